@@ -1,0 +1,1 @@
+"""Exact scalars, rational functions of z, and ball arithmetic."""

@@ -1,0 +1,1 @@
+"""Verdicts, and the ladder of proofs behind them."""

@@ -1,0 +1,1 @@
+"""Spectral factors, innovation covariances and Wiener filters."""
