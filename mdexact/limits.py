@@ -13,3 +13,25 @@ SEARCH_SETS = 400_000_000
 """Conditioning sets that one search may try."""
 SEARCH_WORK = 2e11
 """Riccati equations times the cube of their states, in one search."""
+
+# Models
+MODEL_BYTES = 50_000_000
+"""Size of a model file."""
+EXPRESSION_LENGTH = 200_000
+"""Characters of one expression."""
+NESTING = 100
+"""Depth of brackets and powers in one expression."""
+DEGREE = 1000
+"""Degree in z of an expression, and of each of its parts."""
+DIGITS = 4000
+"""Decimal digits of one exact coefficient: 1e-3000 is within the limit."""
+EXPRESSION_DIGITS = 500_000
+"""Degree times digits of an expression, and of each of its parts."""
+EXPRESSION_WORK = 50_000_000
+"""The same measure, summed over all the parts of one expression."""
+LOOP_WORK = 3e8
+"""Word operations, roughly, spent on the exact characteristic polynomial of one set of loops."""
+LOOP_STATES = 4000
+"""States of one set of loops whose stability needs a Lyapunov certificate."""
+SUBNETWORKS = 5000
+"""Subnetworks examined one by one before well-posedness is left undecided."""

@@ -1,0 +1,189 @@
+"""Text to rational function. Nothing is ever evaluated as code.
+
+    sum     = product {("+" | "-") product}
+    product = power {("*" | "/") power}
+    power   = {"+" | "-"} atom [("^" | "**") power]
+    atom    = number | name | "(" sum ")"
+
+Python's own grammar would not do: it rounds decimals, drops what follows `#`, and reserves `lambda`.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from numbers import Real
+from types import MappingProxyType
+
+from flint import fmpq, fmpz
+
+from mdexact import limits
+from mdexact.algebra.rational import RationalFunction, Z
+from mdexact.algebra.scalars import Scalar, height_bits
+from mdexact.errors import LimitError, ModelError, unknown
+
+NAME = re.compile(r"[^\W\d]\w*")
+_NUMBER = re.compile(r"(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([-+]?[0-9]+))?")
+_TOKEN = re.compile(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|{NAME.pattern}|\*\*|\S")
+_TYPESET = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{MULTIPLICATION SIGN}": "*", "·": "*"}
+)
+_END = ""
+
+
+def parse(text: str, parameters: Mapping[str, Scalar] = MappingProxyType({})) -> RationalFunction:
+    """The rational function of z that `text` spells, with exact decimals."""
+    if len(text) > limits.EXPRESSION_LENGTH:
+        raise LimitError(f"The text is beyond the limit of {limits.EXPRESSION_LENGTH} characters.")
+    parser = _Parser(text, parameters)
+    try:
+        value = parser.sum()
+    except ZeroDivisionError:
+        raise ModelError("It divides by zero.") from None
+    parser.expect(_END)
+    return value
+
+
+def as_text(value: object) -> str:
+    """The expression that a user's value stands for. The float 0.35 stands for "0.35"."""
+    if isinstance(value, str):
+        return value.strip()
+    from_sympy = hasattr(value, "free_symbols")
+    if isinstance(value, bool) or not (
+        from_sympy or isinstance(value, Real | Decimal | fmpq | fmpz | RationalFunction)
+    ):
+        kind = "nothing" if value is None else f"a {type(value).__name__}"
+        raise ModelError(f'Expected a number or an expression such as "0.5/z", but got {kind}.')
+    try:
+        return str(value)
+    except ValueError:
+        raise _too_many_digits() from None
+
+
+def excerpt(text: str) -> str:
+    """`text` in quotes, cut short enough for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+class _Parser:
+    """Recursive descent that computes as it reads, and checks each part against the limits."""
+
+    def __init__(self, text: str, parameters: Mapping[str, Scalar]) -> None:
+        self.tokens = [_END, *reversed(_TOKEN.findall(text.translate(_TYPESET)))]
+        self.parameters = parameters
+        self.depth = 0
+        self.work = 0.0
+
+    def sum(self) -> RationalFunction:
+        value = self.product()
+        while self.tokens[-1] in ("+", "-"):
+            value = self.checked(value + self.product())  # `power` reads the sign
+        return value
+
+    def product(self) -> RationalFunction:
+        value = self.power()
+        while self.tokens[-1] in ("*", "/"):
+            times = self.tokens.pop() == "*"
+            value = self.checked(value * self.power() if times else value / self.power())
+        return value
+
+    def power(self) -> RationalFunction:
+        self.depth += 1
+        if self.depth > limits.NESTING:
+            raise LimitError(f"It is nested beyond the limit of {limits.NESTING} levels.")
+        negative = False
+        while self.tokens[-1] in ("+", "-"):
+            negative ^= self.tokens.pop() == "-"
+        value = self.atom()
+        if self.tokens[-1] in ("^", "**"):
+            self.tokens.pop()
+            value = self.checked(_raised(value, self.power()))
+        self.depth -= 1
+        return -value if negative else value
+
+    def atom(self) -> RationalFunction:
+        token = self.tokens.pop()
+        if token == "z":
+            return Z
+        if number := _NUMBER.fullmatch(token):
+            return RationalFunction.constant(_decimal(*number.groups("0")))
+        if token == "(":
+            value = self.sum()
+            self.expect(")")
+            return value
+        if token in self.parameters:
+            return RationalFunction.constant(self.parameters[token])
+        if not NAME.fullmatch(token):
+            found = excerpt(token) if token else "the end of the text"
+            raise ModelError(f"Expected a number, z, a parameter or '(', but found {found}.")
+        if self.tokens[-1] == "(" or token == "pi":
+            raise ModelError(
+                f"{excerpt(token)} is not supported. Write a rational function of z, "
+                "with decimals or fractions as its coefficients."
+            )
+        if token.lower() in ("inf", "infinity", "nan"):
+            raise ModelError(f"{token} is not a finite number.")
+        raise ModelError(
+            f"The name {excerpt(token)} is not declared: give it a value under [parameters]. "
+            + unknown("name", token[:60], ["z", *self.parameters])
+        )
+
+    def expect(self, wanted: str) -> None:
+        token = self.tokens.pop()
+        if token == wanted:
+            return
+        if token in (_END, ")"):
+            raise ModelError("Its brackets do not match.")
+        if token == ",":
+            remedy = "Write decimals with a point, as in 0.5."
+        elif token == "(" or token[-1].isalnum():
+            remedy = "Write products with *, as in 2*z."
+        else:
+            remedy = "A rational function of z uses only + - * / ^ and round brackets."
+        raise ModelError(f"Unexpected {excerpt(token)}. {remedy}")
+
+    def checked(self, value: RationalFunction) -> RationalFunction:
+        self.work += _size(value.degree, _bits(value))
+        if self.work > limits.EXPRESSION_WORK:
+            raise LimitError("It has too many large parts: beyond the limit on parsing work.")
+        return value
+
+
+def _decimal(whole: str, fraction: str, exponent: str) -> Scalar:
+    shift = fmpz(exponent.lstrip("+")) - len(fraction)
+    if len(whole + fraction) + max(shift, 0) > limits.DIGITS or -shift >= limits.DIGITS:
+        raise _too_many_digits()
+    return fmpq(fmpz(whole + fraction)) * fmpq(10) ** int(shift)
+
+
+def _raised(base: RationalFunction, exponent: RationalFunction) -> RationalFunction:
+    if not exponent.is_constant or exponent.at_infinity.q != 1:
+        raise ModelError("An exponent must be a whole number, as in z^-2.")
+    power = int(exponent.at_infinity.p)
+    largest = 4 * limits.DIGITS
+    if abs(power) > largest:
+        raise LimitError(f"An exponent is beyond the limit of {largest}.")
+    _size(base.degree * abs(power), (_bits(base) - 1) * abs(power))
+    return base**power
+
+
+def _bits(value: RationalFunction) -> int:
+    return max(height_bits(value.numerator), height_bits(value.denominator))
+
+
+def _size(degree: int, bits: int) -> float:
+    """The digits needed to write out a function. Refuses one beyond the limits."""
+    digits = bits * math.log10(2)
+    if degree > limits.DEGREE:
+        raise LimitError(f"Its degree in z reaches {degree}, beyond the limit of {limits.DEGREE}.")
+    if digits > limits.DIGITS + 1:
+        raise _too_many_digits()
+    if degree * digits > limits.EXPRESSION_DIGITS:
+        raise LimitError(
+            f"Its coefficients are beyond the limit of {limits.EXPRESSION_DIGITS} digits in all."
+        )
+    return (degree + 1) * digits
+
+
+def _too_many_digits() -> LimitError:
+    return LimitError(f"A number in it is beyond the limit of {limits.DIGITS} digits.")

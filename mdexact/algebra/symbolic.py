@@ -1,0 +1,27 @@
+"""The SymPy face: the symbol `z`, and conversions to and from the working types."""
+
+import sympy
+
+from mdexact.algebra.parser import as_text, parse
+from mdexact.algebra.rational import RationalFunction
+from mdexact.algebra.scalars import Polynomial, Scalar
+
+z = sympy.Symbol("z")
+
+
+def to_sympy(value: RationalFunction | Scalar) -> sympy.Expr:
+    """The exact SymPy expression of a scalar, or of a rational function in `z`."""
+    if not isinstance(value, RationalFunction):
+        return sympy.Rational(int(value.p), int(value.q))
+    if not any(value.denominator.coeffs()[:-1]):
+        return _sum(value.numerator, value.denominator.degree())
+    return _sum(value.numerator) / _sum(value.denominator)
+
+
+def from_sympy(expression: sympy.Expr) -> RationalFunction:
+    """The rational function of a SymPy expression in `z`. Floats stand for their decimals."""
+    return parse(as_text(expression))
+
+
+def _sum(p: Polynomial, shift: int = 0) -> sympy.Expr:
+    return sympy.Add(*(to_sympy(c) * z ** (k - shift) for k, c in enumerate(p.coeffs())))

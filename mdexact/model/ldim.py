@@ -1,0 +1,172 @@
+"""The linear dynamic influence model y = H(z) y + e (Definition 9)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from functools import cached_property, partial
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from mdexact.algebra import circle
+from mdexact.algebra.parser import parse
+from mdexact.algebra.rational import RationalFunction, Z
+from mdexact.algebra.scalars import Scalar
+from mdexact.errors import InputError, ModelError, unknown
+from mdexact.model.document import endpoints, naming, normalised
+from mdexact.model.noise import Noise, from_filter, from_spectrum
+
+if TYPE_CHECKING:
+    from mdexact.model.hypotheses import Hypotheses
+
+_WHITE = Noise()
+
+
+class LDIM:
+    """An immutable network, proved on construction to be stable with a positive spectrum.
+
+    The keywords are the keys of a model file. Two models are equal when their nodes, links and
+    noises are, however these were spelt.
+
+    >>> net = LDIM(links={"y1 -> y2": "0.5/(z - 0.2)"}, noise={"y2": {"variance": 0.16}})
+    >>> net.nodes
+    ('y1', 'y2')
+    """
+
+    nodes: tuple[str, ...]
+    parameters: Mapping[str, Scalar]
+    links: Mapping[tuple[int, int], RationalFunction]
+    """(source index, target index) -> H[target, source], for the nonzero entries of H."""
+    noise: tuple[Noise, ...]
+    unstable_links: frozenset[tuple[int, int]]
+    """The links with a pole outside the unit circle, each stabilised by its loop."""
+    _document: dict[str, Any]
+    _indices: dict[str, int]
+
+    def __init__(
+        self,
+        /,
+        nodes: Iterable[str] | None = None,
+        parameters: Mapping[str, object] | None = None,
+        links: Mapping[str, object] | None = None,
+        noise: Mapping[str, Mapping[str, object]] | None = None,
+        **other: object,
+    ) -> None:
+        document = normalised(
+            {"nodes": nodes, "parameters": parameters, "links": links, "noise": noise, **other}
+        )
+        indices = {name: k for k, name in enumerate(document["nodes"])}
+        values = _parameter_values(document.get("parameters", {}))
+        functions, unstable = {}, set()
+        for key, text in document["links"].items():
+            with naming(f"Link {key}", text):
+                function = parse(text, values)
+            if function:
+                source, target = (indices[name] for name in endpoints(key))
+                functions[source, target] = function
+                if _count_unstable_poles(key, function):
+                    unstable.add((source, target))
+        noises = document.get("noise", {})
+        self.__dict__.update(
+            _document=document,
+            _indices=indices,
+            nodes=tuple(indices),
+            parameters=MappingProxyType(values),
+            links=MappingProxyType(functions),
+            unstable_links=frozenset(unstable),
+            noise=tuple(_noise(name, noises.get(name), values) for name in indices),
+        )
+
+    def index(self, name: str) -> int:
+        """The position of a node."""
+        if not isinstance(name, str) or name not in self._indices:
+            raise InputError(unknown("node", name, self.nodes))
+        return self._indices[name]
+
+    @cached_property
+    def hypotheses(self) -> Hypotheses:
+        """Definitions 11, 12, 14 and 15 of the paper, each decided with its reason."""
+        raise NotImplementedError
+
+    def with_parameters(self, /, **values: object) -> LDIM:
+        """The same model with other values for some of its parameters."""
+        for name in values:
+            if name not in self.parameters:
+                raise ModelError(unknown("parameter", name, self.parameters))
+        parameters = self._document.get("parameters", {}) | values
+        return LDIM(**self._document | {"parameters": parameters})
+
+    def to_dict(self) -> dict[str, Any]:
+        """The model in the shape of its file, with the expressions as they were written."""
+        return deepcopy(self._document)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, LDIM):
+            return NotImplemented
+        return (self.nodes, self.links, self.noise) == (other.nodes, other.links, other.noise)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.nodes, frozenset(self.links.items()), self.noise))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(LDIM, **self._document), ()
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        self.__delattr__(name)
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("An LDIM is immutable. Use with_parameters, or edit its to_dict().")
+
+    def __repr__(self) -> str:
+        return f"LDIM({', '.join(f'{key}={value!r}' for key, value in self._document.items())})"
+
+
+def _parameter_values(texts: Mapping[str, str]) -> dict[str, Scalar]:
+    """Each parameter may use those declared before it."""
+    values: dict[str, Scalar] = {}
+    for name, text in texts.items():
+        with naming(f"Parameter {name}", text):
+            if text == "free":
+                raise ModelError("Free parameters are not supported. Give it a value.")
+            values[name] = _constant(text, values)
+    return values
+
+
+def _constant(text: str, values: Mapping[str, Scalar]) -> Scalar:
+    function = parse(text, values)
+    if not function.is_constant:
+        raise ModelError("It must be a number, and cannot depend on z.")
+    return function.at_infinity
+
+
+def _count_unstable_poles(key: str, link: RationalFunction) -> int:
+    """Also refuses a link that no loop can make part of a stationary network of full rank."""
+    if not link.is_causal:
+        raise ModelError(
+            f"The link {key} is not causal: it uses the future of its source. "
+            f"A delay is written 1/z; divide the link by {Z**-link.delay} to make it causal."
+        )
+    poles = circle.locate(link.denominator)
+    if poles.on:
+        raise ModelError(
+            f"The link {key} has a pole on the unit circle, at "
+            f"{circle.describe_root_on_circle(link.denominator)}. Move it inside the circle."
+        )
+    return poles.outside
+
+
+def _noise(node: str, entry: Mapping[str, str] | None, values: Mapping[str, Scalar]) -> Noise:
+    if not entry:
+        return _WHITE
+    key = "spectrum" if "spectrum" in entry else "filter"
+    with naming(f"Noise {key} of {node}", text := entry.get(key, "1")):
+        function = parse(text, values)
+    if key == "spectrum":
+        return from_spectrum(node, function)
+    with naming(f"Noise variance of {node}", text := entry.get("variance", "1")):
+        variance = _constant(text, values)
+    return from_filter(node, function, variance)

@@ -1,0 +1,103 @@
+"""The noise of one node: white noise of a given variance, through a stable filter."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from mdexact.algebra import circle
+from mdexact.algebra.rational import ONE, RationalFunction, Z
+from mdexact.algebra.scalars import Polynomial, Scalar, polynomial, reverse, sign
+from mdexact.errors import ModelError
+
+
+@dataclass(frozen=True)
+class Noise:
+    """A noise with the spectrum `variance * filter(z) * filter(1/z)`.
+
+    The filter is stable, and nonzero on the unit circle and at infinity. It need not be minimum
+    phase.
+    """
+
+    filter: RationalFunction = ONE
+    variance: Scalar = ONE.at_infinity
+
+    @cached_property
+    def spectrum(self) -> RationalFunction:
+        """The power spectral density."""
+        return self.filter * self.filter.reflected() * self.variance
+
+    @property
+    def coloured(self) -> bool:
+        """Whether the spectrum depends on z. An all-pass filter leaves noise white."""
+        return not (self.filter.is_constant or self.spectrum.is_constant)
+
+
+def from_filter(node: str, shaping: RationalFunction, variance: Scalar) -> Noise:
+    """The noise of `node`, refused unless it is stationary with a positive spectrum."""
+    if sign(variance) < 0:
+        raise ModelError(f"The noise of {node} has a negative variance. Give a positive one.")
+    if not shaping or variance == 0:
+        raise _silent(node)
+    if shaping.is_constant:
+        return Noise(shaping, variance)
+    if not shaping.is_causal:
+        raise ModelError(
+            f"The noise filter of {node} is not causal. "
+            f"Divide it by {Z**-shaping.delay}, which leaves its spectrum unchanged."
+        )
+    if not circle.all_inside(shaping.denominator):
+        raise ModelError(
+            f"The noise filter of {node} is unstable: it has a pole at "
+            f"{circle.describe_outermost_root(shaping.denominator)}. "
+            "Its poles must lie strictly inside the unit circle."
+        )
+    _require_no_zero(node, shaping)
+    return Noise(shaping * Z**shaping.delay, variance)
+
+
+def from_spectrum(node: str, spectrum: RationalFunction) -> Noise:
+    """The noise of `node` with this spectrum, which must factor over the rationals."""
+    if not spectrum:
+        raise _silent(node)
+    if spectrum != spectrum.reflected():
+        raise ModelError(
+            f"The noise spectrum of {node} changes when z is replaced by 1/z, so it is no "
+            'spectrum. Write one such as "2*z + 5 + 2/z", or give a filter.'
+        )
+    _require_no_zero(node, spectrum)
+    if circle.locate(spectrum.denominator).on:
+        raise ModelError(
+            f"The noise spectrum of {node} has a pole on the unit circle, at "
+            f"{circle.describe_root_on_circle(spectrum.denominator)}. It must be finite there."
+        )
+    if sign(spectrum.numerator(1) / spectrum.denominator(1)) < 0:
+        raise ModelError(f"The noise spectrum of {node} is negative. It must be positive.")
+    shaping = RationalFunction(_stable_part(spectrum.numerator), _stable_part(spectrum.denominator))
+    shaping *= Z**shaping.delay
+    variance = spectrum / Noise(shaping).spectrum
+    if not variance.is_constant:
+        raise ModelError(
+            f"The noise spectrum of {node} has an irrational spectral factor, which is not "
+            "supported. Give a filter and a variance instead."
+        )
+    return Noise(shaping, variance.at_infinity)
+
+
+def _stable_part(p: Polynomial) -> Polynomial:
+    """The monic product of the irreducible factors of `p` with all their roots inside the circle."""
+    product = polynomial([1])
+    for factor, multiplicity in reverse(p).factor()[1]:
+        if circle.all_inside(factor):
+            product *= (factor / factor.leading_coefficient()) ** multiplicity
+    return product
+
+
+def _require_no_zero(node: str, function: RationalFunction) -> None:
+    if circle.locate(function.numerator).on:
+        raise ModelError(
+            f"The noise of {node} vanishes at {circle.describe_root_on_circle(function.numerator)}"
+            ", on the unit circle. Move that zero off the circle: the spectrum must be positive."
+        )
+
+
+def _silent(node: str) -> ModelError:
+    return ModelError(f"{node} has no noise. Every node needs noise of positive variance.")
