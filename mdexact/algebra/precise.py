@@ -1,0 +1,98 @@
+"""Matrices of Arb balls at any precision, with the same operations as the batched doubles."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from flint import arb, arb_mat, ctx
+
+from mdexact.algebra.scalars import Scalar, to_arb
+
+
+@dataclass(frozen=True, slots=True)
+class ArbMatrix:
+    """An `arb_mat` under NumPy's operators."""
+
+    flint: arb_mat
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.flint.nrows(), self.flint.ncols()
+
+    @property
+    def mT(self) -> "ArbMatrix":
+        return ArbMatrix(self.flint.transpose())
+
+    def __add__(self, other: "ArbMatrix") -> "ArbMatrix":
+        return ArbMatrix(self.flint + other.flint)
+
+    def __sub__(self, other: "ArbMatrix") -> "ArbMatrix":
+        return ArbMatrix(self.flint - other.flint)
+
+    def __mul__(self, factor: float) -> "ArbMatrix":
+        return ArbMatrix(self.flint * factor)
+
+    def __matmul__(self, other: "ArbMatrix") -> "ArbMatrix":
+        return ArbMatrix(self.flint * other.flint)
+
+    def block(self, indices: Sequence[int]) -> list[list[arb]]:
+        """The principal submatrix on `indices`."""
+        return [[self.flint[row, column] for column in indices] for row in indices]
+
+
+class Precise:
+    """The arithmetic of `ArbMatrix`. Arb's precision is global, so get one from `precision`."""
+
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+        self.resolution = arb(2) ** -bits
+
+    def matrix(
+        self, shape: tuple[int, int], entries: Mapping[tuple[int, int], Scalar]
+    ) -> ArbMatrix:
+        """The matrix with these exact entries and zeros elsewhere."""
+        matrix = arb_mat(*shape)
+        for position, value in entries.items():
+            matrix[position] = to_arb(value)
+        return ArbMatrix(matrix)
+
+    def identity(self, size: int) -> ArbMatrix:
+        return ArbMatrix(arb_mat(size, size, 1))
+
+    def approximate(self, matrix: ArbMatrix) -> ArbMatrix:
+        return ArbMatrix(matrix.flint.mid())
+
+    def approximate_inverse(self, matrix: ArbMatrix) -> ArbMatrix:
+        identity = self.identity(matrix.shape[0]).flint
+        return ArbMatrix(matrix.flint.solve(identity, nonstop=True, algorithm="approx").mid())
+
+    def inverse(self, matrix: ArbMatrix) -> ArbMatrix:
+        return ArbMatrix(matrix.flint.inv(nonstop=True))
+
+    def norm(self, matrix: ArbMatrix) -> arb:
+        """An upper bound on the spectral norm."""
+        return sum((entry * entry for entry in matrix.flint.entries()), arb(0)).abs_upper().sqrt().upper()
+
+    def exceeds(self, matrix: ArbMatrix, floor: arb | float) -> bool:
+        """Whether the symmetric matrix provably has all its eigenvalues above `floor`."""
+        shifted = matrix.flint - self.identity(matrix.shape[0]).flint * floor
+        return all(pivot > 0 for pivot in pivots(shifted.tolist()))
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[Precise]:
+    """Work with so many bits inside the block."""
+    with ctx.workprec(bits):
+        yield Precise(bits)
+
+
+def pivots(symmetric: list[list[arb]]) -> Iterator[arb]:
+    """The pivots of Gaussian elimination: each variable's variance given those before it."""
+    rows = [row[index:] for index, row in enumerate(symmetric)]
+    while rows:
+        first, *rest = rows
+        yield first[0]
+        rows = []
+        for index, row in enumerate(rest, start=1):
+            ratio = first[index] / first[0]
+            rows.append([entry - ratio * top for entry, top in zip(row, first[index:], strict=True)])

@@ -1,0 +1,123 @@
+"""State-space realization of a network, in any arithmetic.
+
+    x(t+1) = A x(t) + B w(t)        y(t) = C x(t) + D w(t)        cov w = variances
+
+Each link and noise filter gets a minimal chain of states. Stable links that leave one node with one
+denominator share a chain, which drops only stable modes, so A is stable exactly when the network is
+internally stable. A static network has no states.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from flint import fmpq
+
+from mdexact.algebra.scalars import Scalar
+from mdexact.model.signals import Signal
+
+if TYPE_CHECKING:
+    from mdexact.model.ldim import LDIM
+
+Matrix = TypeVar("Matrix")
+Entries = dict[tuple[int, int], Scalar]
+Coefficients = Sequence[Scalar]
+
+_ONE = fmpq(1)
+
+
+@dataclass(frozen=True)
+class StateSpace(Generic[Matrix]):
+    A: Matrix
+    B: Matrix
+    C: Matrix
+    D: Matrix
+    variances: Matrix
+
+
+@dataclass
+class Wiring:
+    """The exact, sparse entries of a network before its loops are closed.
+
+    x(t+1) = shift x + feed y + drive w        loop y = read x + direct w
+    """
+
+    outputs: tuple[Signal, ...]
+    """What each row of y, and each entry of w, stands for: the nodes, then any delayed signals."""
+    states: int = 0
+    shift: Entries = field(default_factory=dict)
+    feed: Entries = field(default_factory=dict)
+    drive: Entries = field(default_factory=dict)
+    loop: Entries = field(default_factory=dict)
+    read: Entries = field(default_factory=dict)
+    direct: Entries = field(default_factory=dict)
+    variances: Entries = field(default_factory=dict)
+
+    def close(self, arithmetic: Any) -> StateSpace[Any]:
+        """The closed loop. `arithmetic` has `matrix(shape, entries)` and `inverse(matrix)`."""
+        m, p, matrix = self.states, len(self.outputs), arithmetic.matrix
+        closed = arithmetic.inverse(matrix((p, p), self.loop))
+        C = closed @ matrix((p, m), self.read)
+        D = closed @ matrix((p, p), self.direct)
+        feed = matrix((m, p), self.feed)
+        A = matrix((m, m), self.shift) + feed @ C
+        B = matrix((m, p), self.drive) + feed @ D
+        return StateSpace(A, B, C, D, matrix((p, p), self.variances))
+
+    def add_chain(
+        self, a: Coefficients, taps: Sequence[tuple[int, Coefficients]], into: Entries, column: int
+    ) -> None:
+        """Add the strictly causal part of b/a to each (row, b), for one input, in controller form."""
+        first = self.states
+        order = max(len(a), *(len(b) for _, b in taps)) - 1
+        if order == 0:
+            return
+        self.states += order
+        into[first, column] = _ONE
+        for lag in range(1, order):
+            self.shift[first + lag, first + lag - 1] = _ONE
+        for state, pole_term in enumerate(a[1:], start=first):
+            self.shift[first, state] = -pole_term
+        for row, b in taps:
+            for lag in range(1, max(len(a), len(b))):
+                tap = b[lag] if lag < len(b) else 0
+                self.read[row, first + lag - 1] = tap - b[0] * a[lag] if lag < len(a) else tap
+
+
+def wire(
+    net: "LDIM",
+    nodes: Iterable[int] | None = None,
+    delayed: Iterable[Signal] = (),
+    known: Collection[int] = (),
+) -> Wiring:
+    """Wire the subnetwork on `nodes` (all by default), with `delayed` signals as further outputs.
+
+    Stable links out of a `known` node keep only their feedthrough. Where the whole past of those
+    nodes is given, that changes the predictions but not their errors, and saves states.
+    """
+    row_of = {node: row for row, node in enumerate(range(len(net.nodes)) if nodes is None else nodes)}
+    wiring = Wiring((*(Signal(node) for node in row_of), *delayed))
+    chains: dict[Any, list[tuple[int, Coefficients]]] = defaultdict(list)
+    for row, (node, delay) in enumerate(wiring.outputs):
+        wiring.loop[row, row] = _ONE
+        if delay:
+            chains[node, (_ONE,), None].append((row, (*[fmpq(0)] * delay, _ONE)))
+        else:
+            b, a = net.noise[node].filter.delay_form()
+            wiring.direct[row, row] = b[0]
+            wiring.variances[row, row] = net.noise[node].variance
+            wiring.add_chain(a, [(row, b)], wiring.drive, row)
+    for (source, target), link in net.links.items():
+        if source not in row_of or target not in row_of:
+            continue
+        b, a = link.delay_form()
+        if b[0] != 0:
+            wiring.loop[row_of[target], row_of[source]] = int(source == target) - b[0]
+        if (source, target) in net.unstable_links:
+            chains[source, a, target].append((row_of[target], b))
+        elif source not in known:
+            chains[source, a, None].append((row_of[target], b))
+    for (source, a, _), taps in chains.items():
+        wiring.add_chain(a, taps, wiring.feed, row_of[source])
+    return wiring

@@ -1,0 +1,73 @@
+"""Approximate solutions of Lyapunov and Riccati equations by doubling, in doubles or in Arb.
+
+Nothing here is trusted: these are the guesses that `sandwich` then proves or rejects.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mdexact.model.realization import StateSpace
+
+
+@dataclass(frozen=True)
+class Guess:
+    P: Any
+    """The covariance of the error in the predicted state; exactly symmetric."""
+    K: Any
+    """The predictor's gain; exactly zero on outputs that are not observed."""
+    X: Any
+    """The solution of X - F X F' = I for F = A - K C; exactly symmetric."""
+
+
+def solve_riccati(system: StateSpace[Any], observed: Any, arithmetic: Any) -> Guess:
+    """Solve P = A P A' + B S B' - K V K' for the outputs that the diagonal 0-1 `observed` keeps.
+
+    Iterating from P = 0 finds the wrong solution when noise is not minimum phase, and needs an
+    invertible direct term. So the equation is shifted to one in P - I, which doubling (Anderson,
+    1978) then solves: after k rounds it has taken 2^k steps from P = I.
+    """
+    A, B, C, D, variances = map(arithmetic.approximate, vars(system).values())
+    invert, identity = arithmetic.approximate_inverse, arithmetic.identity(A.shape[-1])
+    hidden = arithmetic.identity(C.shape[-2]) - observed
+    cross, direct = B @ variances @ D.mT, D @ variances @ D.mT
+
+    def precision(P: Any) -> Any:
+        return observed @ invert(observed @ (C @ P @ C.mT + direct) @ observed + hidden) @ observed
+
+    weight, lead = precision(identity), A @ C.mT + cross
+    gain = lead @ weight
+    F, G = A - gain @ C, C.mT @ weight @ C
+    H = A @ A.mT + B @ variances @ B.mT - identity - gain @ lead.mT
+    for _ in range(arithmetic.bits):
+        if not _still_moving(F, arithmetic):
+            break
+        W = invert(identity + H @ G)
+        WF = W @ F
+        F, G, H = F @ WF, G + F.mT @ (G @ WF), H + F @ (W @ H) @ F.mT
+        F, G, H = map(arithmetic.approximate, (F, G, H))
+    P = _symmetric(identity + H, arithmetic)
+    K = arithmetic.approximate((A @ P @ C.mT + cross) @ precision(P))
+    return Guess(P, K, solve_lyapunov(A - K @ C, identity, arithmetic, tolerance=1e-3))
+
+
+def solve_lyapunov(F: Any, Q: Any, arithmetic: Any, tolerance: Any = None) -> Any:
+    """Solve X - F X F' = Q for a stable F, to a relative residual of about `tolerance`."""
+    X = Q
+    for _ in range(arithmetic.bits):
+        X, F = arithmetic.approximate(X + F @ X @ F.mT), arithmetic.approximate(F @ F)
+        if not _still_moving(F, arithmetic, tolerance):
+            break
+    return _symmetric(X, arithmetic)
+
+
+def _still_moving(F: Any, arithmetic: Any, tolerance: Any = None) -> bool:
+    """Whether some matrix is neither negligible nor hopelessly large."""
+    square = arithmetic.norm(F) ** 2
+    large_enough = square > (arithmetic.resolution if tolerance is None else tolerance)
+    return bool(np.any(large_enough & (square * arithmetic.resolution**4 < 1)))
+
+
+def _symmetric(matrix: Any, arithmetic: Any) -> Any:
+    return arithmetic.approximate((matrix + matrix.mT) * 0.5)
