@@ -1,0 +1,36 @@
+"""`mdexact examples`: the built-in models."""
+
+from typing import Annotated
+
+import typer
+
+from mdexact.cli.render import print_table, print_text
+from mdexact.errors import InputError, unknown
+
+Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The example to print.")]
+
+
+def examples(name: Name = None) -> None:
+    """List the built-in models, or print one as TOML.
+
+    To start a model of your own: mdexact examples benchmark > mine.toml
+    """
+    import tomli_w
+
+    from mdexact.model import files
+    from mdexact.model.document import VERSION
+
+    names = files.examples()
+    if name is None:
+        nets = {name: files.load(name) for name in names}
+        print_table(
+            ["name", "nodes", "links", "parameters"],
+            (
+                [name, len(net.nodes), len(net.links), ", ".join(net.parameters)]
+                for name, net in nets.items()
+            ),
+        )
+    elif name in names:
+        print_text(tomli_w.dumps({"version": VERSION, **files.load(name).to_dict()}).rstrip())
+    else:
+        raise InputError(unknown("example", name, names))

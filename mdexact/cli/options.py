@@ -1,0 +1,45 @@
+"""Arguments and options that several commands share. The library validates their values."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import mdexact as mx
+from mdexact.errors import InputError
+
+if TYPE_CHECKING:
+    from mdexact.model.ldim import LDIM
+
+Model = Annotated[
+    str,
+    typer.Argument(metavar="MODEL", help="A TOML or JSON file, or a name from `mdexact examples`."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Give a parameter this value. Repeatable."),
+]
+Method = Annotated[str, typer.Option(metavar="NAME", help="The reconstruction method.")]
+Search = Annotated[str, typer.Option(metavar="NAME", help="Which conditioning sets to try.")]
+Engine = Annotated[str, typer.Option(metavar="NAME", help="How verdicts are reached.")]
+Orient = Annotated[bool, typer.Option("--orient", help="Orient feedthrough links where possible.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+
+
+def comma_separated(values: Iterable[str] | None) -> list[str]:
+    """The items of a repeatable option, each use of which may hold several."""
+    return [item for value in values or () for item in map(str.strip, value.split(",")) if item]
+
+
+def load_model(model: str, settings: Iterable[str] | None) -> "LDIM":
+    """The model that MODEL and the `--set` options describe."""
+    values = {}
+    for setting in comma_separated(settings):
+        name, _, value = map(str.strip, setting.partition("="))
+        if not name or not value:
+            raise InputError(f"--set takes NAME=VALUE, such as a=0.3, but got {setting!r}.")
+        if name in values:
+            raise InputError(f"--set gives the parameter {name!r} twice. Keep one.")
+        values[name] = value
+    net = mx.load(model)
+    return net.with_parameters(**values) if values else net

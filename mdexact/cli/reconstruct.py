@@ -1,0 +1,74 @@
+"""`mdexact reconstruct`: from a model to its graph."""
+
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+import mdexact as mx
+from mdexact.cli import options
+from mdexact.cli.bar import progress_bar
+from mdexact.cli.endings import FAILED
+from mdexact.cli.render import answer, print_json, print_message, print_table, print_text
+
+if TYPE_CHECKING:
+    from mdexact.discovery.result import Reconstruction
+
+_ARROWS = {"feedthrough": "--", "delayed": "->", "oriented": "->"}
+
+
+def reconstruct(
+    model: options.Model,
+    method: options.Method = "md",
+    search: options.Search = "exhaustive",
+    engine: options.Engine = "exact",
+    orient: options.Orient = False,
+    settings: options.Settings = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find the graph that infinite data would give.
+
+    Each test comes with its evidence, and with its least margin or its separating set.
+    """
+    with progress_bar():
+        net = options.load_model(model, settings)
+        result = mx.reconstruct(net, method=method, search=search, engine=engine, orient=orient)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_reconstruction(result)
+    for note in result.notes:
+        (print_message if as_json else print_text)(f"Note: {note}")
+    if result.undecided:
+        raise typer.Exit(FAILED)
+
+
+def print_reconstruction(result: "Reconstruction") -> None:
+    """Print the tests, and then the graph, which so stays in view however long they run."""
+    document = result.to_dict()
+    if tests := document["tests"]:
+        print_table(
+            ["test", "pair", "link", "margin", "evidence", "separating set"], map(_row, tests)
+        )
+        print_text()
+    for kind in _ARROWS:
+        if kind in document:
+            links = ", ".join(_link(kind, *pair) for pair in document[kind])
+            print_text(f"{kind.capitalize() + ':':13}{links or 'none'}")
+    if undecided := document["undecided"]:
+        print_text(f"{'Undecided:':13}{', '.join(_link(*test) for test in undecided)}")
+
+
+def _link(kind: str, source: str, target: str) -> str:
+    return f"{source} {_ARROWS.get(kind, '->')} {target}"
+
+
+def _row(test: dict[str, Any]) -> list[object]:
+    signals = [*test["present"], *(f"{node}/z" for node in test["past"])]
+    return [
+        test["test"],
+        _link(test["test"], test["source"], test["target"]),
+        answer(test["link"]),
+        test["margin"],
+        test["evidence"],
+        "{" + ", ".join(signals) + "}" if test["link"] is False else "",
+    ]

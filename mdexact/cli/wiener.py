@@ -1,0 +1,89 @@
+"""`mdexact wiener`: one causal Wiener filter, with the verdicts on each of its components."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import mdexact as mx
+from mdexact.cli import options
+from mdexact.cli.bar import progress_bar
+from mdexact.cli.endings import FAILED
+from mdexact.cli.render import answer, print_json, print_table, print_text
+from mdexact.progress import track
+
+if TYPE_CHECKING:
+    from mdexact.oracle.verdict import Verdict
+
+Target = Annotated[str, typer.Argument(metavar="TARGET", help="The signal to estimate.")]
+Given = Annotated[
+    list[str] | None,
+    typer.Option(metavar="SIGNALS", help="What to estimate it from. Repeat it, or use commas."),
+]
+Taps = Annotated[int, typer.Option(min=1, metavar="N", help="Entries of each impulse response.")]
+
+
+def wiener(
+    model: options.Model,
+    target: Target,
+    given: Given = None,
+    taps: Taps = 8,
+    engine: options.Engine = "exact",
+    settings: options.Settings = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Estimate one signal from others, causally.
+
+    A signal is y1 (the present and past of y1), y1/z (its past) or y1/z^2 (its past from two
+    steps back). Nothing is added to those given, not even the target's own past.
+    """
+    with progress_bar():
+        net = options.load_model(model, settings)
+        estimate = mx.wiener(net, target, options.comma_separated(given))
+        responses = estimate.impulse_response(taps)
+        signals = list(estimate.signals)
+        verdicts = {}
+        for signal in track(signals, "Deciding each component"):
+            others = [other for other in signals if other != signal]
+            verdicts[signal] = {
+                "separated": mx.separated(net, target, signal, others, engine=engine),
+                "strictly_causal": mx.strictly_causal(net, target, signal, others, engine=engine),
+            }
+        error = estimate.error
+    components = [
+        {"signal": signal, "impulse_response": _taps(responses[signal], **verdicts[signal])}
+        | {question: verdict.to_dict() for question, verdict in verdicts[signal].items()}
+        for signal in signals
+    ]
+    if as_json:
+        print_json({"target": target, "error": error, "components": components})
+    else:
+        print_text(f"Estimate of {target} from {', '.join(signals) or 'nothing'}")
+        print_text(f"Error variance: {error:.12g}")
+        if signals:
+            _print_components(verdicts, [part["impulse_response"] for part in components])
+    if any(verdict.value is None for pair in verdicts.values() for verdict in pair.values()):
+        raise typer.Exit(FAILED)
+
+
+def _taps(
+    response: Iterable[float], separated: "Verdict", strictly_causal: "Verdict"
+) -> list[float]:
+    """The response, without rounding noise in the entries that the verdicts show to be zero."""
+    taps = [0.0 if separated.value else float(tap) for tap in response]
+    return [0.0, *taps[1:]] if strictly_causal.value else taps
+
+
+def _print_components(verdicts: dict[str, dict[str, "Verdict"]], responses: list[Any]) -> None:
+    print_text()
+    print_table(
+        ["signal", "separated", "strictly causal"],
+        ([signal, *map(_with_evidence, pair.values())] for signal, pair in verdicts.items()),
+    )
+    print_text("\nImpulse responses; row k delays each signal by k more steps")
+    print_table(["k", *verdicts], ([k, *row] for k, row in enumerate(zip(*responses, strict=True))))
+
+
+def _with_evidence(verdict: "Verdict") -> str:
+    word = answer(verdict.value)
+    return word if verdict.value is None else f"{word} ({verdict.evidence.kind})"
