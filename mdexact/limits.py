@@ -3,8 +3,12 @@
 # Proofs
 PRECISIONS = (128, 320, 1024, 4096)
 """Bits of the ball arithmetic tried in turn once doubles have failed."""
-STATES = 600
+PRECISE_WORK = 2e9
+"""The cube of the states times the bits, for one Riccati equation in ball arithmetic."""
+STATES = 4000
 """States of one Riccati equation."""
+TAPS = 1_000_000
+"""Entries of one impulse response."""
 SIGNAL_DELAY = 200
 """The k of a signal `y/z^k`."""
 
@@ -17,6 +21,8 @@ SEARCH_WORK = 2e11
 # Models
 MODEL_BYTES = 50_000_000
 """Size of a model file."""
+NAME_LENGTH = 200
+"""Characters of a node's name."""
 EXPRESSION_LENGTH = 200_000
 """Characters of one expression."""
 NESTING = 100
@@ -29,9 +35,7 @@ EXPRESSION_DIGITS = 500_000
 """Degree times digits of an expression, and of each of its parts."""
 EXPRESSION_WORK = 50_000_000
 """The same measure, summed over all the parts of one expression."""
-LOOP_WORK = 3e8
-"""Word operations, roughly, spent on the exact characteristic polynomial of one set of loops."""
+LOOP_WORK = 200_000
+"""Exact work on stability, or on well-posedness, in operations on small rational functions."""
 LOOP_STATES = 4000
 """States of one set of loops whose stability needs a Lyapunov certificate."""
-SUBNETWORKS = 5000
-"""Subnetworks examined one by one before well-posedness is left undecided."""

@@ -5,13 +5,14 @@
     power   = {"+" | "-"} atom [("^" | "**") power]
     atom    = number | name | "(" sum ")"
 
-Python's own grammar would not do: it rounds decimals, drops what follows `#`, and reserves `lambda`.
+Python's grammar would not do: it rounds decimals, drops what follows `#`, and reserves `lambda`.
 """
 
 import math
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from difflib import get_close_matches
 from numbers import Real
 from types import MappingProxyType
 
@@ -20,7 +21,7 @@ from flint import fmpq, fmpz
 from mdexact import limits
 from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, height_bits
-from mdexact.errors import LimitError, ModelError, unknown
+from mdexact.errors import LimitError, ModelError
 
 NAME = re.compile(r"[^\W\d]\w*")
 _NUMBER = re.compile(r"(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([-+]?[0-9]+))?")
@@ -123,9 +124,10 @@ class _Parser:
             )
         if token.lower() in ("inf", "infinity", "nan"):
             raise ModelError(f"{token} is not a finite number.")
+        nearest = get_close_matches(token[:60].lower(), ["z", *self.parameters], n=1)
         raise ModelError(
-            f"The name {excerpt(token)} is not declared: give it a value under [parameters]. "
-            + unknown("name", token[:60], ["z", *self.parameters])
+            f"The name {token[:60]} is not declared: give it a value under [parameters]."
+            + "".join(f" Did you mean {name!r}?" for name in nearest)
         )
 
     def expect(self, wanted: str) -> None:

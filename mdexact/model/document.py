@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from typing import Any
 
+from mdexact import limits
 from mdexact.algebra.parser import NAME, as_text, excerpt
 from mdexact.errors import LimitError, ModelError, unknown
+from mdexact.model.signals import split_signal
 
 VERSION = 1
 KEYS = ("nodes", "parameters", "links", "noise", "version")
 NOISE_KEYS = ("variance", "filter", "spectrum")
 _ARROW = re.compile("->|→")
-_AMBIGUOUS = re.compile(r"->|→|/\s*z\s*((\^|\*\*).*)?$")
 
 
 def normalised(document: Mapping[str, Any]) -> dict[str, Any]:
@@ -126,7 +127,12 @@ def _node_name(name: object) -> str:
     if not isinstance(name, str):
         raise ModelError(f"The node name {name!r} must be text. Put it in quotes.")
     name = str(name).strip()
-    if not name or not name.isprintable() or _AMBIGUOUS.search(name) or name.endswith("<"):
+    if len(name) > limits.NAME_LENGTH:
+        raise LimitError(
+            f"The node name {excerpt(name)} is beyond the limit of {limits.NAME_LENGTH} characters."
+        )
+    ambiguous = _ARROW.search(name) or name.endswith("<") or split_signal(name)[0] != name
+    if not name or not name.isprintable() or ambiguous:
         raise ModelError(
             f"{excerpt(name)} cannot name a node. A name is printable text that holds no '->' "
             "and does not end in '<' or in a delay such as '/z'."

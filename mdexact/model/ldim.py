@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from functools import cached_property, partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from mdexact.algebra import circle
 from mdexact.algebra.parser import parse
@@ -14,10 +14,9 @@ from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar
 from mdexact.errors import InputError, ModelError, unknown
 from mdexact.model.document import endpoints, naming, normalised
+from mdexact.model.hypotheses import Hypotheses
 from mdexact.model.noise import Noise, from_filter, from_spectrum
-
-if TYPE_CHECKING:
-    from mdexact.model.hypotheses import Hypotheses
+from mdexact.model.stability import require_stable
 
 _WHITE = Noise()
 
@@ -76,6 +75,7 @@ class LDIM:
             unstable_links=frozenset(unstable),
             noise=tuple(_noise(name, noises.get(name), values) for name in indices),
         )
+        require_stable(self)
 
     def index(self, name: str) -> int:
         """The position of a node."""
@@ -86,7 +86,7 @@ class LDIM:
     @cached_property
     def hypotheses(self) -> Hypotheses:
         """Definitions 11, 12, 14 and 15 of the paper, each decided with its reason."""
-        raise NotImplementedError
+        return Hypotheses.of(self)
 
     def with_parameters(self, /, **values: object) -> LDIM:
         """The same model with other values for some of its parameters."""

@@ -83,7 +83,7 @@ def from_spectrum(node: str, spectrum: RationalFunction) -> Noise:
 
 
 def _stable_part(p: Polynomial) -> Polynomial:
-    """The monic product of the irreducible factors of `p` with all their roots inside the circle."""
+    """The monic product of the irreducible factors of `p` whose roots all lie inside the circle."""
     product = polynomial([1])
     for factor, multiplicity in reverse(p).factor()[1]:
         if circle.all_inside(factor):

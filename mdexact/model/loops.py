@@ -1,0 +1,146 @@
+"""The feedback structure of a set of links, and exact elimination of its nodes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain
+
+from mdexact.algebra.rational import ONE, ZERO, RationalFunction
+from mdexact.algebra.scalars import height_bits
+
+Key = tuple[int, int]
+Links = Mapping[Key, RationalFunction]
+
+
+class OverBudget(Exception):
+    """An exact computation was given up. It says nothing about the answer."""
+
+
+@dataclass
+class Budget:
+    """Work left, in units of one operation on small rational functions."""
+
+    left: float
+
+    def spend(self, work: float) -> None:
+        self.left -= work
+        if self.left < 0:
+            raise OverBudget
+
+    def charge(self, function: RationalFunction) -> RationalFunction:
+        """Pay for the operation that made `function`."""
+        size = (function.degree + 1) * (64 + height_bits(function.numerator))
+        self.spend(1 + (size / 500) ** 1.2)
+        return function
+
+
+def nodes_of(links: Iterable[Key]) -> list[int]:
+    """The nodes that some link touches, in order."""
+    return sorted(set(chain.from_iterable(links)))
+
+
+def listing(names: Sequence[str], nodes: Iterable[int]) -> str:
+    """Node names for a message."""
+    listed = [names[node] for node in sorted(nodes)]
+    return ", ".join(listed[:12]) + (f" and {len(listed) - 12} more" if len(listed) > 12 else "")
+
+
+def find_loop(links: Iterable[Key]) -> list[int] | None:
+    """The nodes along some loop, with the first repeated at the end."""
+    sorter: TopologicalSorter[int] = TopologicalSorter()
+    for source, target in links:
+        sorter.add(target, source)
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        return list(error.args[1])
+    return None
+
+
+def components(links: Links) -> list[dict[Key, RationalFunction]]:
+    """The links that lie on loops, grouped by strongly connected component, smallest first.
+
+    This is Kosaraju's algorithm. Importing NetworkX's or SciPy's takes a hundred times as long as
+    building a small model.
+    """
+    children, parents = defaultdict(list), defaultdict(list)
+    for source, target in links:
+        children[source].append(target)
+        parents[target].append(source)
+    seen: set[int] = set()
+    finished = [node for root in list(children) for node in _postorder(root, children, seen)]
+    seen.clear()
+    leader = {node: root for root in reversed(finished) for node in _postorder(root, parents, seen)}
+    groups: dict[int, dict[Key, RationalFunction]] = defaultdict(dict)
+    for (source, target), link in links.items():
+        if leader[source] == leader[target]:
+            groups[leader[source]][source, target] = link
+    return sorted(groups.values(), key=len)
+
+
+def _postorder(root: int, edges: Mapping[int, list[int]], seen: set[int]) -> Iterator[int]:
+    stack = [] if root in seen else [(root, iter(edges[root]))]
+    seen.add(root)
+    while stack:
+        following = next((node for node in stack[-1][1] if node not in seen), None)
+        if following is None:
+            yield stack.pop()[0]
+        else:
+            seen.add(following)
+            stack.append((following, iter(edges[following])))
+
+
+def without(links: Links, node: int) -> dict[Key, RationalFunction]:
+    """The links that remain when `node` is deleted."""
+    return {key: link for key, link in links.items() if node not in key}
+
+
+def return_difference(links: Links, node: int) -> RationalFunction:
+    """1 - H[node, node]."""
+    return ONE - links[node, node] if (node, node) in links else ONE
+
+
+def eliminated(links: Links, node: int, budget: Budget) -> dict[Key, RationalFunction]:
+    """The links that remain when the equation of `node` is solved and substituted in the others."""
+    budget.spend(len(links) / 20)
+    remaining, pivot = without(links, node), return_difference(links, node)
+    inward = [(i, link) for (i, k), link in links.items() if k == node != i]
+    outward = [(j, link / pivot) for (k, j), link in links.items() if k == node != j]
+    for source, first in inward:
+        for target, second in outward:
+            path, direct = first * second, remaining.pop((source, target), None)
+            if total := budget.charge(path if direct is None else path + direct):
+                remaining[source, target] = total
+    return remaining
+
+
+def by_fill(links: Links) -> list[int]:
+    """The nodes, in order of the number of paths that their elimination creates."""
+    inward = Counter(target for source, target in links if source != target)
+    outward = Counter(source for source, target in links if source != target)
+    return sorted(nodes_of(links), key=lambda node: inward[node] * outward[node])
+
+
+def determinant(links: Links, budget: Budget) -> RationalFunction:
+    """det(I - H), by sparse Gaussian elimination."""
+    product = ONE
+    while links:
+        node = by_fill(links)[0]
+        if not return_difference(links, node):
+            links = _with_pivot(links, node)
+        if not (pivot := return_difference(links, node)):
+            return ZERO
+        product, links = budget.charge(product * pivot), eliminated(links, node, budget)
+    return product
+
+
+def _with_pivot(links: Links, node: int) -> Links:
+    """Add to row `node` of I - H another row that is nonzero in that column, if there is one."""
+    other = next((target for source, target in links if source == node != target), None)
+    if other is None:
+        return links
+    row = {source: link for (source, target), link in links.items() if target == other}
+    row[other] = -return_difference(links, other)
+    summed = {(source, node): links.get((source, node), ZERO) + row[source] for source in row}
+    return {key: link for key, link in {**links, **summed}.items() if link}
