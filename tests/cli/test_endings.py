@@ -1,0 +1,64 @@
+import errno
+import os
+import subprocess
+import sys
+import warnings
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+import mdexact as mx
+from mdexact.cli.endings import CleanEndings
+
+
+def run_as_command(work):
+    app = typer.Typer(cls=CleanEndings)
+    app.callback()(lambda: None)
+    app.command("work")(work)
+    return CliRunner().invoke(app, ["work"], catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("accident", "status", "message"),
+    [
+        (mx.ModelError("No [/bold] :smile: link."), 2, "Error: No [/bold] :smile: link.\n"),
+        (
+            PermissionError(errno.EACCES, "Permission denied", "out/a.csv"),
+            2,
+            "Error: Cannot use out/a.csv: Permission denied.\n",
+        ),
+        (MemoryError(), 2, "Error: Out of memory. Try a smaller model or a smaller search.\n"),
+        (KeyboardInterrupt(), 130, "Interrupted.\n"),
+    ],
+)
+def test_an_accident_ends_in_one_message(accident, status, message):
+    def work():
+        raise accident
+
+    result = run_as_command(work)
+    assert (result.exit_code, result.stdout, result.stderr) == (status, "", message)
+
+
+def test_a_bug_is_not_passed_off_as_refused_input():
+    with pytest.raises(ZeroDivisionError):
+        run_as_command(lambda: 1 / 0)
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_warning_is_one_line():
+    result = run_as_command(lambda: warnings.warn("Few\n  samples.", stacklevel=1))
+    assert (result.exit_code, result.stdout, result.stderr) == (0, "", "Warning: Few samples.\n")
+
+
+def test_a_closed_pipe_ends_in_silence(pytestconfig):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        result = subprocess.run(
+            [sys.executable, "-m", "mdexact", "examples"],
+            stdout=pipe,
+            stderr=subprocess.PIPE,
+            cwd=pytestconfig.rootpath,
+        )
+    assert (result.returncode, result.stderr) == (141, b"")

@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+CHAIN = """
+[links]
+"a -> b" = "1 + 1/z"
+"b -> c" = "0.5/(z - 0.2)"
+[noise]
+c = { variance = 0.3 }
+"""
+
+
+@pytest.mark.parametrize("given", [["--given", "a", "--given", "b"], ["--given", "a, b"]])
+def test_the_filter_of_a_chain_is_its_last_link(run, model_file, given):
+    result = run("wiener", model_file(CHAIN), "c", *given, "--taps", 4, "--json")
+    assert (result.exit_code, result.stderr) == (0, "")
+    document = json.loads(result.stdout)
+    assert document["error"] == pytest.approx(0.3)
+    a, b = document["components"]
+    assert (a["signal"], a["impulse_response"]) == ("a", [0, 0, 0, 0])
+    assert b["impulse_response"] == pytest.approx([0, 0.5, 0.1, 0.02])
+    assert [part["separated"]["value"] for part in (a, b)] == [True, False]
+    assert b["strictly_causal"]["value"] is True
+
+
+def test_the_table_has_verdicts_and_taps(run, model_file):
+    result = run("wiener", model_file(CHAIN), "c", "--given", "a,b", "--taps", 3)
+    rows = [line.split() for line in result.stdout.splitlines()]
+    assert ["b", "no", "(enclosure)", "yes", "(structure)"] in rows
+    assert rows[-3:] == [["0", "0", "0"], ["1", "0", "0.5"], ["2", "0", "0.1"]]
+
+
+def test_with_nothing_given_the_error_is_the_variance(run, model_file):
+    result = run("wiener", model_file(CHAIN), "b")
+    assert result.stdout.splitlines() == ["Estimate of b from nothing", "Error variance: 3"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["y9"], "'y9'"),
+        (["y1", "--given", "y2,y2/z"], "y2"),
+        (["y1", "--given", "y2*z"], "y2*z"),
+        (["y1", "--given", "y2", "--taps", 0], "--taps"),
+    ],
+)
+def test_a_refusal_names_its_cause(run, words, cause):
+    result = run("wiener", "benchmark", *words)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr
