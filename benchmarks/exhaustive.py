@@ -1,6 +1,7 @@
 """Proved exhaustive Mixed Delay against the unproved SciPy baseline.
 
 mdexact is timed from the model's text. The baseline gets its coefficients as floats, off the clock.
+Each network is solved once, so that nothing cached about it can help.
 The exit status is 1 if the two graphs ever differ or a verdict is undecided.
 """
 
@@ -10,7 +11,7 @@ from statistics import median
 
 import mdexact as mx
 from benchmarks import baseline
-from benchmarks.harness import in_fresh_process, print_machine, print_table, race
+from benchmarks.harness import in_fresh_process, print_machine, print_table, timed
 from benchmarks.networks import random_document
 
 
@@ -22,16 +23,13 @@ def graph(answer: dict) -> tuple[set, set]:
     return set(map(frozenset, answer["feedthrough"])), set(map(tuple, answer["delayed"]))
 
 
-def compare(nodes: int, seeds: int, repeats: int) -> tuple[list, bool]:
+def compare(nodes: int, seeds: int) -> tuple[list, bool]:
     """A row of the table, and whether every answer was decided and equal to the baseline's."""
     ours, theirs, agreeing = [], [], 0
     for seed in range(seeds):
         document = random_document(nodes, seed)
-        proof, guess = race(
-            partial(proved, document),
-            partial(baseline.mixed_delay, baseline.float_model(document)),
-            repeats=repeats,
-        )
+        proof = timed(partial(proved, document))
+        guess = timed(partial(baseline.mixed_delay, baseline.float_model(document)))
         ours.append(1e3 * proof.seconds)
         theirs.append(1e3 * guess.seconds)
         agreeing += graph(proof.result) == graph(guess.result) and not proof.result["undecided"]
@@ -44,13 +42,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, nargs="*", default=[4, 6, 8], help="sizes to compare")
     parser.add_argument("--large", type=int, nargs="*", default=[12], help="sizes for peak memory")
-    parser.add_argument("--seeds", type=int, default=5, help="networks of each size")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each, the best one counts")
+    parser.add_argument("--seeds", type=int, default=11, help="networks of each size")
     options = parser.parse_args()
 
     print_machine()
-    proved(random_document(3, seed=0))  # imports are not part of the comparison
-    comparisons = [compare(nodes, options.seeds, options.repeats) for nodes in options.nodes]
+    compare(nodes=3, seeds=1)  # imports are not part of the comparison
+    comparisons = [compare(nodes, options.seeds) for nodes in options.nodes]
     print_table(
         f"Medians over {options.seeds} random networks; speed-up is baseline time / proved time",
         ["nodes", "proved, ms", "baseline, ms", "speed-up", "least", "most", "same graph"],
@@ -62,7 +59,9 @@ def main() -> int:
         timing, megabytes = in_fresh_process(partial(proved, random_document(nodes, seed=0)))
         large.append([nodes, timing.seconds, megabytes, len(timing.result["undecided"])])
     print_table(
-        "One network, in a fresh process", ["nodes", "seconds", "peak MB", "undecided"], large
+        "One network, in a fresh process, imports included",
+        ["nodes", "seconds", "peak MB", "undecided"],
+        large,
     )
     return int(not all(agreed for _, agreed in comparisons) or any(row[-1] for row in large))
 

@@ -1,6 +1,5 @@
 """Timing, peak memory and tables, for all benchmarks."""
 
-import math
 import multiprocessing
 import platform
 import resource
@@ -27,18 +26,10 @@ def timed(work: Callable[[], Any]) -> Timing:
     return Timing(time.process_time() - start, result)
 
 
-def race(*rivals: Callable[[], Any], repeats: int = 3) -> list[Timing]:
-    """The best time of each rival. They take turns, so that a slow spell falls on all of them."""
-    best = [Timing(math.inf, None)] * len(rivals)
-    for _ in range(repeats):
-        for index, rival in enumerate(rivals):
-            best[index] = min(best[index], timed(rival), key=lambda timing: timing.seconds)
-    return best
-
-
 def in_fresh_process(work: Callable[[], Any]) -> tuple[Timing, float]:
     """The timing of picklable `work` in a new interpreter, and that process's peak memory in MB."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    # A spawned process would inherit the peak of this one.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
         return pool.submit(_timed_with_peak, work).result()
 
 

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Sequence
 
 import typer
 
-_UNLIMITED_WIDTH = 1_000_000
-
 
 def print_text(text: str = "") -> None:
     """Print a result. Characters that the output cannot encode appear as escapes."""
@@ -26,22 +24,13 @@ def print_json(document: object) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a table. Cells fold to fit a terminal, and a pipe or file gets one line a row."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+    """Print aligned columns, one whole line a row. Rich's tables are too slow for large graphs."""
+    from rich.cells import cell_len, set_cell_size
 
-    headers = (Column(Text(name), overflow="fold") for name in columns)
-    table = Table(
-        *headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
-    )
-    for row in rows:
-        table.add_row(*(Text(_cell(value)) for value in row))
-    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
-    with console.capture() as captured:
-        console.print(table)
-    print_text("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    lines = [list(columns), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    print_text("\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))
 
 
 def print_message(message: str) -> None:

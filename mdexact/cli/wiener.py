@@ -1,7 +1,7 @@
 """`mdexact wiener`: one causal Wiener filter, with the verdicts on each of its components."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -74,14 +74,23 @@ def _taps(
     return [0.0, *taps[1:]] if strictly_causal.value else taps
 
 
-def _print_components(verdicts: dict[str, dict[str, "Verdict"]], responses: list[Any]) -> None:
+def _print_components(
+    verdicts: dict[str, dict[str, "Verdict"]], responses: list[list[float]]
+) -> None:
+    columns = map(_without_dust, responses)
     print_text()
     print_table(
         ["signal", "separated", "strictly causal"],
         ([signal, *map(_with_evidence, pair.values())] for signal, pair in verdicts.items()),
     )
     print_text("\nImpulse responses; row k delays each signal by k more steps")
-    print_table(["k", *verdicts], ([k, *row] for k, row in enumerate(zip(*responses, strict=True))))
+    print_table(["k", *verdicts], ([k, *row] for k, row in enumerate(zip(*columns, strict=True))))
+
+
+def _without_dust(response: list[float]) -> list[float | str]:
+    """Entries that rounding may have made from zero are shown as ~0."""
+    dust = 1e-14 * max(map(abs, response))
+    return ["~0" if 0 < abs(tap) < dust else tap for tap in response]
 
 
 def _with_evidence(verdict: "Verdict") -> str:

@@ -31,6 +31,12 @@ def test_the_table_has_verdicts_and_taps(run, model_file):
     assert rows[-3:] == [["0", "0", "0"], ["1", "0", "0.5"], ["2", "0", "0.1"]]
 
 
+def test_the_table_hides_rounding_but_not_a_weak_link(run, model_file):
+    path = model_file('[links]\n"a -> b" = "1e-20*(1 + 1e-15/z)"')
+    result = run("wiener", path, "b", "--given", "a", "--taps", 2)
+    assert result.stdout.split()[-4:] == ["0", "1e-20", "1", "~0"]
+
+
 def test_with_nothing_given_the_error_is_the_variance(run, model_file):
     result = run("wiener", model_file(CHAIN), "b")
     assert result.stdout.splitlines() == ["Estimate of b from nothing", "Error variance: 3"]
