@@ -50,8 +50,9 @@ def wiener(
                 "strictly_causal": mx.strictly_causal(net, target, signal, others, engine=engine),
             }
         error = estimate.error
+    responses = {signal: _taps(responses[signal], **verdicts[signal]) for signal in signals}
     components = [
-        {"signal": signal, "impulse_response": _taps(responses[signal], **verdicts[signal])}
+        {"signal": signal, "impulse_response": responses[signal]}
         | {question: verdict.to_dict() for question, verdict in verdicts[signal].items()}
         for signal in signals
     ]
@@ -61,7 +62,7 @@ def wiener(
         print_text(f"Estimate of {target} from {', '.join(signals) or 'nothing'}")
         print_text(f"Error variance: {error:.12g}")
         if signals:
-            _print_components(verdicts, [part["impulse_response"] for part in components])
+            _print_components(verdicts, list(responses.values()))
     if any(verdict.value is None for pair in verdicts.values() for verdict in pair.values()):
         raise typer.Exit(FAILED)
 
