@@ -37,5 +37,9 @@ EXPRESSION_WORK = 50_000_000
 """The same measure, summed over all the parts of one expression."""
 LOOP_WORK = 200_000
 """Exact work on stability, or on well-posedness, in operations on small rational functions."""
+SMALL_NETWORK = 12
+"""Nodes up to which well-posedness gets enough work to try every subset of a typical network."""
+SMALL_NETWORK_WORK = 1_500_000
+"""That work, in the same units."""
 LOOP_STATES = 4000
 """States of one set of loops whose stability needs a Lyapunov certificate."""

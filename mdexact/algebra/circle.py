@@ -78,7 +78,7 @@ def _count_outside(p: Polynomial) -> int:
             for _ in range(precision):
                 if (inside := _dominant(coefficients)) is not None:
                     return p.degree() - inside
-                if not sum(map(abs, coefficients)).rel_accuracy_bits() > 2:
+                if not sum(map(abs, coefficients), arb(0)).rel_accuracy_bits() > 2:
                     break
                 even, odd = arb_poly(coefficients[::2]), arb_poly(coefficients[1::2])
                 coefficients = (even * even - (odd * odd).left_shift(1)).coeffs()

@@ -152,10 +152,10 @@ class _Parser:
 
 
 def _decimal(whole: str, fraction: str, exponent: str) -> Scalar:
-    shift = fmpz(exponent.lstrip("+")) - len(fraction)
+    shift = int(fmpz(exponent.lstrip("+"))) - len(fraction)
     if len(whole + fraction) + max(shift, 0) > limits.DIGITS or -shift >= limits.DIGITS:
         raise _too_many_digits()
-    return fmpq(fmpz(whole + fraction)) * fmpq(10) ** int(shift)
+    return fmpq(fmpz(whole + fraction)) * fmpq(10) ** shift
 
 
 def _raised(base: RationalFunction, exponent: RationalFunction) -> RationalFunction:

@@ -19,9 +19,10 @@ _ARROW = re.compile("->|→")
 def normalised(document: Mapping[str, Any]) -> dict[str, Any]:
     """`document` with all nodes listed, links spelt "a -> b" and values as text, or a refusal."""
     _require_known("key", document, KEYS)
-    if document.get("version", VERSION) != VERSION:
+    version = str(document.get("version", VERSION)).removesuffix(".0")
+    if version != str(VERSION):
         raise ModelError(
-            f"The model has format version {document['version']}, and this mdexact reads version "
+            f"The model has format version {version}, and this mdexact reads version "
             f"{VERSION}. Upgrade mdexact."
         )
     parameters = _parameters(_table("parameters", document.get("parameters"), "a = 0.35"))

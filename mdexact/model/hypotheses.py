@@ -85,8 +85,9 @@ def _causal(net: "LDIM") -> Hypothesis:
 
 
 def _well_posed(net: "LDIM") -> Hypothesis:
+    work = limits.SMALL_NETWORK_WORK if len(net.nodes) <= limits.SMALL_NETWORK else limits.LOOP_WORK
     try:
-        witness = ill_posed_subnetwork(net.links, net.unstable_links, Budget(limits.LOOP_WORK))
+        witness = ill_posed_subnetwork(net.links, net.unstable_links, Budget(work))
     except OverBudget:
         return Hypothesis(
             None, "Well-posedness is undecided: the loops have too many subnetworks to examine."

@@ -47,14 +47,16 @@ def listing(names: Sequence[str], nodes: Iterable[int]) -> str:
 
 
 def find_loop(links: Iterable[Key]) -> list[int] | None:
-    """The nodes along some loop, with the first repeated at the end."""
+    """The nodes along some loop, from its lowest node back to that node."""
     sorter: TopologicalSorter[int] = TopologicalSorter()
     for source, target in links:
         sorter.add(target, source)
     try:
         sorter.prepare()
     except CycleError as error:
-        return list(error.args[1])
+        loop = error.args[1][1:]
+        start = loop.index(min(loop))
+        return [*loop[start:], *loop[: start + 1]]
     return None
 
 

@@ -43,18 +43,26 @@ def certifies(links: Links, arcs: int = 128) -> bool:
 
 def discs(links: Links, arcs: int) -> tuple[Complexes, Floats]:
     """For each link and arc, a disc that holds the link's values. Its radius may be infinite."""
-    forms = [link.delay_form() for link in links.values()]
-    top, top_radius = _polynomial_discs([b for b, _ in forms], arcs)
-    bottom, bottom_radius = _polynomial_discs([a for _, a in forms], arcs)
+    b, a = map(_padded, zip(*(link.delay_form() for link in links.values()), strict=True))
+    top, top_radius = _polynomial_discs(b, arcs)
+    bottom, bottom_radius = _polynomial_discs(a, arcs)
     centre = top / bottom
     least = np.maximum(np.abs(bottom) * (1 - _SLACK) - bottom_radius, 0)
-    return centre, (top_radius + np.abs(centre) * bottom_radius) / least * (1 + _SLACK) + UNDERFLOW
+    radius = (top_radius + np.abs(centre) * bottom_radius) / least
+    # Next to a sharp pole, or with a long delay, a bound on the peak gain gives a smaller disc.
+    floor = np.maximum(2 - np.abs(a).sum(axis=1, keepdims=True) * (1 + _SLACK), 0)
+    peak = (np.abs(b).sum(axis=1, keepdims=True) + UNDERFLOW) / floor
+    local = radius < peak
+    return np.where(local, centre, 0), np.where(local, radius, peak) * (1 + _SLACK) + UNDERFLOW
 
 
-def _polynomial_discs(rows: list[tuple[Scalar, ...]], arcs: int) -> tuple[Complexes, Floats]:
-    """Values at the midpoints, and a radius from a bound on the derivative."""
+def _padded(rows: tuple[tuple[Scalar, ...], ...]) -> Floats:
     floats = ([enclose(c)[0] for c in row] for row in rows)
-    coefficients = np.array(list(zip_longest(*floats, fillvalue=0.0))).T
+    return np.array(list(zip_longest(*floats, fillvalue=0.0))).T
+
+
+def _polynomial_discs(coefficients: Floats, arcs: int) -> tuple[Complexes, Floats]:
+    """Values at the midpoints, and a radius from a bound on the derivative."""
     lags = np.arange(coefficients.shape[1])
     powers = _roots_of_unity(4 * arcs)[np.outer(lags, np.arange(1, 2 * arcs, 2)) % (4 * arcs)]
     radius = np.abs(coefficients) @ (lags * (1.571 / arcs) + _SLACK) + UNDERFLOW
@@ -102,7 +110,7 @@ def _small_gain(
 def _positive_real(
     sources: NDArray[np.intp], targets: NDArray[np.intp], centre: Complexes, radius: Floats, n: int
 ) -> bool:
-    """Whether I - H has a positive definite Hermitian part on each arc.
+    """Whether I - H, with its nodes rescaled, has a positive definite Hermitian part on each arc.
 
     Unlike small gain, this sees that the many links of a dense network partly cancel.
     """
@@ -110,8 +118,20 @@ def _positive_real(
     error = np.zeros(H.shape)
     H[:, targets, sources] = centre.T
     error[:, targets, sources] = (radius + _SLACK * np.abs(centre)).T
+    scale = _balancing(np.abs(H))
+    H, error = H * scale, error * scale
     spread = ((error + error.mT).sum(axis=-1) + _SLACK) * (1 + _SLACK)
     # By Gershgorin, diag(spread) bounds the Hermitian part of any error within the discs.
     real = np.eye(n) * (2 - spread[:, None, :]) - (H.real + H.real.mT)
     imaginary = H.imag - H.imag.mT
     return bool(DOUBLES.exceeds(np.block([[real, imaginary], [-imaginary, real]]), 0.0).all())
+
+
+def _balancing(gains: Floats) -> Floats:
+    """Ratios d_j / d_i that even out the rows and columns of the mean gain (Osborne, 1960)."""
+    power = (gains**2).mean(axis=0) * (1 - np.eye(gains.shape[-1])) + UNDERFLOW
+    squares = np.ones(len(power))
+    for _ in range(12):
+        squares = np.sqrt(squares * np.sqrt((squares @ power) / (power @ (1 / squares))))
+    d = np.sqrt(np.clip(squares, 1e-100, 1e100))
+    return np.outer(d, 1 / d)

@@ -6,6 +6,8 @@ by a certificate in doubles where one exists.
 """
 
 from contextlib import suppress
+from functools import reduce
+from operator import mul
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -53,10 +55,9 @@ def require_stable(net: "LDIM") -> None:
 
 def characteristic_polynomial(links: Links, budget: Budget) -> Polynomial:
     """The polynomial whose roots are the modes of these links, closed into their loops."""
-    product = determinant(links, budget)
-    for link in links.values():
-        product = budget.charge(product * RationalFunction(link.denominator))
-    return product.numerator
+    loop = determinant(links, budget)
+    poles = reduce(mul, (link.denominator for link in links.values()))
+    return budget.charge(loop * RationalFunction(poles)).numerator
 
 
 def _require_stable_component(net: "LDIM", links: Links) -> None:
