@@ -1,10 +1,13 @@
 """Matrices of Arb balls at any precision, with the same operations as the batched doubles."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 from flint import arb, arb_mat, ctx
+from numpy.typing import NDArray
 
 from mdexact.algebra.scalars import Scalar, to_arb
 
@@ -35,9 +38,9 @@ class ArbMatrix:
     def __matmul__(self, other: "ArbMatrix") -> "ArbMatrix":
         return ArbMatrix(self.flint * other.flint)
 
-    def block(self, indices: Sequence[int]) -> list[list[arb]]:
-        """The principal submatrix on `indices`."""
-        return [[self.flint[row, column] for column in indices] for row in indices]
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[np.float64]:
+        """The midpoints."""
+        return np.array([float(entry) for entry in self.flint.entries()]).reshape(self.shape)
 
 
 class Precise:
@@ -71,7 +74,12 @@ class Precise:
 
     def norm(self, matrix: ArbMatrix) -> arb:
         """An upper bound on the spectral norm."""
-        return sum((entry * entry for entry in matrix.flint.entries()), arb(0)).abs_upper().sqrt().upper()
+        return (
+            sum((entry * entry for entry in matrix.flint.entries()), arb(0))
+            .abs_upper()
+            .sqrt()
+            .upper()
+        )
 
     def exceeds(self, matrix: ArbMatrix, floor: arb | float) -> bool:
         """Whether the symmetric matrix provably has all its eigenvalues above `floor`."""
@@ -95,4 +103,6 @@ def pivots(symmetric: list[list[arb]]) -> Iterator[arb]:
         rows = []
         for index, row in enumerate(rest, start=1):
             ratio = first[index] / first[0]
-            rows.append([entry - ratio * top for entry, top in zip(row, first[index:], strict=True)])
+            rows.append(
+                [entry - ratio * top for entry, top in zip(row, first[index:], strict=True)]
+            )

@@ -96,7 +96,9 @@ def wire(
     Stable links out of a `known` node keep only their feedthrough. Where the whole past of those
     nodes is given, that changes the predictions but not their errors, and saves states.
     """
-    row_of = {node: row for row, node in enumerate(range(len(net.nodes)) if nodes is None else nodes)}
+    row_of = {
+        node: row for row, node in enumerate(range(len(net.nodes)) if nodes is None else nodes)
+    }
     wiring = Wiring((*(Signal(node) for node in row_of), *delayed))
     chains: dict[Any, list[tuple[int, Coefficients]]] = defaultdict(list)
     for row, (node, delay) in enumerate(wiring.outputs):

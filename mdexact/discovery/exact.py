@@ -1,0 +1,137 @@
+"""The exact source: every verdict of a search on a model, with its proof."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact import limits, progress
+from mdexact.algebra.balls import ROUNDING, Balls, Floats
+from mdexact.discovery.md import count_text, too_large
+from mdexact.discovery.seam import Cost, Findings, Part, Questions, margins
+from mdexact.discovery.table import CovarianceTable
+from mdexact.model.adjacency import adjacency
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import indicators, members
+from mdexact.model.realization import StateSpace, wire
+from mdexact.model.signals import Prediction, Signal
+from mdexact.oracle.ladder import BY_STRUCTURE, Ladder
+from mdexact.oracle.structure import time_graph
+from mdexact.oracle.verdict import Evidence, Verdict
+from mdexact.spectral.innovations import balanced, enclose_innovations
+
+_ENCLOSED = Evidence("enclosure", "the margin of every set is enclosed away from zero")
+_BATCH_ENTRIES = 2**15
+"""Matrix entries in one batch of Riccati equations, so that its arrays stay in the cache."""
+
+Doubt = tuple[int, int]
+"""The pasts and presents of a question whose enclosure in doubles holds zero."""
+
+
+class ExactSource:
+    """Encloses all margins in batched doubles, and takes the few that stay open up the ladder."""
+
+    def __init__(self, net: LDIM) -> None:
+        self.net, self.nodes = net, net.nodes
+        self._ladder, self._graph, self._wiring = Ladder(net), time_graph(net), wire(net)
+        self._order = max(self._wiring.states, len(net.nodes))
+        self._table = CovarianceTable(len(net.nodes), self._solve, _BATCH_ENTRIES // self._order**2)
+
+    def dismiss(self, feedthrough: Findings, delayed: Findings, full_past: bool) -> None:
+        """Settle the tests that the target's parents separate. The search must hold those sets.
+
+        The parents are only a guess, and one walk through the graph proves it for all sources.
+        Where the walk finds the source's past of no use, that past may be given as well.
+        """
+        size, relatives = len(self.nodes), adjacency(self.net)
+        for target in range(size):
+            presents = relatives.feedthrough_parents[target]
+            pasts = (1 << size) - 1 if full_past else relatives.parents[target] | 1 << target
+            reached = self._graph.reached(target, presents | pasts << size)
+            past_helps = reached >> size | presents | 1 << target
+            present_helps = reached | presents | reached >> size & ~pasts
+            everyone = (1 << size) - 1
+            rows = indicators([everyone & ~present_helps, everyone & ~past_helps], size)
+            (others,), (sources,) = np.nonzero(rows[0]), np.nonzero(rows[1])
+            pairs = np.minimum(others, target), np.maximum(others, target)
+            for findings, tests in (feedthrough, pairs), (delayed, (sources, target)):
+                _settle(findings, tests, (pasts, presents), Verdict(True, BY_STRUCTURE, 0.0))
+
+    def afford(self, cost: Cost) -> None:
+        work = cost.pasts * self._order**3
+        if cost.sets and work > limits.SEARCH_WORK:
+            raise too_large(
+                f"solve {count_text(cost.pasts)} Riccati equations of order {self._order}, "
+                f"which is {count_text(work)} units of work",
+                limits.SEARCH_WORK,
+            )
+
+    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
+        self._table.prepare(batches)
+        doubts: dict[tuple[Part, int, int], list[Doubt]] = {}
+        chunks = [chunk for batch in batches for chunk in batch.chunks()]
+        for asked in progress.track(chunks, "Enclosing margins"):
+            margin, slack = margins(self._table, asked)
+            proved = margin > _resolution(asked.part, slack)[:, None]
+            findings.record(asked, np.where(proved, margin, np.inf), margin, _ENCLOSED)
+            if not proved.all():
+                rows, columns = np.nonzero(~proved)
+                found = asked.source[rows], asked.target[rows], asked.pasts[rows]
+                for source, target, pasts, presents in zip(
+                    *(array.tolist() for array in (*found, asked.presents(rows, columns))),
+                    strict=True,
+                ):
+                    doubts.setdefault((asked.part, source, target), []).append((pasts, presents))
+        for test, sets in progress.track(list(doubts.items()), "Proving small margins"):
+            self._resolve(findings, *test, sets)
+
+    def _resolve(
+        self, findings: Findings, part: Part, source: int, target: int, doubts: list[Doubt]
+    ) -> None:
+        """One proved zero settles a test. A link needs a proof for every set."""
+        test, size = (source, target), len(self.nodes)
+        present = 0 if part is Part.PAST else 1 << source
+        past = 0 if part is Part.PRESENT else 1 << source
+        added = present | past << size
+        for pasts, presents in doubts:
+            if not self._graph.reached(target, presents | pasts << size | added) & added:
+                _settle(findings, test, (pasts, presents), Verdict(True, BY_STRUCTURE, 0.0))
+                return
+        for pasts, presents in doubts:
+            fewer = _prediction(target, pasts & ~past, presents)
+            more = _prediction(target, pasts, presents | present)
+            verdict = self._ladder.by_numbers(fewer, more, skip_doubles=True)
+            if verdict.value is not False or verdict.margin < findings.strength[test]:
+                _settle(findings, test, (pasts, presents), verdict)
+            if verdict.value:
+                return
+
+    @cached_property
+    def _system(self) -> StateSpace[Balls]:
+        return balanced(self._wiring)[0]
+
+    def _solve(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        innovations = enclose_innovations(self._system, observed)
+        return innovations.V, innovations.slack
+
+
+def _resolution(part: Part, slack: Floats) -> Floats:
+    """The computed margin above which the true one is positive.
+
+    Test 1's margin is a squared correlation, and a slack s moves a correlation by 2s / (1 - s).
+    """
+    return (3 * slack) ** 2 if part is Part.PRESENT else 2 * slack + 4 * ROUNDING
+
+
+def _prediction(target: int, pasts: int, presents: int) -> Prediction:
+    signals = frozenset(Signal(node, 1) for node in members(pasts))
+    return Prediction(Signal(target), signals, frozenset(members(presents)))
+
+
+def _settle(findings: Findings, tests: tuple, sets: Doubt, zero: Verdict) -> None:
+    """Make one set, with its verdict on whether the margin is zero, the weakest of some tests."""
+    verdicts = {True: Findings.NO_LINK, False: Findings.LINK, None: Findings.UNDECIDED}
+    findings.verdict[tests], findings.evidence[tests] = verdicts[zero.value], zero.evidence
+    findings.strength[tests] = findings.margin[tests] = zero.margin
+    findings.pasts[tests], findings.presents[tests] = sets

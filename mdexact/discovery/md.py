@@ -1,0 +1,41 @@
+"""The Mixed Delay algorithm (Section IV), for any source of answers and any search.
+
+Test 1 keeps a pair if no set makes the filter between its ends strictly causal (Corollary III.7).
+Test 2 keeps i -> j if no set separates the past of i from j (Corollary III.5). Unlike the paper's
+pseudocode, both directions are always tested, so that the order of the nodes does not matter.
+"""
+
+from collections.abc import Sequence
+
+from mdexact import limits
+from mdexact.discovery.seam import Cost, Findings, Source
+from mdexact.discovery.searches import Plan, Search
+from mdexact.errors import LimitError
+
+
+def mixed_delay(source: Source, search: Search, feedthrough: Findings, delayed: Findings) -> None:
+    """Run both tests on every pair that still stands in their findings."""
+    for plans in search.rounds(feedthrough, delayed):
+        carry_out(source, plans)
+
+
+def carry_out(source: Source, plans: Sequence[Plan]) -> None:
+    """Run some plans, or state their cost and refuse before any of them starts."""
+    cost = Cost(sum(plan.cost.sets for plan in plans), max(plan.cost.pasts for plan in plans))
+    if cost.sets > limits.SEARCH_SETS:
+        raise too_large(f"try {count_text(cost.sets)} conditioning sets", limits.SEARCH_SETS)
+    source.afford(cost)
+    for plan in plans:
+        source.run(list(plan.batches()), plan.findings)
+
+
+def too_large(work: str, limit: float) -> LimitError:
+    return LimitError(
+        f"This search would {work}, and the limit is {count_text(int(limit))}. "
+        "The 'local' search scales to large sparse networks."
+    )
+
+
+def count_text(count: int) -> str:
+    """A count of any size, in a few characters."""
+    return f"{count:,}" if count < 10**12 else f"about 10^{int(count.bit_length() * 0.30103)}"

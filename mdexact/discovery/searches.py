@@ -1,0 +1,87 @@
+"""Which conditioning sets each test of MD tries."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Protocol
+
+import numpy as np
+
+from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
+from mdexact.model.nodesets import bits, members
+
+Pools = Callable[[int, int], Iterable[int]]
+"""From a source and a target, to the masks of nodes from which their sets are drawn."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Questions that have been counted but not yet listed."""
+
+    findings: Findings
+    cost: Cost
+    batches: Callable[[], Iterable[Questions]]
+
+
+class Search(Protocol):
+    def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
+        """The work to do. Each round may depend on the findings of those before it."""
+
+
+@dataclass(frozen=True)
+class PoolSearch:
+    """Tries every set within each pool of a pair."""
+
+    pools: Pools
+    full_past: bool
+    """If so, every past is always given and only the presents vary. If not, each node of the pool
+    is left out, or gives its past, or gives its past and present."""
+
+    def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
+        yield [
+            self.plan(Part.PRESENT, feedthrough, *feedthrough.standing(symmetric=True)),
+            self.plan(Part.PAST, delayed, *delayed.standing(symmetric=False)),
+        ]
+
+    def plan(self, part: Part, findings: Findings, sources: Indices, targets: Indices) -> Plan:
+        by_width: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
+        for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
+            ends = 1 << source | 1 << target
+            for pool in _maximal({pool & ~ends for pool in self.pools(source, target)}):
+                by_width[pool.bit_count()].append((source, target, pool))
+
+        def batches() -> Iterator[Questions]:
+            for rows in by_width.values():
+                table = np.array([(s, t, *members(pool)) for s, t, pool in rows], np.intp)
+                yield from self._questions(part, findings.size, table)
+
+        def count(roles: int) -> int:
+            return sum(len(rows) * roles**width for width, rows in by_width.items())
+
+        if self.full_past:
+            return Plan(findings, Cost(count(2), findings.size + 1), batches)
+        return Plan(findings, Cost(count(3), min(2 * count(2), 2**findings.size)), batches)
+
+    def _questions(self, part: Part, size: int, table: Indices) -> Iterator[Questions]:
+        """From rows of a source, a target and a pool."""
+        bit = bits(size)
+        if self.full_past:
+            pasts = np.full(len(table), (1 << size) - 1, bit.dtype)
+            yield Questions(part, size, table[:, 0], table[:, 1], pasts, table[:, :0], table[:, 2:])
+            return
+        columns = range(2, table.shape[1])
+        for width in range(len(columns) + 1):
+            subsets = [(0, 1, *subset) for subset in combinations(columns, width)]
+            rows = table[:, subsets].reshape(-1, width + 2)
+            pasts = bit[rows].sum(axis=1)
+            yield Questions(part, size, rows[:, 0], rows[:, 1], pasts, rows[:, :0], rows[:, 2:])
+
+
+def _maximal(pools: set[int]) -> list[int]:
+    return sorted(p for p in pools if not any(p != other and p & other == p for other in pools))
+
+
+def exhaustive(size: int) -> PoolSearch:
+    """All disjoint sets of presents and pasts, as in the paper."""
+    return PoolSearch(lambda source, target: [(1 << size) - 1], full_past=False)

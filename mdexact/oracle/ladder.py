@@ -1,0 +1,87 @@
+"""The ladder of proofs: does adding some signals to a prediction leave its error unchanged?
+
+1. Zero, by structure.
+2. Nonzero, by enclosure: in doubles, then in ball arithmetic of rising precision.
+3. Undecided, with the tightest enclosure found.
+"""
+
+import math
+from functools import lru_cache
+
+from flint import arb, ctx
+
+from mdexact.algebra.balls import DOUBLES
+from mdexact.model.ldim import LDIM
+from mdexact.model.realization import Wiring
+from mdexact.model.signals import Prediction
+from mdexact.oracle.structure import separated_by_structure
+from mdexact.oracle.verdict import Evidence, Verdict
+from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_prediction
+
+BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and presents")
+
+
+class Ladder:
+    """Decides questions on one network, and shares Riccati solutions between them."""
+
+    def __init__(self, net: LDIM) -> None:
+        self.net = net
+        self._wiring = lru_cache(maxsize=8)(self._wire)
+        self._predictor = lru_cache(maxsize=16)(self._solve)
+
+    def decide(self, fewer: Prediction, more: Prediction) -> Verdict:
+        """Whether `more`, which may use all that `fewer` does, has the same error."""
+        if fewer.is_perfect:
+            return Verdict(True, Evidence("structure", "the target is given without it"), 0.0)
+        if more.is_perfect:
+            return Verdict(False, Evidence("structure", "the target is one of its values"), 1.0)
+        if separated_by_structure(self.net, fewer, more):
+            return Verdict(True, BY_STRUCTURE, 0.0)
+        return self.by_numbers(fewer, more)
+
+    def by_numbers(
+        self, fewer: Prediction, more: Prediction, skip_doubles: bool = False
+    ) -> Verdict:
+        """The rungs above structure."""
+        margin, tried = arb(0, 1), DOUBLES.bits
+        for bits in precisions(self._wiring(self._equation(fewer)))[skip_doubles:]:
+            margin, tried = self.margin(fewer, more, bits), bits
+            if margin > 0:
+                evidence = Evidence("enclosure", f"the margin is {_text(margin)}", _bounds(margin))
+                return Verdict(False, evidence, max(float(margin), math.ulp(0)))
+        low, high = _bounds(margin)
+        detail = f"at {tried} bits the margin is still only known to lie in [0, {high:.3g}]"
+        return Verdict(None, Evidence("enclosure", detail, (low, high)), 0.0)
+
+    def margin(self, fewer: Prediction, more: Prediction, bits: int) -> arb:
+        """A ball round 1 - error with / error without."""
+        with ctx.workprec(bits):
+            return 1 - self.error(more, bits) / self.error(fewer, bits)
+
+    def error(self, prediction: Prediction, bits: int) -> arb:
+        """A ball round the error variance of a prediction that is not perfect."""
+        solved = self._predictor(self._equation(prediction), bits)
+        return solved.error(prediction.target, prediction.presents)
+
+    def _equation(self, prediction: Prediction) -> Prediction:
+        """A stand-in shared by the predictions that need the same Riccati equation."""
+        pasts = {past.node for past in prediction.pasts}
+        return Prediction(prediction.target, prediction.pasts, prediction.presents - pasts)
+
+    def _wire(self, equation: Prediction) -> Wiring:
+        return wire_prediction(self.net, equation, errors_only=True)
+
+    def _solve(self, equation: Prediction, bits: int) -> Predictor:
+        return predictor(self._wiring(equation), equation.pasts, bits)
+
+
+def _bounds(margin: arb) -> tuple[float, float]:
+    """Floats round a margin, which lies in [0, 1] whatever the ball says."""
+    if not margin.is_finite():
+        return 0.0, 1.0
+    low, high = float(margin.lower()), float(margin.upper())
+    return max(math.nextafter(low, -1), 0.0), min(math.nextafter(high, 2), 1.0)
+
+
+def _text(margin: arb) -> str:
+    return f"{margin.mid().str(6, radius=False)} ± {margin.rad().str(2, radius=False)}"

@@ -1,0 +1,59 @@
+"""Wiener separation (Definition 8) and strict causality (Theorem III.6), as verdicts.
+
+The spectrum is positive, so each Wiener filter is unique. A part of it is therefore zero exactly
+when leaving out the values that it weighs does not raise the error.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from mdexact.errors import InputError, unknown
+from mdexact.model.files import load
+from mdexact.model.ldim import LDIM
+from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
+from mdexact.oracle.ladder import Ladder
+from mdexact.oracle.verdict import Verdict
+
+_ENGINES = {"exact": Ladder}
+
+
+def separated(
+    net: LDIM, target: str, source: str, given: str | Iterable[str] = (), engine: str = "exact"
+) -> Verdict:
+    """Whether the filter that estimates `target` from `source` and `given` is zero on `source`."""
+    return _ask(net, target, source, given, engine, "zero", lambda signal: [])
+
+
+def strictly_causal(
+    net: LDIM, target: str, source: str, given: str | Iterable[str] = (), engine: str = "exact"
+) -> Verdict:
+    """Whether that filter's component on `source` vanishes at z = ∞."""
+
+    def older(signal: Signal) -> list[Signal]:
+        return [Signal(signal.node, signal.delay + 1)]
+
+    return _ask(net, target, source, given, engine, "strictly causal", older)
+
+
+def _ask(
+    net: LDIM,
+    target: str,
+    source: str,
+    given: str | Iterable[str],
+    engine: str,
+    quality: str,
+    kept: Callable[[Signal], list[Signal]],
+) -> Verdict:
+    if engine not in _ENGINES:
+        raise InputError(unknown("engine", engine, _ENGINES))
+    net = load(net)
+    goal = read_signal(net, target)
+    tested, *others = read_signals(net, [source, *([given] if isinstance(given, str) else given)])
+    fewer = Prediction.of(goal, others + kept(tested))
+    more = Prediction.of(goal, [*others, tested])
+    beside = ", ".join(signal.label(net.nodes) for signal in others) or "nothing else"
+    statement = (
+        f"the filter for {goal.label(net.nodes)} is {quality} on {tested.label(net.nodes)}, "
+        f"given {beside}"
+    )
+    return replace(_ENGINES[engine](net).decide(fewer, more), statement=statement)

@@ -1,0 +1,57 @@
+"""An answer, and what stands behind it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from mdexact.errors import UndecidedError
+
+EvidenceKind = Literal["structure", "algebra", "enclosure", "grid", "statistical"]
+PROOFS = ("structure", "algebra", "enclosure")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    kind: EvidenceKind
+    detail: str
+    enclosure: tuple[float, float] | None = None
+    """Bounds on the margin, rounded outwards."""
+
+    @property
+    def is_proof(self) -> bool:
+        return self.kind in PROOFS
+
+    def to_dict(self) -> dict[str, Any]:
+        bounds = {"enclosure": list(self.enclosure)} if self.enclosure else {}
+        return {"kind": self.kind, "detail": self.detail, **bounds}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """True or false under `bool()`, which raises if the verdict is undecided."""
+
+    value: bool | None
+    evidence: Evidence
+    margin: float
+    """1 - error with / error without, for the values in question. It decides nothing."""
+    statement: str = "the margin is zero"
+
+    @property
+    def decided(self) -> bool:
+        return self.value is not None
+
+    def __bool__(self) -> bool:
+        if self.value is None:
+            raise UndecidedError(f"Undecided whether {self.statement}: {self.evidence.detail}.")
+        return self.value
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "statement": self.statement,
+            "value": self.value,
+            "margin": self.margin,
+            "evidence": self.evidence.to_dict(),
+        }
+
+    def __repr__(self) -> str:
+        word = "Undecided" if self.value is None else self.value
+        return f"<{word}: {self.statement}; by {self.evidence.kind}: {self.evidence.detail}>"

@@ -1,0 +1,90 @@
+"""V(U), the covariance of all outputs given the past of a set U, enclosed in batched doubles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.algebra.balls import DOUBLES, Balls, Floats, rounding
+from mdexact.model.realization import StateSpace, Wiring
+from mdexact.spectral.riccati import Guess, solve_riccati
+from mdexact.spectral.sandwich import sandwich
+
+LOOSEST_SLACK = 1e-3
+"""A wider enclosure is of no use, and the first-order bounds built on `slack` assume this much."""
+
+
+@dataclass(frozen=True)
+class Innovations:
+    """A stack of covariances.
+
+    The true matrix lies between (1 - slack) V and (1 + slack) V in the order of definite matrices.
+    Schur complements keep that order, so every conditional variance is within the same factor. The
+    slack also covers the rounding of a Cholesky elimination on any principal submatrix of V, and
+    is infinite where nothing was proved.
+    """
+
+    V: Floats
+    slack: Floats
+
+
+def balanced(wiring: Wiring) -> tuple[StateSpace[Balls], Floats]:
+    """Close the loops, and rescale states and outputs by powers of two to about unit variance.
+
+    The proofs bound norms, so they lose nothing to the units of the nodes afterwards. Also returns
+    each output's unit: the original output is the new one times it.
+    """
+    with np.errstate(all="ignore"):
+        system = wiring.close(DOUBLES)
+        A, B, C, D, variances = (matrix.mid for matrix in vars(system).values())
+        reached, power = B @ variances @ B.mT, A
+        for _ in range(A.shape[-1].bit_length()):
+            reached, power = reached + power @ reached @ power.mT, power @ power
+        state, output = _units(reached), _units(C @ reached @ C.mT + D @ variances @ D.mT)
+        scaled = StateSpace(
+            system.A * (state.mT / state),
+            system.B * (1 / state),
+            system.C * (state.mT / output),
+            system.D * (1 / output),
+            system.variances,
+        )
+    return scaled, output[..., 0]
+
+
+def _units(covariance: Floats) -> Floats:
+    """A column with a power of two near each standard deviation."""
+    variance = np.diagonal(covariance, axis1=-2, axis2=-1)
+    exponent = np.frexp(np.where(np.isfinite(variance), variance, 1))[1] // 2
+    return np.ldexp(1.0, np.clip(exponent, -200, 200))[..., None]
+
+
+def selection(observed: NDArray[np.bool_]) -> Floats:
+    """The diagonal 0-1 matrices that keep the observed outputs."""
+    return observed[..., None] * np.eye(observed.shape[-1])
+
+
+def guess_predictors(system: StateSpace[Balls], observed: NDArray[np.bool_]) -> Guess:
+    with np.errstate(all="ignore"):
+        return solve_riccati(system, selection(observed), DOUBLES)
+
+
+def enclose_innovations(
+    system: StateSpace[Balls], observed: NDArray[np.bool_], guess: Guess | None = None
+) -> Innovations:
+    """V(U) for each row of `observed`, whatever the quality of the guess."""
+    guess = guess or guess_predictors(system, observed)
+    with np.errstate(all="ignore"):
+        bounds = sandwich(system, selection(observed), guess, DOUBLES)
+        return relative(bounds.V, bounds.spread, bounds.floor, bounds.proved)
+
+
+def relative(V: Balls, spread: Floats, floor: Floats, proved: NDArray[np.bool_]) -> Innovations:
+    """Turn "within `spread` of a symmetric matrix in V, which exceeds `floor`" into a slack."""
+    mid = (V.mid + V.mid.mT) / 2
+    elimination = 2 * rounding(mid.shape[-1]) * np.trace(mid, axis1=-2, axis2=-1)
+    slack = 1.01 * (spread + DOUBLES.norm(V.rad) + elimination) / floor
+    usable = proved & (slack < LOOSEST_SLACK)
+    return Innovations(
+        np.where(usable[..., None, None], mid, np.eye(mid.shape[-1])),
+        np.where(usable, slack, np.inf),
+    )

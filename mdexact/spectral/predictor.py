@@ -1,0 +1,144 @@
+"""The best predictor from one set of pasts, with an enclosure of its errors at any precision."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx, fmpq
+
+from mdexact import limits
+from mdexact.algebra.balls import DOUBLES, Floats
+from mdexact.algebra.precise import pivots, precision
+from mdexact.errors import LimitError
+from mdexact.model.adjacency import adjacency
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import members
+from mdexact.model.realization import StateSpace, Wiring, wire
+from mdexact.model.signals import Prediction, Signal
+from mdexact.spectral.innovations import balanced, enclose_innovations, guess_predictors
+from mdexact.spectral.riccati import Guess, solve_riccati
+from mdexact.spectral.sandwich import sandwich
+
+
+def wire_prediction(net: LDIM, prediction: Prediction, errors_only: bool = False) -> Wiring:
+    """The ancestors of a prediction's nodes, with an output for each signal that it names.
+
+    The past `y/z^k` is the past of the output `y/z^(k-1)`. With `errors_only`, states that the
+    pasts determine are left out.
+    """
+    named = {past.later() for past in prediction.pasts} | {prediction.target}
+    known = {past.node for past in prediction.pasts if past.delay == 1 and errors_only}
+    nodes = members(adjacency(net).ancestors(prediction.nodes))
+    wiring = wire(net, nodes, sorted(signal for signal in named if signal.delay), known)
+    if wiring.states > limits.STATES:
+        raise LimitError(
+            f"This filter needs {wiring.states} states, and the limit is {limits.STATES}. "
+            "Use shorter delays or a smaller network."
+        )
+    return wiring
+
+
+class Predictor(ABC):
+    """One Riccati equation, solved and proved."""
+
+    arithmetic: Any
+    system: StateSpace[Any]
+    guess: Guess
+    slack: float
+    """The relative width of the enclosure; infinite if nothing was proved."""
+
+    def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
+        self.row = {signal: row for row, signal in enumerate(wiring.outputs)}
+        self.observed = sorted(self.row[past.later()] for past in pasts)
+        self.units = np.ones(len(self.row))
+
+    @abstractmethod
+    def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
+        """A block of V, and a ball round 1 that takes its Schur complements to the true ones."""
+
+    def error(self, target: Signal, presents: Iterable[int]) -> arb:
+        """A ball round the error variance; the whole line if the solution was not proved."""
+        if not np.isfinite(self.slack):
+            return arb(0, np.inf)
+        with ctx.workprec(self.arithmetic.bits):
+            block, factor = self._covariance([*self._rows(presents), self.row[target]])
+            *_, last = pivots(block)
+            return last * factor * arb(self.units[self.row[target]]) ** 2
+
+    def impulse_responses(self, target: Signal, presents: Iterable[int], taps: int) -> Floats:
+        """Entry [k, row] weighs that output, k steps back, in the estimate of the target.
+
+        With b the regression of the target's innovation on the presents', the estimate is
+        b y + (C_target - b C) x, and the predicted state obeys x(t+1) = F x(t) + K y(t).
+        """
+        approximate, P, K = self.arithmetic.approximate, self.guess.P, self.guess.K
+        responses = np.zeros((taps, len(self.row)))
+        with ctx.workprec(self.arithmetic.bits):
+            A, _, C, D, variances = map(approximate, vars(self.system).values())
+            V = C @ P @ C.mT + D @ variances @ D.mT
+            given, wanted = self._picking(self._rows(presents)), self._picking([self.row[target]])
+            inverse = self.arithmetic.approximate_inverse(given @ V @ given.mT)
+            weights = wanted @ V @ given.mT @ inverse @ given
+            state, F = (wanted - weights) @ C, A - K @ C
+            for lag in range(taps):
+                responses[lag] = np.asarray(weights)[0]
+                weights, state = state @ K, approximate(state @ F)
+        return responses * (self.units[self.row[target]] / self.units)
+
+    def _rows(self, presents: Iterable[int]) -> list[int]:
+        return [self.row[Signal(node)] for node in sorted(presents)]
+
+    def _picking(self, rows: list[int]) -> Any:
+        """The 0-1 matrix that picks these outputs."""
+        entries = {(index, row): fmpq(1) for index, row in enumerate(rows)}
+        matrix = self.arithmetic.matrix((len(rows), len(self.row)), entries)
+        return self.arithmetic.approximate(matrix)
+
+
+class DoublePredictor(Predictor):
+    arithmetic = DOUBLES
+
+    def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
+        super().__init__(wiring, pasts)
+        self.system, self.units = balanced(wiring)
+        observed = np.isin(np.arange(len(self.row)), self.observed)
+        self.guess = guess_predictors(self.system, observed)
+        innovations = enclose_innovations(self.system, observed, self.guess)
+        self._V, self.slack = innovations.V, float(innovations.slack)
+
+    def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
+        block = self._V[np.ix_(rows, rows)].tolist()
+        return [[arb(entry) for entry in row] for row in block], arb(1, self.slack)
+
+
+class PrecisePredictor(Predictor):
+    def __init__(self, wiring: Wiring, pasts: frozenset[Signal], bits: int) -> None:
+        super().__init__(wiring, pasts)
+        with precision(bits) as self.arithmetic:
+            self.system = wiring.close(self.arithmetic)
+            picking = self._picking(self.observed)
+            observed = picking.mT @ picking
+            self.guess = solve_riccati(self.system, observed, self.arithmetic)
+            self.bounds = sandwich(self.system, observed, self.guess, self.arithmetic)
+            self._V = self.bounds.V.flint.tolist()
+            self._factor = arb(1, (self.bounds.spread / self.bounds.floor).upper())
+            self.slack = float(self._factor.rad()) if self.bounds.proved else np.inf
+
+    def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
+        return [[self._V[row][column] for column in rows] for row in rows], self._factor
+
+
+def precisions(wiring: Wiring) -> list[int]:
+    """The precisions, doubles first, at which this system is within the budget."""
+    work = max(wiring.states, len(wiring.outputs)) ** 3
+    return [
+        DOUBLES.bits,
+        *(bits for bits in limits.PRECISIONS if work * bits <= limits.PRECISE_WORK),
+    ]
+
+
+def predictor(wiring: Wiring, pasts: frozenset[Signal], bits: int) -> Predictor:
+    if bits == DOUBLES.bits:
+        return DoublePredictor(wiring, pasts)
+    return PrecisePredictor(wiring, pasts, bits)
