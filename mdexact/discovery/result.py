@@ -86,7 +86,7 @@ class Reconstruction:
                 ("delayed", i, j),
                 ("delayed", j, i),
             )
-            if self.findings[test].evidence[source, target] is not None
+            if self.findings[test].verdict[source, target] != Findings.UNTESTED
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -107,8 +107,7 @@ class Reconstruction:
         return f"<Reconstruction: {', '.join(edges) or 'no links'}{doubt}>"
 
     def _with(self, test: str, verdict: int) -> NDArray[np.bool_]:
-        findings = self.findings[test]
-        return (findings.verdict == verdict) & np.not_equal(findings.evidence, None)
+        return np.asarray(self.findings[test].verdict == verdict)
 
     def _pairs(self, chosen: NDArray[np.bool_]) -> list[Pair]:
         return [(self.nodes[i], self.nodes[j]) for i, j in np.argwhere(chosen).tolist()]

@@ -117,20 +117,18 @@ class Findings:
     Test 1 is symmetric, and uses source < target only.
     """
 
-    LINK, NO_LINK, UNDECIDED = 1, 0, -1
+    NO_LINK, LINK, UNDECIDED, UNTESTED = range(4)
 
     def __init__(self, size: int) -> None:
         shape = size, size
         self.size = size
-        self.verdict = np.full(shape, self.LINK, np.int8)
-        """A link stands until a set separates its ends."""
+        self.verdict = np.full(shape, self.UNTESTED, np.int8)
         self.strength = np.full(shape, np.inf)
         """How the source ranks sets, lowest first: by margin, or by minus the p-value."""
         self.margin = np.zeros(shape)
         self.pasts: Masks = np.zeros(shape, bits(size).dtype)
         self.presents: Masks = np.zeros(shape, bits(size).dtype)
         self.evidence: NDArray[np.object_] = np.empty(shape, object)
-        """None where the test has not been run."""
 
     def standing(self, symmetric: bool) -> tuple[Indices, Indices]:
         """The sources and targets of the tests that no set has separated yet."""
@@ -142,13 +140,17 @@ class Findings:
     def record(
         self, questions: Questions, strength: Floats, margin: Floats, evidence: Evidence
     ) -> None:
-        """Keep, for each test, the weakest of these questions if it is the weakest so far."""
+        """Keep, for each test, the weakest of these questions if it is the weakest so far.
+
+        A test so updated counts as a link, until the source finds that the set separates.
+        """
         column = strength.argmin(axis=1)
         least = strength[np.arange(len(column)), column]
         test = questions.source, questions.target
         np.minimum.at(self.strength, test, least)
         (rows,) = np.nonzero(least == self.strength[test])
         test, column = (test[0][rows], test[1][rows]), column[rows]
+        self.verdict[test] = self.LINK
         self.margin[test] = margin[rows, column]
         self.pasts[test] = questions.pasts[rows]
         self.presents[test] = questions.presents(rows, column)

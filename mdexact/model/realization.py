@@ -68,7 +68,7 @@ class Wiring:
     def add_chain(
         self, a: Coefficients, taps: Sequence[tuple[int, Coefficients]], into: Entries, column: int
     ) -> None:
-        """Add the strictly causal part of b/a to each (row, b), for one input, in controller form."""
+        """For one input, add the strictly causal part of b/a to each (row, b): controller form."""
         first = self.states
         order = max(len(a), *(len(b) for _, b in taps)) - 1
         if order == 0:
@@ -81,7 +81,7 @@ class Wiring:
             self.shift[first, state] = -pole_term
         for row, b in taps:
             for lag in range(1, max(len(a), len(b))):
-                tap = b[lag] if lag < len(b) else 0
+                tap = b[lag] if lag < len(b) else fmpq(0)
                 self.read[row, first + lag - 1] = tap - b[0] * a[lag] if lag < len(a) else tap
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from mdexact import limits
 from mdexact.algebra import circle
 from mdexact.algebra.balls import DOUBLES, Balls
+from mdexact.algebra.lyapunov import solve_lyapunov
 from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import Polynomial
 from mdexact.errors import LimitError, ModelError
@@ -117,12 +118,7 @@ def _unstable(net: "LDIM", links: Links, where: str) -> ModelError:
 
 def _has_lyapunov_certificate(A: Balls) -> bool:
     """Whether some X > 0 provably has X - A X A' > 0."""
-    X, power = np.eye(A.shape[0]), A.mid
-    for _ in range(_SQUARINGS):
-        X, power = X + power @ X @ power.T, power @ power
-        if not 0.5 < DOUBLES.norm(power) < 1e30:
-            break
-    X = (X + X.T) / 2
+    X = solve_lyapunov(A.mid, np.eye(A.shape[0]), DOUBLES, tolerance=0.25)
     return bool(DOUBLES.exceeds(X, 0.0) and DOUBLES.exceeds(-(A @ X @ A.mT) + X, 0.0))
 
 

@@ -1,4 +1,4 @@
-"""Approximate solutions of Lyapunov and Riccati equations by doubling, in doubles or in Arb.
+"""Approximate solutions of Riccati equations by doubling, in doubles or in Arb.
 
 Nothing here is trusted: these are the guesses that `sandwich` then proves or rejects.
 """
@@ -6,8 +6,7 @@ Nothing here is trusted: these are the guesses that `sandwich` then proves or re
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from mdexact.algebra.lyapunov import solve_lyapunov, still_moving, symmetric
 from mdexact.model.realization import StateSpace
 
 
@@ -41,33 +40,12 @@ def solve_riccati(system: StateSpace[Any], observed: Any, arithmetic: Any) -> Gu
     F, G = A - gain @ C, C.mT @ weight @ C
     H = A @ A.mT + B @ variances @ B.mT - identity - gain @ lead.mT
     for _ in range(arithmetic.bits):
-        if not _still_moving(F, arithmetic):
+        if not still_moving(F, arithmetic):
             break
         W = invert(identity + H @ G)
         WF = W @ F
         F, G, H = F @ WF, G + F.mT @ (G @ WF), H + F @ (W @ H) @ F.mT
         F, G, H = map(arithmetic.approximate, (F, G, H))
-    P = _symmetric(identity + H, arithmetic)
+    P = symmetric(identity + H, arithmetic)
     K = arithmetic.approximate((A @ P @ C.mT + cross) @ precision(P))
     return Guess(P, K, solve_lyapunov(A - K @ C, identity, arithmetic, tolerance=1e-3))
-
-
-def solve_lyapunov(F: Any, Q: Any, arithmetic: Any, tolerance: Any = None) -> Any:
-    """Solve X - F X F' = Q for a stable F, to a relative residual of about `tolerance`."""
-    X = Q
-    for _ in range(arithmetic.bits):
-        X, F = arithmetic.approximate(X + F @ X @ F.mT), arithmetic.approximate(F @ F)
-        if not _still_moving(F, arithmetic, tolerance):
-            break
-    return _symmetric(X, arithmetic)
-
-
-def _still_moving(F: Any, arithmetic: Any, tolerance: Any = None) -> bool:
-    """Whether some matrix is neither negligible nor hopelessly large."""
-    square = arithmetic.norm(F) ** 2
-    large_enough = square > (arithmetic.resolution if tolerance is None else tolerance)
-    return bool(np.any(large_enough & (square * arithmetic.resolution**4 < 1)))
-
-
-def _symmetric(matrix: Any, arithmetic: Any) -> Any:
-    return arithmetic.approximate((matrix + matrix.mT) * 0.5)

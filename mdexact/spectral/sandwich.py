@@ -52,5 +52,5 @@ def sandwich(system: StateSpace[Any], observed: Any, guess: Guess, arithmetic: A
     contracts = norm(FX @ F.mT - X + arithmetic.identity(A.shape[-1])) < 0.24
     stable = contracts & arithmetic.exceeds(X, 0)
     definite = arithmetic.exceeds(V, floor) & (spread < floor / 2)
-    optimal = (gain_error + step * norm(FX) * norm(C)) ** 2 < step * floor / 10
+    optimal = (gain_error + step * norm(FX) * norm(C)) ** 2 <= step * floor / 10
     return Sandwich(V, spread, floor, step, stable & definite & optimal)

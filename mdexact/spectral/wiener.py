@@ -69,6 +69,6 @@ class WienerFilter:
 
 
 def wiener(net: LDIM, target: str, given: str | Iterable[str] = ()) -> WienerFilter:
-    """The causal Wiener filter that estimates `target` from the signals `given`, taken literally."""
+    """The causal Wiener filter that estimates `target` from exactly the signals `given`."""
     net = load(net)
     return WienerFilter(net, read_signal(net, target), read_signals(net, given))
