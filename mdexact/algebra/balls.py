@@ -59,9 +59,12 @@ class Balls:
     def __sub__(self, other: "Balls | Floats") -> "Balls":
         return self + -other
 
-    def __mul__(self, factor: Floats) -> "Balls":
-        """The entrywise product with exact numbers."""
-        return _rounded(self.mid * factor, self.rad * np.abs(factor))
+    def __mul__(self, other: "Balls | NDArray[Any]") -> "Balls":
+        """The entrywise product."""
+        if isinstance(other, Balls):
+            rad = self.rad * np.abs(other.mid) + (np.abs(self.mid) + self.rad) * other.rad
+            return _rounded(self.mid * other.mid, rad)
+        return _rounded(self.mid * other, self.rad * np.abs(other))
 
     def __matmul__(self, other: "Balls | Floats") -> "Balls":
         error = rounding(self.shape[-1])
@@ -80,7 +83,7 @@ class Balls:
 
 def _rounded(mid: Floats, rad: Floats) -> Balls:
     """The ball round the result of one entrywise operation."""
-    return Balls(mid, (rad + ROUNDING * np.abs(mid)) * (1 + rounding(2)) + UNDERFLOW)
+    return Balls(mid, (rad + ROUNDING * np.abs(mid)) * (1 + rounding(6)) + UNDERFLOW)
 
 
 class Doubles:

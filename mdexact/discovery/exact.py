@@ -19,11 +19,15 @@ from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import BY_STRUCTURE, Ladder
 from mdexact.oracle.structure import time_graph
 from mdexact.oracle.verdict import Evidence, Verdict
+from mdexact.spectral.fullpast import FullPastCovariances
 from mdexact.spectral.innovations import balanced, enclose_innovations
 
 _ENCLOSED = Evidence("enclosure", "the margin of every set is enclosed away from zero")
 _BATCH_ENTRIES = 2**15
 """Matrix entries in one batch of Riccati equations, so that its arrays stay in the cache."""
+
+_DENSE_ORDER = 24
+"""Up to so many states, whole Riccati equations are quicker than those of neighbourhoods."""
 
 Doubt = tuple[int, int]
 """The pasts and presents of a question whose enclosure in doubles holds zero."""
@@ -32,11 +36,12 @@ Doubt = tuple[int, int]
 class ExactSource:
     """Encloses all margins in batched doubles, and takes the few that stay open up the ladder."""
 
-    def __init__(self, net: LDIM) -> None:
+    def __init__(self, net: LDIM, full_past: bool = False) -> None:
+        """With `full_past`, no question may leave out more than one node's past."""
         self.net, self.nodes = net, net.nodes
         self._ladder, self._graph, self._wiring = Ladder(net), time_graph(net), wire(net)
         self._order = max(self._wiring.states, len(net.nodes))
-        self._table = CovarianceTable(len(net.nodes), self._solve, _BATCH_ENTRIES // self._order**2)
+        self._by_stars = full_past and self._order > _DENSE_ORDER
 
     def dismiss(self, feedthrough: Findings, delayed: Findings, full_past: bool) -> None:
         """Settle the tests that the target's parents separate. The search must hold those sets.
@@ -60,7 +65,7 @@ class ExactSource:
 
     def afford(self, cost: Cost) -> None:
         work = cost.pasts * self._order**3
-        if cost.sets and work > limits.SEARCH_WORK:
+        if cost.sets and not self._by_stars and work > limits.SEARCH_WORK:
             raise too_large(
                 f"solve {count_text(cost.pasts)} Riccati equations of order {self._order}, "
                 f"which is {count_text(work)} units of work",
@@ -68,11 +73,13 @@ class ExactSource:
             )
 
     def run(self, batches: Sequence[Questions], findings: Findings) -> None:
-        self._table.prepare(batches)
+        if not batches:
+            return
+        self._covariances.prepare(batches)
         doubts: dict[tuple[Part, int, int], list[Doubt]] = {}
         chunks = [chunk for batch in batches for chunk in batch.chunks()]
         for asked in progress.track(chunks, "Enclosing margins"):
-            margin, slack = margins(self._table, asked)
+            margin, slack = margins(self._covariances, asked)
             proved = margin > _resolution(asked.part, slack)[:, None]
             findings.record(asked, np.where(proved, margin, np.inf), margin, _ENCLOSED)
             if not proved.all():
@@ -108,12 +115,24 @@ class ExactSource:
                 return
 
     @cached_property
+    def _covariances(self) -> "CovarianceTable | _Stars":
+        if self._by_stars:
+            return _Stars(self.net)
+        return CovarianceTable(len(self.nodes), self._solve, _BATCH_ENTRIES // self._order**2)
+
+    @cached_property
     def _system(self) -> StateSpace[Balls]:
         return balanced(self._wiring)[0]
 
     def _solve(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         innovations = enclose_innovations(self._system, observed)
         return innovations.V, innovations.slack
+
+
+class _Stars(FullPastCovariances):
+    def prepare(self, batches: Sequence[Questions]) -> None:
+        asked = [batch.source for batch in batches if batch.part is not Part.PRESENT]
+        self.withhold({node for sources in asked for node in sources.tolist()})
 
 
 def _resolution(part: Part, slack: Floats) -> Floats:

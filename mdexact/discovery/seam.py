@@ -6,7 +6,7 @@ in V(U) on S. A question's margin is 1 - error with the source / error without i
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Protocol
 
@@ -63,7 +63,13 @@ class Questions:
         return bit[self.fixed[rows]].sum(axis=1) + (bit[self.pool[rows]] * chosen).sum(axis=1)
 
     def chunks(self) -> Iterator["Questions"]:
-        step = max(1, _CHUNK >> self.pool.shape[1])
+        """The same questions, in pieces of bounded memory."""
+        if 1 << self.pool.shape[1] > _CHUNK:
+            for fixed in self.fixed, np.hstack([self.fixed, self.pool[:, :1]]):
+                yield from replace(self, fixed=fixed, pool=self.pool[:, 1:]).chunks()
+            return
+        width = self.fixed.shape[1] + self.pool.shape[1]
+        step = max(1, _CHUNK // ((1 << self.pool.shape[1]) + width**2 // 8))
         arrays = self.source, self.target, self.pasts, self.fixed, self.pool
         for start in range(0, len(self.source), step):
             yield Questions(self.part, self.size, *(a[start : start + step] for a in arrays))
@@ -122,6 +128,8 @@ class Findings:
     def __init__(self, size: int) -> None:
         shape = size, size
         self.size = size
+        self.capped = False
+        """Whether a cap kept some test from trying all its sets."""
         self.verdict = np.full(shape, self.UNTESTED, np.int8)
         self.strength = np.full(shape, np.inf)
         """How the source ranks sets, lowest first: by margin, or by minus the p-value."""

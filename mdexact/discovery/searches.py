@@ -1,9 +1,10 @@
 """Which conditioning sets each test of MD tries."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
+from math import comb
 from typing import Protocol
 
 import numpy as np
@@ -37,6 +38,8 @@ class PoolSearch:
     full_past: bool
     """If so, every past is always given and only the presents vary. If not, each node of the pool
     is left out, or gives its past, or gives its past and present."""
+    max_set: int | None = None
+    """A cap on the nodes of a pool that one set may hold."""
 
     def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
         yield [
@@ -54,14 +57,23 @@ class PoolSearch:
         def batches() -> Iterator[Questions]:
             for rows in by_width.values():
                 table = np.array([(s, t, *members(pool)) for s, t, pool in rows], np.intp)
-                yield from self._questions(part, findings.size, table)
+                capped = _subsets(table, self._capped(table.shape[1] - 2))
+                yield from self._questions(part, findings.size, capped)
 
         def count(roles: int) -> int:
-            return sum(len(rows) * roles**width for width, rows in by_width.items())
+            return sum(
+                len(rows) * comb(width, self._capped(width)) * roles ** self._capped(width)
+                for width, rows in by_width.items()
+            )
+
+        findings.capped |= any(self._capped(width) < width for width in by_width)
 
         if self.full_past:
             return Plan(findings, Cost(count(2), findings.size + 1), batches)
         return Plan(findings, Cost(count(3), min(2 * count(2), 2**findings.size)), batches)
+
+    def _capped(self, width: int) -> int:
+        return width if self.max_set is None else min(width, self.max_set)
 
     def _questions(self, part: Part, size: int, table: Indices) -> Iterator[Questions]:
         """From rows of a source, a target and a pool."""
@@ -70,12 +82,16 @@ class PoolSearch:
             pasts = np.full(len(table), (1 << size) - 1, bit.dtype)
             yield Questions(part, size, table[:, 0], table[:, 1], pasts, table[:, :0], table[:, 2:])
             return
-        columns = range(2, table.shape[1])
-        for width in range(len(columns) + 1):
-            subsets = [(0, 1, *subset) for subset in combinations(columns, width)]
-            rows = table[:, subsets].reshape(-1, width + 2)
+        for width in range(table.shape[1] - 1):
+            rows = _subsets(table, width)
             pasts = bit[rows].sum(axis=1)
             yield Questions(part, size, rows[:, 0], rows[:, 1], pasts, rows[:, :0], rows[:, 2:])
+
+
+def _subsets(table: Indices, width: int) -> Indices:
+    """Each row of a source, a target and a pool, once for every `width` nodes of that pool."""
+    columns = [(0, 1, *subset) for subset in combinations(range(2, table.shape[1]), width)]
+    return table[:, columns].reshape(-1, width + 2)
 
 
 def _maximal(pools: set[int]) -> list[int]:
@@ -85,3 +101,20 @@ def _maximal(pools: set[int]) -> list[int]:
 def exhaustive(size: int) -> PoolSearch:
     """All disjoint sets of presents and pasts, as in the paper."""
     return PoolSearch(lambda source, target: [(1 << size) - 1], full_past=False)
+
+
+def full_past(size: int) -> PoolSearch:
+    """Every past, with any set of presents."""
+    return replace(exhaustive(size), full_past=True)
+
+
+def blanket(blankets: Sequence[int]) -> PoolSearch:
+    """All disjoint sets within the Markov blankets of the two nodes (Observation 2)."""
+    return PoolSearch(lambda source, target: [blankets[source] | blankets[target]], full_past=False)
+
+
+def local(neighbours: Sequence[int]) -> PoolSearch:
+    """Every past, with presents from among the feedthrough neighbours of either node."""
+    return PoolSearch(
+        lambda source, target: [neighbours[source], neighbours[target]], full_past=True
+    )

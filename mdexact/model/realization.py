@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from mdexact.model.ldim import LDIM
 
 Matrix = TypeVar("Matrix")
-Entries = dict[tuple[int, int], Scalar]
+Entries = dict[tuple[int, ...], Scalar]
+Link = tuple[int, int]
 Coefficients = Sequence[Scalar]
 
 _ONE = fmpq(1)
@@ -53,10 +54,16 @@ class Wiring:
     read: Entries = field(default_factory=dict)
     direct: Entries = field(default_factory=dict)
     variances: Entries = field(default_factory=dict)
+    batch: tuple[int, ...] = ()
+    """The leading shape of a stack of wirings."""
 
     def close(self, arithmetic: Any) -> StateSpace[Any]:
         """The closed loop. `arithmetic` has `matrix(shape, entries)` and `inverse(matrix)`."""
-        m, p, matrix = self.states, len(self.outputs), arithmetic.matrix
+        m, p = self.states, len(self.outputs)
+
+        def matrix(shape: tuple[int, int], entries: Entries) -> Any:
+            return arithmetic.matrix((*self.batch, *shape), entries)
+
         closed = arithmetic.inverse(matrix((p, p), self.loop))
         C = closed @ matrix((p, m), self.read)
         D = closed @ matrix((p, p), self.direct)
@@ -90,11 +97,14 @@ def wire(
     nodes: Iterable[int] | None = None,
     delayed: Iterable[Signal] = (),
     known: Collection[int] = (),
+    links: Iterable[Link] | None = None,
+    loose: Iterable[Link] = (),
 ) -> Wiring:
     """Wire the subnetwork on `nodes` (all by default), with `delayed` signals as further outputs.
 
     Stable links out of a `known` node keep only their feedthrough. Where the whole past of those
-    nodes is given, that changes the predictions but not their errors, and saves states.
+    nodes is given, that changes the predictions but not their errors, and saves states. To the
+    same end, `links` may name the only links to wire, and `loose` ones get states but no input.
     """
     row_of = {
         node: row for row, node in enumerate(range(len(net.nodes)) if nodes is None else nodes)
@@ -110,10 +120,13 @@ def wire(
             wiring.direct[row, row] = b[0]
             wiring.variances[row, row] = net.noise[node].variance
             wiring.add_chain(a, [(row, b)], wiring.drive, row)
-    for (source, target), link in net.links.items():
+    for source, target in loose:
+        b, a = net.links[source, target].delay_form()
+        wiring.add_chain(a, [(row_of[target], b)], {}, 0)
+    for source, target in net.links if links is None else links:
         if source not in row_of or target not in row_of:
             continue
-        b, a = link.delay_form()
+        b, a = net.links[source, target].delay_form()
         if b[0] != 0:
             wiring.loop[row_of[target], row_of[source]] = int(source == target) - b[0]
         if (source, target) in net.unstable_links:
@@ -123,3 +136,17 @@ def wire(
     for (source, a, _), taps in chains.items():
         wiring.add_chain(a, taps, wiring.feed, row_of[source])
     return wiring
+
+
+def stack(wirings: Sequence[Wiring]) -> Wiring:
+    """Many wirings as one batch, padded with idle states and with outputs of white noise."""
+    widest = max((wiring.outputs for wiring in wirings), key=len)
+    stacked = Wiring(widest, max(wiring.states for wiring in wirings), batch=(len(wirings),))
+    for index, wiring in enumerate(wirings):
+        for name, entries in vars(wiring).items():
+            if isinstance(entries, dict):
+                vars(stacked)[name].update({(index, *at): value for at, value in entries.items()})
+        for row in range(len(wiring.outputs), len(widest)):
+            for entries in stacked.loop, stacked.direct, stacked.variances:
+                entries[index, row, row] = _ONE
+    return stacked

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from mdexact.algebra.balls import DOUBLES, Balls, Floats, rounding
 from mdexact.model.realization import StateSpace, Wiring
 from mdexact.spectral.riccati import Guess, solve_riccati
-from mdexact.spectral.sandwich import sandwich
+from mdexact.spectral.sandwich import eigenvalue_floor, sandwich
 
 LOOSEST_SLACK = 1e-3
 """A wider enclosure is of no use, and the first-order bounds built on `slack` assume this much."""
@@ -26,6 +26,11 @@ class Innovations:
 
     V: Floats
     slack: Floats
+
+    def balls(self) -> Balls:
+        """The same enclosure, entry by entry."""
+        deviation = np.sqrt(np.diagonal(self.V, axis1=-2, axis2=-1))[..., None]
+        return Balls(self.V, 1.001 * self.slack[..., None, None] * deviation * deviation.mT)
 
 
 def balanced(wiring: Wiring) -> tuple[StateSpace[Balls], Floats]:
@@ -75,10 +80,20 @@ def enclose_innovations(
     guess = guess or guess_predictors(system, observed)
     with np.errstate(all="ignore"):
         bounds = sandwich(system, selection(observed), guess, DOUBLES)
-        return relative(bounds.V, bounds.spread, bounds.floor, bounds.proved)
+        return _relative(bounds.V, bounds.spread, bounds.floor, bounds.proved)
 
 
-def relative(V: Balls, spread: Floats, floor: Floats, proved: NDArray[np.bool_]) -> Innovations:
+def enclose_blocks(V: Balls) -> Innovations:
+    """Covariances known entry by entry, rescaled to about unit variance."""
+    units = _units(V.mid)
+    V = V * (1 / (units * units.mT))
+    floor = eigenvalue_floor(V, DOUBLES)
+    return _relative(V, 0.0, floor, DOUBLES.exceeds(V, floor))
+
+
+def _relative(
+    V: Balls, spread: Floats | float, floor: Floats, proved: NDArray[np.bool_]
+) -> Innovations:
     """Turn "within `spread` of a symmetric matrix in V, which exceeds `floor`" into a slack."""
     mid = (V.mid + V.mid.mT) / 2
     elimination = 2 * rounding(mid.shape[-1]) * np.trace(mid, axis1=-2, axis2=-1)

@@ -43,7 +43,7 @@ def sandwich(system: StateSpace[Any], observed: Any, guess: Guess, arithmetic: A
 
     residual = norm(FP @ F.mT + NS @ N.mT - P)
     gain_error = norm((FP @ C.mT + NS @ D.mT) @ observed)
-    floor = 0.9 / norm(arithmetic.approximate_inverse(arithmetic.approximate(V)))
+    floor = eigenvalue_floor(V, arithmetic)
     step = 2 * residual + 16 * gain_error**2 / floor
     spread = 1.001 * step * norm(C @ X @ C.mT)
 
@@ -54,3 +54,8 @@ def sandwich(system: StateSpace[Any], observed: Any, guess: Guess, arithmetic: A
     definite = arithmetic.exceeds(V, floor) & (spread < floor / 2)
     optimal = (gain_error + step * norm(FX) * norm(C)) ** 2 <= step * floor / 10
     return Sandwich(V, spread, floor, step, stable & definite & optimal)
+
+
+def eigenvalue_floor(V: Any, arithmetic: Any) -> Any:
+    """A guess at a number just below every eigenvalue of V, for `exceeds` to prove."""
+    return 0.9 / arithmetic.norm(arithmetic.approximate_inverse(arithmetic.approximate(V)))

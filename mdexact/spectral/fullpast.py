@@ -1,0 +1,104 @@
+"""V(U) where U is every node, or all but one, from Riccati equations the size of a neighbourhood.
+
+Write (I - H(∞)) y = r + what the given pasts determine. With every past given, the entries of r are
+the innovations of the nodes' own noises, and independent. Withholding the past of node i changes r
+only on its star, that is on i and its children, because no other equation involves that past. So
+
+    V(all) = T R T'        V(all - i) = V(all) + T (R_star - R) T'        T = (I - H(∞))^-1
+
+where R is diagonal and R_star comes from the network that has only the links out of i. An unstable
+link keeps an uncertain state even when its input is known, so it stays with its target throughout.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.algebra.balls import DOUBLES, Balls, Floats
+from mdexact.model.adjacency import adjacency
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import Masks, members
+from mdexact.model.realization import Wiring, stack, wire
+from mdexact.spectral.innovations import balanced, enclose_blocks, enclose_innovations
+
+Indices = NDArray[np.intp]
+
+
+class FullPastCovariances:
+    def __init__(self, net: LDIM) -> None:
+        self._net, size = net, len(net.nodes)
+        self._unstable_into: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for link in net.unstable_links:
+            self._unstable_into[link[1]].append(link)
+        self._changes: dict[int, tuple[Indices, Balls]] = {}
+        self._own = Balls(np.zeros(size), np.zeros(size))
+        alone = [self._wire([node], hidden=False) for node in range(size)]
+        with np.errstate(all="ignore"):
+            for nodes, R in _residual_covariances(alone, hidden=False):
+                self._own.mid[nodes], self._own.rad[nodes] = R.mid[:, 0, 0], R.rad[:, 0, 0]
+            loop = wire(net, known=range(size)).loop
+            self._T = DOUBLES.inverse(DOUBLES.matrix((size, size), loop))
+            self._V = (self._T * self._own) @ self._T.mT
+
+    def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
+        """For each row, V(pasts) on the nodes `among`, rescaled, and its slack."""
+        everyone = (1 << len(self._net.nodes)) - 1
+        withheld = np.array([(everyone ^ mask).bit_length() - 1 for mask in pasts.tolist()])
+        V = self._V[among[:, :, None], among[:, None, :]]
+        with np.errstate(all="ignore"):
+            by_width = defaultdict(list)
+            for row in np.flatnonzero(withheld >= 0):
+                by_width[len(self._changes[withheld[row]][0])].append(row)
+            for rows in by_width.values():
+                stars, changes = zip(*(self._changes[node] for node in withheld[rows]), strict=True)
+                change = Balls(
+                    np.array([c.mid for c in changes]), np.array([c.rad for c in changes])
+                )
+                T = self._T[among[rows][:, :, None], np.array(stars)[:, None, :]]
+                changed = V[rows] + T @ change @ T.mT
+                V.mid[rows], V.rad[rows] = changed.mid, changed.rad
+            innovations = enclose_blocks(V)
+        return innovations.V, innovations.slack
+
+    @np.errstate(all="ignore")
+    def withhold(self, nodes: set[int]) -> None:
+        """Get ready to leave out the past of each of these: keep its star and R_star - R.
+
+        Stars are padded to a common width with entries that count for nothing.
+        """
+        centres = sorted(nodes - self._changes.keys())
+        children = adjacency(self._net).children
+        stars = [[centre, *members(children[centre])] for centre in centres]
+        wirings = [self._wire(star, hidden=True) for star in stars]
+        for chosen, R in _residual_covariances(wirings, hidden=True):
+            width = R.shape[-1]
+            padded = np.array([stars[k] + [-1] * (width - len(stars[k])) for k in chosen])
+            real = (padded[:, :, None] >= 0) & (padded[:, None, :] >= 0)
+            change = (R - self._own[padded[:, None, :]] * np.eye(width)) * real
+            for row, k in enumerate(chosen):
+                self._changes[centres[k]] = padded[row], change[row]
+
+    def _wire(self, star: list[int], hidden: bool) -> Wiring:
+        """The noises of a star, the links out of its centre if that is hidden, and unstable links."""
+        links = {(star[0], node) for node in star if hidden and (star[0], node) in self._net.links}
+        loose = {link for node in star for link in self._unstable_into[node]} - links
+        return wire(self._net, star, links=sorted(links), loose=sorted(loose))
+
+
+def _residual_covariances(
+    wirings: Sequence[Wiring], hidden: bool
+) -> Iterator[tuple[list[int], Balls]]:
+    """The covariance of r for each wiring, in stacks of like size. The first node may be hidden."""
+    by_size = defaultdict(list)
+    for index, wiring in enumerate(wirings):
+        by_size[(max(wiring.states, len(wiring.outputs), 4) - 1).bit_length()].append(index)
+    for chosen in by_size.values():
+        stacked = stack([wirings[index] for index in chosen])
+        system, units = balanced(stacked)
+        observed = np.ones(units.shape, bool)
+        observed[:, 0] = not hidden
+        V = enclose_innovations(system, observed).balls() * (units[:, :, None] * units[:, None, :])
+        loop = DOUBLES.matrix(V.shape, stacked.loop)
+        yield chosen, loop @ V @ loop.mT
