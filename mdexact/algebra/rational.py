@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NoReturn, TypeAlias
 
+from mdexact.algebra.polynomials import gcd
 from mdexact.algebra.scalars import Polynomial, Scalar, polynomial, reverse, to_text
 
 Operand: TypeAlias = "RationalFunction | Scalar | int"
@@ -22,7 +23,7 @@ class RationalFunction:
         if denominator.degree() < 0:
             raise ZeroDivisionError("division by a rational function that is zero")
         if denominator is not _UNIT:
-            common = numerator.gcd(denominator) * denominator.leading_coefficient()
+            common = gcd(numerator, denominator) * denominator.leading_coefficient()
             numerator, denominator = numerator // common, denominator // common
         self.__dict__.update(numerator=numerator, denominator=denominator)
 
@@ -179,7 +180,7 @@ def _term_text(coefficient: Scalar, power: int) -> str:
         return number
     if power > 0:
         return number[:-1] + monomial if number in ("1", "-1") else f"{number}*{monomial}"
-    top, _, bottom = number.partition("/")
+    top, _, bottom = (number, "", "") if number.startswith("(") else number.partition("/")
     return f"{top}/({bottom}*{monomial})" if bottom else f"{top}/{monomial}"
 
 

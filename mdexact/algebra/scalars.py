@@ -5,17 +5,21 @@ Other modules use only field arithmetic and `==` on scalars, and build polynomia
 """
 
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from flint import arb, fmpq, fmpq_poly, fmpz
 
-Scalar: TypeAlias = fmpq
-Polynomial: TypeAlias = fmpq_poly
+from mdexact.algebra import polynomials
+
+Scalar: TypeAlias = Any
+"""An `fmpq`, an `Algebraic`, or a `Deferred` one of those."""
+Polynomial: TypeAlias = Any
+"""An `fmpq_poly`, or a `GenericPolynomial` where some coefficient is not an `fmpq`."""
 
 
 def polynomial(coefficients: Iterable[Scalar | int]) -> Polynomial:
     """The polynomial with these coefficients, in ascending powers."""
-    return fmpq_poly(list(coefficients))
+    return polynomials.polynomial(coefficients)
 
 
 def reverse(p: Polynomial) -> Polynomial:
@@ -25,21 +29,39 @@ def reverse(p: Polynomial) -> Polynomial:
 
 def height_bits(p: Polynomial) -> int:
     """Bits of the longest integer in `p`, written over a common denominator."""
+    if not isinstance(p, fmpq_poly):
+        parts = (fmpq_poly([c]) if isinstance(c, fmpq) else c.poly for c in p.coeffs())
+        return max(map(height_bits, parts))
     return max(p.numer().height_bits(), p.denom().bit_length())
 
 
 def to_arb(scalar: Scalar) -> arb:
     """A ball that holds `scalar`, at the current precision."""
-    return arb(scalar)
+    return arb(scalar) if isinstance(scalar, polynomials.RATIONAL) else scalar.to_arb()
 
 
 def sign(scalar: Scalar) -> int:
     """-1, 0 or 1."""
-    return (scalar > 0) - (scalar < 0)
+    if isinstance(scalar, polynomials.RATIONAL):
+        return (scalar > 0) - (scalar < 0)
+    return int(scalar.sign())
+
+
+def exact(scalar: Scalar) -> Scalar:
+    """`scalar` as an `fmpq` or an `Algebraic`, computed now if it was deferred."""
+    return scalar.exact() if hasattr(scalar, "exact") else scalar
 
 
 def to_text(scalar: Scalar) -> str:
-    """Exact text for `scalar`: a decimal where one ends soon enough, otherwise a fraction."""
+    """Exact text for `scalar`: a decimal where one ends soon enough, otherwise a fraction.
+
+    An irrational number comes in brackets.
+    """
+    scalar = exact(scalar)
+    if not isinstance(scalar, fmpq):
+        from mdexact.algebra.closedform import number_to_sympy
+
+        return f"({number_to_sympy(scalar)})".replace("**", "^")
     fraction = str(scalar)
     places = scalar.q.bit_length()
     scaled = abs(scalar) * fmpz(10) ** places

@@ -1,0 +1,109 @@
+"""Algebraic numbers in SymPy: radicals where they are short, otherwise roots of polynomials."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sympy
+from flint import acb, arb, ctx, fmpq, fmpq_poly
+
+from mdexact.algebra.constants import real_roots
+from mdexact.algebra.numberfield import Algebraic, rising_precision
+
+_SHORT_BITS = 200
+_SHORT_TEXT = 160
+_X = sympy.Symbol("x")
+
+
+class CRootOf(sympy.CRootOf):  # type: ignore[misc]
+    """SymPy's indexed root, evaluated by Arb. SymPy's own isolation takes minutes at degree 64."""
+
+    number: Algebraic
+
+    def _eval_evalf(self, prec: int, **_: object) -> sympy.Float:
+        with ctx.workprec(prec + 8):
+            mantissa, exponent = self.number.to_arb().mid().man_exp()
+        return sympy.Float(int(mantissa) * sympy.Integer(2) ** int(exponent), precision=prec)
+
+    def _eval_is_real(self) -> bool:
+        return True
+
+    def _eval_is_imaginary(self) -> bool:
+        return False
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return number_to_sympy, (self.number,)
+
+
+def number_to_sympy(number: Algebraic | fmpq) -> sympy.Expr:
+    """The shortest of the closed forms that are found, or else an indexed root."""
+    if not isinstance(number, Algebraic):
+        return sympy.Rational(int(number.p), int(number.q))
+    minimal = number.minimal_polynomial()
+    if minimal.degree() == 2:
+        centre = -minimal[1] / 2
+        radical = sympy.sqrt(number_to_sympy(centre**2 - minimal[0]))
+        return number_to_sympy(centre) + (radical if number > centre else -radical)
+    forms = []
+    if number.field.spelling and number.poly.numer().height_bits() < _SHORT_BITS:
+        generator = _spelt(*number.field.spelling)
+        terms = (number_to_sympy(c) * generator**k for k, c in enumerate(number.poly.coeffs()))
+        forms.append(sympy.expand(sympy.Add(*terms)))
+    if minimal.numer().height_bits() < _SHORT_BITS:
+        if not any(minimal.coeffs()[1:-1]):
+            size = sympy.root(number_to_sympy(abs(minimal[0])), minimal.degree())
+            forms.append(number.sign() * size)
+        elif minimal.degree() == 4:
+            forms += _nested_square_roots(number, minimal)
+    short = [form for form in forms if len(str(form)) <= _SHORT_TEXT]
+    return min(short, key=lambda form: len(str(form))) if short else _indexed(number, minimal)
+
+
+def _spelt(kind: str, *parts: Any) -> sympy.Expr:
+    values = [number_to_sympy(part) for part in parts]
+    if kind == "cos":
+        return 2 * sympy.cos(values[0] * sympy.pi)
+    if kind == "root":
+        return values[0] * values[1] ** (1 / values[2])
+    return sympy.Add(*values)
+
+
+def _nested_square_roots(number: Algebraic, quartic: fmpq_poly) -> list[sympy.Expr]:
+    """Descartes's solution, for each rational root u of the resolvent cubic."""
+    centre = -quartic[3] / 4
+    r, q, p = quartic(fmpq_poly([centre, 1])).coeffs()[:3]
+
+    def root(u: fmpq, inner: int, outer: int, lift: Callable[..., Any], sqrt: Any) -> Any:
+        if not u:
+            return lift(centre) + outer * sqrt(lift(-p / 2) + inner * sqrt(lift(p * p / 4 - r)))
+        half = inner * sqrt(lift(u / 4))
+        return lift(centre) + half + outer * sqrt(lift(-u / 4 - p / 2) - lift(q / u) * half)
+
+    forms = []
+    for u, _ in fmpq_poly([-q * q, p * p - 4 * r, 2 * p, 1]).roots():
+        if u < 0:
+            continue
+        signs = [(1, 1), (1, -1), (-1, 1), (-1, -1)]
+        for _ in rising_precision():
+            ball = acb(number.to_arb())
+            signs = [s for s in signs if root(u, *s, acb, acb.sqrt).overlaps(ball)]
+            if len(signs) == 1:
+                break
+        forms.append(root(u, *signs[0], number_to_sympy, _tidy_sqrt))
+    return forms
+
+
+def _tidy_sqrt(square: sympy.Expr) -> sympy.Expr:
+    content, rest = square.as_content_primitive()
+    return sympy.sqrt(content.p * content.q * rest) / content.q
+
+
+def _indexed(number: Algebraic, minimal: fmpq_poly) -> sympy.Expr:
+    for _ in rising_precision():
+        ball: arb = number.to_arb()
+        indices = [k for k, root in enumerate(real_roots(minimal)) if root.overlaps(ball)]
+        if len(indices) == 1:
+            break
+    root = sympy.Expr.__new__(CRootOf)
+    root.poly = sympy.PurePoly([int(c) for c in reversed(minimal.numer().coeffs())], _X)
+    root.index, root.number = indices[0], number
+    return root

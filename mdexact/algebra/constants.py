@@ -1,0 +1,81 @@
+"""The real algebraic constants that a model may be written with."""
+
+from collections.abc import Callable
+from typing import Any
+
+from flint import arb, fmpq, fmpq_poly, fmpz, fmpz_poly
+
+from mdexact.algebra.numberfield import Algebraic, real_root
+from mdexact.errors import LimitError, ModelError
+
+CONSTANT_DEGREE = 128
+"""The degree over Q of one root or cosine. A cosine of any whole number of degrees is within it."""
+CONSTANT_BITS = 40_000
+"""That degree times the bits of the polynomial that defines the constant."""
+
+
+def rational_power(base: Any, exponent: fmpq) -> Any:
+    """The real power. An odd root of a negative number is negative."""
+    order = int(exponent.q)
+    if base == 0:
+        return base ** int(exponent.p)
+    if base < 0:
+        if order % 2 == 0:
+            raise ModelError("An even root of a negative number is not real. Constants must be.")
+        return (-1) ** int(exponent.p % 2) * rational_power(-base, exponent)
+    exact = isinstance(base, Algebraic)
+    minimal = base.minimal_polynomial() if exact else fmpq_poly([-base, 1])
+    _require_small(minimal.degree() * order, minimal.numer().height_bits())
+    root = real_root(
+        minimal(fmpq_poly([1]).left_shift(order)),
+        lambda: (base.to_arb() if exact else arb(base)).root(order),
+    )
+    _spell(root, lambda scale: ("root", scale, base, fmpq(order)))
+    return root ** int(exponent.p)
+
+
+def cosine(turn: fmpq) -> Any:
+    """cos(turn π)."""
+    order = int((turn / 2).q)
+    _require_small(int(fmpz(order).euler_phi()) // 2 if order < 10**6 else order, 1)
+    twice = real_root(fmpq_poly(fmpz_poly.cos_minpoly(order)), lambda: 2 * arb.cos_pi_fmpq(turn))
+    _spell(twice, lambda _: ("cos", turn))
+    return twice / 2
+
+
+def sine(turn: fmpq) -> Any:
+    """sin(turn π)."""
+    return cosine(fmpq(1, 2) - turn)
+
+
+def tangent(turn: fmpq) -> Any:
+    """tan(turn π)."""
+    return sine(2 * turn) / (1 + cosine(2 * turn))
+
+
+def indexed_root(p: fmpq_poly, index: int) -> Any:
+    """The real root of `p` at this position, from the lowest at 0, as in SymPy's CRootOf."""
+    _require_small(p.degree(), p.numer().height_bits() // 16)
+    if not 0 <= index < len(real_roots(p)):
+        raise ModelError(f"The polynomial has no real root number {index}. They count from 0.")
+    return real_root(p, lambda: real_roots(p)[index])
+
+
+def real_roots(p: fmpq_poly) -> list[arb]:
+    """Balls round the real roots, ascending, each as often as it is repeated."""
+    roots = (root.real for root, times in p.complex_roots() for _ in range(times) if root.imag == 0)
+    return sorted(roots, key=arb.mid)
+
+
+def _spell(number: Any, spelling: Callable[[fmpq], tuple[Any, ...]]) -> None:
+    """Remember how the field of `number`, a multiple of its generator, was written."""
+    if isinstance(number, Algebraic) and number.field.spelling is None:
+        number.field.spelling = spelling(1 / number.poly[1])
+
+
+def _require_small(degree: int, bits: int) -> None:
+    if degree > CONSTANT_DEGREE or degree * bits > CONSTANT_BITS:
+        raise LimitError(
+            f"A constant in it is beyond the limit of degree {CONSTANT_DEGREE} over the rationals, "
+            "or has too many digits for its degree. Write it as a decimal."
+        )

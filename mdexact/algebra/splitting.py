@@ -1,0 +1,156 @@
+"""Split a polynomial at the unit circle, exactly, in the number field that this takes."""
+
+from collections.abc import Iterator
+from itertools import combinations, count, product
+from math import comb, gcd, lcm
+from typing import Any
+
+from flint import acb, acb_poly, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly
+
+from mdexact.algebra import circle
+from mdexact.algebra.conjugates import Imprecise, Rows
+from mdexact.algebra.numberfield import (
+    FIELD_DEGREE,
+    NumberField,
+    adjoin,
+    common_field,
+    require_degree,
+)
+from mdexact.algebra.polynomials import evaluate, monic
+from mdexact.algebra.polynomials import gcd as common_divisor
+from mdexact.algebra.scalars import Polynomial, polynomial, reverse
+
+
+def stable_factor(p: Polynomial, max_degree: int = FIELD_DEGREE) -> Polynomial:
+    """The monic factor with the roots inside the circle, of a palindromic `p` with none on it.
+
+    Roots at 0 are ignored. The coefficients lie in one field. Where that could have a degree above
+    `max_degree` over Q, a `LimitError` comes before the work.
+    """
+    field, coefficients = common_field(reverse(p).coeffs())
+    p = monic(polynomial(coefficients))
+    if p != reverse(p) or circle.locate(p).on:
+        raise ValueError("The polynomial must be palindromic, with no root on the unit circle.")
+    # Seasonal spectra are polynomials in a power of z, and so are their factors.
+    step = gcd(*(k for k, c in enumerate(coefficients) if c != 0)) or 1
+    p = polynomial(p.coeffs()[::step])
+    stable, mixed = polynomial([1]), list[tuple[int, Polynomial, int, int]]()
+    for factor, times in irreducible_factors(p, field):
+        inside = factor.degree() - circle.locate(factor).outside
+        mirror = monic(reverse(factor))
+        if inside == factor.degree():
+            stable *= factor**times
+        elif inside and all(mirror != seen[1] for seen in mixed):
+            choices = 2**inside if mirror == factor else comb(factor.degree(), inside)
+            require_degree(choices * (field.degree if field else 1), max_degree)
+            mixed.append((choices, factor, inside, times))
+    for choices, factor, inside, times in sorted(mixed, key=lambda piece: piece[0]):
+        require_degree(choices * (field.degree if field else 1), max_degree)
+        field, part = _inside_part(factor, inside, field)
+        if factor != reverse(factor):
+            part *= monic(reverse(factor // part))
+        stable *= part**times
+    if field is not None:
+        stable = polynomial(field.element(field.coordinates(c)) for c in stable.coeffs())
+    if stable * reverse(stable) != p * stable[0] or not circle.all_inside(stable):
+        raise AssertionError("The stable factor failed its exact confirmation.")
+    return polynomial(c for term in stable.coeffs() for c in (term, *[0] * (step - 1)))
+
+
+def irreducible_factors(p: Polynomial, field: NumberField | None) -> list[tuple[Polynomial, int]]:
+    """The monic irreducible factors of `p` over `field` (None is Q), with their multiplicities."""
+    if field is None:
+        return [(monic(factor), times) for factor, times in p.factor()[1]]
+    return [(f, times) for part, times in squarefree_parts(p) for f in _trager(part, field)]
+
+
+def squarefree_parts(p: Polynomial) -> Iterator[tuple[Polynomial, int]]:
+    """For each multiplicity that occurs, the monic polynomial with the roots that have it."""
+    layers = []
+    while p.degree() > 0:
+        repeated = p.gcd(p.derivative())
+        layers.append(monic(p // repeated))
+        p = repeated
+    for times, layer in enumerate(layers, start=1):
+        part = layer // layers[times] if times < len(layers) else layer
+        if part.degree() > 0:
+            yield part, times
+
+
+def isolated_roots(coefficients: list[acb]) -> list[acb]:
+    """The roots of a squarefree polynomial, to about half the current precision or better."""
+    try:
+        return acb_poly(coefficients).roots(tol=acb(2).real ** (-ctx.prec * 3 // 4))
+    except ValueError:
+        raise Imprecise from None
+
+
+def _trager(p: Polynomial, field: NumberField) -> list[Polynomial]:
+    """Factor the norm of p(x + kθ) over Q, for a k that leaves it squarefree."""
+    if p.degree() == 1:
+        return [p]
+    ring = fmpq_mpoly_ctx.get(("x", "t"))
+    x, t = ring.gens()
+    terms = [evaluate(field.coordinates(c), t) for c in p.coeffs()]
+    for k in count():
+        shifted = sum(term * (x + k * t) ** power for power, term in enumerate(terms))
+        norm = evaluate(field.modulus, t).resultant(shifted, "t").to_dict()
+        size = p.degree() * field.degree
+        factors = fmpq_poly([norm.get((power, 0), 0) for power in range(size + 1)]).factor()[1]
+        if all(times == 1 for _, times in factors):
+            break
+    if len(factors) == 1:
+        return [p]
+    back, found = polynomial([-k * field.generator, 1]), []
+    for factor, _ in factors:
+        remainder = polynomial([])
+        for c in reversed(factor.coeffs()):
+            remainder = (remainder * back + c) % p
+        found.append(common_divisor(p, remainder))
+    return found
+
+
+def _inside_part(p: Polynomial, inside: int, field: NumberField | None) -> tuple[Any, Polynomial]:
+    """The extension of `field`, and the factor of the monic squarefree `p` with its inner roots.
+
+    The conjugates of that factor are among the other choices of as many roots: one from each
+    reciprocal pair, if `p` is palindromic.
+    """
+    paired = p == reverse(p)
+    terms = [field.coordinates(c) if field else fmpq_poly([c]) for c in p.coeffs()]
+    scale = lcm(*(int(term.denom()) for term in terms))  # times a product of roots, it is integral
+
+    def conjugates() -> Rows:
+        rows = []
+        for theta in field.conjugates() if field else [acb(0)]:
+            values = [acb_poly(term)(theta) for term in terms]
+            if paired:
+                choices = list(product(*_reciprocal_pairs(values)))
+            else:
+                roots = sorted(isolated_roots(values), key=lambda root: abs(root).mid())
+                choices = list(combinations(roots, inside))
+            if not rows and not all(abs(root) < 1 for root in choices[0]):
+                raise Imprecise
+            for choice in choices:
+                lower = acb_poly.from_roots(list(choice)).coeffs()[:-1]
+                rows.append([theta, *(c * scale for c in lower)])
+        return rows
+
+    extension, lower = adjoin(field, conjugates)
+    return extension, polynomial([*(c / fmpq(scale) for c in lower), 1])
+
+
+def _reciprocal_pairs(palindrome: list[acb]) -> list[list[acb]]:
+    """The roots r and 1/r, the smaller first, from those of a polynomial in w = z + 1/z."""
+    middle = len(palindrome) // 2
+    w = acb_poly([0, 1])
+    folded, before, current = acb_poly([palindrome[middle]]), acb_poly([2]), w
+    for c in palindrome[middle + 1 :]:
+        folded += current * c
+        before, current = current, w * current - before
+    pairs = []
+    for total in isolated_roots(folded.coeffs()):
+        square = total * total - 4
+        gap = square.sqrt() if square.real.mid() > 0 else (-square).sqrt() * acb(0, 1)
+        pairs.append(sorted([(total + gap) / 2, (total - gap) / 2], key=lambda r: abs(r).mid()))
+    return pairs
