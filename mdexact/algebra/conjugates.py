@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from flint import acb, acb_poly, arb, arb_poly, ctx, fmpq_poly, fmpz_poly
 
+from mdexact.algebra.modular import inverse_mod
+
 Rows = Sequence[Sequence[acb]]
 
 
@@ -74,7 +76,7 @@ def _from_rows(rows: Rows, thetas: list[acb], first_degree: int) -> Primitive | 
     product, *sums = (fmpq_poly(_integral(p)) for p in _partial_fractions(rows, thetas))
     if not isolates(product, thetas[0].real):
         raise Imprecise
-    inverse = product.derivative().xgcd(product)[1]
+    inverse = inverse_mod(product.derivative(), product)
     return Primitive(product, thetas[0].real, [total * inverse % product for total in sums])
 
 

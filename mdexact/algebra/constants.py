@@ -14,30 +14,36 @@ CONSTANT_BITS = 40_000
 """That degree times the bits of the polynomial that defines the constant."""
 
 
-def rational_power(base: Any, exponent: fmpq) -> Any:
-    """The real power. An odd root of a negative number is negative."""
-    order = int(exponent.q)
+def positive_root(base: Any, order: int) -> Any:
+    """The root of a number that is not negative."""
     if base == 0:
-        return base ** int(exponent.p)
+        return base
     if base < 0:
-        if order % 2 == 0:
-            raise ModelError("An even root of a negative number is not real. Constants must be.")
-        return (-1) ** int(exponent.p % 2) * rational_power(-base, exponent)
+        raise ModelError(
+            "This root of a negative number is not real, and constants must be. Write a pair of "
+            "complex poles as one real quadratic, and a real cube root with cbrt."
+        )
     exact = isinstance(base, Algebraic)
     minimal = base.minimal_polynomial() if exact else fmpq_poly([-base, 1])
-    _require_small(minimal.degree() * order, minimal.numer().height_bits())
+    require_small(minimal.degree() * order, minimal.numer().height_bits())
     root = real_root(
         minimal(fmpq_poly([1]).left_shift(order)),
         lambda: (base.to_arb() if exact else arb(base)).root(order),
     )
-    _spell(root, lambda scale: ("root", scale, base, fmpq(order)))
-    return root ** int(exponent.p)
+    if isinstance(root, Algebraic) and root.field.degree > (base.field.degree if exact else 1):
+        _spell(root, lambda scale: ("root", scale, base, fmpq(order)))
+    return root
+
+
+def cube_root(base: Any) -> Any:
+    """The real cube root, of a number of either sign."""
+    return positive_root(abs(base), 3) * (-1 if base < 0 else 1)
 
 
 def cosine(turn: fmpq) -> Any:
     """cos(turn π)."""
     order = int((turn / 2).q)
-    _require_small(int(fmpz(order).euler_phi()) // 2 if order < 10**6 else order, 1)
+    require_small(int(fmpz(order).euler_phi()) // 2 if order < 10**6 else order)
     twice = real_root(fmpq_poly(fmpz_poly.cos_minpoly(order)), lambda: 2 * arb.cos_pi_fmpq(turn))
     _spell(twice, lambda _: ("cos", turn))
     return twice / 2
@@ -55,7 +61,7 @@ def tangent(turn: fmpq) -> Any:
 
 def indexed_root(p: fmpq_poly, index: int) -> Any:
     """The real root of `p` at this position, from the lowest at 0, as in SymPy's CRootOf."""
-    _require_small(p.degree(), p.numer().height_bits() // 16)
+    require_small(p.degree())
     if not 0 <= index < len(real_roots(p)):
         raise ModelError(f"The polynomial has no real root number {index}. They count from 0.")
     return real_root(p, lambda: real_roots(p)[index])
@@ -73,7 +79,8 @@ def _spell(number: Any, spelling: Callable[[fmpq], tuple[Any, ...]]) -> None:
         number.field.spelling = spelling(1 / number.poly[1])
 
 
-def _require_small(degree: int, bits: int) -> None:
+def require_small(degree: int, bits: int = 0) -> None:
+    """Refuse a constant whose polynomial has too high a degree, or too many bits."""
     if degree > CONSTANT_DEGREE or degree * bits > CONSTANT_BITS:
         raise LimitError(
             f"A constant in it is beyond the limit of degree {CONSTANT_DEGREE} over the rationals, "

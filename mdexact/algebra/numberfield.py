@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
 
 from mdexact.algebra.conjugates import Rows, isolates, primitive_element
+from mdexact.algebra.modular import inverse_mod
 from mdexact.algebra.polynomials import RATIONAL, polynomial, power
 from mdexact.errors import LimitError
 
@@ -41,7 +42,7 @@ class NumberField:
     _joins: WeakKeyDictionary[NumberField, NumberField]
 
     def __new__(cls, modulus: fmpq_poly, root: arb) -> NumberField:
-        key = tuple(modulus.coeffs())
+        key = tuple(map(int, modulus.numer().coeffs()))
         namesakes = [_FIELDS.get((key, k)) for k in range(modulus.degree())]
         for field in namesakes:
             # The modulus is monotone on both balls, so if they meet they hold the same root.
@@ -200,7 +201,7 @@ class Algebraic:
 
     @cached_property
     def _inverse(self) -> Algebraic:
-        return Algebraic(self.field, self.poly.xgcd(self.field.modulus)[1])
+        return Algebraic(self.field, inverse_mod(self.poly, self.field.modulus))
 
     def __truediv__(self, other: Any) -> Any:
         return self * (fmpq(1) / other)

@@ -3,7 +3,7 @@
     sum     = product {("+" | "-") product}
     product = power {("*" | "/") power}
     power   = {"+" | "-"} atom [("^" | "**") power]
-    atom    = number | name | "(" sum ")"
+    atom    = number | name | "(" sum ")" | function "(" sum ")" | "CRootOf(" sum "," sum ")"
 
 Python's grammar would not do: it rounds decimals, drops what follows `#`, and reserves `lambda`.
 """
@@ -16,11 +16,12 @@ from difflib import get_close_matches
 from numbers import Real
 from types import MappingProxyType
 
-from flint import fmpq, fmpz
+from flint import fmpq, fmpq_poly, fmpz
 
 from mdexact import limits
+from mdexact.algebra import constants
 from mdexact.algebra.rational import RationalFunction, Z
-from mdexact.algebra.scalars import Scalar, height_bits
+from mdexact.algebra.scalars import Scalar, fields, height_bits
 from mdexact.errors import LimitError, ModelError
 
 NAME = re.compile(r"[^\W\d]\w*")
@@ -30,6 +31,12 @@ _TYPESET = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{MULTIPLICATION SIGN}": "*", "·": "*"}
 )
 _END = ""
+_ROOTS = {"sqrt": lambda x: constants.positive_root(x, 2), "cbrt": constants.cube_root}
+_CIRCULAR = {"cos": constants.cosine, "sin": constants.sine, "tan": constants.tangent}
+_ALGEBRAIC_ONLY = (
+    "Constants must be real algebraic, such as sqrt(2), 2^(1/3) or cos(pi/5). "
+    "Write any other as a decimal."
+)
 
 
 def parse(text: str, parameters: Mapping[str, Scalar] = MappingProxyType({})) -> RationalFunction:
@@ -72,6 +79,7 @@ class _Parser:
     def __init__(self, text: str, parameters: Mapping[str, Scalar]) -> None:
         self.tokens = [_END, *reversed(_TOKEN.findall(text.translate(_TYPESET)))]
         self.parameters = parameters
+        self.variable: str | None = "z"
         self.depth = 0
         self.work = 0.0
 
@@ -104,8 +112,15 @@ class _Parser:
 
     def atom(self) -> RationalFunction:
         token = self.tokens.pop()
-        if token == "z":
+        if token == self.variable:
             return Z
+        if token == "z":
+            raise ModelError("z cannot stand inside a function. Write a rational function of z.")
+        if token in (*_ROOTS, *_CIRCULAR, "CRootOf") and self.tokens[-1] == "(":
+            self.tokens.pop()
+            value = RationalFunction.constant(self.call(token))
+            self.expect(")")
+            return self.checked(value)
         if number := _NUMBER.fullmatch(token):
             return RationalFunction.constant(_decimal(*number.groups("0")))
         if token == "(":
@@ -117,11 +132,8 @@ class _Parser:
         if not NAME.fullmatch(token):
             found = excerpt(token) if token else "the end of the text"
             raise ModelError(f"Expected a number, z, a parameter or '(', but found {found}.")
-        if self.tokens[-1] == "(" or token == "pi":
-            raise ModelError(
-                f"{excerpt(token)} is not supported. Write a rational function of z, "
-                "with decimals or fractions as its coefficients."
-            )
+        if self.tokens[-1] == "(" or token in ("pi", "E", "I"):
+            raise ModelError(f"{excerpt(token)} is not supported here. {_ALGEBRAIC_ONLY}")
         if token.lower() in ("inf", "infinity", "nan"):
             raise ModelError(f"{token} is not a finite number.")
         nearest = get_close_matches(token[:60].lower(), ["z", *self.parameters], n=1)
@@ -129,6 +141,30 @@ class _Parser:
             f"The name {token[:60]} is not declared: give it a value under [parameters]."
             + "".join(f" Did you mean {name!r}?" for name in nearest)
         )
+
+    def call(self, name: str) -> Scalar:
+        if name in _ROOTS:
+            return _ROOTS[name](self.argument(None).at_infinity)
+        if name in _CIRCULAR:
+            turn = self.argument(None if "pi" in self.parameters else "pi") / Z
+            if not turn.is_constant or not isinstance(turn.at_infinity, fmpq):
+                raise ModelError(f"{name} takes a rational multiple of pi. {_ALGEBRAIC_ONLY}")
+            return _CIRCULAR[name](turn.at_infinity)
+        p = self.argument(next(filter(NAME.fullmatch, reversed(self.tokens)), "x"))
+        index = self.tokens.pop() if self.tokens.pop() == "," else ""
+        rational = p.denominator == 1 and isinstance(p.numerator, fmpq_poly) and p.degree > 0
+        if not rational or not re.fullmatch("[0-9]{1,9}", index):
+            raise ModelError(
+                "CRootOf takes a rational polynomial and an index, as in CRootOf(x^3 - x - 1, 0)."
+            )
+        return constants.indexed_root(p.numerator, int(index))
+
+    def argument(self, variable: str | None) -> RationalFunction:
+        """Read a function of `variable`, which stands in for z."""
+        outer, self.variable = self.variable, variable
+        value = self.sum()
+        self.variable = outer
+        return value
 
     def expect(self, wanted: str) -> None:
         token = self.tokens.pop()
@@ -145,7 +181,8 @@ class _Parser:
         raise ModelError(f"Unexpected {excerpt(token)}. {remedy}")
 
     def checked(self, value: RationalFunction) -> RationalFunction:
-        self.work += _size(value.degree, _bits(value))
+        constants.require_small(degree := value.field_degree)
+        self.work += _size(value.degree, _bits(value)) * degree**2
         if self.work > limits.EXPRESSION_WORK:
             raise LimitError("It has too many large parts: beyond the limit on parsing work.")
         return value
@@ -159,13 +196,25 @@ def _decimal(whole: str, fraction: str, exponent: str) -> Scalar:
 
 
 def _raised(base: RationalFunction, exponent: RationalFunction) -> RationalFunction:
-    if not exponent.is_constant or exponent.at_infinity.q != 1:
-        raise ModelError("An exponent must be a whole number, as in z^-2.")
+    if not exponent.is_constant or not isinstance(exponent.at_infinity, fmpq):
+        raise ModelError("An exponent must be a whole number or a fraction, as in z^-2 or 2^(1/3).")
+    if (order := exponent.at_infinity.q) != 1:
+        if not base.is_constant:
+            raise ModelError("The exponent of a function of z must be a whole number, as in z^-2.")
+        base = RationalFunction.constant(constants.positive_root(base.at_infinity, int(order)))
     power = int(exponent.at_infinity.p)
     largest = 4 * limits.DIGITS
     if abs(power) > largest:
         raise LimitError(f"An exponent is beyond the limit of {largest}.")
-    _size(base.degree * abs(power), (_bits(base) - 1) * abs(power))
+    # The coordinates of an irrational number may be short, and yet its powers grow.
+    growth = max(
+        (
+            f.modulus.numer().height_bits() / f.degree
+            for f in fields(base.numerator, base.denominator)
+        ),
+        default=-1,
+    )
+    _size(base.degree * abs(power), (_bits(base) + growth) * abs(power))
     return base**power
 
 
@@ -173,7 +222,7 @@ def _bits(value: RationalFunction) -> int:
     return max(height_bits(value.numerator), height_bits(value.denominator))
 
 
-def _size(degree: int, bits: int) -> float:
+def _size(degree: int, bits: float) -> float:
     """The digits needed to write out a function. Refuses one beyond the limits."""
     digits = bits * math.log10(2)
     if degree > limits.DEGREE:

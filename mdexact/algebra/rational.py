@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NoReturn, TypeAlias
 
 from mdexact.algebra.polynomials import gcd
-from mdexact.algebra.scalars import Polynomial, Scalar, polynomial, reverse, to_text
+from mdexact.algebra.scalars import Polynomial, Scalar, fields, polynomial, reverse, to_text
 
 Operand: TypeAlias = "RationalFunction | Scalar | int"
 _UNIT = polynomial([1])
@@ -50,6 +50,11 @@ class RationalFunction:
     def degree(self) -> int:
         """The McMillan degree: the number of states of a minimal realization."""
         return max(self.numerator.degree(), self.denominator.degree())
+
+    @property
+    def field_degree(self) -> int:
+        """The degree of the largest number field that a coefficient is written in."""
+        return max((f.degree for f in fields(self.numerator, self.denominator)), default=1)
 
     @property
     def delay(self) -> int:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from flint import arb, fmpq, fmpq_poly, fmpz
 
 from mdexact.algebra import polynomials
+from mdexact.algebra.numberfield import Algebraic, NumberField
 
 Scalar: TypeAlias = Any
 """An `fmpq`, an `Algebraic`, or a `Deferred` one of those."""
@@ -30,9 +31,15 @@ def reverse(p: Polynomial) -> Polynomial:
 def height_bits(p: Polynomial) -> int:
     """Bits of the longest integer in `p`, written over a common denominator."""
     if not isinstance(p, fmpq_poly):
-        parts = (fmpq_poly([c]) if isinstance(c, fmpq) else c.poly for c in p.coeffs())
+        parts = (getattr(c, "poly", None) or fmpq_poly([c]) for c in map(exact, p.coeffs()))
         return max(map(height_bits, parts))
     return max(p.numer().height_bits(), p.denom().bit_length())
+
+
+def fields(*some: Polynomial) -> set[NumberField]:
+    """The number fields that the irrational coefficients of these polynomials are written in."""
+    irrational = (p for p in some if not isinstance(p, fmpq_poly))
+    return {c.field for p in irrational for c in p.coeffs() if isinstance(c, Algebraic)}
 
 
 def to_arb(scalar: Scalar) -> arb:

@@ -1,24 +1,31 @@
 """Split a polynomial at the unit circle, exactly, in the number field that this takes."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from itertools import combinations, count, product
 from math import comb, gcd, lcm
 from typing import Any
 
-from flint import acb, acb_poly, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly
+from flint import acb, acb_poly, arb, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from mdexact.algebra import circle
 from mdexact.algebra.conjugates import Imprecise, Rows
+from mdexact.algebra.deferred import Deferred
 from mdexact.algebra.numberfield import (
     FIELD_DEGREE,
     NumberField,
     adjoin,
     common_field,
     require_degree,
+    rising_precision,
 )
 from mdexact.algebra.polynomials import evaluate, monic
 from mdexact.algebra.polynomials import gcd as common_divisor
-from mdexact.algebra.scalars import Polynomial, polynomial, reverse
+from mdexact.algebra.scalars import Polynomial, polynomial, reverse, to_arb
+from mdexact.errors import LimitError
+
+_EAGER_DEGREE = 4
 
 
 def stable_factor(p: Polynomial, max_degree: int = FIELD_DEGREE) -> Polynomial:
@@ -31,9 +38,7 @@ def stable_factor(p: Polynomial, max_degree: int = FIELD_DEGREE) -> Polynomial:
     p = monic(polynomial(coefficients))
     if p != reverse(p) or circle.locate(p).on:
         raise ValueError("The polynomial must be palindromic, with no root on the unit circle.")
-    # Seasonal spectra are polynomials in a power of z, and so are their factors.
-    step = gcd(*(k for k, c in enumerate(coefficients) if c != 0)) or 1
-    p = polynomial(p.coeffs()[::step])
+    step, p = _deflated(p)
     stable, mixed = polynomial([1]), list[tuple[int, Polynomial, int, int]]()
     for factor, times in irreducible_factors(p, field):
         inside = factor.degree() - circle.locate(factor).outside
@@ -54,7 +59,7 @@ def stable_factor(p: Polynomial, max_degree: int = FIELD_DEGREE) -> Polynomial:
         stable = polynomial(field.element(field.coordinates(c)) for c in stable.coeffs())
     if stable * reverse(stable) != p * stable[0] or not circle.all_inside(stable):
         raise AssertionError("The stable factor failed its exact confirmation.")
-    return polynomial(c for term in stable.coeffs() for c in (term, *[0] * (step - 1)))
+    return _inflated(stable, step)
 
 
 def irreducible_factors(p: Polynomial, field: NumberField | None) -> list[tuple[Polynomial, int]]:
@@ -78,9 +83,9 @@ def squarefree_parts(p: Polynomial) -> Iterator[tuple[Polynomial, int]]:
 
 
 def isolated_roots(coefficients: list[acb]) -> list[acb]:
-    """The roots of a squarefree polynomial, to about half the current precision or better."""
+    """The roots of a squarefree polynomial, to three quarters of the current precision."""
     try:
-        return acb_poly(coefficients).roots(tol=acb(2).real ** (-ctx.prec * 3 // 4))
+        return acb_poly(coefficients).roots(tol=arb(2) ** (-ctx.prec * 3 // 4))
     except ValueError:
         raise Imprecise from None
 
@@ -154,3 +159,41 @@ def _reciprocal_pairs(palindrome: list[acb]) -> list[list[acb]]:
         gap = square.sqrt() if square.real.mid() > 0 else (-square).sqrt() * acb(0, 1)
         pairs.append(sorted([(total + gap) / 2, (total - gap) / 2], key=lambda r: abs(r).mid()))
     return pairs
+
+
+def deferred_stable_factor(p: Polynomial) -> Polynomial:
+    """`stable_factor(p)`, with `Deferred` coefficients unless its field is small."""
+    with suppress(LimitError):
+        return stable_factor(p, _EAGER_DEGREE)
+    step, folded = _deflated(reverse(p))
+    parts = list(squarefree_parts(folded))
+    solved = cache(lambda: stable_factor(p))
+
+    @cache
+    def balls(precision: int) -> list[arb]:
+        for _ in rising_precision(2 * precision):
+            with suppress(Imprecise):
+                roots = [
+                    pair[0]
+                    for part, times in parts
+                    for pair in _reciprocal_pairs([acb(to_arb(c)) for c in part.coeffs()]) * times
+                ]
+                if all(abs(r) < 1 and r.rel_accuracy_bits() > precision for r in roots):
+                    break
+        with ctx.workprec(precision + len(roots)):
+            return [c.real for c in acb_poly.from_roots(roots).coeffs()]
+
+    def coefficient(k: int) -> Deferred:
+        return Deferred(lambda: balls(max(ctx.prec, 128))[k], lambda: solved()[k * step])
+
+    return _inflated(polynomial([*map(coefficient, range(folded.degree() // 2)), 1]), step)
+
+
+def _deflated(p: Polynomial) -> tuple[int, Polynomial]:
+    """The largest k, and the q, with p(z) = q(z^k). Seasonal spectra have a large k."""
+    step = gcd(*(k for k, c in enumerate(p.coeffs()) if c != 0)) or 1
+    return step, polynomial(p.coeffs()[::step])
+
+
+def _inflated(q: Polynomial, step: int) -> Polynomial:
+    return polynomial(c for term in q.coeffs() for c in (term, *[0] * (step - 1)))

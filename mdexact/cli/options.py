@@ -41,5 +41,4 @@ def load_model(model: str, settings: Iterable[str] | None) -> "LDIM":
         if name in values:
             raise InputError(f"--set gives the parameter {name!r} twice. Keep one.")
         values[name] = value
-    net = mx.load(model)
-    return net.with_parameters(**values) if values else net
+    return mx.load(model, values)

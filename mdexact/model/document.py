@@ -35,6 +35,15 @@ def normalised(document: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in sections.items() if value or key == "links"}
 
 
+def with_values(document: Mapping[str, Any], values: Mapping[str, object]) -> dict[str, Any]:
+    """`document` with other values for some of the parameters that it declares."""
+    declared = _table("parameters", document.get("parameters"), "a = 0.35")
+    for name in _table("parameters", values, '{"a": 0.35}'):
+        if name not in declared:
+            raise ModelError(unknown("parameter", name, declared))
+    return {**document, "parameters": {**declared, **values}}
+
+
 def endpoints(key: object) -> tuple[str, str]:
     """The source and target that "source -> target" names."""
     ends = [end.strip() for end in _ARROW.split(key)] if isinstance(key, str) else []

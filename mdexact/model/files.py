@@ -4,13 +4,14 @@ import json
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from mdexact import limits
 from mdexact.algebra.parser import excerpt
 from mdexact.errors import InputError, LimitError, ModelError, unknown
-from mdexact.model.document import VERSION, naming
+from mdexact.model.document import VERSION, naming, with_values
 from mdexact.model.ldim import LDIM
 from mdexact.output import replacing
 
@@ -23,23 +24,26 @@ def examples() -> tuple[str, ...]:
     return tuple(sorted([*(path.stem for path in _EXAMPLES.glob("*.toml")), *_VARIANTS]))
 
 
-def load(model: str | os.PathLike[str] | LDIM) -> LDIM:
+def load(
+    model: str | os.PathLike[str] | LDIM, parameters: Mapping[str, object] | None = None
+) -> LDIM:
     """The model in a TOML or JSON file, or the built-in example of that name.
 
     The name of an example always means the example: write "./benchmark" for a file so named.
+    Values in `parameters` replace the file's, before the model is checked.
     """
     if isinstance(model, LDIM):
-        return model
+        return LDIM(**with_values(model.to_dict(), parameters)) if parameters else model
     if not isinstance(model, str | os.PathLike):
         raise InputError(
             f"Expected a model, a path or the name of an example, but got a {type(model).__name__}."
             " Build a model from a dictionary with LDIM(**document)."
         )
     if isinstance(model, str) and model in _VARIANTS:
-        return load("benchmark").with_parameters(**{_VARIANTS[model]: 0})
+        return load(load("benchmark", {_VARIANTS[model]: 0}), parameters)
     path = _EXAMPLES / f"{model}.toml" if model in examples() else Path(os.path.expanduser(model))
     with naming(str(model)):
-        return LDIM(**_decode(_read(path), _is_json(path)))
+        return LDIM(**with_values(_decode(_read(path), _is_json(path)), parameters or {}))
 
 
 def save(net: LDIM, path: str | os.PathLike[str]) -> None:

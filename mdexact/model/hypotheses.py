@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mdexact import limits
 from mdexact.algebra import circle
-from mdexact.errors import UndecidedError
+from mdexact.errors import LimitError, UndecidedError
 from mdexact.model.loops import Budget, OverBudget, find_loop, listing
 from mdexact.model.subnetworks import ill_posed_subnetwork
 
@@ -88,7 +88,7 @@ def _well_posed(net: "LDIM") -> Hypothesis:
     work = limits.SMALL_NETWORK_WORK if len(net.nodes) <= limits.SMALL_NETWORK else limits.LOOP_WORK
     try:
         witness = ill_posed_subnetwork(net.links, net.unstable_links, Budget(work))
-    except OverBudget:
+    except (OverBudget, LimitError):
         return Hypothesis(
             None, "Well-posedness is undecided: the loops have too many subnetworks to examine."
         )

@@ -13,7 +13,7 @@ from mdexact.algebra.parser import parse
 from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar
 from mdexact.errors import InputError, ModelError, unknown
-from mdexact.model.document import endpoints, naming, normalised
+from mdexact.model.document import endpoints, naming, normalised, with_values
 from mdexact.model.hypotheses import Hypotheses
 from mdexact.model.noise import Noise, from_filter, from_spectrum
 from mdexact.model.stability import require_stable
@@ -90,11 +90,7 @@ class LDIM:
 
     def with_parameters(self, /, **values: object) -> LDIM:
         """The same model with other values for some of its parameters."""
-        for name in values:
-            if name not in self.parameters:
-                raise ModelError(unknown("parameter", name, self.parameters))
-        parameters = self._document.get("parameters", {}) | values
-        return LDIM(**self._document | {"parameters": parameters})
+        return LDIM(**with_values(self._document, values))
 
     def to_dict(self) -> dict[str, Any]:
         """The model in the shape of its file, with the expressions as they were written."""

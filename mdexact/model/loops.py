@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction
-from mdexact.algebra.scalars import height_bits
+from mdexact.algebra.scalars import fields, height_bits
 
 Key = tuple[int, int]
 Links = Mapping[Key, RationalFunction]
@@ -31,8 +31,14 @@ class Budget:
     def charge(self, function: RationalFunction) -> RationalFunction:
         """Pay for the operation that made `function`."""
         size = (function.degree + 1) * (64 + height_bits(function.numerator))
-        self.spend(1 + (size / 500) ** 1.2)
+        degree = function.field_degree
+        self.spend((1 + (size / 500) ** 1.2) * (1 if degree == 1 else 3 * degree))
         return function
+
+
+def mixes_fields(links: Links) -> bool:
+    """Whether exact work on these links has to join number fields, which multiplies its cost."""
+    return len(fields(*(p for f in links.values() for p in (f.numerator, f.denominator)))) > 1
 
 
 def nodes_of(links: Iterable[Key]) -> list[int]:

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mdexact.algebra import circle
+from mdexact.algebra.deferred import Deferred
+from mdexact.algebra.polynomials import monic
 from mdexact.algebra.rational import ONE, RationalFunction, Z
-from mdexact.algebra.scalars import Polynomial, Scalar, polynomial, reverse, sign
+from mdexact.algebra.scalars import Scalar, reverse, sign
+from mdexact.algebra.splitting import deferred_stable_factor
 from mdexact.errors import ModelError
 
 
@@ -28,7 +31,31 @@ class Noise:
     @property
     def coloured(self) -> bool:
         """Whether the spectrum depends on z. An all-pass filter leaves noise white."""
-        return not (self.filter.is_constant or self.spectrum.is_constant)
+        if self.filter.is_constant:
+            return False
+        zeros, poles = reverse(self.filter.numerator), reverse(reverse(self.filter.denominator))
+        return bool(zeros.degree() != poles.degree() or monic(zeros) != poles)
+
+
+@dataclass(frozen=True, eq=False)
+class _DeferredNoise(Noise):
+    """A noise whose factor lies in a large field. Its spectrum answers all that it can."""
+
+    given: RationalFunction = ONE
+
+    @property
+    def spectrum(self) -> RationalFunction:
+        return self.given
+
+    @property
+    def coloured(self) -> bool:
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _DeferredNoise) and self.given == other.given
+
+    def __hash__(self) -> int:
+        return hash(self.given)
 
 
 def from_filter(node: str, shaping: RationalFunction, variance: Scalar) -> Noise:
@@ -55,7 +82,7 @@ def from_filter(node: str, shaping: RationalFunction, variance: Scalar) -> Noise
 
 
 def from_spectrum(node: str, spectrum: RationalFunction) -> Noise:
-    """The noise of `node` with this spectrum, which must factor over the rationals."""
+    """The noise of `node` with this spectrum, through its minimum-phase factor."""
     if not spectrum:
         raise _silent(node)
     if spectrum != spectrum.reflected():
@@ -71,24 +98,13 @@ def from_spectrum(node: str, spectrum: RationalFunction) -> Noise:
         )
     if sign(spectrum.numerator(1) / spectrum.denominator(1)) < 0:
         raise ModelError(f"The noise spectrum of {node} is negative. It must be positive.")
-    shaping = RationalFunction(_stable_part(spectrum.numerator), _stable_part(spectrum.denominator))
-    shaping *= Z**shaping.delay
-    variance = spectrum / Noise(shaping).spectrum
-    if not variance.is_constant:
-        raise ModelError(
-            f"The noise spectrum of {node} has an irrational spectral factor, which is not "
-            "supported. Give a filter and a variance instead."
-        )
-    return Noise(shaping, variance.at_infinity)
-
-
-def _stable_part(p: Polynomial) -> Polynomial:
-    """The monic product of the irreducible factors of `p` whose roots all lie inside the circle."""
-    product = polynomial([1])
-    for factor, multiplicity in reverse(p).factor()[1]:
-        if circle.all_inside(factor):
-            product *= (factor / factor.leading_coefficient()) ** multiplicity
-    return product
+    top, bottom = map(deferred_stable_factor, (spectrum.numerator, spectrum.denominator))
+    lag = bottom.degree() - top.degree()
+    shaping = RationalFunction(top.left_shift(max(lag, 0)), bottom.left_shift(max(-lag, 0)))
+    variance = spectrum.numerator.leading_coefficient() * bottom[0] / top[0]
+    if isinstance(variance, Deferred):
+        return _DeferredNoise(shaping, variance, spectrum)
+    return Noise(shaping, variance)
 
 
 def _require_no_zero(node: str, function: RationalFunction) -> None:

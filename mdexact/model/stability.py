@@ -27,6 +27,7 @@ from mdexact.model.loops import (
     components,
     determinant,
     listing,
+    mixes_fields,
     nodes_of,
 )
 from mdexact.model.realization import wire
@@ -63,9 +64,10 @@ def characteristic_polynomial(links: Links, budget: Budget) -> Polynomial:
 
 def _require_stable_component(net: "LDIM", links: Links) -> None:
     has_stable_links = net.unstable_links.isdisjoint(links)
-    if len(links) > _FEW_LINKS and has_stable_links and passivity.certifies(links):
+    few = 0 if mixes_fields(links) else _FEW_LINKS
+    if len(links) > few and has_stable_links and passivity.certifies(links):
         return
-    if len(links) <= 4 * _FEW_LINKS:
+    if len(links) <= 4 * few:
         with suppress(OverBudget):
             return _decide_exactly(net, links, Budget(_QUICK_WORK))
     growth = None
@@ -79,7 +81,7 @@ def _require_stable_component(net: "LDIM", links: Links) -> None:
             growth = _proved_growth(A)
     try:
         _decide_exactly(net, links, Budget(limits.LOOP_WORK if growth is None else _QUICK_WORK))
-    except OverBudget:
+    except (OverBudget, LimitError):
         if growth is not None:
             raise _unstable(net, links, f"of modulus about {growth:.3g}") from None
         raise LimitError(

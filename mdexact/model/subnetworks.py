@@ -18,6 +18,7 @@ from mdexact.model.loops import (
     by_fill,
     components,
     eliminated,
+    mixes_fields,
     nodes_of,
     return_difference,
     without,
@@ -61,7 +62,7 @@ def _search_pivots(component: Links, budget: Budget) -> Witness | None:
     while stack:
         links, held = stack.pop()
         order = by_fill(links)
-        if len(order) > _FEW_NODES:
+        if len(order) > _FEW_NODES or mixes_fields(links):
             budget.spend(50 + sum(1 + link.degree for link in links.values()))
             if passivity.certifies(links):
                 continue

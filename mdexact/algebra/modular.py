@@ -1,0 +1,56 @@
+"""Inverses modulo a polynomial, at a cost that follows the size of the answer.
+
+FLINT's extended gcd works up to a bound on the resultant, which in a field of degree 256 is fifty
+times as long as the inverses that occur.
+"""
+
+from flint import fmpq_poly, fmpz, fmpz_poly, nmod_poly
+
+_SMALL_DEGREE = 32
+
+
+def inverse_mod(p: fmpq_poly, modulus: fmpq_poly) -> fmpq_poly:
+    """The inverse of `p`, modulo a monic integer polynomial that is coprime to it.
+
+    It is lifted p-adically until its coefficients are recognised, and then confirmed exactly.
+    """
+    if modulus.degree() <= _SMALL_DEGREE:
+        return p.xgcd(modulus)[1]
+    f, g = p.numer(), modulus.numer()
+    for prime in range(2**62 + 1, 2**63, 2):
+        if fmpz(prime).is_prime():
+            common, start, _ = nmod_poly(f, prime).xgcd(nmod_poly(g, prime))
+            if common == 1:
+                break
+    inverse, power = fmpz_poly([int(c) for c in start.coeffs()]), fmpz(prime)
+    while True:
+        error = (1 - f * inverse % g) / power
+        inverse += _reduced(inverse * _reduced(error, power) % g, power) * power
+        power *= power
+        candidate = _recognised(inverse, power)
+        if candidate is not None and candidate * f % modulus == 1:
+            return candidate * p.denom()
+
+
+def _reduced(p: fmpz_poly, modulus: fmpz) -> fmpz_poly:
+    half = modulus // 2
+    return fmpz_poly([(c + half) % modulus - half for c in p.coeffs()])
+
+
+def _recognised(p: fmpz_poly, modulus: fmpz) -> fmpq_poly | None:
+    """The polynomial with a short common denominator that is congruent to `p`, if there is one."""
+    bound, denominator = (modulus >> 40).isqrt(), fmpz(1)
+    for c in p.coeffs():
+        before, remainder, older, cofactor = modulus, c * denominator % modulus, fmpz(0), fmpz(1)
+        while remainder > bound:
+            quotient, rest = divmod(before, remainder)
+            before, remainder, older, cofactor = (
+                remainder,
+                rest,
+                cofactor,
+                older - quotient * cofactor,
+            )
+        denominator *= abs(cofactor)
+        if denominator > bound:
+            return None
+    return fmpq_poly(_reduced(p * denominator, modulus), denominator)
