@@ -1,31 +1,31 @@
 """Wiener separation (Definition 8) and strict causality (Theorem III.6), as verdicts.
 
 The spectrum is positive, so each Wiener filter is unique. A part of it is therefore zero exactly
-when leaving out the values that it weighs does not raise the error.
+when leaving out the values that it weighs does not raise the error. With `engine="grid"`, `net`
+may also be a `Spectrum`, or a function or samples that make one.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Any, cast
 
-from mdexact.errors import InputError, unknown
-from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
+from mdexact.oracle.grid import GridOracle
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.verdict import Verdict
-
-_ENGINES = {"exact": Ladder}
+from mdexact.spectral.spectrum import Spectrum, subject
 
 
 def separated(
-    net: LDIM, target: str, source: str, given: str | Iterable[str] = (), engine: str = "exact"
+    net: Any, target: str, source: str, given: str | Iterable[str] = (), engine: str = "exact"
 ) -> Verdict:
     """Whether the filter that estimates `target` from `source` and `given` is zero on `source`."""
     return _ask(net, target, source, given, engine, "zero", lambda signal: [])
 
 
 def strictly_causal(
-    net: LDIM, target: str, source: str, given: str | Iterable[str] = (), engine: str = "exact"
+    net: Any, target: str, source: str, given: str | Iterable[str] = (), engine: str = "exact"
 ) -> Verdict:
     """Whether that filter's component on `source` vanishes at z = ∞."""
 
@@ -36,7 +36,7 @@ def strictly_causal(
 
 
 def _ask(
-    net: LDIM,
+    net: Any,
     target: str,
     source: str,
     given: str | Iterable[str],
@@ -44,9 +44,9 @@ def _ask(
     quality: str,
     kept: Callable[[Signal], list[Signal]],
 ) -> Verdict:
-    if engine not in _ENGINES:
-        raise InputError(unknown("engine", engine, _ENGINES))
-    net = load(net)
+    net = subject(net, engine)
+    oracle = GridOracle(net) if isinstance(net, Spectrum) else Ladder(net)
+    net = cast(LDIM, net)  # Signals are read by `nodes` and `index` alone.
     goal = read_signal(net, target)
     tested, *others = read_signals(net, [source, *([given] if isinstance(given, str) else given)])
     fewer = Prediction.of(goal, others + kept(tested))
@@ -56,4 +56,4 @@ def _ask(
         f"the filter for {goal.label(net.nodes)} is {quality} on {tested.label(net.nodes)}, "
         f"given {beside}"
     )
-    return replace(_ENGINES[engine](net).decide(fewer, more), statement=statement)
+    return replace(oracle.decide(fewer, more), statement=statement)

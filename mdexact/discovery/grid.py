@@ -1,0 +1,86 @@
+"""The grid source: every verdict of a search from the spectrum alone, with no graph and no proof."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact import progress
+from mdexact.algebra.balls import Floats
+from mdexact.discovery.md import count_text, too_large
+from mdexact.discovery.seam import Cost, Findings, Questions, margins
+from mdexact.discovery.table import CovarianceTable
+from mdexact.model.signals import Signal
+from mdexact.oracle.grid import resolution, undecided
+from mdexact.oracle.verdict import Evidence
+from mdexact.spectral.samplers import MOST_POINTS
+from mdexact.spectral.spectrum import Spectrum
+
+GRID_WORK = 700_000_000
+"""Subsets times points times the square of the nodes, in one search. It caps the refinement."""
+_USUAL_POINTS = 512
+"""A search that cannot afford so many points is refused."""
+
+_ZERO, _UNSETTLED = -2.0, -1.0
+"""Strengths below every margin: one zero decides a test, and one unsettled set bars a link."""
+
+
+class GridSource:
+    def __init__(self, spectrum: Spectrum) -> None:
+        self.nodes = spectrum.nodes
+        self._grid = spectrum.grid([Signal(node) for node in range(len(self.nodes))])
+        self._table = CovarianceTable(len(self.nodes), self._solve, batch=256)
+        self._most_points = MOST_POINTS
+        self._points, self._resolution = 0, 0.0
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The finest grid tried, and the coarsest resolution of the questions that settled."""
+        return {"points": self._points, "resolution": self._resolution or None}
+
+    @property
+    def note(self) -> str:
+        note = f"This is numerical, from grids of up to {self._points:,} points, and not a proof."
+        if self._resolution:
+            note += f" A link with a margin below {self._resolution:.2g} may be missed."
+        return note
+
+    def afford(self, cost: Cost) -> None:
+        each_point = max(cost.pasts, 1) * len(self.nodes) ** 2
+        self._most_points = GRID_WORK // each_point
+        if cost.sets and self._most_points < _USUAL_POINTS:
+            work = count_text(each_point * _USUAL_POINTS)
+            raise too_large(
+                f"factor {count_text(cost.pasts)} spectra, which is {work} units of work", GRID_WORK
+            )
+
+    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
+        self._table.prepare(batches)
+        pending = Evidence("grid", "")
+        chunks = [chunk for batch in batches for chunk in batch.chunks()]
+        for asked in progress.track(chunks, "Comparing margins"):
+            margin, slack = margins(self._table, asked)
+            least, settled = resolution(slack), np.isfinite(slack)
+            self._resolution = float(least[settled].max(initial=self._resolution))
+            strength = np.where(margin <= least[:, None], _ZERO, margin)
+            strength[~settled] = _UNSETTLED
+            findings.record(asked, strength, np.maximum(strength, 0), pending)
+        asked_here = findings.evidence == pending
+        zero, unsettled = (asked_here & (findings.strength == s) for s in (_ZERO, _UNSETTLED))
+        findings.verdict[zero], findings.verdict[unsettled] = Findings.NO_LINK, Findings.UNDECIDED
+        grid = f"resolution, at worst {self._resolution:.2g}, on up to {self._points:,} points"
+        findings.evidence[asked_here] = Evidence("grid", f"every margin is above its {grid}")
+        findings.evidence[zero] = Evidence("grid", f"the margin is below its {grid}")
+        findings.evidence[unsettled] = undecided(self._points).evidence
+
+    def _solve(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        V, error = np.empty((*observed.shape, len(self.nodes))), np.empty(len(observed))
+        sizes = observed.sum(axis=1)
+        for size in np.unique(sizes):
+            (rows,) = np.nonzero(sizes == size)
+            subsets = np.nonzero(observed[rows])[1].reshape(len(rows), size)
+            settled = self._grid.settle(subsets, self._most_points)
+            V[rows], error[rows] = settled.V, settled.error
+            self._points = max(self._points, int(settled.points.max()))
+        return V, error
