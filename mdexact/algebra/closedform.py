@@ -1,23 +1,30 @@
 """Algebraic numbers in SymPy: radicals where they are short, otherwise roots of polynomials."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import sympy
 from flint import acb, arb, ctx, fmpq, fmpq_poly
 
 from mdexact.algebra.constants import real_roots
-from mdexact.algebra.numberfield import Algebraic, rising_precision
+from mdexact.algebra.numberfield import Algebraic, real_root, rising_precision
+from mdexact.algebra.polynomials import evaluate, polynomial
 
 _SHORT_BITS = 200
 _SHORT_TEXT = 160
 _X = sympy.Symbol("x")
 
 
-class CRootOf(sympy.CRootOf):  # type: ignore[misc]
+class CRootOf(sympy.CRootOf):
     """SymPy's indexed root, evaluated by Arb. SymPy's own isolation takes minutes at degree 64."""
 
-    number: Algebraic
+    @cached_property
+    def number(self) -> Algebraic:
+        """Set on creation, and found again for the copies that SymPy makes."""
+        p = fmpq_poly([int(c) for c in reversed(self.poly.all_coeffs())])
+        number: Algebraic = real_root(p, lambda: real_roots(p)[self.index])
+        return number
 
     def _eval_evalf(self, prec: int, **_: object) -> sympy.Float:
         with ctx.workprec(prec + 8):
@@ -45,9 +52,7 @@ def number_to_sympy(number: Algebraic | fmpq) -> sympy.Expr:
         return number_to_sympy(centre) + (radical if number > centre else -radical)
     forms = []
     if number.field.spelling and number.poly.numer().height_bits() < _SHORT_BITS:
-        generator = _spelt(*number.field.spelling)
-        terms = (number_to_sympy(c) * generator**k for k, c in enumerate(number.poly.coeffs()))
-        forms.append(sympy.expand(sympy.Add(*terms)))
+        forms.append(sympy.expand(_as_spelt(number.poly, *number.field.spelling)))
     if minimal.numer().height_bits() < _SHORT_BITS:
         if not any(minimal.coeffs()[1:-1]):
             size = sympy.root(number_to_sympy(abs(minimal[0])), minimal.degree())
@@ -58,13 +63,18 @@ def number_to_sympy(number: Algebraic | fmpq) -> sympy.Expr:
     return min(short, key=lambda form: len(str(form))) if short else _indexed(number, minimal)
 
 
-def _spelt(kind: str, *parts: Any) -> sympy.Expr:
+def _as_spelt(p: Any, kind: str, *parts: Any) -> sympy.Expr:
+    """p at the generator of a field with this spelling."""
+    if kind == "sum":
+        first, second = parts
+        p = evaluate(p, polynomial([first, second.poly[1]])) % second.field.modulus
+        return _as_spelt(p, *second.field.spelling)
     values = [number_to_sympy(part) for part in parts]
     if kind == "cos":
-        return 2 * sympy.cos(values[0] * sympy.pi)
-    if kind == "root":
-        return values[0] * values[1] ** (1 / values[2])
-    return sympy.Add(*values)
+        generator = 2 * sympy.cos(values[0] * sympy.pi)
+    else:
+        generator = values[0] * values[1] ** (1 / values[2])
+    return sympy.Add(*(number_to_sympy(c) * generator**k for k, c in enumerate(p.coeffs())))
 
 
 def _nested_square_roots(number: Algebraic, quartic: fmpq_poly) -> list[sympy.Expr]:

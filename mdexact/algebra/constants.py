@@ -69,7 +69,12 @@ def indexed_root(p: fmpq_poly, index: int) -> Any:
 
 def real_roots(p: fmpq_poly) -> list[arb]:
     """Balls round the real roots, ascending, each as often as it is repeated."""
-    roots = (root.real for root, times in p.complex_roots() for _ in range(times) if root.imag == 0)
+    roots = (
+        root.real
+        for root, times in p.numer().complex_roots()
+        for _ in range(times)
+        if root.imag == 0
+    )
     return sorted(roots, key=arb.mid)
 
 

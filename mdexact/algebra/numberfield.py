@@ -96,7 +96,7 @@ class NumberField:
     def conjugates(self) -> list[acb]:
         """All roots of the modulus to the current precision or better, θ first."""
         for _ in rising_precision(ctx.prec):
-            roots = [root for root, _ in self.modulus.complex_roots()]
+            roots = [root for root, _ in self.modulus.numer().complex_roots()]
             own = [root for root in roots if root.overlaps(acb(self.root()))]
             if len(own) == 1:
                 break

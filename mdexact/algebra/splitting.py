@@ -126,7 +126,7 @@ def _inside_part(p: Polynomial, inside: int, field: NumberField | None) -> tuple
     scale = lcm(*(int(term.denom()) for term in terms))  # times a product of roots, it is integral
 
     def conjugates() -> Rows:
-        rows = []
+        rows: list[list[acb]] = []
         for theta in field.conjugates() if field else [acb(0)]:
             values = [acb_poly(term)(theta) for term in terms]
             if paired:

@@ -60,6 +60,7 @@ def test_enclosures_survive_cancellation():
         "cos(pi/7)",
         "1 + 2**(1/3)",
         "sqrt(2)*cos(pi/9)",
+        "sqrt(2)*cos(pi/7) + sqrt(3)",
         "CRootOf(x**5 - 4*x + 1, 1)",
     ],
 )
@@ -70,6 +71,7 @@ def test_against_sympy(text):
     assert ("CRootOf" in sympy.latex(found)) == ("CRootOf" in text)
     assert from_sympy(found) == from_sympy(expected) == value
     assert pickle.loads(pickle.dumps(found)) == found
+    assert float(found.func(*found.args)) == pytest.approx(float(expected))
     minimal = sympy.minimal_polynomial(expected, z, polys=True).monic()
     assert minimal.all_coeffs()[::-1] == list(map(to_sympy, value.minimal_polynomial().coeffs()))
 
