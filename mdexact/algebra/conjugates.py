@@ -6,7 +6,7 @@ coefficients, so narrow balls give them exactly, and c is the second divided by 
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flint import acb, acb_poly, arb, arb_poly, ctx, fmpq_poly, fmpz_poly
 
@@ -48,6 +48,12 @@ def primitive_element(conjugates: Callable[[], Rows], first_degree: int) -> Prim
                     attempt += 1
         except Imprecise:
             precision *= 2
+
+
+def complex_roots(p: fmpq_poly) -> list[acb]:
+    """Balls round the roots, each as often as it is repeated. Real ones are exactly real."""
+    found: Any = p.complex_roots()
+    return [root for root, times in found for _ in range(times)]
 
 
 def isolates(p: fmpq_poly, ball: arb) -> bool:

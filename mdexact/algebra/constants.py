@@ -5,6 +5,7 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_poly, fmpz, fmpz_poly
 
+from mdexact.algebra.conjugates import complex_roots
 from mdexact.algebra.numberfield import Algebraic, real_root
 from mdexact.errors import LimitError, ModelError
 
@@ -69,13 +70,7 @@ def indexed_root(p: fmpq_poly, index: int) -> Any:
 
 def real_roots(p: fmpq_poly) -> list[arb]:
     """Balls round the real roots, ascending, each as often as it is repeated."""
-    roots = (
-        root.real
-        for root, times in p.numer().complex_roots()
-        for _ in range(times)
-        if root.imag == 0
-    )
-    return sorted(roots, key=arb.mid)
+    return sorted((root.real for root in complex_roots(p) if root.imag == 0), key=arb.mid)
 
 
 def _spell(number: Any, spelling: Callable[[fmpq], tuple[Any, ...]]) -> None:

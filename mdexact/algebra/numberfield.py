@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
 
-from mdexact.algebra.conjugates import Rows, isolates, primitive_element
+from mdexact.algebra.conjugates import Rows, complex_roots, isolates, primitive_element
 from mdexact.algebra.modular import inverse_mod
 from mdexact.algebra.polynomials import RATIONAL, polynomial, power
 from mdexact.errors import LimitError
@@ -96,7 +96,7 @@ class NumberField:
     def conjugates(self) -> list[acb]:
         """All roots of the modulus to the current precision or better, θ first."""
         for _ in rising_precision(ctx.prec):
-            roots = [root for root, _ in self.modulus.numer().complex_roots()]
+            roots = complex_roots(self.modulus)
             own = [root for root in roots if root.overlaps(acb(self.root()))]
             if len(own) == 1:
                 break
