@@ -1,4 +1,4 @@
-"""The grid source: every verdict of a search from the spectrum alone, with no graph and no proof."""
+"""The grid source: the verdicts of a search from the spectrum alone, with no graph or proof."""
 
 from collections.abc import Sequence
 from typing import Any

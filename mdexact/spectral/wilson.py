@@ -41,7 +41,7 @@ class Settled:
     V: Floats
     """In the grid's `units`. The identity where it has not settled."""
     error: Floats
-    """An estimate of the relative error of V, in every direction. Infinite if it has not settled."""
+    """The estimated relative error of V, in every direction. Infinite if it has not settled."""
     points: Indices
     """The finest grid that was tried."""
 
