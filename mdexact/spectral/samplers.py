@@ -122,7 +122,7 @@ class FunctionSampler:
         """Close in on the least eigenvalue, since a zero seldom falls on a point of the grid."""
         units = _units(values)
         for _ in range(16):
-            lowest = require_spectrum(omega, values, units).argmin()
+            lowest = int(require_spectrum(omega, values, units).argmin())
             omega = np.linspace(omega[max(lowest - 1, 0)], omega[: lowest + 2][-1], 9)
             values = self._at(omega)
 
@@ -174,7 +174,7 @@ class GivenSamples:
                 f"The spectrum has {points} samples. Give an even number N, at least "
                 f"{FEWEST_POINTS}, at ω = 2πk/N for k from 0 to N - 1."
             )
-        omega = 2 * np.pi / points * np.arange(points)
+        omega = np.linspace(0, 2 * np.pi, points, endpoint=False, dtype=np.float64)
         require_spectrum(omega, values)
         _require_real_signals(omega, values, values[-np.arange(points)], _units(values))
         self.size, self._points, self._half = values.shape[-1], points, values[: points // 2 + 1]
@@ -196,7 +196,7 @@ class GivenSamples:
 
 def require_spectrum(omega: Floats, values: Complexes, units: Floats | None = None) -> Floats:
     """Refuse values that are not Hermitian and positive. Returns their least eigenvalues."""
-    finite = np.isfinite(values).all(axis=(1, 2))
+    finite = np.asarray(np.isfinite(values).all(axis=(1, 2)))
     _refuse(omega, ~finite, "is not finite", "It must have no NaN, and no pole on the circle.")
     scaled = values / (_units(values) if units is None else units)
     size = np.maximum(np.abs(scaled).max(axis=(1, 2)), 1)

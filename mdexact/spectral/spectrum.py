@@ -46,6 +46,7 @@ class Spectrum:
     ) -> None:
         self.model: LDIM | None = None
         self._sampler: Sampler
+        self.nodes: tuple[str, ...]
         if isinstance(source, Spectrum):
             self.model, self._sampler, names = source.model, source._sampler, source.nodes
         elif is_numerical(source):

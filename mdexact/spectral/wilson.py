@@ -188,7 +188,7 @@ def _whiten(spectra: Complexes, points: int, guess: Complexes | None) -> Complex
         if size.max() < 1e-3:
             A -= step @ A  # Newton's step for A itself: no inverse, but it needs a near start.
         else:
-            A = DOUBLES.approximate_inverse(identity + step) @ A  # type: ignore[assignment]
+            A = DOUBLES.approximate_inverse(identity + step) @ A  # type: ignore[arg-type]
         done = size < 1e-8  # Convergence is quadratic, so that step reached rounding.
         result[active[done]] = A[done]
         if not (going := ~done & np.isfinite(size)).all():
