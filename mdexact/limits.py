@@ -5,6 +5,10 @@ PRECISIONS = (128, 320, 1024, 4096)
 """Bits of the ball arithmetic tried in turn once doubles have failed."""
 PRECISE_WORK = 2e9
 """The cube of the states times the bits, for one Riccati equation in ball arithmetic."""
+FIELD_DEGREE = 64
+"""Degree of the number field of one exact filter or factor. At 0, no verdict uses algebra."""
+EXACT_STATES = 64
+"""States of a minimal realization in exact arithmetic. Four times as many may be cut down."""
 STATES = 4000
 """States of one Riccati equation."""
 TAPS = 1_000_000

@@ -2,23 +2,32 @@
 
 1. Zero, by structure.
 2. Nonzero, by enclosure: in doubles, then in ball arithmetic of rising precision.
-3. Undecided, with the tightest enclosure found.
+3. Zero, by algebra.
+4. Undecided, with the tightest enclosure found.
+
+Rungs 2 and 3 take turns by cost, so neither a weak link nor a true zero waits for the other's
+dearest step.
 """
 
 import math
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 from flint import arb, ctx
 
+from mdexact import limits
 from mdexact.algebra.balls import DOUBLES
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import Wiring
 from mdexact.model.signals import Prediction
 from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
+from mdexact.oracle.zeros import Finding, ZeroTest
 from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_prediction
 
 BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and presents")
+
+_CHEAP_BITS, _MODERATE_BITS, _CHEAP_DEGREE = 128, 320, 16
 
 
 class Ladder:
@@ -28,6 +37,7 @@ class Ladder:
         self.net = net
         self._wiring = lru_cache(maxsize=8)(self._wire)
         self._predictor = lru_cache(maxsize=16)(self._solve)
+        self._zero_test = lru_cache(maxsize=16)(partial(ZeroTest, net))
 
     def decide(self, fewer: Prediction, more: Prediction) -> Verdict:
         """Whether `more`, which may use all that `fewer` does, has the same error."""
@@ -40,16 +50,31 @@ class Ladder:
         return self.by_numbers(fewer, more)
 
     def by_numbers(
-        self, fewer: Prediction, more: Prediction, skip_doubles: bool = False
+        self, fewer: Prediction, more: Prediction, skip_doubles: bool = False, quick: bool = False
     ) -> Verdict:
-        """The rungs above structure."""
-        margin, tried = arb(0, 1), DOUBLES.bits
-        for bits in precisions(self._wiring(self._equation(fewer)))[skip_doubles:]:
-            margin, tried = self.margin(fewer, more, bits), bits
-            if margin > 0:
-                evidence = Evidence("enclosure", f"the margin is {_text(margin)}", _bounds(margin))
-                return Verdict(False, evidence, max(float(margin), math.ulp(0)))
+        """The rungs above structure. With `quick`, undecided once the cheap steps have failed."""
+        ladder = precisions(self._wiring(self._equation(fewer)))[skip_doubles:]
+        cheap = [bits for bits in ladder if bits <= _CHEAP_BITS]
+        test = self._zero_test(fewer, more)
+        steps: list[int | Callable[[], Finding | None]] = [*cheap, test.in_base_field]
+        if not quick:
+            steps += [bits for bits in ladder if _CHEAP_BITS < bits <= _MODERATE_BITS]
+            steps += [partial(test.in_number_field, _CHEAP_DEGREE)]
+            steps += [bits for bits in ladder if bits > _MODERATE_BITS]
+            steps += [partial(test.in_number_field, limits.FIELD_DEGREE)]
+        margin, tried, finding = arb(0, 1), DOUBLES.bits, None
+        for step in steps:
+            if isinstance(step, int):
+                margin, tried = self.margin(fewer, more, step), step
+                if margin > 0:
+                    detail = f"the margin is {_text(margin)}"
+                    evidence = Evidence("enclosure", detail, _bounds(margin))
+                    return Verdict(False, evidence, max(float(margin), math.ulp(0)))
+            elif limits.FIELD_DEGREE and (finding := finding or step()) and finding.zero:
+                return Verdict(True, Evidence("algebra", finding.detail), 0.0)
         low, high = _bounds(margin)
+        if finding and not quick:  # An enclosure would have given the margin's size as well.
+            return Verdict(False, Evidence("algebra", finding.detail, (low, high)), math.ulp(0))
         detail = f"at {tried} bits the margin is still only known to lie in [0, {high:.3g}]"
         return Verdict(None, Evidence("enclosure", detail, (low, high)), 0.0)
 

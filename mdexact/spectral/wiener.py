@@ -1,15 +1,22 @@
 """Causal Wiener filters (Proposition II.2 and Definition 6)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 from mdexact import limits
-from mdexact.errors import InputError, LimitError
+from mdexact.algebra.rational import ZERO, RationalFunction, Z
+from mdexact.algebra.scalars import Scalar
+from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
+from mdexact.spectral.closedform import ExactFilter, Problem
 from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_prediction
+
+if TYPE_CHECKING:
+    import sympy
 
 _ACCURACY = 1e-9
 """The widest enclosure from which floats are reported. It decides no verdict."""
@@ -24,6 +31,8 @@ class WienerFilter:
         self._given = {signal.label(net.nodes): signal for signal in given}
         self.signals = tuple(self._given)
         self.prediction = Prediction.of(target, given)
+        self._exact: ExactFilter | None = None
+        self._expressions: dict[str, sympy.Expr] = {}
 
     @cached_property
     def error(self) -> float:
@@ -51,6 +60,44 @@ class WienerFilter:
             for label, signal in self._given.items()
         }
 
+    def __getitem__(self, signal: str) -> "sympy.Expr":
+        """The exact expression in `mx.z` that multiplies one of the signals."""
+        label = read_signal(self.net, signal).label(self.net.nodes)
+        if label not in self._given:
+            raise InputError(unknown("signal", signal, self._given))
+        if label not in self._expressions:
+            node, delay = self._given[label]
+            self._expressions[label] = _to_sympy(self.exact().components[node] * Z**delay)
+        return self._expressions[label]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.signals)
+
+    @cached_property
+    def error_variance(self) -> "sympy.Expr":
+        """The exact variance of the estimate's error."""
+        return _to_sympy(self.exact().error_variance)
+
+    def exact(self, max_degree: int | None = None) -> ExactFilter:
+        """The filter in the working types, refused if its field could exceed `max_degree`."""
+        if self._exact is None:
+            self._exact = self._solve(max_degree)
+        return self._exact
+
+    def _solve(self, max_degree: int | None) -> ExactFilter:
+        target = self.prediction.target
+        if self.prediction.is_perfect:
+            components = {signal.node: ZERO for signal in self._given.values()}
+            return ExactFilter(components | {target.node: Z**-target.delay}, ZERO.at_infinity)
+        try:
+            problem = Problem(self.net, self.prediction)
+            return problem.exact_filter(problem.solve(max_degree))
+        except LimitError as error:
+            raise LimitError(
+                f"The filter for {self.target} has no closed form within reach. {error} "
+                "Its impulse_response and error give floats at any size."
+            ) from None
+
     @cached_property
     def _predictor(self) -> Predictor:
         wiring = wire_prediction(self.net, self.prediction)
@@ -66,6 +113,12 @@ class WienerFilter:
 
     def __repr__(self) -> str:
         return f"<WienerFilter of {self.target} from {', '.join(self.signals) or 'nothing'}>"
+
+
+def _to_sympy(value: RationalFunction | Scalar) -> "sympy.Expr":
+    from mdexact.algebra.symbolic import to_sympy
+
+    return to_sympy(value)
 
 
 def wiener(net: LDIM, target: str, given: str | Iterable[str] = ()) -> WienerFilter:

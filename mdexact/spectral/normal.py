@@ -1,0 +1,235 @@
+"""The normal equations of a Wiener filter, solved exactly in the smallest field that will do.
+
+Write the error as ε(t) = Σ u[k]' y(t-k), and its covariances as c[k] = E y(t-k) ε(t). With ξ[0] = 0
+and λ[k] = E x(t-k+1) ε(t), a `Process` gives
+
+    ξ[k+1] = A' ξ[k] + C' u[k]
+    λ[k]   = A λ[k+1] + Q ξ[k] + N u[k]
+    c[k]   = C λ[k+1] + N' ξ[k] + R u[k]
+
+The filter is best exactly when c vanishes on all that is given, and s = (ξ, λ, u) decays. For k > 0
+this reads L s[k+1] = M s[k], the pencil of the Riccati equation, and λ = P ξ. One filter needs only
+one vector of the stable subspace, so it is often rational where P is not.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, islice
+from math import prod
+from typing import NamedTuple
+
+from mdexact.algebra import circle
+from mdexact.algebra.matrices import Matrix, beside, diagonal, stacked
+from mdexact.algebra.nullvector import null_vector
+from mdexact.algebra.numberfield import common_field
+from mdexact.algebra.polynomials import monic
+from mdexact.algebra.rational import RationalFunction
+from mdexact.algebra.scalars import Polynomial, Scalar, polynomial, reverse
+from mdexact.algebra.splitting import irreducible_factors, stable_factor
+from mdexact.errors import LimitError
+from mdexact.spectral.process import Process
+
+_ONE = polynomial([1])
+_PARTIAL_TRIES = 16
+"""Proper subsets of the mixed modes that are tried before all of them."""
+
+
+class Modes(NamedTuple):
+    """The solutions s[k] = basis step^(k-1) a, over the base field. `annihilator(step)` is zero."""
+
+    annihilator: Polynomial
+    basis: Matrix
+    step: Matrix
+
+
+class Pencil:
+    """The equations for k > 0, when the pasts of the `observed` outputs are given."""
+
+    def __init__(self, process: Process, observed: Sequence[int]) -> None:
+        self.process, self.observed = process, list(observed)
+        A, C, N = process.A, process.C.take(observed), process.N.columns(observed)
+        R, zeros = process.R.take(observed).columns(observed), Matrix.zeros
+        p, m = C.shape
+        self._L = stacked(
+            beside(Matrix.identity(m), zeros(m, m + p)),
+            beside(zeros(m + p, m), stacked(A, C), zeros(m + p, p)),
+        )
+        self._M = stacked(
+            beside(A.mT, zeros(m, m), C.mT),
+            beside(-process.Q, Matrix.identity(m), -N),
+            beside(-N.mT, zeros(p, m), -R),
+        )
+        # The spectrum is positive at z = 1. The pencil's eigenvalue z is Z's 1/(z - 1).
+        self._Z = (self._M - self._L).inverse() @ self._L
+        determinant = _shifted(reverse(self._Z.charpoly()), -1)
+        self.field, terms = common_field(determinant.coeffs())
+        stable, self._mixed = _ONE, list[Polynomial]()
+        for factor, times in irreducible_factors(polynomial(terms), self.field):
+            outside = circle.locate(factor).outside
+            if not outside:
+                stable *= factor**times
+            elif outside < factor.degree():
+                mirror = monic(reverse(factor))
+                closed = (factor if mirror == factor else factor * mirror) ** times
+                if closed not in self._mixed:
+                    self._mixed.append(closed)
+        self.stable = self._modes(stable)
+        self._inner: dict[tuple[int, ...], Polynomial] = {}
+
+    @cached_property
+    def mixed(self) -> list[Modes]:
+        """Modes of which half decay, and which the base field cannot split."""
+        return [self._modes(p) for p in sorted(self._mixed, key=lambda p: p.degree())]
+
+    def solve(self, target: int, presents: Sequence[int], max_degree: int) -> "Solution":
+        """The best estimate of one output, or a `LimitError` if it needs too large a field."""
+        if found := self.rational(target, presents):
+            return found
+        for chosen in self._choices():
+            family = Family(self, target, presents, [self.mixed[k] for k in chosen])
+            if family.members is None:
+                continue
+            try:
+                if chosen not in self._inner:
+                    both = prod((self.mixed[k].annihilator for k in chosen), start=_ONE)
+                    self._inner[chosen] = stable_factor(both, max_degree)
+            except LimitError:
+                if len(chosen) == len(self.mixed):
+                    raise
+                continue
+            if found := family.decaying(self._inner[chosen]):
+                return found
+        raise AssertionError("The normal equations have no solution.")
+
+    def rational(self, target: int, presents: Sequence[int]) -> "Solution | None":
+        """The best estimate, if it lies in the base field."""
+        return Family(self, target, presents, []).decaying(_ONE)
+
+    def _choices(self) -> Iterator[tuple[int, ...]]:
+        every = range(len(self.mixed))
+        subsets = (subset for size in every[1:] for subset in combinations(every, size))
+        yield from islice(subsets, _PARTIAL_TRIES)
+        yield tuple(every)
+
+    def _modes(self, p: Polynomial) -> Modes:
+        basis, free = self._Z.substituted_in(reverse(_shifted(p, 1))).kernel()
+        step = Matrix.identity(len(free)) + (self._Z.take(free) @ basis).inverse()
+        if self._L @ basis @ step != self._M @ basis or step.charpoly() != p:
+            raise AssertionError("An invariant subspace failed its exact confirmation.")
+        return Modes(p, basis, step)
+
+
+class Family:
+    """All solutions on the stable modes and some mixed ones, whether or not they decay.
+
+    Each quantity is a matrix that acts on the unknowns (a, u[0] on the presents, 1).
+    """
+
+    def __init__(
+        self, pencil: Pencil, target: int, presents: Sequence[int], mixed: Sequence[Modes]
+    ) -> None:
+        self.pencil, self.target, self.presents = pencil, target, list(presents)
+        process, modes = pencil.process, [pencil.stable, *mixed]
+        outputs, m = process.C.shape
+        basis = beside(*(part.basis for part in modes))
+        self.step = diagonal(*(part.step for part in modes))
+        self.order = basis.shape[1]
+        self.a = Matrix.identity(self.order + len(presents) + 1).take(range(self.order))
+        spread = Matrix.identity(outputs).columns
+        xi, lam = basis.take(range(m)), basis.take(range(m, 2 * m))
+        self.later_weights = spread(pencil.observed) @ basis.take(range(2 * m, basis.shape[0]))
+        """u[k] = later_weights step^(k-1) a, and likewise c[k]."""
+        self.later_covariances = (
+            process.C @ lam @ self.step + process.N.mT @ xi + process.R @ self.later_weights
+        )
+        self.weights = beside(Matrix.zeros(outputs, self.order), spread([*presents, target]))
+        """u[0], and likewise c[0] and λ[0]."""
+        self.covariances = process.C @ lam @ self.a + process.R @ self.weights
+        self.lead = process.A @ lam @ self.a + process.N @ self.weights
+        self.boundary = stacked(
+            xi @ self.a - process.C.mT @ self.weights, self.covariances.take(presents)
+        )
+        """The equations for k = 0."""
+
+    @cached_property
+    def members(self) -> Matrix | None:
+        """The solutions of `boundary`."""
+        return affine_solutions(self.boundary)
+
+    def decaying(self, inner: Polynomial) -> "Solution | None":
+        """The member, if any, whose mixed modes have only the roots of the stable `inner`."""
+        if self.members is None:
+            return None
+        stable = self.pencil.stable
+        mixed = range(stable.step.shape[0], self.order)
+        step, moved = self.step.take(mixed).columns(mixed), self.members.take(mixed)
+        equations = Matrix.zeros(*moved.shape)
+        for coefficient in inner.coeffs():
+            equations, moved = equations + moved * coefficient, step @ moved
+        if (mix := null_vector(equations)) is None:
+            return None
+        return Solution(self, self.members, Matrix.of([mix], len(mix)).mT, inner)
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The unknowns of `family` are `members @ mix`, of which only `mix` is outside the base field."""
+
+    family: Family
+    members: Matrix
+    mix: Matrix
+    inner: Polynomial
+
+    def value(self, quantity: Matrix) -> list[Scalar]:
+        return (quantity @ self.members @ self.mix).mT.rows[0]
+
+    def weights(self, outputs: Sequence[int]) -> list[RationalFunction]:
+        """Σ u[k] / z^k on each of these outputs."""
+        family, functions = self.family, []
+        known = family.pencil.stable.annihilator
+        count = known.degree() + self.inner.degree() + 1
+        for output in outputs:
+            rows, row = [family.weights.take([output])], family.later_weights.take([output])
+            while len(rows) < count:
+                rows.append(row @ family.a)
+                row = row @ family.step
+            # The poles of the base field are cleared before mixing, while numbers are short.
+            columns = (stacked(*rows) @ self.members).mT.rows
+            parts = [(polynomial(column) * reverse(known)).coeffs()[:count] for column in columns]
+            terms = Matrix.matrix(
+                (count, len(parts)),
+                {(k, j): c for j, part in enumerate(parts) for k, c in enumerate(part)},
+            )
+            top = polynomial((terms @ self.mix).mT.rows[0]) * reverse(self.inner)
+            top, bottom = polynomial(top.coeffs()[:count]), reverse(known)
+            field, coefficients = common_field(top.coeffs())
+            if field is not None and family.pencil.field is None:
+                common = bottom
+                for k in range(field.degree):
+                    common = common.gcd(polynomial(field.coordinates(c)[k] for c in coefficients))
+                common /= common[0]
+                top, bottom = top // common, bottom // common
+            bottom *= reverse(self.inner)
+            functions.append(in_delays(top, bottom))
+        return functions
+
+
+def in_delays(top: Polynomial, bottom: Polynomial) -> RationalFunction:
+    """top(1/z) / bottom(1/z)."""
+    size = max(top.degree(), bottom.degree())
+    return RationalFunction(*(reverse(p).left_shift(size - p.degree()) for p in (top, bottom)))
+
+
+def affine_solutions(equations: Matrix) -> Matrix | None:
+    """Columns of directions, then the one solution that ends in 1; None if there is none."""
+    basis, free = equations.kernel()
+    return basis if equations.shape[1] - 1 in free else None
+
+
+def _shifted(p: Polynomial, by: int) -> Polynomial:
+    """p(z + by)."""
+    value, line = polynomial([]), polynomial([by, 1])
+    for c in reversed(p.coeffs()):
+        value = value * line + polynomial([c])
+    return value

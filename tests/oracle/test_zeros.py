@@ -1,0 +1,63 @@
+import random
+
+import pytest
+
+import mdexact as mx
+from benchmarks.networks import random_document
+from mdexact.model.signals import Prediction, Signal
+from mdexact.oracle.ladder import Ladder
+from mdexact.oracle.zeros import ZeroTest
+from tests.cases import CASES, network
+
+ARMA = "(1 + 0.3/z - 0.2/z^2)/(1 - 0.5/z + 0.3/z^2)"
+
+
+def twins(shaping, nudge=0):
+    model = CASES["twins"]["model"]
+    links = model["links"] | {"h -> t": f"(-1 + {nudge})/z"}
+    return mx.LDIM(links=links, noise={node: {"filter": shaping} for node in "gh"})
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if "exhaustive" in CASES[name]])
+def test_every_named_network_is_decided(name):
+    found = mx.reconstruct(network(name)).to_dict()
+    assert found["undecided"] == []
+    for kind, links in CASES[name]["exhaustive"].items():
+        assert sorted(map(list, found[kind])) == sorted(links)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if "separated" in CASES[name]])
+def test_every_named_question_is_decided(name):
+    question = dict(CASES[name]["separated"])
+    answer = question.pop("answer")
+    assert bool(mx.separated(network(name), **question)) is answer
+
+
+@pytest.mark.parametrize("shaping", [ARMA, "1 + sqrt(2)/(3*z)", f"({ARMA})^4"])
+def test_twins_are_told_from_their_neighbours(shaping):
+    question = "t", "s/z", ["a", "b", "t/z"]
+    verdict = mx.separated(twins(shaping), *question)
+    assert verdict and verdict.evidence.kind == "algebra"
+    assert not mx.separated(twins(shaping, "1e-60"), *question)
+
+
+def test_algebra_proves_a_link_too_weak_for_any_enclosure():
+    verdict = mx.separated(twins(ARMA, "1e-700"), "t", "s/z", ["a", "b", "t/z"])
+    assert not verdict and verdict.evidence.kind == "algebra"
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_each_way_agrees_with_structure_and_enclosures(seed):
+    rng = random.Random(seed)
+    net = mx.LDIM(**random_document(4, seed, links_per_node=1))
+    given = [Signal(node, rng.choice([0, 1, 1, 2])) for node in rng.sample(range(4), 3)]
+    target = Signal(rng.randrange(4), rng.choice([0, 0, 1]))
+    older = [Signal(given[0].node, given[0].delay + 1)] * rng.randrange(2)
+    fewer, more = Prediction.of(target, given[1:] + older), Prediction.of(target, given)
+    if more.is_perfect:
+        target = Signal(({0, 1, 2, 3} - {signal.node for signal in given}).pop())
+        fewer, more = Prediction.of(target, given[1:] + older), Prediction.of(target, given)
+    zero = not Ladder(net).margin(fewer, more, 320) > 0
+    test = ZeroTest(net, fewer, more)
+    findings = [test.in_base_field(), test.in_number_field(16)]
+    assert {finding.zero for finding in findings if finding} == {zero}
