@@ -1,7 +1,7 @@
 """`mdexact wiener`: one causal Wiener filter, with the verdicts on each of its components."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,11 +9,14 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
+from mdexact.cli.forms import Latex, form_text
 from mdexact.cli.render import answer, print_json, print_table, print_text
+from mdexact.errors import LimitError
 from mdexact.progress import track
 
 if TYPE_CHECKING:
     from mdexact.oracle.verdict import Verdict
+    from mdexact.spectral.wiener import WienerFilter
 
 Target = Annotated[str, typer.Argument(metavar="TARGET", help="The signal to estimate.")]
 Given = Annotated[
@@ -21,6 +24,13 @@ Given = Annotated[
     typer.Option(metavar="SIGNALS", help="What to estimate it from. Repeat it, or use commas."),
 ]
 Taps = Annotated[int, typer.Option(min=1, metavar="N", help="Entries of each impulse response.")]
+Exact = Annotated[
+    bool | None,
+    typer.Option("--exact/--no-exact", help="Give closed forms. By default, only short ones."),
+]
+
+_QUICK_SIZE, _QUICK_DEGREE, _SHORT_TEXT = 40, 4, 200
+"""Unasked closed forms: nodes plus orders of the model, degree of the field, and characters."""
 
 
 def wiener(
@@ -28,6 +38,8 @@ def wiener(
     target: Target,
     given: Given = None,
     taps: Taps = 8,
+    exact: Exact = None,
+    latex: Latex = False,
     engine: options.Engine = "exact",
     settings: options.Settings = None,
     as_json: options.AsJson = False,
@@ -50,6 +62,10 @@ def wiener(
                 "strictly_causal": mx.strictly_causal(net, target, signal, others, engine=engine),
             }
         error = estimate.error
+        if exact or latex:
+            forms = _closed_forms(estimate, latex)
+        else:
+            forms = _short_forms(estimate) if exact is None else None
     responses = {signal: _taps(responses[signal], **verdicts[signal]) for signal in signals}
     components = [
         {"signal": signal, "impulse_response": responses[signal]}
@@ -57,14 +73,39 @@ def wiener(
         for signal in signals
     ]
     if as_json:
-        print_json({"target": target, "error": error, "components": components})
+        print_json({"target": target, "error": error, "components": components, "exact": forms})
     else:
         print_text(f"Estimate of {target} from {', '.join(signals) or 'nothing'}")
         print_text(f"Error variance: {error:.12g}")
+        if forms:
+            print_text(f"Exactly: {forms['error_variance']}")
+            for signal, text in forms["filter"].items():
+                print_text(f"Filter on {signal}: {text}")
         if signals:
             _print_components(verdicts, list(responses.values()))
     if any(verdict.value is None for pair in verdicts.values() for verdict in pair.values()):
         raise typer.Exit(FAILED)
+
+
+def _closed_forms(estimate: "WienerFilter", latex: bool) -> dict[str, Any]:
+    return {
+        "error_variance": form_text(estimate.error_variance, latex),
+        "filter": {signal: form_text(estimate[signal], latex) for signal in estimate},
+    }
+
+
+def _short_forms(estimate: "WienerFilter") -> dict[str, Any] | None:
+    net = estimate.net
+    parts = [*net.links.values(), *(noise.filter for noise in net.noise)]
+    if len(net.nodes) + sum(part.degree for part in parts) > _QUICK_SIZE:
+        return None
+    try:
+        estimate.exact(_QUICK_DEGREE)
+    except LimitError:
+        return None
+    forms = _closed_forms(estimate, latex=False)
+    longest = max(map(len, [forms["error_variance"], *forms["filter"].values()]))
+    return forms if longest <= _SHORT_TEXT else None
 
 
 def _taps(

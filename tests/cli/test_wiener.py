@@ -38,7 +38,7 @@ def test_the_table_hides_rounding_but_not_a_weak_link(run, model_file):
 
 
 def test_with_nothing_given_the_error_is_the_variance(run, model_file):
-    result = run("wiener", model_file(CHAIN), "b")
+    result = run("wiener", model_file(CHAIN), "b", "--no-exact")
     assert result.stdout.splitlines() == ["Estimate of b from nothing", "Error variance: 3"]
 
 
@@ -55,3 +55,14 @@ def test_a_refusal_names_its_cause(run, words, cause):
     result = run("wiener", "benchmark", *words)
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+def test_short_closed_forms_come_unasked_and_long_ones_on_request(run, model_file):
+    words = "wiener", model_file('[links]\n"a -> b" = "1 + 1/z"'), "b", "--given", "b/z"
+    assert "Exactly: sqrt(5)/2 + 3/2" in run(*words).stdout
+    assert r"\frac{\sqrt{5}}{2}" in run(*words, "--latex").stdout
+    model_file('[links]\n"a -> b" = "3 + 1/z - 1/z^2 + 2/z^3"')
+    assert json.loads(run(*words, "--json").stdout)["exact"] is None
+    assert (
+        "CRootOf" in json.loads(run(*words, "--json", "--exact").stdout)["exact"]["filter"]["b/z"]
+    )

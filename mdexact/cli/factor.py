@@ -1,0 +1,62 @@
+"""`mdexact factor`: the canonical factor and innovation covariance, in closed form."""
+
+from typing import Annotated
+
+import typer
+
+import mdexact as mx
+from mdexact.cli import options
+from mdexact.cli.forms import Latex, form_text
+from mdexact.cli.render import print_json, print_text
+from mdexact.errors import InputError
+
+Model = Annotated[
+    str | None,
+    typer.Argument(metavar="MODEL", help="A TOML or JSON file, or a name from `mdexact examples`."),
+]
+Nodes = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAMES", help="The nodes to factor, all by default. Use commas."),
+]
+Spectrum = Annotated[
+    str | None,
+    typer.Option(metavar="TEXT", help="A spectrum in z, instead of a model: 'a, b; c, d' by rows."),
+]
+
+
+def factor(
+    model: Model = None,
+    nodes: Nodes = None,
+    spectrum: Spectrum = None,
+    latex: Latex = False,
+    settings: options.Settings = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Factor a spectrum exactly, as factor(z) covariance factor(1/z)'.
+
+    The factor is stable, stably invertible, and the identity at z = infinity.
+    """
+    if model is not None and spectrum is None:
+        net = options.load_model(model, settings)
+        found = mx.factor(net, options.comma_separated(nodes) if nodes else None)
+    elif spectrum is not None and not (model or nodes or settings):
+        found = mx.factor([row.split(",") for row in spectrum.split(";")])
+    else:
+        raise InputError("Give either a MODEL, with any --nodes and --set, or --spectrum alone.")
+    matrices = {"factor": found.factor, "covariance": found.covariance}
+    if latex and not as_json:
+        for symbol, matrix in zip([r"\Psi(z)", r"\Sigma"], matrices.values(), strict=True):
+            print_text(f"{symbol} = {form_text(matrix, latex)}")
+        return
+    texts = {
+        name: [[form_text(entry, latex) for entry in row] for row in matrix.tolist()]
+        for name, matrix in matrices.items()
+    }
+    if as_json:
+        print_json({"nodes": found.nodes, **texts})
+        return
+    labels = found.nodes or range(found.factor.rows)
+    for name, rows in texts.items():
+        for first, row in zip(labels, rows, strict=True):
+            for second, text in zip(labels, row, strict=True):
+                print_text(f"{name}[{first}, {second}] = {text}")

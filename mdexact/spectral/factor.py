@@ -1,0 +1,137 @@
+"""The canonical spectral factor, exactly: Φ = Ψ(z) Σ Ψ(1/z)ᵀ."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import sympy
+
+from mdexact import limits
+from mdexact.algebra.matrices import Matrix, stacked
+from mdexact.algebra.polynomials import evaluate
+from mdexact.algebra.rational import ONE, RationalFunction, Z
+from mdexact.algebra.scalars import Scalar, polynomial, reverse
+from mdexact.algebra.splitting import stable_factor
+from mdexact.algebra.symbolic import to_sympy
+from mdexact.errors import InputError, LimitError
+from mdexact.model.files import load
+from mdexact.model.ldim import LDIM
+from mdexact.model.signals import Signal
+from mdexact.spectral.normal import Pencil
+from mdexact.spectral.positivity import Entries, read_spectrum
+from mdexact.spectral.process import Process, require_size
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Factorization:
+    """Ψ is stable and stably invertible, with Ψ(∞) = I. Σ is the covariance of the innovations."""
+
+    nodes: tuple[str, ...]
+    """What the rows and columns stand for. Empty for a spectrum that was given directly."""
+    exact_factor: Entries
+    exact_covariance: list[list[Scalar]]
+
+    @cached_property
+    def factor(self) -> sympy.ImmutableMatrix:
+        """Ψ, in `mx.z`."""
+        return sympy.ImmutableMatrix([list(map(to_sympy, row)) for row in self.exact_factor])
+
+    @cached_property
+    def covariance(self) -> sympy.ImmutableMatrix:
+        """Σ."""
+        return sympy.ImmutableMatrix([list(map(to_sympy, row)) for row in self.exact_covariance])
+
+    def __repr__(self) -> str:
+        return (
+            f"<Factorization: factor {self.factor.tolist()}, covariance {self.covariance.tolist()}>"
+        )
+
+    def _repr_latex_(self) -> str:
+        return (
+            rf"$\Psi = {sympy.latex(self.factor)}, \quad \Sigma = {sympy.latex(self.covariance)}$"
+        )
+
+
+def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorization:
+    """Factor the spectrum of some `nodes` of a model (all by default), or a spectrum in `mx.z`.
+
+    A model is an `LDIM`, a path or the name of an example. A spectrum is a SymPy scalar or matrix,
+    or a list of rows, whose entries may be text.
+    """
+    if not isinstance(source, LDIM | str | PathLike):
+        if nodes is not None:
+            raise InputError("Nodes are chosen from a model. Of a spectrum, pass the submatrix.")
+        process, shaping = _moving_average(read_spectrum(source))
+        psi, sigma = _factor(process)
+        scaled = [[entry * shaping for entry in row] for row in psi]
+        return Factorization((), scaled, sigma.rows)
+    net = load(source)
+    names = net.nodes if nodes is None else (nodes,) if isinstance(nodes, str) else tuple(nodes)
+    signals = [Signal(net.index(name)) for name in names]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"Name one node or more, each once, not {list(names)}.")
+    try:
+        psi, sigma = _factor(Process.of(net, signals))
+    except LimitError as error:
+        raise LimitError(
+            f"This factor has no closed form within reach. {error} "
+            "Spectrum(net).factor gives it in floats."
+        ) from None
+    return Factorization(names, psi, sigma.rows)
+
+
+def _factor(process: Process) -> tuple[Entries, Matrix]:
+    """Ψ = I + C (zI - A)⁻¹ K, where K Σ is the covariance of the next state with the innovation."""
+    size, states = process.C.shape
+    pencil = Pencil(process, range(size))
+    solved = [pencil.solve(target, [], limits.FIELD_DEGREE) for target in range(size)]
+    sigma = Matrix.of([one.value(one.family.covariances) for one in solved], size)
+    gain = (sigma.inverse() @ Matrix.of([one.value(one.family.lead) for one in solved], states)).mT
+    poles, adjugate = process.A.charpoly(), Matrix.zeros(size, states)
+    terms = [Matrix.identity(size)]
+    for power in range(states, 0, -1):
+        adjugate = adjugate @ process.A + process.C * poles[power]
+        terms.append(terms[0] * poles[power - 1] + adjugate @ gain)
+    return [
+        [
+            RationalFunction(polynomial(term.rows[i][j] for term in reversed(terms)), poles)
+            for j in range(size)
+        ]
+        for i in range(size)
+    ], sigma
+
+
+def _moving_average(spectrum: Entries) -> tuple[Process, RationalFunction]:
+    """Write a spectrum as that of a moving average, times that of a canonical scalar filter."""
+    common = polynomial([1])
+    for entry in (entry for row in spectrum for entry in row):
+        common *= entry.denominator // entry.denominator.gcd(common)
+    inner = stable_factor(common, limits.FIELD_DEGREE)
+    common = reverse(common)
+    clearing = RationalFunction(common) / Z ** (common.degree() // 2)
+    clearing *= evaluate(inner, 1) ** 2 / evaluate(common, 1)
+    scale = clearing.numerator.leading_coefficient()
+    cleared = [[entry * (clearing / scale) for entry in row] for row in spectrum]
+    size, lags = len(spectrum), max(f.denominator.degree() for row in cleared for f in row)
+    require_size(size * lags, 4 * limits.EXACT_STATES)
+    R, *later = (
+        Matrix.of(
+            [
+                [
+                    f.numerator[f.denominator.degree() - k] if k <= f.denominator.degree() else 0
+                    for f in row
+                ]
+                for row in cleared
+            ],
+            size,
+        )
+        * scale
+        for k in range(lags + 1)
+    )
+    states, one = size * lags, ONE.at_infinity
+    A = Matrix.matrix((states, states), {(k, k + size): one for k in range(states - size)})
+    C = Matrix.matrix((size, states), {(k, k): one for k in range(min(size, states))})
+    process = Process(A, C, Matrix.zeros(states, states), stacked(R.take([]), *later), R)
+    return process.minimal(), Z ** inner.degree() / RationalFunction(inner)

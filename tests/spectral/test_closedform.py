@@ -1,0 +1,49 @@
+import random
+
+import pytest
+import sympy
+from scipy.signal import lfilter
+
+import mdexact as mx
+from benchmarks.networks import random_document
+from mdexact import z
+from tests.cases import network
+
+
+def test_an_invisible_cancellation_has_an_irrational_filter():
+    w = mx.wiener(network("FN_invisible_irrational"), "y3", ["y2/z", "y3/z"])
+    theta = 2 - sympy.sqrt(3)
+    assert (w["y2/z"], w["y3 / z"]) == (0, theta * z / (z + theta))
+
+
+def test_the_error_of_barnett_and_seth():
+    net = mx.LDIM(links={"x -> x": "0.3/z", "y -> x": "0.5/z", "y -> y": "0.5/z"})
+    assert mx.wiener(net, "x", ["x/z"]).error_variance == (3 + sympy.sqrt(5)) / 4
+
+
+def test_a_given_target_is_its_own_estimate():
+    w = mx.wiener("benchmark", "y1/z^2", ["y1/z", "y2"])
+    assert (w["y1/z"], w["y2"], w.error_variance) == (1 / z, 0, 0)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_exact_filters_expand_to_the_riccati_ones(seed):
+    rng = random.Random(seed)
+    net = mx.LDIM(**random_document(3, seed, links_per_node=1, iir=0.2))
+    given = [name + rng.choice(["", "/z", "/z^2"]) for name in rng.sample(net.nodes, seed % 4)]
+    w = mx.wiener(net, rng.choice(net.nodes) + rng.choice(["", "", "/z"]), given)
+    assert float(w.exact().error_variance) == pytest.approx(w.error)
+    for signal, taps in w.impulse_response(12).items():
+        node, delay = w._given[signal]
+        b, a = ([float(c) for c in part] for part in w.exact().components[node].delay_form())
+        expanded = lfilter(b, a, [1] + [0] * (11 + delay))
+        assert expanded == pytest.approx([0] * delay + taps, abs=1e-9)
+
+
+def test_a_field_beyond_the_limit_is_refused():
+    shaping = "1 + 1/(2*z) + 1/(3*z^4) + 1/(7*z^9)"
+    w = mx.wiener(mx.LDIM(links={"a -> b": shaping}), "b", ["b/z"])
+    with pytest.raises(mx.LimitError, match=r"degree up to 512.*impulse_response"):
+        w["b/z"]
+    with pytest.raises(mx.InputError, match="Unknown signal 'b'"):
+        w["b"]

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import sympy
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import mdexact as mx
+from mdexact import z
+from mdexact.algebra import circle
+from mdexact.algebra.rational import ONE, ZERO, RationalFunction
+from tests.cases import network
+
+
+def spectrum_of(psi, sigma):
+    span = range(len(psi))
+    return [
+        [
+            sum((psi[i][k] * sigma[k][n] * psi[j][n].reflected() for k in span for n in span), ZERO)
+            for j in span
+        ]
+        for i in span
+    ]
+
+
+def determinant(matrix):
+    if len(matrix) == 1:
+        return matrix[0][0]
+    (a, b), (c, d) = matrix
+    return a * d - b * c
+
+
+def assert_canonical(found, spectrum):
+    psi = found.exact_factor
+    assert spectrum_of(psi, found.exact_covariance) == spectrum
+    assert [[f.at_infinity for f in row] for row in psi] == np.eye(len(psi), dtype=int).tolist()
+    assert all(circle.all_inside(f.denominator) for row in psi for f in row)
+    assert circle.all_inside(determinant(psi).numerator)
+
+
+@st.composite
+def factors(draw):
+    """Square filters with zeros and poles on either side of the circle."""
+    size = draw(st.integers(1, 2))
+    taps = st.lists(
+        st.integers(-3, 3), min_size=5 - size - (size > 1), max_size=5 - size - (size > 1)
+    )
+    poles = [draw(st.sampled_from([(1,), (2, -1), (1, 3)])) for _ in range(size)]
+    return [[RationalFunction.from_delay_form(draw(taps), a) for _ in poles] for a in poles]
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(factors())
+def test_factors_multiply_back_and_are_minimum_phase(shaping):
+    assume(determinant(shaping) and not circle.locate(determinant(shaping).numerator).on)
+    spectrum = spectrum_of(shaping, np.eye(len(shaping), dtype=int).tolist())
+    assert_canonical(mx.factor(spectrum), spectrum)
+
+
+@pytest.mark.parametrize(
+    ("spectrum", "psi", "variance"),
+    [
+        ((1 - 2 / z) * (1 - 2 * z), 1 - 1 / (2 * z), 4),
+        (z + 4 + 1 / z, 1 + (2 - sympy.sqrt(3)) / z, 2 + sympy.sqrt(3)),
+        (1 / (z + 4 + 1 / z), z / (z + 2 - sympy.sqrt(3)), 2 - sympy.sqrt(3)),
+        (sympy.sqrt(2) * (5 - 2 * z - 2 / z), 1 - 1 / (2 * z), 4 * sympy.sqrt(2)),
+        (3, 1, 3),
+    ],
+)
+def test_scalar_spectra(spectrum, psi, variance):
+    found = mx.factor(spectrum)
+    assert (found.factor[0, 0], found.covariance[0, 0]) == (psi, variance)
+
+
+@pytest.mark.parametrize("names", [["y3", "y1"], ["y2"], ["y2", "y3"]])
+def test_nodes_of_a_network(names):
+    net = network("FN_invisible_irrational")
+    first, second, direct = (net.links[key] for key in [(0, 1), (1, 2), (0, 2)])
+    transfer = [[ONE, ZERO, ZERO], [first, ONE, ZERO], [direct + first * second, second, ONE]]
+    whole, rows = spectrum_of(transfer, np.eye(3, dtype=int).tolist()), list(map(net.index, names))
+    assert_canonical(mx.factor(net, names), [[whole[i][j] for j in rows] for i in rows])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([2 + 1 / z], "not para-Hermitian"),
+        ([sympy.Matrix([[2, z], [z, 2]])], r"para-Hermitian: entry \[0, 1\]"),
+        ([z + 1 + 1 / z], "indefinite at z = -1"),
+        ([sympy.Matrix([[0, z], [1 / z, 0]])], "indefinite at"),
+        ([z + 2 + 1 / z], "singular at z = -1"),
+        ([sympy.Matrix([[1, z], [1 / z, 1]])], "singular everywhere"),
+        ([1 / (z + 2 + 1 / z)], "pole at z = -1"),
+        ([sympy.Matrix([[1, 2]])], "square"),
+        ([sympy.Symbol("q") + 4], "q is not declared"),
+        (["benchmark", ["y1", "y1"]], "each once"),
+    ],
+)
+def test_refusals_say_which_and_where(arguments, message):
+    with pytest.raises(mx.Error, match=message):
+        mx.factor(*arguments)
