@@ -35,6 +35,14 @@ _HOMES = {
     "strictly_causal": "oracle.queries",
     "Verdict": "oracle.verdict",
     "wiener": "spectral.wiener",
+    "factor": "spectral.factor",
+    "Spectrum": "spectral.spectrum",
+    "examples": "model.files",
+    "save": "model.files",
+    "verify": "theorems.verify",
+    "certify": "certificates.certify",
+    "recheck": "certificates.checker.recheck",
+    "compare": "discovery.comparison",
 }
 _SUBPACKAGES = ("interop", "strategies", "testing")
 

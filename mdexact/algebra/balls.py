@@ -122,6 +122,15 @@ class Doubles:
             bound = np.where(contracts, bound, 1.25 * image)
         return Balls(guess, np.where(contracts, image, np.inf))
 
+    def exponents(self, covariance: Floats) -> NDArray[Any]:
+        """For each variable, a power of two near its standard deviation."""
+        variance = np.diagonal(covariance, axis1=-2, axis2=-1)
+        return np.clip(np.frexp(np.where(np.isfinite(variance), variance, 1))[1] // 2, -200, 200)
+
+    def scaled(self, matrix: Balls, rows: NDArray[Any], columns: NDArray[Any]) -> Balls:
+        """Each entry times two to the power of its row's and its column's exponents."""
+        return matrix * np.ldexp(1.0, rows[..., :, None] + columns[..., None, :])
+
     def norm(self, matrix: Balls | Floats) -> Floats:
         """An upper bound on the spectral norm of each matrix."""
         entries = np.abs(matrix.mid) + matrix.rad if isinstance(matrix, Balls) else matrix

@@ -72,6 +72,16 @@ class Precise:
     def inverse(self, matrix: ArbMatrix) -> ArbMatrix:
         return ArbMatrix(matrix.flint.inv(nonstop=True))
 
+    def exponents(self, covariance: ArbMatrix) -> NDArray[Any]:
+        """For each variable, a power of two near its standard deviation."""
+        variances = (covariance.flint[k, k].mid() for k in range(covariance.shape[0]))
+        parts = (v.man_exp() if v.is_finite() else (0, 0) for v in variances)
+        return np.array([(int(m).bit_length() + int(e)) // 2 for m, e in parts], int)
+
+    def scaled(self, matrix: ArbMatrix, rows: NDArray[Any], columns: NDArray[Any]) -> ArbMatrix:
+        """Each entry times two to the power of its row's and its column's exponents."""
+        return _powers_of_two(rows) @ matrix @ _powers_of_two(columns)
+
     def norm(self, matrix: ArbMatrix) -> arb:
         """An upper bound on the spectral norm."""
         return (
@@ -85,6 +95,13 @@ class Precise:
         """Whether the symmetric matrix provably has all its eigenvalues above `floor`."""
         shifted = matrix.flint - self.identity(matrix.shape[0]).flint * floor
         return all(pivot > 0 for pivot in pivots(shifted.tolist()))
+
+
+def _powers_of_two(exponents: NDArray[Any]) -> ArbMatrix:
+    diagonal = arb_mat(len(exponents), len(exponents))
+    for k, exponent in enumerate(exponents.tolist()):
+        diagonal[k, k] = arb(2) ** exponent
+    return ArbMatrix(diagonal)
 
 
 @contextmanager

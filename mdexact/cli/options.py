@@ -20,8 +20,18 @@ Settings = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="Give a parameter this value. Repeatable."),
 ]
 Method = Annotated[str, typer.Option(metavar="NAME", help="The reconstruction method.")]
-Search = Annotated[str, typer.Option(metavar="NAME", help="Which conditioning sets to try.")]
-Engine = Annotated[str, typer.Option(metavar="NAME", help="How verdicts are reached.")]
+Search = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME", help="Which sets to try: exhaustive, blanket, full-past or local."
+    ),
+]
+Engine = Annotated[
+    str, typer.Option(metavar="NAME", help="exact, which proves, or grid, which does not.")
+]
+MaxSet = Annotated[
+    int | None, typer.Option(min=0, metavar="K", help="Try only sets of at most K nodes.")
+]
 Orient = Annotated[bool, typer.Option("--orient", help="Orient feedthrough links where possible.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 

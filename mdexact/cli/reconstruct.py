@@ -22,6 +22,7 @@ def reconstruct(
     search: options.Search = "exhaustive",
     engine: options.Engine = "exact",
     orient: options.Orient = False,
+    max_set: options.MaxSet = None,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -31,7 +32,7 @@ def reconstruct(
     """
     with progress_bar():
         net = options.load_model(model, settings)
-        result = mx.reconstruct(net, method=method, search=search, engine=engine, orient=orient)
+        result = mx.reconstruct(net, method, search, engine, orient, max_set=max_set)
     if as_json:
         print_json(result.to_dict())
     else:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mdexact import limits, progress
 from mdexact.algebra.balls import ROUNDING, Balls, Floats
 from mdexact.discovery.md import count_text, too_large
-from mdexact.discovery.seam import Cost, Findings, Part, Questions, margins
+from mdexact.discovery.seam import Cost, Covariances, Findings, Part, Questions, margins
 from mdexact.discovery.table import CovarianceTable
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
@@ -36,36 +36,36 @@ Doubt = tuple[int, int]
 class ExactSource:
     """Encloses all margins in batched doubles, and takes the few that stay open up the ladder."""
 
-    def __init__(self, net: LDIM, full_past: bool = False) -> None:
-        """With `full_past`, no question may leave out more than one node's past."""
+    def __init__(self, net: LDIM) -> None:
         self.net, self.nodes = net, net.nodes
         self._ladder, self._graph, self._wiring = Ladder(net), time_graph(net), wire(net)
         self._order = max(self._wiring.states, len(net.nodes))
-        self._by_stars = full_past and self._order > _DENSE_ORDER
+        self._everyone = (1 << len(net.nodes)) - 1
 
-    def dismiss(self, feedthrough: Findings, delayed: Findings, full_past: bool) -> None:
-        """Settle the tests that the target's parents separate. The search must hold those sets.
+    def dismiss(
+        self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
+    ) -> None:
+        """Settle the tests that the target's parents separate. Every search holds those sets.
 
         The parents are only a guess, and one walk through the graph proves it for all sources.
         Where the walk finds the source's past of no use, that past may be given as well.
         """
         size, relatives = len(self.nodes), adjacency(self.net)
         for target in range(size):
-            presents = relatives.feedthrough_parents[target]
-            pasts = (1 << size) - 1 if full_past else relatives.parents[target] | 1 << target
-            reached = self._graph.reached(target, presents | pasts << size)
-            past_helps = reached >> size | presents | 1 << target
-            present_helps = reached | presents | reached >> size & ~pasts
-            everyone = (1 << size) - 1
-            rows = indicators([everyone & ~present_helps, everyone & ~past_helps], size)
+            given = relatives.feedthrough_parents[target] if presents else 0
+            pasts = self._everyone if full_past else relatives.parents[target] | 1 << target
+            reached = self._graph.reached(target, given | pasts << size)
+            past_helps = reached >> size | given | 1 << target
+            present_helps = reached | given | reached >> size & ~pasts
+            rows = indicators([self._everyone & ~present_helps, self._everyone & ~past_helps], size)
             (others,), (sources,) = np.nonzero(rows[0]), np.nonzero(rows[1])
             pairs = np.minimum(others, target), np.maximum(others, target)
             for findings, tests in (feedthrough, pairs), (delayed, (sources, target)):
-                _settle(findings, tests, (pasts, presents), Verdict(True, BY_STRUCTURE, 0.0))
+                _settle(findings, tests, (pasts, given), Verdict(True, BY_STRUCTURE, 0.0))
 
     def afford(self, cost: Cost) -> None:
         work = cost.pasts * self._order**3
-        if cost.sets and not self._by_stars and work > limits.SEARCH_WORK:
+        if cost.sets and not cost.full_past and work > limits.SEARCH_WORK:
             raise too_large(
                 f"solve {count_text(cost.pasts)} Riccati equations of order {self._order}, "
                 f"which is {count_text(work)} units of work",
@@ -75,11 +75,15 @@ class ExactSource:
     def run(self, batches: Sequence[Questions], findings: Findings) -> None:
         if not batches:
             return
-        self._covariances.prepare(batches)
+        by_stars = self._order > _DENSE_ORDER and all(
+            (asked.pasts == self._everyone).all() for asked in batches
+        )
+        covariances: Covariances = self._stars if by_stars else self._table
+        covariances.prepare(batches)
         doubts: dict[tuple[Part, int, int], list[Doubt]] = {}
         chunks = [chunk for batch in batches for chunk in batch.chunks()]
         for asked in progress.track(chunks, "Enclosing margins"):
-            margin, slack = margins(self._covariances, asked)
+            margin, slack = margins(covariances, asked)
             proved = margin > _resolution(asked.part, slack)[:, None]
             findings.record(asked, np.where(proved, margin, np.inf), margin, _ENCLOSED)
             if not proved.all():
@@ -115,9 +119,11 @@ class ExactSource:
                 return
 
     @cached_property
-    def _covariances(self) -> "CovarianceTable | _Stars":
-        if self._by_stars:
-            return _Stars(self.net)
+    def _stars(self) -> "_Stars":
+        return _Stars(self.net)
+
+    @cached_property
+    def _table(self) -> CovarianceTable:
         return CovarianceTable(len(self.nodes), self._solve, _BATCH_ENTRIES // self._order**2)
 
     @cached_property

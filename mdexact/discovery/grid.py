@@ -46,6 +46,11 @@ class GridSource:
             note += f" A link with a margin below {self._resolution:.2g} may be missed."
         return note
 
+    def dismiss(
+        self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
+    ) -> None:
+        """Nothing is known but the spectrum."""
+
     def afford(self, cost: Cost) -> None:
         each_point = max(cost.pasts, 1) * len(self.nodes) ** 2
         self._most_points = GRID_WORK // each_point

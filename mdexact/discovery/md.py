@@ -21,7 +21,11 @@ def mixed_delay(source: Source, search: Search, feedthrough: Findings, delayed: 
 
 def carry_out(source: Source, plans: Sequence[Plan]) -> None:
     """Run some plans, or state their cost and refuse before any of them starts."""
-    cost = Cost(sum(plan.cost.sets for plan in plans), max(plan.cost.pasts for plan in plans))
+    cost = Cost(
+        sum(plan.cost.sets for plan in plans),
+        max(plan.cost.pasts for plan in plans),
+        all(plan.cost.full_past for plan in plans),
+    )
     if cost.sets > limits.SEARCH_SETS:
         raise too_large(f"try {count_text(cost.sets)} conditioning sets", limits.SEARCH_SETS)
     source.afford(cost)
@@ -32,7 +36,7 @@ def carry_out(source: Source, plans: Sequence[Plan]) -> None:
 def too_large(work: str, limit: float) -> LimitError:
     return LimitError(
         f"This search would {work}, and the limit is {count_text(int(limit))}. "
-        "The 'local' search scales to large sparse networks."
+        "The 'local' search scales to large sparse networks, and max_set caps any search."
     )
 
 

@@ -1,14 +1,17 @@
 """What a method returns for a model in the limit of infinite data."""
 
+from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 from mdexact.discovery import searches
 from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.grid import GridSource
-from mdexact.discovery.md import mixed_delay
+from mdexact.discovery.methods import METHODS, SEARCHING
 from mdexact.discovery.result import Reconstruction
-from mdexact.discovery.seam import Findings
 from mdexact.errors import InputError, unknown
+from mdexact.model.adjacency import adjacency
+from mdexact.model.ldim import LDIM
 from mdexact.spectral.spectrum import Spectrum, subject
 
 
@@ -18,41 +21,63 @@ def reconstruct(
     search: str = "exhaustive",
     engine: str = "exact",
     orient: bool = False,
+    *,
+    max_set: int | None = None,
 ) -> Reconstruction:
     """The graph that `method` finds with infinite data, with a proof of each link and absence.
 
     `engine="grid"` proves nothing, and also takes a `Spectrum`, a function or samples.
+    `max_set` caps the nodes that the search varies in one set.
     """
-    for kind, name, known in (
-        ("method", method, ["md"]),
-        ("search", search, ["exhaustive"]),
-    ):
-        if name not in known:
+    for kind, name, known in ("method", method, METHODS), ("search", search, searches.NAMES):
+        if not isinstance(name, str) or name not in known:
             raise InputError(unknown(kind, name, known))
+    if max_set is not None and (not isinstance(max_set, Integral) or max_set < 0):
+        raise InputError(f"max_set must be a whole number, 0 or more, not {max_set!r}.")
     if orient:
         raise InputError("Orientation is not available.")
     net = subject(net, engine)
-    size = len(net.nodes)
-    chosen, feedthrough, delayed = searches.exhaustive(size), Findings(size), Findings(size)
-    settings: dict[str, Any] = {"method": method, "search": search, "engine": engine}
-    notes = []
-    if isinstance(net, Spectrum):
-        grid, model = GridSource(net), net.model
-        mixed_delay(grid, chosen, feedthrough, delayed)
-        settings |= grid.settings
-        notes.append(grid.note)
-    else:
-        source, model = ExactSource(net), net
-        source.dismiss(feedthrough, delayed, chosen.full_past)
-        mixed_delay(source, chosen, feedthrough, delayed)
+    model = net.model if isinstance(net, Spectrum) else net
+    source = GridSource(net) if isinstance(net, Spectrum) else ExactSource(net)
+    chosen = replace(_search(search, len(net.nodes), model), max_set=max_set)
+    findings = METHODS[method](source, chosen)
+
+    searching = method in SEARCHING
+    complete = not any(test.capped for test in findings.values())
+    settings = {"method": method, "search": search if searching else None, "engine": engine}
+    hold, notes = _guarantee(model) if searching else (False, [])
+    if not complete:
+        notes.append(
+            f"The search is incomplete: it tried sets of at most {max_set} nodes, and a larger "
+            "one may separate a pair that is listed as a link."
+        )
+    if isinstance(source, GridSource):
+        settings |= source.settings
+        notes.insert(0, source.note)
+    status = {"complete": complete, "guarantee": hold if complete else False}
+    return Reconstruction(net.nodes, findings, settings | status, tuple(notes))
+
+
+def _search(name: str, size: int, model: LDIM | None) -> searches.PoolSearch:
+    if name == "exhaustive":
+        return searches.exhaustive(size)
+    if name == "full-past":
+        return searches.full_past(size)
     if model is None:
-        settings["guarantee"] = None
-        notes.append("The paper's hypotheses cannot be checked from a spectrum alone.")
-    else:
-        settings["guarantee"] = model.hypotheses.hold
-        notes += [
-            f"The paper's guarantee of no false link does not apply. {reason}"
-            for reason in model.hypotheses.failures
-        ]
-    findings = {"feedthrough": feedthrough, "delayed": delayed}
-    return Reconstruction(net.nodes, findings, settings, tuple(notes))
+        raise InputError(
+            f"The {name!r} search reads neighbours off a model, and a spectrum has none. "
+            "Use 'exhaustive' or 'full-past'."
+        )
+    if name == "local":
+        return searches.local(adjacency(model).feedthrough_neighbours)
+    return searches.blanket([adjacency(model).blanket(node) for node in range(size)])
+
+
+def _guarantee(model: LDIM | None) -> tuple[bool | None, list[str]]:
+    """Whether the paper's hypotheses are known to hold, and a note for each that is not."""
+    if model is None:
+        return None, ["The paper's hypotheses cannot be checked from a spectrum alone."]
+    return model.hypotheses.hold, [
+        f"The paper's guarantee of no false link does not apply. {reason}"
+        for reason in model.hypotheses.failures
+    ]

@@ -56,8 +56,9 @@ class Reconstruction:
 
     @cached_property
     def delayed(self) -> list[Pair]:
-        """(source, target) for the remaining pairs that Test 2 links."""
+        """(source, target) where Test 2 links, and Test 1 neither does nor is undecided."""
         instant = self._with("feedthrough", Findings.LINK)
+        instant |= self._with("feedthrough", Findings.UNDECIDED)
         return self._pairs(self._with("delayed", Findings.LINK) & ~(instant | instant.T))
 
     @cached_property
@@ -71,7 +72,8 @@ class Reconstruction:
     @property
     def skeleton(self) -> set[frozenset[str]]:
         """The linked pairs, whatever their kind and direction."""
-        return {frozenset(pair) for pair in self.feedthrough + self.delayed}
+        linked = self._with("feedthrough", Findings.LINK) | self._with("delayed", Findings.LINK)
+        return set(map(frozenset, self._pairs(linked)))
 
     @cached_property
     def tests(self) -> list[LinkTest]:

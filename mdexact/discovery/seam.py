@@ -76,6 +76,9 @@ class Questions:
 
 
 class Covariances(Protocol):
+    def prepare(self, batches: Sequence[Questions]) -> None:
+        """Compute, in batches, what these questions will need."""
+
     def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
         """For each row, V(pasts) on the nodes `among`, in any units, and its relative error."""
 
@@ -172,12 +175,20 @@ class Cost:
     sets: int
     pasts: int
     """At most so many different sets of pasts."""
+    full_past: bool = False
+    """Whether no question leaves out any past but its source's."""
 
 
 class Source(Protocol):
     """Answers questions: by proof, on a grid, or by F-test."""
 
     nodes: tuple[str, ...]
+
+    def dismiss(
+        self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
+    ) -> None:
+        """Settle any tests that need no search, given all pasts if `full_past`, and given no
+        present unless `presents`."""
 
     def afford(self, cost: Cost) -> None:
         """Refuse work that is too large to finish."""

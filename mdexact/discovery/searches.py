@@ -12,6 +12,8 @@ import numpy as np
 from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
 from mdexact.model.nodesets import bits, members
 
+NAMES = ("exhaustive", "blanket", "full-past", "local")
+
 Pools = Callable[[int, int], Iterable[int]]
 """From a source and a target, to the masks of nodes from which their sets are drawn."""
 
@@ -26,6 +28,10 @@ class Plan:
 
 
 class Search(Protocol):
+    @property
+    def full_past(self) -> bool:
+        """Whether every set holds every past."""
+
     def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
         """The work to do. Each round may depend on the findings of those before it."""
 
@@ -69,7 +75,7 @@ class PoolSearch:
         findings.capped |= any(self._capped(width) < width for width in by_width)
 
         if self.full_past:
-            return Plan(findings, Cost(count(2), findings.size + 1), batches)
+            return Plan(findings, Cost(count(2), findings.size + 1, full_past=True), batches)
         return Plan(findings, Cost(count(3), min(2 * count(2), 2**findings.size)), batches)
 
     def _capped(self, width: int) -> int:

@@ -7,18 +7,24 @@ target, a signal stands for its newest value alone.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from mdexact import limits
 from mdexact.errors import InputError, LimitError
-
-if TYPE_CHECKING:
-    from mdexact.model.ldim import LDIM
 
 _POWER = r"\s*(?:\^|\*\*)\s*"
 _DELAYED = re.compile(
     rf"(.+?)\s*(?:/\s*z(?:{_POWER}\(?(\d+)\)?)?|\*\s*z{_POWER}\(?-(\d+)\)?)", re.DOTALL
 )
+
+
+class Network(Protocol):
+    """Anything with named nodes."""
+
+    @property
+    def nodes(self) -> tuple[str, ...]: ...
+
+    def index(self, name: str) -> int: ...
 
 
 class Signal(NamedTuple):
@@ -46,12 +52,12 @@ def split_signal(text: str) -> tuple[str, int]:
     return match[1], int(digits)
 
 
-def read_signal(net: "LDIM", text: str) -> Signal:
+def read_signal(net: Network, text: str) -> Signal:
     name, delay = split_signal(text)
     return Signal(net.index(name), delay)
 
 
-def read_signals(net: "LDIM", texts: str | Iterable[str]) -> list[Signal]:
+def read_signals(net: Network, texts: str | Iterable[str]) -> list[Signal]:
     """The inputs of one filter. Each node may come once, or the filter would not be unique."""
     signals: dict[int, Signal] = {}
     for text in [texts] if isinstance(texts, str) else texts:

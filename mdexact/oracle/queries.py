@@ -7,9 +7,8 @@ may also be a `Spectrum`, or a function or samples that make one.
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
-from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
 from mdexact.oracle.grid import GridOracle
 from mdexact.oracle.ladder import Ladder
@@ -46,7 +45,6 @@ def _ask(
 ) -> Verdict:
     net = subject(net, engine)
     oracle = GridOracle(net) if isinstance(net, Spectrum) else Ladder(net)
-    net = cast(LDIM, net)  # Signals are read by `nodes` and `index` alone.
     goal = read_signal(net, target)
     tested, *others = read_signals(net, [source, *([given] if isinstance(given, str) else given)])
     fewer = Prediction.of(goal, others + kept(tested))

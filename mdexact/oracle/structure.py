@@ -4,6 +4,10 @@ Each node has a vertex for each of its last `depth` values, one for all that cam
 for the source of its noise. This graph merges vertices of the network unrolled in time, so every
 path that carries dependence there is a connecting walk here. It has cycles, so separation is
 decided by reachability (Shachter's Bayes-ball, 1998).
+
+Unrolling needs each node's past to be a stable function of its parents' pasts and its own noise.
+Reflecting unstable poles makes it so, and the noise's vertex stands for all that a coloured noise,
+minimum phase or not, shares between times.
 """
 
 from functools import lru_cache

@@ -16,10 +16,6 @@ class Evidence:
     enclosure: tuple[float, float] | None = None
     """Bounds on the margin, rounded outwards."""
 
-    @property
-    def is_proof(self) -> bool:
-        return self.kind in PROOFS
-
     def to_dict(self) -> dict[str, Any]:
         bounds = {"enclosure": list(self.enclosure)} if self.enclosure else {}
         return {"kind": self.kind, "detail": self.detail, **bounds}
@@ -38,6 +34,10 @@ class Verdict:
     @property
     def decided(self) -> bool:
         return self.value is not None
+
+    @property
+    def proved(self) -> bool:
+        return self.decided and self.evidence.kind in PROOFS
 
     def __bool__(self) -> bool:
         if self.value is None:

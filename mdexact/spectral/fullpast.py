@@ -81,7 +81,7 @@ class FullPastCovariances:
                 self._changes[centres[k]] = padded[row], change[row]
 
     def _wire(self, star: list[int], hidden: bool) -> Wiring:
-        """The noises of a star, the links out of its centre if that is hidden, and unstable links."""
+        """A star's noises and unstable links, and the links out of its centre if it is hidden."""
         links = {(star[0], node) for node in star if hidden and (star[0], node) in self._net.links}
         loose = {link for node in star for link in self._unstable_into[node]} - links
         return wire(self._net, star, links=sorted(links), loose=sorted(loose))
@@ -96,9 +96,9 @@ def _residual_covariances(
         by_size[(max(wiring.states, len(wiring.outputs), 4) - 1).bit_length()].append(index)
     for chosen in by_size.values():
         stacked = stack([wirings[index] for index in chosen])
-        system, units = balanced(stacked)
-        observed = np.ones(units.shape, bool)
+        system, exponents = balanced(stacked)
+        observed = np.ones(exponents.shape, bool)
         observed[:, 0] = not hidden
-        V = enclose_innovations(system, observed).balls() * (units[:, :, None] * units[:, None, :])
+        V = DOUBLES.scaled(enclose_innovations(system, observed).balls(), exponents, exponents)
         loop = DOUBLES.matrix(V.shape, stacked.loop)
         yield chosen, loop @ V @ loop.mT

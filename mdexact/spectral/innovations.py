@@ -1,6 +1,7 @@
 """V(U), the covariance of all outputs given the past of a set U, enclosed in batched doubles."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,34 +34,29 @@ class Innovations:
         return Balls(self.V, 1.001 * self.slack[..., None, None] * deviation * deviation.mT)
 
 
-def balanced(wiring: Wiring) -> tuple[StateSpace[Balls], Floats]:
+@np.errstate(all="ignore")
+def balanced(wiring: Wiring, arithmetic: Any = DOUBLES) -> tuple[StateSpace[Any], NDArray[Any]]:
     """Close the loops, and rescale states and outputs by powers of two to about unit variance.
 
     The proofs bound norms, so they lose nothing to the units of the nodes afterwards. Also returns
-    each output's unit: the original output is the new one times it.
+    the exponents: an original output is the new one times two to its exponent.
     """
-    with np.errstate(all="ignore"):
-        system = wiring.close(DOUBLES)
-        A, B, C, D, variances = (matrix.mid for matrix in vars(system).values())
-        reached, power = B @ variances @ B.mT, A
-        for _ in range(A.shape[-1].bit_length()):
-            reached, power = reached + power @ reached @ power.mT, power @ power
-        state, output = _units(reached), _units(C @ reached @ C.mT + D @ variances @ D.mT)
-        scaled = StateSpace(
-            system.A * (state.mT / state),
-            system.B * (1 / state),
-            system.C * (state.mT / output),
-            system.D * (1 / output),
-            system.variances,
-        )
-    return scaled, output[..., 0]
-
-
-def _units(covariance: Floats) -> Floats:
-    """A column with a power of two near each standard deviation."""
-    variance = np.diagonal(covariance, axis1=-2, axis2=-1)
-    exponent = np.frexp(np.where(np.isfinite(variance), variance, 1))[1] // 2
-    return np.ldexp(1.0, np.clip(exponent, -200, 200))[..., None]
+    system = wiring.close(arithmetic)
+    A, B, C, D, variances = map(arithmetic.approximate, vars(system).values())
+    reached, power = B @ variances @ B.mT, A
+    for _ in range(wiring.states.bit_length()):
+        reached, power = reached + power @ reached @ power.mT, power @ power
+    state = arithmetic.exponents(reached)
+    output = arithmetic.exponents(C @ reached @ C.mT + D @ variances @ D.mT)
+    noise = arithmetic.exponents(variances)
+    scaled = StateSpace(
+        arithmetic.scaled(system.A, -state, state),
+        arithmetic.scaled(system.B, -state, noise),
+        arithmetic.scaled(system.C, -output, state),
+        arithmetic.scaled(system.D, -output, noise),
+        arithmetic.scaled(system.variances, -noise, -noise),
+    )
+    return scaled, output
 
 
 def selection(observed: NDArray[np.bool_]) -> Floats:
@@ -85,8 +81,8 @@ def enclose_innovations(
 
 def enclose_blocks(V: Balls) -> Innovations:
     """Covariances known entry by entry, rescaled to about unit variance."""
-    units = _units(V.mid)
-    V = V * (1 / (units * units.mT))
+    exponents = DOUBLES.exponents(V.mid)
+    V = DOUBLES.scaled(V, -exponents, -exponents)
     floor = eigenvalue_floor(V, DOUBLES)
     return _relative(V, 0.0, floor, DOUBLES.exceeds(V, floor))
 

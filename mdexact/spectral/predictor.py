@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from flint import arb, ctx, fmpq
+from numpy.typing import NDArray
 
 from mdexact import limits
 from mdexact.algebra.balls import DOUBLES, Floats
@@ -44,6 +45,7 @@ class Predictor(ABC):
 
     arithmetic: Any
     system: StateSpace[Any]
+    exponents: NDArray[Any]
     guess: Guess
     slack: float
     """The relative width of the enclosure; infinite if nothing was proved."""
@@ -51,7 +53,6 @@ class Predictor(ABC):
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
         self.row = {signal: row for row, signal in enumerate(wiring.outputs)}
         self.observed = sorted(self.row[past.later()] for past in pasts)
-        self.units = np.ones(len(self.row))
 
     @abstractmethod
     def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
@@ -64,7 +65,7 @@ class Predictor(ABC):
         with ctx.workprec(self.arithmetic.bits):
             block, factor = self._covariance([*self._rows(presents), self.row[target]])
             *_, last = pivots(block)
-            return last * factor * arb(self.units[self.row[target]]) ** 2
+            return last * factor * arb(4) ** int(self.exponents[self.row[target]])
 
     def impulse_responses(self, target: Signal, presents: Iterable[int], taps: int) -> Floats:
         """Entry [k, row] weighs that output, k steps back, in the estimate of the target.
@@ -84,7 +85,7 @@ class Predictor(ABC):
             for lag in range(taps):
                 responses[lag] = np.asarray(weights)[0]
                 weights, state = state @ K, approximate(state @ F)
-        return responses * (self.units[self.row[target]] / self.units)
+        return np.ldexp(responses, self.exponents[self.row[target]] - self.exponents)
 
     def _rows(self, presents: Iterable[int]) -> list[int]:
         return [self.row[Signal(node)] for node in sorted(presents)]
@@ -101,7 +102,7 @@ class DoublePredictor(Predictor):
 
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
         super().__init__(wiring, pasts)
-        self.system, self.units = balanced(wiring)
+        self.system, self.exponents = balanced(wiring)
         observed = np.isin(np.arange(len(self.row)), self.observed)
         self.guess = guess_predictors(self.system, observed)
         innovations = enclose_innovations(self.system, observed, self.guess)
@@ -116,7 +117,7 @@ class PrecisePredictor(Predictor):
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal], bits: int) -> None:
         super().__init__(wiring, pasts)
         with precision(bits) as self.arithmetic:
-            self.system = wiring.close(self.arithmetic)
+            self.system, self.exponents = balanced(wiring, self.arithmetic)
             picking = self._picking(self.observed)
             observed = picking.mT @ picking
             self.guess = solve_riccati(self.system, observed, self.arithmetic)

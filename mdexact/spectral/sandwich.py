@@ -11,6 +11,7 @@ Lower bound: if even the best gain takes P - eX to something larger, then so doe
 best predictor, whose own error, the limit of that iteration, is larger still.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,7 +53,8 @@ def sandwich(system: StateSpace[Any], observed: Any, guess: Guess, arithmetic: A
     contracts = norm(FX @ F.mT - X + arithmetic.identity(A.shape[-1])) < 0.24
     stable = contracts & arithmetic.exceeds(X, 0)
     definite = arithmetic.exceeds(V, floor) & (spread < floor / 2)
-    optimal = (gain_error + step * norm(FX) * norm(C)) ** 2 <= step * floor / 10
+    excess = (gain_error + step * norm(FX) * norm(C)) ** 2
+    optimal = (excess <= step * floor / 10) & (excess < math.inf)
     return Sandwich(V, spread, floor, step, stable & definite & optimal)
 
 

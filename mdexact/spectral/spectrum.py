@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -102,8 +102,7 @@ class Spectrum:
         """The Wiener filter's first weights on each signal, laid out as those of `mx.wiener`."""
         if not isinstance(taps, Integral) or not 0 <= taps <= limits.TAPS:
             raise InputError(f"The number of taps must be from 0 to {limits.TAPS}, not {taps!r}.")
-        named = cast(LDIM, self)  # Signals are read by `nodes` and `index` alone.
-        goal, signals = read_signal(named, target), read_signals(named, given)
+        goal, signals = read_signal(self, target), read_signals(self, given)
         weights = self._weights(Prediction.of(goal, signals))
         return {
             signal.label(self.nodes): [

@@ -35,7 +35,7 @@ def test_any_question_matches_the_exact_engine(seed):
 def test_the_evidence_states_its_resolution_and_is_no_proof():
     verdict = mx.separated(mx.LDIM(links={"a -> b": "1e-9/z"}), "b", "a/z", engine="grid")
     assert verdict
-    assert not verdict.evidence.is_proof
+    assert not verdict.proved
     assert "resolution 8e-13" in verdict.evidence.detail
 
 

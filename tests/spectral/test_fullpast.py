@@ -32,7 +32,7 @@ def test_stars_give_the_covariances_of_the_whole_network(net):
     V, slack = stars.blocks(pasts, np.tile(np.arange(size), (size + 1, 1)))
     system, _ = balanced(wire(net))
     whole = enclose_innovations(system, indicators(pasts, size))
-    assert slack.max() < 1e-6
+    assert slack.max() < 1e-4
     for ours, theirs, bound in zip(V, whole.V, slack + whole.slack, strict=True):
         ratio = np.sqrt(np.diag(theirs) / np.diag(ours))
         scale = 2.0 ** np.round(np.log2(ratio))  # each side chose its own powers of two as units

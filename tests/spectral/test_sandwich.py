@@ -21,12 +21,13 @@ def pasts(mask):
     return frozenset(Signal(node, 1) for node in members(mask))
 
 
-def assert_encloses(net, innovations, units):
+def assert_encloses(net, innovations, exponents):
     """(1 - slack) V <= truth <= (1 + slack) V for each subset, against 256-bit values."""
     for mask in np.flatnonzero(np.isfinite(innovations.slack)):
         precise = PrecisePredictor(wire(net), pasts(mask), 256)
         assert precise.slack < 1e-60
-        truth = np.asarray(precise.bounds.V) / np.outer(units, units)
+        units = 2.0 ** (precise.exponents - exponents)
+        truth = np.asarray(precise.bounds.V) * np.outer(units, units)
         V = innovations.V[mask]
         assert (
             np.abs(np.linalg.eigvals(np.linalg.solve(V, truth - V))).max()
@@ -37,24 +38,24 @@ def assert_encloses(net, innovations, units):
 @pytest.mark.parametrize("seed", range(6))
 def test_every_subset_is_enclosed_tightly(seed):
     net = mx.LDIM(**random_document(4, seed, iir=0.7))
-    system, units = balanced(wire(net))
+    system, exponents = balanced(wire(net))
     innovations = enclose_innovations(system, indicators(range(16), 4))
     assert innovations.slack.max() < 1e-9
-    assert_encloses(net, innovations, units)
+    assert_encloses(net, innovations, exponents)
 
 
 @pytest.mark.parametrize("size", [1e-12, 1e-8, 1e-6, 1e-4, 1e-1, 10.0])
 @pytest.mark.parametrize("spoilt", ["P", "K", "X"])
 def test_a_spoilt_guess_gives_a_wider_enclosure_or_none(spoilt, size):
     net = mx.LDIM(**random_document(4, 11, iir=0.7))
-    system, units = balanced(wire(net))
+    system, exponents = balanced(wire(net))
     observed = indicators(range(16), 4)
     guess = guess_predictors(system, observed)
     noise = np.random.default_rng(0).normal(0, size, getattr(guess, spoilt).shape)
     noise = noise * observed[:, None, :] if spoilt == "K" else noise + noise.mT
     guess = replace(guess, **{spoilt: getattr(guess, spoilt) + noise})
     innovations = enclose_innovations(system, observed, guess)
-    assert_encloses(net, innovations, units)
+    assert_encloses(net, innovations, exponents)
     if size <= 1e-8:
         assert np.isfinite(innovations.slack).all()
     if size >= 10:
@@ -80,7 +81,7 @@ def test_a_spoilt_guess_in_ball_arithmetic_widens_the_enclosure():
         guess = replace(solved.guess, P=solved.arithmetic.approximate(solved.guess.P + one * 1e-9))
         bounds = sandwich(solved.system, one, guess, solved.arithmetic)
         assert bounds.proved
-        assert 1e-9 < abs(bounds.V.flint[0, 0] - 4) < bounds.spread
+        assert 1e-10 < abs(bounds.V.flint[0, 0] - 4.0 ** (1 - solved.exponents[0])) < bounds.spread
 
 
 @pytest.mark.parametrize("bits", [53, 128, 1024])
