@@ -37,8 +37,8 @@ def null_vector(equations: Matrix) -> list[Scalar] | None:
     solution = _lifted(rows, field)
     if solution is None:
         return None
-    scale = 1 / field.element(slope)
-    return [field.element(entry) * scale for entry in solution]
+    inverse = 1 / field.element(slope)
+    return [field.element(entry) * inverse for entry in solution]
 
 
 def _lifted(rows: list[list[fmpz_poly]], field: NumberField) -> list[fmpq_poly] | None:

@@ -62,6 +62,7 @@ def wiener(
                 "strictly_causal": mx.strictly_causal(net, target, signal, others, engine=engine),
             }
         error = estimate.error
+        forms: dict[str, Any] | None
         if exact or latex:
             forms = _closed_forms(estimate, latex)
         else:

@@ -174,7 +174,7 @@ class Family:
 
 @dataclass(frozen=True)
 class Solution:
-    """The unknowns of `family` are `members @ mix`, of which only `mix` is outside the base field."""
+    """The unknowns of `family` are `members @ mix`. Only `mix` is outside the base field."""
 
     family: Family
     members: Matrix
