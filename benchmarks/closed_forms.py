@@ -14,8 +14,8 @@ from benchmarks.harness import print_machine, print_table, timed
 from mdexact.spectral.wiener import WienerFilter
 
 TAPS = (3, 1, -1, 2, 1, -2, 1)
-PATIENCE = 30
-"""Seconds after which SymPy is stopped."""
+PATIENCE = 120
+"""SymPy is stopped after so many times our time, or after 10 s if that is later."""
 
 
 def exact_filter(order: int) -> WienerFilter:
@@ -37,13 +37,13 @@ def riccati_solutions(order: int) -> int:
     return len(sympy.solve(list(set(equations)), sorted(P.free_symbols, key=str), dict=True))
 
 
-def sympy_seconds(order: int) -> tuple[float, str]:
+def sympy_seconds(order: int, limit: float) -> tuple[float, str]:
     with multiprocessing.Pool(1) as pool:
         job = pool.apply_async(timed, [partial(riccati_solutions, order)])
         try:
-            seconds, solutions = job.get(PATIENCE)
+            seconds, solutions = job.get(limit)
         except multiprocessing.TimeoutError:
-            return float(PATIENCE), "stopped"
+            return limit, "stopped: a lower bound"
     return seconds, f"{solutions} solutions"
 
 
@@ -55,7 +55,7 @@ def main() -> None:
         w = exact_filter(order)
         solving, exact = timed(w.exact)
         total = solving + timed(partial(as_sympy, w)).seconds
-        seconds, outcome = sympy_seconds(order)
+        seconds, outcome = sympy_seconds(order, max(10.0, PATIENCE * total))
         degree = exact.error_variance.field.degree
         rows.append([order, degree, solving, total, seconds, outcome, seconds / total])
     columns = ["order", "degree", "exact, s", "as SymPy, s", "sympy.solve, s", "outcome", "ratio"]

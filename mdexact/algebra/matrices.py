@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, nmod_mat
 
 from mdexact.algebra.polynomials import RATIONAL
 from mdexact.algebra.scalars import Polynomial, Scalar, exact, polynomial
 
 Rows = list[list[Scalar]]
 _ZERO, _ONE = fmpq(0), fmpq(1)
+_PRIME = 2**61 - 1
 
 
 class Matrix:
@@ -143,12 +145,29 @@ class Matrix:
 
     def orbit(self, A: Matrix) -> tuple[Matrix, list[int]]:
         """The `echelon` of the rows of self, self A, self A², ..."""
-        (span, pivots), known = self.echelon(), list[int]()
+        size, rank = self._modular_orbit(A)
+        if rank == self.shape[1]:
+            return Matrix.identity(rank), list(range(rank))
+        # Echelon forms of part of the orbit swell, so start from as much as it is known to need.
+        powers = accumulate([A] * (size - 1), Matrix.__matmul__, initial=self)
+        (span, pivots), known = stacked(*powers).echelon(), list[int]()
         while len(known) < len(pivots) < self.shape[1]:
             fresh = span.take(row for row, pivot in enumerate(pivots) if pivot not in known)
             known = pivots
             span, pivots = stacked(span, fresh @ A).echelon()
         return span, pivots
+
+    def _modular_orbit(self, A: Matrix) -> tuple[int, int]:
+        """Lower bounds on the powers that the orbit needs, and on its rank."""
+        if self._flint is None or A._flint is None or not all(self.shape):
+            return 0, 0
+        block, step = (nmod_mat(m._flint.numer_denom()[0], _PRIME) for m in (self, A))
+        rows, size = list[Any](), 0
+        while True:
+            reduced, rank = nmod_mat(rows + block.tolist(), _PRIME).rref()
+            if rank == len(rows):
+                return size, rank
+            rows, block, size = reduced.tolist()[:rank], block * step, size + 1
 
 
 def stacked(*parts: Matrix) -> Matrix:

@@ -27,7 +27,9 @@ from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_pr
 
 BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and presents")
 
-_CHEAP_BITS, _MODERATE_BITS, _CHEAP_DEGREE = 128, 320, 16
+_CHEAP_BITS, _MODERATE_BITS, _MANY_BITS, _CHEAP_DEGREE = 128, 320, 1024, 16
+_FEW_STATES = 12
+"""Above this, exact linear algebra can cost more than an enclosure at `_MANY_BITS`."""
 
 
 class Ladder:
@@ -53,14 +55,16 @@ class Ladder:
         self, fewer: Prediction, more: Prediction, skip_doubles: bool = False, quick: bool = False
     ) -> Verdict:
         """The rungs above structure. With `quick`, undecided once the cheap steps have failed."""
-        ladder = precisions(self._wiring(self._equation(fewer)))[skip_doubles:]
-        cheap = [bits for bits in ladder if bits <= _CHEAP_BITS]
+        wiring = self._wiring(self._equation(fewer))
+        ladder = precisions(wiring)[skip_doubles:]
+        first = _CHEAP_BITS if wiring.states <= _FEW_STATES else _MANY_BITS
+        cheap = [bits for bits in ladder if bits <= first]
         test = self._zero_test(fewer, more)
         steps: list[int | Callable[[], Finding | None]] = [*cheap, test.in_base_field]
         if not quick:
-            steps += [bits for bits in ladder if _CHEAP_BITS < bits <= _MODERATE_BITS]
+            steps += [bits for bits in ladder if first < bits <= _MODERATE_BITS]
             steps += [partial(test.in_number_field, _CHEAP_DEGREE)]
-            steps += [bits for bits in ladder if bits > _MODERATE_BITS]
+            steps += [bits for bits in ladder if bits > max(first, _MODERATE_BITS)]
             steps += [partial(test.in_number_field, limits.FIELD_DEGREE)]
         margin, tried, finding = arb(0, 1), DOUBLES.bits, None
         for step in steps:

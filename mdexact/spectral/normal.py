@@ -14,7 +14,7 @@ one vector of the stable subspace, so it is often rational where P is not.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations, islice
 from math import prod
 from typing import NamedTuple
@@ -74,31 +74,29 @@ class Pencil:
                 closed = (factor if mirror == factor else factor * mirror) ** times
                 if closed not in self._mixed:
                     self._mixed.append(closed)
+        self._mixed.sort(key=lambda p: p.degree())
         self.stable = self._modes(stable)
-        self._inner: dict[tuple[int, ...], Polynomial] = {}
+        self._mixed_modes = cache(lambda k: self._modes(self._mixed[k]))
+        self._inner = cache(self._split)
 
     @cached_property
     def mixed(self) -> list[Modes]:
         """Modes of which half decay, and which the base field cannot split."""
-        return [self._modes(p) for p in sorted(self._mixed, key=lambda p: p.degree())]
+        return [self._mixed_modes(k) for k in range(len(self._mixed))]
 
     def solve(self, target: int, presents: Sequence[int], max_degree: int) -> "Solution":
         """The best estimate of one output, or a `LimitError` if it needs too large a field."""
         if found := self.rational(target, presents):
             return found
         for chosen in self._choices():
-            family = Family(self, target, presents, [self.mixed[k] for k in chosen])
-            if family.members is None:
-                continue
             try:
-                if chosen not in self._inner:
-                    both = prod((self.mixed[k].annihilator for k in chosen), start=_ONE)
-                    self._inner[chosen] = stable_factor(both, max_degree)
+                inner = self._inner(chosen, max_degree)
             except LimitError:
-                if len(chosen) == len(self.mixed):
+                if len(chosen) == len(self._mixed):
                     raise
                 continue
-            if found := family.decaying(self._inner[chosen]):
+            family = Family(self, target, presents, list(map(self._mixed_modes, chosen)))
+            if found := family.decaying(inner):
                 return found
         raise AssertionError("The normal equations have no solution.")
 
@@ -107,10 +105,13 @@ class Pencil:
         return Family(self, target, presents, []).decaying(_ONE)
 
     def _choices(self) -> Iterator[tuple[int, ...]]:
-        every = range(len(self.mixed))
+        every = range(len(self._mixed))
         subsets = (subset for size in every[1:] for subset in combinations(every, size))
         yield from islice(subsets, _PARTIAL_TRIES)
         yield tuple(every)
+
+    def _split(self, chosen: tuple[int, ...], max_degree: int) -> Polynomial:
+        return stable_factor(prod((self._mixed[k] for k in chosen), start=_ONE), max_degree)
 
     def _modes(self, p: Polynomial) -> Modes:
         basis, free = self._Z.substituted_in(reverse(_shifted(p, 1))).kernel()

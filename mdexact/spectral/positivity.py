@@ -75,7 +75,9 @@ def _refusal(entries: Entries, fault: str) -> ModelError:
 
     with np.errstate(all="ignore"):
         values = [[sampled(f.numerator) / sampled(f.denominator) for f in row] for row in entries]
-    spectra = np.linalg.eigvalsh(np.nan_to_num(np.moveaxis(np.array(values), -1, 0), posinf=0, neginf=0))
+    spectra = np.linalg.eigvalsh(
+        np.nan_to_num(np.moveaxis(np.array(values), -1, 0), posinf=0, neginf=0)
+    )
     worst = int(spectra[:, 0].argmin())
     if spectra[worst, 0] < -1e-9 * abs(spectra).max():
         place = {0: "1", len(points) - 1: "-1"}.get(worst, f"exp(±{np.angle(points[worst]):.4g}i)")
