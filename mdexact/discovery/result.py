@@ -1,16 +1,21 @@
 """A reconstruction: the graph that a method returns, and the test behind each entry."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact.discovery.knowledge import Knowledge
 from mdexact.discovery.seam import Findings
+from mdexact.errors import InputError, unknown
 from mdexact.model.nodesets import indicators
 from mdexact.oracle.verdict import Evidence
+
+if TYPE_CHECKING:
+    from mdexact.discovery.orientation import Orientation
 
 Pair = tuple[str, str]
 
@@ -32,9 +37,18 @@ class LinkTest:
     past: tuple[str, ...]
     """The other nodes of which it holds the past alone."""
     evidence: Evidence
+    p_value: float | None = None
+    """From data: the largest over the sets."""
+
+    @property
+    def given(self) -> list[str]:
+        """The whole set as signals, ready for `strictly_causal` (Test 1) or `separated`."""
+        return [*self.present, *(f"{node}/z" for node in (*self.past, self.target))]
 
     def to_dict(self) -> dict[str, Any]:
         entry = vars(self) | {"present": list(self.present), "past": list(self.past)}
+        if self.p_value is None:
+            del entry["p_value"]
         if self.link is None and self.evidence.enclosure:
             entry["enclosure"] = list(self.evidence.enclosure)
         return entry | {"evidence": self.evidence.kind}
@@ -47,19 +61,46 @@ class Reconstruction:
     """Under "feedthrough" for Test 1 and "delayed" for Test 2."""
     settings: Mapping[str, Any]
     """How it was made. Each entry also goes into `to_dict`."""
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
+    knowledge: Knowledge = field(default_factory=Knowledge)
+    orientation: "Orientation | None" = None
+
+    @cached_property
+    def feedthrough_matrix(self) -> NDArray[np.bool_]:
+        """True at [a, b], with a < b, for each pair in `feedthrough`."""
+        linked = self._with("feedthrough", Findings.LINK)
+        for a, b in self.knowledge.forbidden:
+            linked[min(a, b), max(a, b)] &= self.knowledge.allows_feedthrough(b, a)
+        return linked
 
     @cached_property
     def feedthrough(self) -> list[Pair]:
         """The unordered pairs that Test 1 links."""
-        return self._pairs(self._with("feedthrough", Findings.LINK))
+        return self._pairs(self.feedthrough_matrix)
 
     @cached_property
     def delayed(self) -> list[Pair]:
         """(source, target) where Test 2 links, and Test 1 neither does nor is undecided."""
-        instant = self._with("feedthrough", Findings.LINK)
-        instant |= self._with("feedthrough", Findings.UNDECIDED)
-        return self._pairs(self._with("delayed", Findings.LINK) & ~(instant | instant.T))
+        instant = self.feedthrough_matrix | self._with("feedthrough", Findings.UNDECIDED)
+        return self._pairs(self._directed & ~(instant | instant.T))
+
+    @property
+    def oriented(self) -> list[Pair]:
+        """(source, target) for the feedthroughs that `orient=True` could orient."""
+        return self._named(self.orientation.arrows if self.orientation else ())
+
+    @property
+    def hidden(self) -> list[Pair]:
+        """The delayed links that run against an oriented feedthrough."""
+        return self._named(self.orientation.hidden if self.orientation else ())
+
+    @property
+    def reasons(self) -> dict[Pair, str]:
+        """Why each feedthrough was oriented as it was, or was not."""
+        if not self.orientation:
+            return {}
+        reasons = self.orientation.arrows | self.orientation.unoriented
+        return dict(zip(self._named(reasons), reasons.values(), strict=True))
 
     @cached_property
     def undecided(self) -> list[tuple[str, str, str]]:
@@ -72,8 +113,16 @@ class Reconstruction:
     @property
     def skeleton(self) -> set[frozenset[str]]:
         """The linked pairs, whatever their kind and direction."""
-        linked = self._with("feedthrough", Findings.LINK) | self._with("delayed", Findings.LINK)
-        return set(map(frozenset, self._pairs(linked)))
+        return set(map(frozenset, self._pairs(self.feedthrough_matrix | self._directed)))
+
+    def test(self, test: str, source: str, target: str) -> LinkTest | None:
+        """One test, "feedthrough" or "delayed", of any pair; None if the method does not run it."""
+        if test not in self.findings:
+            raise InputError(unknown("test", test, self.findings))
+        for name in {source, target} - self._indices.keys():
+            raise InputError(unknown("node", name, self.nodes))
+        ends = [self._indices[source], self._indices[target]]
+        return self._test(test, *(sorted(ends) if test == "feedthrough" else ends))
 
     @cached_property
     def tests(self) -> list[LinkTest]:
@@ -81,14 +130,14 @@ class Reconstruction:
         for test in self.findings:
             listed |= self._with(test, Findings.LINK) | self._with(test, Findings.UNDECIDED)
         return [
-            self._test(test, source, target)
+            found
             for i, j in np.argwhere(np.triu(listed | listed.T, 1)).tolist()
             for test, source, target in (
                 ("feedthrough", i, j),
                 ("delayed", i, j),
                 ("delayed", j, i),
             )
-            if self.findings[test].verdict[source, target] != Findings.UNTESTED
+            if (found := self._test(test, source, target))
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -96,6 +145,7 @@ class Reconstruction:
             "nodes": list(self.nodes),
             "feedthrough": [list(pair) for pair in self.feedthrough],
             "delayed": [list(pair) for pair in self.delayed],
+            **self._orientation_entries(),
             "undecided": [list(entry) for entry in self.undecided],
             **self.settings,
             "notes": list(self.notes),
@@ -103,23 +153,56 @@ class Reconstruction:
         }
 
     def __repr__(self) -> str:
-        edges = [f"{a} - {b}" for a, b in self.feedthrough]
-        edges += [f"{a} -> {b}" for a, b in self.delayed]
+        arrows = {frozenset(pair): pair for pair in self.oriented}
+        edges = [
+            " -> ".join(arrows[key]) if (key := frozenset(pair)) in arrows else " - ".join(pair)
+            for pair in self.feedthrough
+        ]
+        edges += [f"{a} ->> {b}" for a, b in self.delayed + self.hidden]
         doubt = f"; {len(self.undecided)} undecided" if self.undecided else ""
         return f"<Reconstruction: {', '.join(edges) or 'no links'}{doubt}>"
+
+    def _orientation_entries(self) -> dict[str, Any]:
+        if not self.orientation:
+            return {}
+        reasons = self.reasons
+        return {
+            "oriented": [list(pair) for pair in self.oriented],
+            "hidden": [list(pair) for pair in self.hidden],
+            "unoriented": [
+                {"pair": list(pair), "reason": reasons[pair]}
+                for pair in self._named(self.orientation.unoriented)
+            ],
+        }
+
+    @cached_property
+    def _directed(self) -> NDArray[np.bool_]:
+        linked = self._with("delayed", Findings.LINK)
+        for link in self.knowledge.forbidden | self.knowledge.required:
+            linked[link] = link in self.knowledge.required
+        return linked
 
     def _with(self, test: str, verdict: int) -> NDArray[np.bool_]:
         return np.asarray(self.findings[test].verdict == verdict)
 
     def _pairs(self, chosen: NDArray[np.bool_]) -> list[Pair]:
-        return [(self.nodes[i], self.nodes[j]) for i, j in np.argwhere(chosen).tolist()]
+        return self._named(np.argwhere(chosen).tolist())
+
+    def _named(self, pairs: Iterable[Sequence[int]]) -> list[Pair]:
+        return [(self.nodes[i], self.nodes[j]) for i, j in pairs]
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.nodes)}
 
     @cached_property
     def _names(self) -> NDArray[np.object_]:
         return np.array(self.nodes, object)
 
-    def _test(self, test: str, source: int, target: int) -> LinkTest:
+    def _test(self, test: str, source: int, target: int) -> LinkTest | None:
         findings, at = self.findings[test], (source, target)
+        if findings.verdict[at] == Findings.UNTESTED:
+            return None
         others = ~(1 << source | 1 << target)
         presents = int(findings.presents[at]) & others
         present, past = indicators(
@@ -134,4 +217,7 @@ class Reconstruction:
             tuple(self._names[present]),
             tuple(self._names[past]),
             findings.evidence[at],
+            abs(float(findings.strength[at]))
+            if findings.evidence[at].kind == "statistical"
+            else None,
         )

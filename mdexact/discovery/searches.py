@@ -46,6 +46,8 @@ class PoolSearch:
     is left out, or gives its past, or gives its past and present."""
     max_set: int | None = None
     """A cap on the nodes of a pool that one set may hold."""
+    source_too: bool = False
+    """Whether the source's own present may be in a set, as orientation needs."""
 
     def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
         yield [
@@ -56,7 +58,7 @@ class PoolSearch:
     def plan(self, part: Part, findings: Findings, sources: Indices, targets: Indices) -> Plan:
         by_width: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
         for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
-            ends = 1 << source | 1 << target
+            ends = 1 << target | (0 if self.source_too else 1 << source)
             for pool in _maximal({pool & ~ends for pool in self.pools(source, target)}):
                 by_width[pool.bit_count()].append((source, target, pool))
 

@@ -1,0 +1,56 @@
+"""From the findings of a method to a reconstruction, for models and data alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mdexact.discovery.knowledge import Knowledge
+from mdexact.discovery.result import Reconstruction
+from mdexact.discovery.seam import Findings, Source
+from mdexact.discovery.triples import classify_triples
+
+
+def assemble(
+    source: Source,
+    findings: Mapping[str, Findings],
+    settings: Mapping[str, Any],
+    notes: Sequence[str],
+    knowledge: Knowledge,
+    orient: bool,
+    max_set: int | None = None,
+) -> Reconstruction:
+    """Apply prior knowledge, and orient if asked. Neither changes the verdict of any test."""
+    result = Reconstruction(source.nodes, findings, settings, tuple(notes), knowledge)
+    if knowledge:
+        result = replace(result, notes=(*notes, *_overruled(result)))
+    return _oriented(source, result, max_set) if orient else result
+
+
+def _overruled(result: Reconstruction) -> Iterator[str]:
+    tested = replace(result, knowledge=Knowledge())
+    for kind, sign in ("feedthrough", "-"), ("delayed", "->"):
+        found, listed = set(getattr(tested, kind)), set(getattr(result, kind))
+        for a, b in sorted(found - listed):
+            yield f"Prior knowledge removes {a} {sign} {b}, which the tests found."
+        for a, b in sorted(listed - found):
+            yield f"{a} {sign} {b} is listed only because of prior knowledge."
+
+
+def _oriented(source: Source, result: Reconstruction, max_set: int | None) -> Reconstruction:
+    from mdexact.discovery.orientation import orient
+
+    pairs = [(a, b) for a, b in np.argwhere(result.feedthrough_matrix).tolist()]
+    neighbours = [0] * len(result.nodes)
+    for a, b in pairs:
+        neighbours[a] |= 1 << b
+        neighbours[b] |= 1 << a
+    kept = np.argwhere(result.findings["delayed"].verdict == Findings.LINK).tolist()
+    triples = classify_triples(source, neighbours, [(a, b) for a, b in kept], max_set)
+    orientation = orient(result.nodes, pairs, triples, result.knowledge)
+    notes = [
+        f"Prior knowledge overrules {result.nodes[a]} -> {result.nodes[b]}, which the tests propose."
+        for a, b in orientation.overruled
+    ]
+    return replace(result, orientation=orientation, notes=(*result.notes, *notes))

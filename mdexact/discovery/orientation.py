@@ -1,0 +1,122 @@
+"""Orient feedthroughs from tested triples and prior knowledge, with Meek's rules (1995).
+
+Nothing here sees a model's graph. All the arrows of one round are proposed before any is accepted,
+so the order of the nodes does not matter, and a pair that is proposed both ways stays unoriented.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import networkx as nx
+
+from mdexact.discovery.knowledge import Knowledge, Link
+from mdexact.discovery.triples import Triples
+from mdexact.errors import InputError
+
+Proposal = tuple[Link, str]
+
+_KNOWN = "prior knowledge"
+_EQUIVALENT = "both directions imply the same separations, so no test can tell them apart"
+_AMBIGUOUS = "a triple that could orient it gives no clear answer"
+
+
+@dataclass(frozen=True)
+class Orientation:
+    arrows: dict[Link, str]
+    """Each oriented feedthrough, with its reason."""
+    unoriented: dict[Link, str]
+    hidden: list[Link]
+    """The delayed links that run against an arrow."""
+    overruled: list[Link]
+    """Arrows that the tests propose, and prior knowledge turns round."""
+
+
+def orient(
+    nodes: Sequence[str], pairs: Collection[Link], triples: Triples, knowledge: Knowledge
+) -> Orientation:
+    arrows = {arrow: _KNOWN for pair in pairs if (arrow := knowledge.arrow(*pair))}
+    for a, b in _on_cycles(arrows):
+        raise InputError(
+            f"The prior knowledge contradicts the tests: it puts {nodes[a]} -> {nodes[b]} on a "
+            "loop of feedthroughs, and such a loop needs a delay. Drop one of its links."
+        )
+    proposals = dict(_from_tests(nodes, triples))
+    overruled = sorted((a, b) for a, b in proposals if (b, a) in arrows and (b, a) not in proposals)
+    conflicts: dict[Link, str] = {}
+    while True:
+        fresh = {
+            arrow: reason
+            for arrow, reason in proposals.items()
+            if not any(way in arrows or way in conflicts for way in (arrow, arrow[::-1]))
+        }
+        for a, b in [(a, b) for a, b in fresh if (b, a) in fresh]:
+            conflicts[a, b] = f"the tests conflict: {fresh[a, b]}, yet {fresh[b, a]}"
+        fresh = {arrow: reason for arrow, reason in fresh.items() if arrow not in conflicts}
+        for arrow in _on_cycles(arrows | fresh) & fresh.keys():
+            conflicts[arrow] = f"the tests conflict: {fresh.pop(arrow)}, yet that closes a loop"
+        arrows |= fresh
+        earlier, proposals = proposals, dict(_by_meek(nodes, pairs, triples, arrows))
+        if not fresh and proposals == earlier:
+            break
+
+    unclear = {
+        frozenset(edge)
+        for ends, kind in ((slice(0, 3), triples.of_presents), (slice(1, 3), triples.from_pasts))
+        for triple, collider in kind.items()
+        if collider is None
+        for edge in nx.utils.pairwise(triple[ends])
+    }
+    unoriented = {
+        (a, b): conflicts.get((a, b))
+        or conflicts.get((b, a))
+        or (_AMBIGUOUS if {a, b} in unclear else _EQUIVALENT)
+        for a, b in pairs
+        if (a, b) not in arrows and (b, a) not in arrows
+    }
+    against = {(b, a) for a, b in arrows} - knowledge.forbidden
+    hidden = sorted(against & (triples.past_links | knowledge.required))
+    return Orientation(dict(sorted(arrows.items())), unoriented, hidden, overruled)
+
+
+def _from_tests(nodes: Sequence[str], triples: Triples) -> Iterator[Proposal]:
+    for (i, k, j), collider in triples.of_presents.items():
+        if collider:
+            reason = f"{nodes[k]} is a collider between {nodes[i]} and {nodes[j]}"
+            yield from (((i, k), reason), ((j, k), reason))
+    for (i, k, j), collider in triples.from_pasts.items():
+        if collider:
+            yield (j, k), f"{nodes[k]} is a collider between the past of {nodes[i]} and {nodes[j]}"
+        elif collider is False:
+            yield (k, j), f"the past of {nodes[i]} reaches {nodes[j]} through {nodes[k]}"
+
+
+def _by_meek(
+    nodes: Sequence[str], pairs: Collection[Link], triples: Triples, arrows: Collection[Link]
+) -> Iterator[Proposal]:
+    children = defaultdict(set)
+    for a, b in arrows:
+        children[a].add(b)
+    edges = {*pairs, *((b, a) for a, b in pairs)}
+
+    def two_steps(a: int, b: int) -> bool:
+        return any((c, b) in arrows for c in children[a])
+
+    for a, b in edges:
+        if two_steps(a, b):
+            yield (a, b), f"{nodes[b]} -> {nodes[a]} would close a loop without delay"
+    for (i, k, j), collider in triples.of_presents.items():
+        if collider is False:
+            reason = f"{nodes[k]} is no collider between {nodes[i]} and {nodes[j]}"
+            for near, far in (i, j), (j, i):
+                if (near, k) in arrows or two_steps(near, far):
+                    yield (k, far), reason
+            for shared in children[i] & children[j]:
+                if (k, shared) in edges:
+                    yield (k, shared), f"{reason}, which both point to {nodes[shared]}"
+
+
+def _on_cycles(arrows: Collection[Link]) -> set[Link]:
+    components = nx.strongly_connected_components(nx.DiGraph(list(arrows)))
+    home = {node: index for index, component in enumerate(components) for node in component}
+    return {(a, b) for a, b in arrows if home[a] == home[b]}
