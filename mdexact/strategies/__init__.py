@@ -1,0 +1,26 @@
+"""Drawing networks: as Hypothesis strategies, from a seed, or in a hunt for a counterexample."""
+
+from mdexact.strategies.catalogue import (
+    broken,
+    cancellations,
+    ldims,
+    near_cancellations,
+    near_circle,
+    refused,
+    troublesome,
+)
+from mdexact.strategies.drawing import sample
+from mdexact.strategies.shrinking import hunt, shrink
+
+__all__ = [
+    "broken",
+    "cancellations",
+    "hunt",
+    "ldims",
+    "near_cancellations",
+    "near_circle",
+    "refused",
+    "sample",
+    "shrink",
+    "troublesome",
+]

@@ -1,0 +1,153 @@
+"""Networks that meet the paper's hypotheses by construction.
+
+Only a link from an earlier node to a later one has feedthrough, so the network is recursive; the
+nodes are shuffled last. Every link is stable, with a known bound on its gain. Links on loops are
+divided by a whole number that brings the spectral radius of those bounds below 1, so every
+subnetwork is stable by small gain.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import combinations, permutations
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from mdexact.algebra.rational import ONE, RationalFunction, Z
+from mdexact.model.loops import Key, components
+from mdexact.strategies.choices import Choices
+from mdexact.strategies.options import Options
+
+Document = dict[str, Any]
+"""A model in the shape of its file."""
+
+
+def signed(sizes: str) -> tuple[fmpq, ...]:
+    return tuple(sign * fmpq(size) for size in sizes.split() for sign in (1, -1))
+
+
+GAINS = signed("1 1/2 2 1/3 2/3 3/2 1/4 3/4")
+INSIDE = signed("1/2 1/3 1/4 2/3 1/5 3/4")
+OUTSIDE = signed("2 3 3/2")
+VARIANCES = tuple(map(fmpq, ("1", "2", "1/2", "3", "1/4", "4")))
+_DENSITIES = (0.3, 0.2, 0.45, 0.6)
+_BUSIEST = 5
+"""In larger networks the default density falls, as if each node had only so many others."""
+
+
+class Link(NamedTuple):
+    function: RationalFunction
+    bound: float
+    """No less than the modulus of the function on the unit circle."""
+
+
+class Source(NamedTuple):
+    """The noise of a node."""
+
+    filter: RationalFunction = ONE
+    variance: fmpq = VARIANCES[0]
+
+
+@dataclass
+class Sketch:
+    """A network on the nodes 0 ... size - 1, not yet named or checked."""
+
+    size: int
+    links: dict[Key, RationalFunction] = field(default_factory=dict)
+    noise: dict[int, Source] = field(default_factory=dict)
+
+    def document(self, choose: Choices) -> Document:
+        """With the nodes in a drawn order, so that names tell nothing about directions."""
+        nodes = [f"y{k + 1}" for k in range(self.size)]
+        place = choose.shuffled(range(self.size))
+        links = {(place[i], place[j]): str(link) for (i, j), link in self.links.items()}
+        noise = {
+            place[node]: {key: str(part) for key, part in source._asdict().items() if part != 1}
+            for node, source in self.noise.items()
+        }
+        return {
+            "nodes": nodes,
+            "links": {f"{nodes[i]} -> {nodes[j]}": links[i, j] for i, j in sorted(links)},
+            "noise": {nodes[node]: noise[node] for node in sorted(noise) if noise[node]},
+        }
+
+
+def ordinary(choose: Choices, size: int, options: Options) -> Sketch:
+    return among(choose, Sketch(size), range(size), options)
+
+
+def among(choose: Choices, sketch: Sketch, nodes: Sequence[int], options: Options) -> Sketch:
+    """Add noises, and links among `nodes`, which must lie on no other loop."""
+    loops = options.feedback and options.max_order > 0
+    share = density(choose, sketch.size, options)
+    pairs = list((permutations if loops else combinations)(nodes, 2))
+    links = choose.some(pairs, share, lambda pair: link(choose, options, pair[0] < pair[1]))
+    if loops:
+        selves = [(node, node) for node in nodes]
+        links |= choose.some(selves, min(share, 0.3), lambda _: link(choose, options, False))
+    sketch.links |= _with_small_loop_gain(links)
+    sketch.noise |= choose.some(nodes, 0.5, lambda _: source(choose, options))
+    return sketch
+
+
+def density(choose: Choices, size: int, options: Options) -> float:
+    if options.density is not None:
+        return float(options.density)
+    return choose.pick(_DENSITIES) * _BUSIEST / max(size - 1, _BUSIEST)
+
+
+def link(choose: Choices, options: Options, instant: bool = True) -> Link:
+    """A stable link, which may have feedthrough if `instant`. The simplest is 1, or 1/z."""
+    order = options.max_order
+    delayed = order > 0 and choose.chance(0.45)
+    delay = int(delayed or not (instant and options.feedthrough))
+    taps = [choose.pick(GAINS)]
+    while delay + len(taps) <= order and choose.chance(0.35):
+        if delay and len(taps) == 1 and choose.chance(0.4):
+            delay += 1
+        else:
+            taps.append(taps[0] * choose.pick(GAINS))
+    poles = _poles(choose, order if options.iir else 0)
+    function = RationalFunction.from_delay_form([0] * delay + taps) * poles.function
+    return Link(function, poles.bound * sum(abs(float(tap)) for tap in taps))
+
+
+def source(choose: Choices, options: Options) -> Source:
+    """A noise whose filter need not be minimum phase."""
+    variance = choose.pick(VARIANCES)
+    if not (options.coloured_noise and options.max_order and choose.chance(0.6)):
+        return Source(ONE, variance)
+    shaping = _poles(choose, options.max_order).function
+    for zeros in range(options.max_order):
+        if (zeros or shaping != 1) and not choose.chance(0.2):
+            break
+        shaping *= ONE - choose.pick(INSIDE + OUTSIDE) * (ONE / Z)
+    return Source(shaping, variance)
+
+
+def _poles(choose: Choices, most: int) -> Link:
+    """Up to `most` stable poles, real or in conjugate pairs."""
+    denominator, bound = ONE, 1.0
+    while denominator.degree < most and choose.chance(0.25):
+        radius = choose.pick(INSIDE)
+        if denominator.degree + 2 <= most and choose.chance(0.2):
+            cosine = choose.pick((fmpq(0), *INSIDE))
+            factor = [1, -2 * radius * cosine, radius**2]
+        else:
+            factor = [1, -radius]
+        denominator *= RationalFunction.from_delay_form(factor)
+        bound /= (1 - abs(float(radius))) ** (len(factor) - 1)
+    return Link(ONE / denominator, bound)
+
+
+def _with_small_loop_gain(links: dict[Key, Link]) -> dict[Key, RationalFunction]:
+    functions = {key: each.function for key, each in links.items()}
+    for group in components(functions):
+        bounds = np.zeros((1 + max(map(max, group)),) * 2)
+        for key in group:
+            bounds[key] = links[key].bound
+        # The slack is irrational, so that rounding never decides the divisor.
+        divisor = int(np.abs(np.linalg.eigvals(bounds)).max() * np.pi / 3) + 1
+        functions |= {key: function / divisor for key, function in group.items()}
+    return functions

@@ -1,0 +1,88 @@
+"""What networks to draw."""
+
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any
+
+from mdexact.errors import InputError, LimitError, unknown
+from mdexact.model.ldim import LDIM
+from mdexact.model.loops import components
+
+MAX_NODES = 200
+"""Nodes of a drawn network."""
+MAX_ORDER = 20
+"""Degree in z of a drawn link or noise filter."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """A switch that is True allows its feature, and one that is False rules it out."""
+
+    min_nodes: int = 2
+    max_nodes: int = 6
+    density: float | None = None
+    """The chance of each possible link. By default it varies from network to network."""
+    max_order: int = 2
+    feedback: bool = True
+    feedthrough: bool = True
+    iir: bool = True
+    coloured_noise: bool = True
+
+    @classmethod
+    def of(cls, /, **given: Any) -> "Options":
+        """Checked options. A size that is left out, or None, gives way to the other."""
+        known = {field.name: field.default for field in fields(cls)}
+        for name in sorted(given.keys() - known.keys()):
+            raise InputError(unknown("option", name, known))
+        given = {name: value for name, value in given.items() if value is not None}
+        for name, value in given.items():
+            if isinstance(known[name], bool) and value not in (True, False):
+                raise InputError(f"{name} must be True or False, not {value!r}.")
+        for name, least, most in _RANGES:
+            if name in given:
+                given[name] = whole_number(name, given[name], least, most)
+        given.setdefault("min_nodes", min(cls.min_nodes, given.get("max_nodes", cls.max_nodes)))
+        given.setdefault("max_nodes", max(cls.max_nodes, given["min_nodes"]))
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        if self.min_nodes > self.max_nodes:
+            raise InputError(
+                f"min_nodes is {self.min_nodes}, above max_nodes, which is {self.max_nodes}. "
+                "No network has such a size: lower the first or raise the second."
+            )
+        density: Any = self.density
+        if density is not None and not (isinstance(density, Real) and 0 <= float(density) <= 1):
+            raise InputError(f"density is the chance of each link, from 0 to 1, not {density!r}.")
+        if self.max_order == 0 and not self.feedthrough:
+            raise InputError(
+                "max_order=0 allows only static links, and feedthrough=False rules those out. "
+                "Raise max_order, or allow feedthrough."
+            )
+
+    @property
+    def sizes(self) -> range:
+        return range(self.min_nodes, self.max_nodes + 1)
+
+    def admit(self, net: LDIM) -> bool:
+        """Whether `net` is large enough, and has no feature that a switch rules out."""
+        links = net.links.values()
+        return (
+            len(net.nodes) >= self.min_nodes
+            and (self.feedback or not components(net.links))
+            and (self.feedthrough or all(link.delay for link in links))
+            and (self.iir or all(len(link.delay_form()[1]) == 1 for link in links))
+            and (self.coloured_noise or not any(noise.coloured for noise in net.noise))
+        )
+
+
+_RANGES = (("min_nodes", 1, MAX_NODES), ("max_nodes", 1, MAX_NODES), ("max_order", 0, MAX_ORDER))
+
+
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    """`value`, or a refusal that names it."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise LimitError(f"{name} is {value}, beyond the limit of {most}. Lower it.")
+    return int(value)

@@ -1,0 +1,235 @@
+"""Making a failing network as small as it can be while it still fails."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+from flint import fmpq
+
+from mdexact.algebra.parser import parse
+from mdexact.algebra.rational import ONE, ZERO, RationalFunction, Z
+from mdexact.algebra.scalars import sign
+from mdexact.errors import Error, InputError
+from mdexact.model.document import endpoints
+from mdexact.model.files import load
+from mdexact.model.ldim import LDIM
+from mdexact.progress import track
+from mdexact.strategies.drawing import Draws
+from mdexact.strategies.families import MOTIF_OPTIONS
+from mdexact.strategies.networks import GAINS, Document
+from mdexact.strategies.options import whole_number
+
+Predicate = Callable[[LDIM], object]
+
+
+def shrink(
+    net: LDIM, fails: Predicate, *, keep_hypotheses: bool = True, max_calls: int = 2000
+) -> LDIM:
+    """A network with fewer nodes and links and simpler numbers, of which `fails` is still true.
+
+    No single step simplifies the result, unless `max_calls` calls of `fails` were not enough. A
+    step is dropped if `fails` meets a refusal or an undecided verdict there, or if it loses a
+    hypothesis that `net` meets.
+    """
+    net = load(net)
+    calls = whole_number("max_calls", max_calls, 0)
+    if not _function("fails", fails)(net):
+        raise InputError("There is nothing to shrink: `fails` is false of the network given.")
+    kept = [name for name, it in net.hypotheses.items() if it.holds] if keep_hypotheses else []
+    tried: set[str] = set()
+
+    def improved(net: LDIM, step: Callable[[LDIM], Iterator[Document]]) -> LDIM | None:
+        nonlocal calls
+        size = _size(net)
+        for document in step(net):
+            if not calls:
+                break
+            if repr(document) in tried:
+                continue
+            tried.add(repr(document))
+            with suppress(Error):
+                smaller = LDIM(**document)
+                if _size(smaller) < size and all(smaller.hypotheses[name] for name in kept):
+                    calls -= 1
+                    if fails(smaller):
+                        return smaller
+        return None
+
+    before = None
+    while net is not before:
+        before = net
+        for step in _STEPS:
+            while smaller := improved(net, step):
+                net = smaller
+    return net
+
+
+def hunt(conjecture: Predicate, networks: int = 1000, seed: int = 0, **options: Any) -> LDIM | None:
+    """A shrunk network of which `conjecture` is false, or None if it holds of every draw.
+
+    Without options that shape links and noises, one draw in four is troublesome. `family` and the
+    other options are those of `sample`. An error in `conjecture` ends the hunt, and names the draw.
+    """
+    _function("conjecture", conjecture)
+    plain = options.keys() - set(MOTIF_OPTIONS)
+    draws = Draws(networks, seed, options.pop("family", "ldims" if plain else "mixed"), **options)
+    allowed = draws.family(0).options
+
+    def refutes(net: LDIM) -> bool:
+        verdict = conjecture(net)
+        if verdict is None:
+            raise InputError("The conjecture returned None. It must return True or False.")
+        return not verdict
+
+    for _, document in zip(track(range(draws.count), "Hunting"), draws, strict=True):
+        net = LDIM(**document)
+        try:
+            found = refutes(net)
+        except Exception as error:
+            error.add_note(f"The conjecture was given {net!r}")
+            raise
+        if found:
+            return shrink(net, lambda smaller: allowed.admit(smaller) and refutes(smaller))
+    return None
+
+
+def _function(name: str, predicate: Predicate) -> Predicate:
+    if not callable(predicate):
+        raise InputError(f"{name} must be a function of a network, not {predicate!r}.")
+    return predicate
+
+
+def _size(net: LDIM) -> tuple[int, ...]:
+    """Every step lowers this, so shrinking ends."""
+    document = net.to_dict()
+    texts = [text for entry in document.get("noise", {}).values() for text in entry.values()]
+    functions = [*net.links.values(), *(parse(text, net.parameters) for text in texts)]
+    numbers = [c for f in functions for p in (f.numerator, f.denominator) for c in p.coeffs() if c]
+    heights = [2 * abs(c.p) + 2 * c.q + int(c < 0) if isinstance(c, fmpq) else 999 for c in numbers]
+    return (
+        *(len(net.nodes), len(document["links"]), len(texts), len(net.parameters)),
+        *(sum(f.degree for f in functions), len(numbers), int(sum(heights))),
+        sum(name != f"y{k + 1}" for k, name in enumerate(net.nodes)),
+    )
+
+
+def _on(net: LDIM, names: Mapping[str, str]) -> Document:
+    """The subnetwork on the keys of `names`, renamed to their values."""
+    document = net.to_dict()
+    links = {endpoints(key): text for key, text in document["links"].items()}
+    return document | {
+        "nodes": list(names.values()),
+        "links": {
+            f"{names[a]} -> {names[b]}": text
+            for (a, b), text in links.items()
+            if a in names and b in names
+        },
+        "noise": {names[k]: it for k, it in document.get("noise", {}).items() if k in names},
+    }
+
+
+def _texts(net: LDIM, links: Mapping[tuple[int, int], RationalFunction]) -> dict[str, str]:
+    return {f"{net.nodes[i]} -> {net.nodes[j]}": str(f) for (i, j), f in links.items() if f}
+
+
+def _fewer_nodes(net: LDIM) -> Iterator[Document]:
+    """Without half of the nodes, a quarter, and so on down to one."""
+    width = len(net.nodes)
+    while width := width // 2:
+        for start in range(0, len(net.nodes), width):
+            left = net.nodes[:start] + net.nodes[start + width :]
+            yield _on(net, {name: name for name in left})
+
+
+def _bypassed_nodes(net: LDIM) -> Iterator[Document]:
+    """Without one node, but with the paths through it."""
+    for node, gone in enumerate(net.nodes):
+        links = {key: f for key, f in net.links.items() if node not in key}
+        for (i, middle), j in product(net.links, range(len(net.nodes))):
+            if middle == node and (node, j) in net.links and node not in (i, j):
+                links[i, j] = links.get((i, j), ZERO) + net.links[i, node] * net.links[node, j]
+        left = {name: name for name in net.nodes if name != gone}
+        yield _on(net, left) | {"links": _texts(net, links)}
+
+
+def _fewer_entries(net: LDIM) -> Iterator[Document]:
+    document = net.to_dict()
+    for section in "links", "noise", "parameters":
+        yield document | {section: {}}
+        for key in document.get(section, {}):
+            yield document | {section: _without(document[section], key)}
+    for node, entry in document.get("noise", {}).items():
+        for key in entry:
+            yield document | {"noise": document["noise"] | {node: _without(entry, key)}}
+
+
+def _without(table: Mapping[str, Any], gone: str) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key != gone}
+
+
+def _simpler_together(net: LDIM) -> Iterator[Document]:
+    """Changes to all links at once that keep products equal, and so keep paths cancelling."""
+    leads = {key: f.numerator.leading_coefficient() for key, f in net.links.items()}
+    delays = {key: Z**-f.delay for key, f in net.links.items()}
+    for links in (
+        {key: ONE * sign(lead) for key, lead in leads.items()},
+        {key: delays[key] * sign(lead) for key, lead in leads.items()},
+        {key: delays[key] * lead for key, lead in leads.items()},
+        net.links,
+    ):
+        yield net.to_dict() | {"links": _texts(net, links), "parameters": {}}
+        yield net.to_dict() | {"links": _texts(net, links)}
+
+
+def _simpler_expressions(net: LDIM) -> Iterator[Document]:
+    document = net.to_dict()
+    for key, text in document["links"].items():
+        for simpler in _simpler(parse(text, net.parameters)):
+            yield document | {"links": document["links"] | {key: str(simpler)}}
+    for node, entry in document.get("noise", {}).items():
+        for key, text in entry.items():
+            for simpler in _simpler(parse(text, net.parameters)):
+                yield document | {"noise": document["noise"] | {node: entry | {key: str(simpler)}}}
+
+
+def _simpler(function: RationalFunction) -> Iterator[RationalFunction]:
+    if not function or not function.is_causal:
+        return
+    for delay, gain in product(range(min(function.degree, 1) + 1), GAINS[:4]):
+        yield Z**-delay * gain
+    if function.delay:
+        yield function * Z
+    b, a = function.delay_form()
+    build = RationalFunction.from_delay_form
+    yield build(b)
+    yield function / b[function.delay]
+    for k, tap in enumerate(b):
+        yield from (build([*b[:k], c, *b[k + 1 :]], a) for c in _simpler_numbers(tap))
+    for k, tap in enumerate(a[1:], 1):
+        yield from (build(b, [*a[:k], c, *a[k + 1 :]]) for c in _simpler_numbers(tap))
+
+
+def _simpler_numbers(number: Any) -> list[fmpq]:
+    if number == 0:
+        return []
+    if not isinstance(number, fmpq):
+        return [fmpq(0), *GAINS]
+    exact = Fraction(int(number.p), int(number.q))
+    rounded = (exact.limit_denominator(most) for most in (1, 2, 3, 4, 10, 100, 10_000))
+    return [fmpq(0), *GAINS[:6], *(fmpq(*near.as_integer_ratio()) for near in rounded)]
+
+
+def _renamed(net: LDIM) -> Iterator[Document]:
+    yield _on(net, {name: f"y{k + 1}" for k, name in enumerate(net.nodes)})
+
+
+_STEPS = (
+    _fewer_nodes,
+    _fewer_entries,
+    _bypassed_nodes,
+    _simpler_together,
+    _simpler_expressions,
+    _renamed,
+)
