@@ -49,8 +49,9 @@ def _oriented(source: Source, result: Reconstruction, max_set: int | None) -> Re
     kept = np.argwhere(result.findings["delayed"].verdict == Findings.LINK).tolist()
     triples = classify_triples(source, neighbours, [(a, b) for a, b in kept], max_set)
     orientation = orient(result.nodes, pairs, triples, result.knowledge)
+    names = result.nodes
     notes = [
-        f"Prior knowledge overrules {result.nodes[a]} -> {result.nodes[b]}, which the tests propose."
+        f"Prior knowledge overrules {names[a]} -> {names[b]}, which the tests propose."
         for a, b in orientation.overruled
     ]
     return replace(result, orientation=orientation, notes=(*result.notes, *notes))

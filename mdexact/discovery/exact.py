@@ -109,14 +109,19 @@ class ExactSource:
             if not self._graph.reached(target, presents | pasts << size | added) & added:
                 _settle(findings, test, (pasts, presents), Verdict(True, BY_STRUCTURE, 0.0))
                 return
-        for pasts, presents in doubts:
-            fewer = _prediction(target, pasts & ~past, presents)
-            more = _prediction(target, pasts, presents | present)
-            verdict = self._ladder.by_numbers(fewer, more, skip_doubles=True)
-            if verdict.value is not False or verdict.margin < findings.strength[test]:
-                _settle(findings, test, (pasts, presents), verdict)
-            if verdict.value:
-                return
+        for quick in True, False:
+            undecided = []
+            for pasts, presents in sorted(doubts):  # so that like equations follow each other
+                fewer = _prediction(target, pasts & ~past, presents)
+                more = _prediction(target, pasts, presents | present)
+                verdict = self._ladder.by_numbers(fewer, more, skip_doubles=True, quick=quick)
+                if quick and not verdict.decided:
+                    undecided.append((pasts, presents))
+                elif verdict.value is not False or verdict.margin < findings.strength[test]:
+                    _settle(findings, test, (pasts, presents), verdict)
+                if verdict.value:
+                    return
+            doubts = undecided
 
     @cached_property
     def _stars(self) -> "_Stars":

@@ -1,6 +1,6 @@
 """Who is linked to whom, as bit masks. Self-loops are left out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -29,11 +29,7 @@ class Adjacency:
 
     def ancestors(self, nodes: Iterable[int]) -> int:
         """The nodes themselves, and all that have a chain of links to one of them."""
-        found = fresh = mask_of(nodes)
-        while fresh:
-            fresh = union(self.parents, fresh) & ~found
-            found |= fresh
-        return found
+        return closure(mask_of(nodes), lambda fresh: union(self.parents, fresh))
 
     def blanket(self, node: int) -> int:
         """The Markov blanket: parents, children and the children's other parents."""
@@ -52,3 +48,12 @@ def union(relatives: list[int], mask: int) -> int:
     for node in members(mask):
         found |= relatives[node]
     return found
+
+
+def closure(mask: int, step: Callable[[int], int]) -> int:
+    """The nodes of a mask, and all that repeated steps lead to."""
+    fresh = mask
+    while fresh:
+        fresh = step(fresh) & ~mask
+        mask |= fresh
+    return mask

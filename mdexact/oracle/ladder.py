@@ -11,7 +11,7 @@ dearest step.
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from flint import arb, ctx
 
@@ -19,6 +19,7 @@ from mdexact import limits
 from mdexact.algebra.balls import DOUBLES
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import Wiring
+from mdexact.model.reduction import Reducer, restricted
 from mdexact.model.signals import Prediction
 from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
@@ -28,6 +29,9 @@ from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_pr
 BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and presents")
 
 _CHEAP_BITS, _MODERATE_BITS, _MANY_BITS, _CHEAP_DEGREE = 128, 320, 1024, 16
+_REPORTED_BITS = 14
+_FEW_NODES = 14
+"""Above this, a question moves to the part of the network that bears on it."""
 _FEW_STATES = 12
 """Above this, exact linear algebra can cost more than an enclosure at `_MANY_BITS`."""
 
@@ -39,6 +43,7 @@ class Ladder:
         self.net = net
         self._wiring = lru_cache(maxsize=8)(self._wire)
         self._predictor = lru_cache(maxsize=16)(self._solve)
+        self._smaller = lru_cache(maxsize=8)(self._reduce)
         self._zero_test = lru_cache(maxsize=16)(partial(ZeroTest, net))
 
     def decide(self, fewer: Prediction, more: Prediction) -> Verdict:
@@ -55,6 +60,11 @@ class Ladder:
         self, fewer: Prediction, more: Prediction, skip_doubles: bool = False, quick: bool = False
     ) -> Verdict:
         """The rungs above structure. With `quick`, undecided once the cheap steps have failed."""
+        if len(self.net.nodes) > _FEW_NODES:
+            nodes, known = self._reducer.relevant(fewer, more)
+            if nodes.bit_count() < len(self.net.nodes) and (smaller := self._smaller(nodes, known)):
+                fewer, more = restricted(fewer, nodes), restricted(more, nodes)
+                return smaller.by_numbers(fewer, more, skip_doubles, quick)
         wiring = self._wiring(self._equation(fewer))
         ladder = precisions(wiring)[skip_doubles:]
         first = _CHEAP_BITS if wiring.states <= _FEW_STATES else _MANY_BITS
@@ -71,9 +81,7 @@ class Ladder:
             if isinstance(step, int):
                 margin, tried = self.margin(fewer, more, step), step
                 if margin > 0:
-                    detail = f"the margin is {_text(margin)}"
-                    evidence = Evidence("enclosure", detail, _bounds(margin))
-                    return Verdict(False, evidence, max(float(margin), math.ulp(0)))
+                    return self._nonzero(fewer, more, margin, [b for b in ladder if b > step])
             elif limits.FIELD_DEGREE and (finding := finding or step()) and finding.zero:
                 return Verdict(True, Evidence("algebra", finding.detail), 0.0)
         low, high = _bounds(margin)
@@ -81,6 +89,18 @@ class Ladder:
             return Verdict(False, Evidence("algebra", finding.detail, (low, high)), math.ulp(0))
         detail = f"at {tried} bits the margin is still only known to lie in [0, {high:.3g}]"
         return Verdict(None, Evidence("enclosure", detail, (low, high)), 0.0)
+
+    def _nonzero(
+        self, fewer: Prediction, more: Prediction, margin: arb, finer: list[int]
+    ) -> Verdict:
+        """The verdict on a margin that is proved positive, with enough digits to report."""
+        for bits in finer:
+            if margin.rel_accuracy_bits() >= _REPORTED_BITS:
+                break
+            if (better := self.margin(fewer, more, bits)) > 0:
+                margin = better
+        evidence = Evidence("enclosure", f"the margin is {_text(margin)}", _bounds(margin))
+        return Verdict(False, evidence, max(float(margin), math.ulp(0)))
 
     def margin(self, fewer: Prediction, more: Prediction, bits: int) -> arb:
         """A ball round 1 - error with / error without."""
@@ -96,6 +116,14 @@ class Ladder:
         """A stand-in shared by the predictions that need the same Riccati equation."""
         pasts = {past.node for past in prediction.pasts}
         return Prediction(prediction.target, prediction.pasts, prediction.presents - pasts)
+
+    @cached_property
+    def _reducer(self) -> Reducer:
+        return Reducer(self.net)
+
+    def _reduce(self, nodes: int, known: int) -> "Ladder | None":
+        smaller = self._reducer.network(nodes, known)
+        return Ladder(smaller) if smaller else None
 
     def _wire(self, equation: Prediction) -> Wiring:
         return wire_prediction(self.net, equation, errors_only=True)

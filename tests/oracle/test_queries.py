@@ -66,3 +66,10 @@ def test_refusals_name_their_cause(arguments, message):
 @pytest.mark.parametrize("spelling", ["y2/z^2", "y2 / z**2", "y2*z^-2", " y2/z^(2) "])
 def test_spellings_of_a_delay(spelling):
     assert mx.wiener(mx.load("benchmark"), "y3", [spelling]).signals == ("y2/z^2",)
+
+
+@pytest.mark.parametrize("variance", ["1e-200", "1e-1300", "1e900"])
+def test_the_units_of_another_node_do_not_blur_a_margin(variance):
+    noise = {"a": {"filter": "(z - 2)/(2*z - 1)", "variance": variance}}
+    net = mx.LDIM(["a", "b", "c"], links={"b -> c": "1.5"}, noise=noise)
+    assert mx.reconstruct(net).test("feedthrough", "b", "c").margin == pytest.approx(9 / 13)

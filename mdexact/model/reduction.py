@@ -1,0 +1,82 @@
+"""A small network in which some predictions have the same errors as in a large one.
+
+A stable link out of a node whose whole past is given adds only known terms to its target's
+equation: at once if it is delayed, and one step later if it has feedthrough. Such terms change an
+estimate but not its error. So only these nodes matter:
+
+- those whose present reaches the target or a given present, through feedthroughs;
+- the parents of any that matter, unless their past is given and their link is stable;
+- the children of any that matter whose past is not given, since they tell of that past.
+"""
+
+from contextlib import suppress
+from functools import cached_property
+
+from mdexact.algebra.rational import RationalFunction
+from mdexact.errors import Error
+from mdexact.model.adjacency import adjacency, closure, union
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import mask_of, members
+from mdexact.model.signals import Prediction, Signal
+
+
+class Reducer:
+    def __init__(self, net: LDIM) -> None:
+        self._net, self._relatives = net, adjacency(net)
+        self._unstable_parents = [0] * len(net.nodes)
+        for source, target in net.unstable_links:
+            self._unstable_parents[target] |= 1 << source
+
+    def relevant(self, fewer: Prediction, more: Prediction) -> tuple[int, int]:
+        """The nodes that matter to either prediction, and those of them whose past both have."""
+        relatives = self._relatives
+        known = mask_of(past.node for past in fewer.pasts if past.delay == 1)
+        ancestors = relatives.ancestors(more.nodes)
+        instant = closure(
+            mask_of([more.target.node, *more.presents]),
+            lambda nodes: union(relatives.feedthrough_parents, nodes),
+        )
+        nodes = closure(
+            instant,
+            lambda nodes: (
+                union(relatives.parents, nodes) & ~known
+                | union(self._unstable_parents, nodes)
+                | union(relatives.children, nodes & ~known) & ancestors
+            ),
+        )
+        return nodes, nodes & known
+
+    def network(self, nodes: int, known: int) -> LDIM | None:
+        """The network on `nodes`, with few states if possible. None if it is not stable alone."""
+        names, document = self._net.nodes, self._document
+        kept = [names[node] for node in members(nodes)]
+        noise = {name: entry for name in kept if (entry := document.get("noise", {}).get(name))}
+        for static in known, 0:
+            links = {}
+            for target in members(nodes):
+                for source in members((self._relatives.parents[target] | 1 << target) & nodes):
+                    key = f"{names[source]} -> {names[target]}"
+                    if link := self._net.links.get((source, target)):
+                        cut = (
+                            static >> source & 1
+                            and (source, target) not in self._net.unstable_links
+                        )
+                        direct = RationalFunction.constant(link.at_infinity)
+                        links[key] = str(direct) if cut else document["links"][key]
+            with suppress(Error):
+                return LDIM(kept, document.get("parameters"), links, noise)
+        return None
+
+    @cached_property
+    def _document(self) -> dict:
+        return self._net.to_dict()
+
+
+def restricted(prediction: Prediction, nodes: int) -> Prediction:
+    """The prediction in the network on `nodes`, which hold its target and its presents."""
+    index = {node: position for position, node in enumerate(members(nodes))}
+    return Prediction(
+        Signal(index[prediction.target.node], prediction.target.delay),
+        frozenset(Signal(index[node], delay) for node, delay in prediction.pasts if node in index),
+        frozenset(index[node] for node in prediction.presents),
+    )

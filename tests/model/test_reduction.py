@@ -1,0 +1,40 @@
+import random
+
+import pytest
+
+import mdexact as mx
+from benchmarks.networks import random_document
+from mdexact.model.reduction import Reducer, restricted
+from mdexact.model.signals import Prediction, Signal
+from mdexact.oracle.ladder import Ladder
+from tests.oracle.test_structure import awkward_network
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_small_network_has_the_same_errors(seed):
+    rng, shrunk = random.Random(seed), 0
+    for net in [mx.LDIM(**random_document(9, seed)), *(awkward_network(rng) for _ in range(12))]:
+        size, reducer = len(net.nodes), Reducer(net)
+        for _ in range(10):
+            delays = rng.choices([1, 2, None], [8, 1, 2], k=size)
+            pasts = frozenset(Signal(node, delay) for node, delay in enumerate(delays) if delay)
+            target, *presents = rng.sample(range(size), rng.randint(1, 3))
+            asked = Prediction(Signal(target, rng.choice([0, 0, 1])), pasts, frozenset(presents))
+            nodes, known = reducer.relevant(asked, asked)
+            if asked.is_perfect or not (smaller := reducer.network(nodes, known)):
+                continue
+            shrunk += len(smaller.nodes) < size
+            error = Ladder(smaller).error(restricted(asked, nodes), 128)
+            assert abs(error - Ladder(net).error(asked, 128)) < 1e-20, (net, asked)
+    assert shrunk > 30
+
+
+def test_weak_links_and_cancellations_are_proved_inside_a_large_network():
+    document = random_document(300, 2)
+    document["nodes"] += ["a", "b", "c"]
+    document["links"] |= {"y1 -> y7": "1e-30/z", "y5 -> a": "0.5/z", "c -> y9": "0.01/z"}
+    document["links"] |= {"a -> b": "1", "b -> c": "1", "a -> c": "-1"}
+    result = mx.reconstruct(mx.LDIM(**document), search="local")
+    assert not result.undecided
+    assert 0 < result.test("delayed", "y1", "y7").margin < 1e-59
+    assert result.test("feedthrough", "a", "c").evidence.kind == "algebra"
