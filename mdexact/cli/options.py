@@ -29,6 +29,16 @@ Search = Annotated[
 Engine = Annotated[
     str, typer.Option(metavar="NAME", help="exact, which proves, or grid, which does not.")
 ]
+Forbid = Annotated[
+    list[str] | None, typer.Option(metavar="LINKS", help="Links known to be absent: 'a->b,b->c'.")
+]
+Require = Annotated[
+    list[str] | None, typer.Option(metavar="LINKS", help="Links known to be present.")
+]
+Order = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NODES", help="A causal order of the feedthroughs, first to last: a,b,c."),
+]
 MaxSet = Annotated[
     int | None, typer.Option(min=0, metavar="K", help="Try only sets of at most K nodes.")
 ]
@@ -39,6 +49,14 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing el
 def comma_separated(values: Iterable[str] | None) -> list[str]:
     """The items of a repeatable option, each use of which may hold several."""
     return [item for value in values or () for item in map(str.strip, value.split(",")) if item]
+
+
+def knowledge(
+    forbid: list[str] | None, require: list[str] | None, order: list[str] | None
+) -> dict[str, list[str]]:
+    """The keywords for prior knowledge that these options stand for."""
+    options = {"forbidden": forbid, "required": require, "order": order}
+    return {keyword: comma_separated(values) for keyword, values in options.items()}
 
 
 def load_model(model: str, settings: Iterable[str] | None) -> "LDIM":

@@ -1,0 +1,1 @@
+"""Data: simulation, files, F-tests, inference and their validation against the oracle."""
