@@ -1,0 +1,1 @@
+"""The claims of the paper, checked on one network or on many."""

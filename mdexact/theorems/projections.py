@@ -1,0 +1,151 @@
+"""The side of each claim that comes from Riccati equations, for many instances at once."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb
+
+from mdexact.algebra.balls import DOUBLES, ROUNDING, Balls, Floats
+from mdexact.algebra.rational import RationalFunction
+from mdexact.algebra.scalars import Scalar, to_arb
+from mdexact.discovery.exact import ExactSource
+from mdexact.discovery.seam import Cost, Indices, Part, Questions
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import Masks, bits, members
+from mdexact.model.noise import Noise
+from mdexact.model.realization import StateSpace
+from mdexact.model.signals import Prediction, Signal
+from mdexact.spectral.innovations import Innovations, balanced
+from mdexact.spectral.predictor import precisions
+from mdexact.theorems.report import NO, OPEN, YES, Truths
+
+HARD_INSTANCES = 1000
+"""Questions on one network that may go beyond doubles and structure. Later ones stay open."""
+
+
+class Sets(NamedTuple):
+    """One prediction for each row: of a target, from some pasts and some presents."""
+
+    target: Indices
+    pasts: Masks
+    presents: Masks
+
+    @classmethod
+    def of(cls, target: Any, pasts: Any, presents: Any) -> "Sets":
+        """From arrays, or from numbers that hold for every row."""
+        return cls(*np.broadcast_arrays(np.atleast_1d(target), pasts, presents))
+
+    def prediction(self, row: int) -> Prediction:
+        pasts = frozenset(Signal(node, 1) for node in members(self.pasts[row]))
+        presents = frozenset(members(self.presents[row]))
+        return Prediction(Signal(int(self.target[row])), pasts, presents)
+
+
+class Probed(LDIM):
+    """A model with more nodes, each a stable filter on one of its own, plus white noise.
+
+    They feed nothing, so the model's proof of stability covers them.
+    """
+
+    def __init__(self, net: LDIM, probes: list[tuple[int, RationalFunction]]) -> None:
+        size = len(net.nodes)
+        links = {(source, size + k): link for k, (source, link) in enumerate(probes)}
+        white = [Noise(variance=net.noise[s].variance) for s, _ in probes]
+        vars(self).update(
+            nodes=(*net.nodes, *(f"probe {k}" for k in range(len(probes)))),
+            parameters=net.parameters,
+            links={**net.links, **links},
+            unstable_links=net.unstable_links,
+            noise=(*net.noise, *white),
+        )
+
+
+class Projections(ExactSource):
+    """Shares its Riccati solutions between the searches and the questions of the claims."""
+
+    def __init__(self, net: LDIM) -> None:
+        super().__init__(net)
+        self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
+
+    def errors(self, sets: Sets) -> tuple[Floats, Floats]:
+        """Bounds on each error variance, in its target's balanced units."""
+        self.solve(sets.pasts)
+        given = sets.presents[:, None] & bits(len(self.nodes)) != 0
+        counts = given.sum(axis=1)
+        error, slack = np.empty((2, len(counts)))
+        for count in np.unique(counts):
+            (rows,) = np.nonzero(counts == count)
+            presents = np.nonzero(given[rows])[1].reshape(len(rows), count)
+            among = np.column_stack([presents, sets.target[rows]])
+            V, slack[rows] = self._table.blocks(sets.pasts[rows], among)
+            error[rows] = np.linalg.cholesky(V)[:, -1, -1] ** 2
+        width = error * (1.01 * slack + 8 * ROUNDING)
+        return error - width, error + width
+
+    def refutes(self, sets: Sets, variance: Scalar) -> Truths:
+        """Whether each enclosure excludes this error variance. All rows have one target."""
+        low, high = self.errors(sets)
+        claimed = to_arb(variance) / arb(4) ** int(self._balanced[1][sets.target[0]])
+        return (high < float(claimed.lower())) | (low > float(claimed.upper()))
+
+    def same_error(
+        self, fewer: Sets, more: Sets, exact: Any = OPEN, first_failure: bool = False
+    ) -> Truths:
+        """Whether what `more` adds is of no use.
+
+        Enclosures come first, so they can contradict every other proof. Where they hold zero,
+        `exact` has the answers that an exact filter gives, and the ladder does the rest.
+        With `first_failure`, it stops at a difference and leaves the other rows open.
+        """
+        low, high = self.errors(Sets(*map(np.concatenate, zip(fewer, more, strict=True))))
+        count, size = len(fewer.target), len(self.nodes)
+        truths = np.where(high[count:] < low[:count], NO, exact)
+        (rows,) = np.nonzero(truths == OPEN)
+        for row in rows[np.argsort(more.pasts[rows], kind="stable")].tolist():
+            if first_failure and (truths == NO).any():
+                break
+            kept, given = (int(s.presents[row]) | int(s.pasts[row]) << size for s in (fewer, more))
+            if not self._graph.reached(int(more.target[row]), given) & given & ~kept:
+                truths[row] = YES
+            elif (zero := self._climb(fewer.prediction(row), more.prediction(row))) is not None:
+                truths[row] = zero
+        return truths
+
+    def positive(self, pasts: Masks) -> Truths:
+        """Whether each Riccati equation is proved to have a stable predictor of full rank."""
+        truths = np.where(np.isfinite(self.errors(Sets.of(0, pasts, 0))[1]), YES, OPEN)
+        for row in np.flatnonzero(truths == OPEN):
+            prediction = Sets.of(0, pasts, 0).prediction(row)
+            if any(self._ladder.error(prediction, b) > 0 for b in precisions(self._wiring)):
+                truths[row] = YES
+        return truths
+
+    def innovations(self) -> Balls:
+        """The covariance of the presents given every past."""
+        everyone, exponents = np.array([self._everyone]), self._balanced[1]
+        self.solve(everyone)
+        V, slack = self._table.blocks(everyone, np.arange(len(self.nodes))[None])
+        return DOUBLES.scaled(Innovations(V[0], slack[0]).balls(), exponents, exponents)
+
+    def solve(self, pasts: Masks) -> None:
+        """Solve these Riccati equations in batches, or refuse before the work."""
+        pasts = np.unique(pasts)
+        self.afford(Cost(len(pasts), len(pasts)))
+        none = np.zeros((len(pasts), 0), np.intp)
+        self._table.prepare(
+            [Questions(Part.PRESENT, len(self.nodes), none, none, pasts, none, none)]
+        )
+
+    def _climb(self, fewer: Prediction, more: Prediction) -> bool | None:
+        if (fewer, more) not in self._hard and len(self._hard) < HARD_INSTANCES:
+            self._hard[fewer, more] = self._ladder.by_numbers(fewer, more, skip_doubles=True).value
+        return self._hard.get((fewer, more))
+
+    @cached_property
+    def _balanced(self) -> tuple[StateSpace[Balls], Any]:
+        return balanced(self._wiring)
+
+    @cached_property
+    def _system(self) -> StateSpace[Balls]:
+        return self._balanced[0]
