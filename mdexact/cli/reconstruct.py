@@ -1,6 +1,7 @@
 """`mdexact reconstruct`: from a model to its graph."""
 
-from typing import TYPE_CHECKING, Any
+import os
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,11 +10,18 @@ from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
 from mdexact.cli.render import answer, print_json, print_message, print_table, print_text
+from mdexact.errors import InputError
+from mdexact.output import replacing
 
 if TYPE_CHECKING:
     from mdexact.discovery.result import Reconstruction
 
 _ARROWS = {"feedthrough": "--", "delayed": "->", "oriented": "->"}
+
+CertificateFile = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="Also write the proofs, for `mdexact recheck` to confirm."),
+]
 
 
 def reconstruct(
@@ -25,6 +33,7 @@ def reconstruct(
     max_set: options.MaxSet = None,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
+    certificate: CertificateFile = None,
 ) -> None:
     """Find the graph that infinite data would give.
 
@@ -32,7 +41,14 @@ def reconstruct(
     """
     with progress_bar():
         net = options.load_model(model, settings)
-        result = mx.reconstruct(net, method, search, engine, orient, max_set=max_set)
+        if certificate is None:
+            result = mx.reconstruct(net, method, search, engine, orient, max_set=max_set)
+        else:
+            _require_certifiable(model, certificate, orient)
+            with replacing(certificate) as scratch:  # A bad path is refused before the work.
+                certified = mx.certify(net, method, search, engine, max_set=max_set)
+                certified.save(scratch)
+            result = certified.result
     if as_json:
         print_json(result.to_dict())
     else:
@@ -43,6 +59,14 @@ def reconstruct(
         raise typer.Exit(FAILED)
 
 
+def _require_certifiable(model: str, certificate: str, orient: bool) -> None:
+    if orient:
+        raise InputError("A certificate does not cover orientation. Leave out --orient.")
+    paths = [os.path.expanduser(path) for path in (model, certificate)]
+    if all(map(os.path.exists, paths)) and os.path.samefile(*paths):
+        raise InputError(f"{certificate} is the model itself. Give the certificate another name.")
+
+
 def print_reconstruction(result: "Reconstruction") -> None:
     """Print the tests, and then the graph, which so stays in view however long they run."""
     document = result.to_dict()
@@ -51,6 +75,10 @@ def print_reconstruction(result: "Reconstruction") -> None:
             ["test", "pair", "link", "margin", "evidence", "separating set"], map(_row, tests)
         )
         print_text()
+    print_graph(document)
+
+
+def print_graph(document: dict[str, Any]) -> None:
     for kind in _ARROWS:
         if kind in document:
             links = ", ".join(_link(kind, *pair) for pair in document[kind])

@@ -1,0 +1,1 @@
+"""Certificates: files that let a separate checker confirm a reconstruction."""

@@ -1,0 +1,142 @@
+"""Reconstruct a network, and gather all that the checker needs to confirm the result."""
+
+import json
+import math
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from mdexact import progress
+from mdexact.certificates.checker import document
+from mdexact.certificates.checker.budget import Budget
+from mdexact.certificates.checker.enclosure import margin
+from mdexact.certificates.checker.recheck import encloses, named_set
+from mdexact.certificates.checker.sets import Search, Test
+from mdexact.certificates.proofs import Equations, witness
+from mdexact.discovery.reconstruct import reconstruct
+from mdexact.discovery.result import Reconstruction
+from mdexact.errors import InputError, LimitError
+from mdexact.model.files import load
+from mdexact.model.ldim import LDIM
+from mdexact.output import replacing
+
+_WIDTH = 1e-6
+"""The relative width to which the least margin of a link is enclosed."""
+_TEST_KEYS = "test", "source", "target", "link", "margin", "present", "past", "evidence"
+
+
+@dataclass(frozen=True)
+class Certificate:
+    result: Reconstruction
+    _text: str = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return json.loads(self._text)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the JSON. If that fails, a file that was there stays whole."""
+        with replacing(path) as scratch:
+            scratch.write_text(self._text, encoding="utf-8")
+
+
+def certify(
+    net: Any,
+    method: str = "md",
+    search: str = "exhaustive",
+    engine: str = "exact",
+    *,
+    max_set: int | None = None,
+) -> Certificate:
+    """The reconstruction of a model, with a certificate that `recheck` confirms."""
+    if engine != "exact":
+        raise InputError(f"Only the engine 'exact' gives proofs to certify, not {engine!r}.")
+    if method not in document.METHODS:
+        raise InputError(
+            f"Certificates cover the methods {', '.join(document.METHODS)}, and not {method!r}."
+        )
+    net = load(net)
+    document.require_model(model := net.to_dict())
+    result = reconstruct(net, method, search, max_set=max_set)
+    found = result.to_dict()
+    max_set = None if max_set is None else min(int(max_set), len(net.nodes))
+    sets = Search(net, method, found["search"], max_set)
+    entries = {
+        Test(entry["test"], net.index(entry["source"]), net.index(entry["target"])): {
+            **{key: entry[key] for key in _TEST_KEYS},
+            "witness": None,
+        }
+        for entry in found["tests"]
+    }
+    linked = [test for test, entry in entries.items() if entry["link"]]
+    sets.require_affordable(linked)
+    needed = {side.pasts for test in linked for s in sets.sets(test) for side in test.sides(s)}
+    budget = Budget(net)
+    equations = Equations(net, needed, budget)
+    for pasts in progress.track(sorted(needed, key=sorted), "Certifying enclosures"):
+        equations.refine(pasts)
+    # A refined equation narrows the margins of other tests too, so go round until none is.
+    refined = True
+    while refined:
+        rounds = progress.track(linked, "Certifying links")
+        refined = bool(sum(_prove_link(net, t, entries[t], sets, equations) for t in rounds))
+    for test, entry in entries.items():
+        if entry["evidence"] == "algebra":
+            sides = test.sides(named_set(net, entry))
+            entry["witness"] = witness(net, test.target, *sides, budget)
+    text = _lines(
+        {
+            "format": document.FORMAT,
+            "version": document.VERSION,
+            "model": model,
+            "model_sha256": document.digest(model),
+            "method": method,
+            "search": found["search"],
+            "max_set": max_set,
+            "complete": not any(map(sets.capped, linked)),
+            **{key: found[key] for key in ("feedthrough", "delayed", "undecided")},
+            "tests": list(entries.values()),
+            "equations": list(equations.entries.values()),
+        }
+    )
+    if len(text) > document.CHARACTERS:
+        raise LimitError(f"The certificate is beyond the limit of {document.CHARACTERS:,} bytes.")
+    return Certificate(result, text)
+
+
+def _prove_link(
+    net: LDIM, test: Test, entry: dict[str, Any], search: Search, equations: Equations
+) -> bool:
+    """State the least margin, or else refine the equations that are too coarse and return True."""
+    sides = {others: test.sides(others) for others in search.sets(test)}
+    margins = {
+        others: margin(test.target, fewer, equations[fewer.pasts], more, equations[more.pasts])
+        for others, (fewer, more) in sides.items()
+    }
+    weakest = min(margins, key=lambda others: margins[others].high)
+    least = margins[weakest]
+    coarse = {
+        min((side.pasts for side in sides[others]), key=equations.bits)
+        for others, bounds in margins.items()
+        if not bounds.positive or bounds.low < least.high * (1 - _WIDTH)
+    }
+    for pasts in coarse:
+        equations.refine(pasts)
+    if coarse:
+        return True
+    entry["evidence"] = "enclosure"
+    if not encloses(margins, named_set(net, entry), entry["margin"]):
+        entry["margin"] = max((least.low + least.high) / 2, math.ulp(0))
+        entry["present"] = [net.nodes[node] for node in sorted(weakest.presents)]
+        entry["past"] = [net.nodes[node] for node in sorted(weakest.pasts - weakest.presents)]
+    return False
+
+
+def _lines(certificate: dict[str, Any]) -> str:
+    """JSON with one line for each key, test and equation."""
+
+    def written(key: str, value: Any) -> str:
+        if key in ("tests", "equations"):
+            return "[\n" + ",\n".join(json.dumps(e, separators=(",", ":")) for e in value) + "\n]"
+        return json.dumps(value)
+
+    return "{\n" + ",\n".join(f'"{k}": {written(k, v)}' for k, v in certificate.items()) + "\n}\n"

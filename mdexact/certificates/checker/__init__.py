@@ -1,0 +1,1 @@
+"""The checker. It trusts the model and exact scalars, and no solver or search code."""

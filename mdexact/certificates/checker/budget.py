@@ -1,0 +1,37 @@
+"""One bound on the work that a certificate may ask for, whatever its size."""
+
+from mdexact.algebra.scalars import Scalar
+from mdexact.certificates.checker.sets import Nodes
+from mdexact.certificates.checker.system import System
+from mdexact.errors import LimitError
+from mdexact.model.ldim import LDIM
+
+WORK = 2e9
+"""The units of work of one certificate. An elimination of order k on short numbers takes k³."""
+
+
+class Budget:
+    def __init__(self, net: LDIM) -> None:
+        self._net, self._spent = net, 0.0
+
+    def spend(self, operations: float, bits: float) -> None:
+        """Count operations on numbers of so many bits, or refuse before they are done."""
+        self._spent += operations * max(1, bits / 128) ** 1.5
+        if self._spent > WORK:
+            raise LimitError(
+                f"The proofs take more than a certificate's limit of {WORK:.0e} units of work. "
+                "Use the 'local' search, max_set, or a model with fewer states and digits."
+            )
+
+    def spend_on_equation(self, pasts: Nodes, bits: int) -> None:
+        """Closing the loops adds up the digits of the feedthroughs."""
+        system = System(self._net, pasts)
+        longest = max(height(x) for part in system.entries.values() for x in part.values())
+        closing = sum(map(height, system.entries["loop"].values()))
+        order = max(system.states + len(self._net.nodes), 40)
+        self.spend(order**3, bits + longest + closing / 8)
+
+
+def height(scalar: Scalar) -> int:
+    """The bits of a rational number. Others are enclosed, at the precision of their equation."""
+    return scalar.height_bits() if hasattr(scalar, "height_bits") else 0

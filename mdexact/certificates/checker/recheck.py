@@ -1,0 +1,214 @@
+"""Confirm a certificate: every test of its method, over every set of its search."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from mdexact import progress
+from mdexact.algebra.parser import excerpt
+from mdexact.certificates.checker.budget import Budget
+from mdexact.certificates.checker.document import Rejected, digest, read, require_model
+from mdexact.certificates.checker.enclosure import Enclosure, Margin, margin
+from mdexact.certificates.checker.separation import Graph
+from mdexact.certificates.checker.sets import Given, Nodes, Search, Test
+from mdexact.certificates.checker.witness import check_witness
+from mdexact.model.document import naming, normalised
+from mdexact.model.files import load
+from mdexact.model.ldim import LDIM
+
+
+@dataclass(frozen=True)
+class Report:
+    """True under `bool()` if the certificate proves all that it claims."""
+
+    problem: str | None = None
+    """The first claim that failed, and why."""
+    confirmed: dict[str, Any] = field(default_factory=dict)
+    """The nodes, the settings and the graph, and the count of `sets` behind the links."""
+
+    def __bool__(self) -> bool:
+        return self.problem is None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"valid": bool(self), "problem": self.problem, **self.confirmed}
+
+
+def recheck(certificate: Any, model: Any = None) -> Report:
+    """Check a certificate, given as a path, a dict, or what `certify` returns.
+
+    With `model`, it must also be about that model. A damaged certificate raises an `Error`; a
+    false one gives a false report.
+    """
+    document = read(certificate.to_dict() if hasattr(certificate, "save") else certificate)
+    wanted = None if model is None else load(model)
+    if wanted is not None:
+        require_model(wanted.to_dict())
+    with naming("The certificate's model"):
+        stated = normalised(document["model"])
+        require_model(stated)
+        if digest(document["model"]) != document["model_sha256"]:
+            return Report("the model was changed: it does not match model_sha256")
+        net = LDIM(**stated)
+    if wanted is not None and _by_name(wanted) != _by_name(net):
+        return Report("the certificate is about another model")
+    try:
+        sets = _Checker(net, document).run()
+    except Rejected as rejection:
+        return Report(str(rejection))
+    keys = "method", "search", "max_set", "complete", "feedthrough", "delayed", "undecided"
+    confirmed = {key: document[key] for key in keys}
+    return Report(None, {"nodes": list(net.nodes), **confirmed, "sets": sets})
+
+
+def encloses(margins: dict[Given, Margin], named: Given, value: float) -> bool:
+    """Whether `value` may be the least of the margins, and that of the named set."""
+    high = min(bounds.high for bounds in margins.values())
+    return named in margins and (
+        value > 0 and math.nextafter(margins[named].low, -1) <= value <= math.nextafter(high, 2)
+    )
+
+
+def named_set(net: LDIM, entry: dict[str, Any]) -> Given:
+    """The set that a test names."""
+    return Given(_nodes(net, entry["present"] + entry["past"]), _nodes(net, entry["present"]))
+
+
+class _Checker:
+    def __init__(self, net: LDIM, document: dict[str, Any]) -> None:
+        self.net, self.document, self.graph = net, document, Graph(net)
+        if (document["method"] == "granger") != (document["search"] is None):
+            raise Rejected("the method and the search do not go together")
+        self.search = Search(net, document["method"], document["search"], document["max_set"])
+        self.enclosures: dict[Nodes, Enclosure] = {}
+        self.budget = Budget(net)
+
+    def run(self) -> int:
+        entries = self._entries()
+        self._check_graph(entries)
+        linked = [test for test, entry in entries.items() if entry["link"]]
+        self.search.require_affordable(linked)
+        if self.document["complete"] == any(map(self.search.capped, linked)):
+            raise Rejected("'complete' misstates whether max_set kept a link from some set")
+        self._enclose()
+        sets = 0
+        for test, entry in progress.track(list(entries.items()), "Checking tests"):
+            with _within(self._name(test)):
+                if (entry["witness"] is None) == (entry["evidence"] == "algebra"):
+                    raise Rejected("algebra needs a witness, and other evidence has none")
+                if entry["link"]:
+                    sets += self._check_link(test, entry)
+                elif entry["link"] is False:
+                    self._check_absence(test, entry)
+        return sets
+
+    def _entries(self) -> dict[Test, dict[str, Any]]:
+        entries, expected = {}, set(self.search.tests)
+        for entry in self.document["tests"]:
+            test = Test(entry["test"], *(_node(self.net, entry[k]) for k in ("source", "target")))
+            if test in entries or test not in expected:
+                raise Rejected(f"{self._name(test)} is repeated, or no part of the method")
+            entries[test] = entry
+        for test in sorted(expected - entries.keys()):
+            raise Rejected(f"{self._name(test)} is missing")
+        return entries
+
+    def _check_graph(self, entries: dict[Test, dict[str, Any]]) -> None:
+        """A delayed link is listed only where Test 1 is known not to link the pair."""
+        graph: dict[str, list[list[str]]] = {"feedthrough": [], "delayed": [], "undecided": []}
+        for test, entry in entries.items():
+            ends = [entry["source"], entry["target"]]
+            instant = entries.get(Test("feedthrough", *sorted(test[1:])), {"link": False})
+            if entry["link"] is None:
+                graph["undecided"].append([test.kind, *ends])
+            elif entry["link"] and (instant is entry or instant["link"] is False):
+                graph[test.kind].append(ends)
+        for key, links in graph.items():
+            if sorted(links) != sorted(stated := self.document[key]):
+                odd = set(map(tuple, links)) ^ set(map(tuple, stated))
+                place = excerpt(", ".join(min(odd))) if odd else "a repeated entry"
+                raise Rejected(f"the list {key!r} and the tests' verdicts differ at {place}")
+
+    def _enclose(self) -> None:
+        equations = [(_nodes(self.net, e["pasts"]), e) for e in self.document["equations"]]
+        for pasts, equation in equations:
+            self.budget.spend_on_equation(pasts, equation["bits"])
+        for pasts, equation in progress.track(equations, "Checking enclosures"):
+            with _within(f"the equation for the pasts of {self._names(pasts)}"):
+                self.enclosures[pasts] = Enclosure(self.net, pasts, equation, self.budget)
+
+    def _check_link(self, test: Test, entry: dict[str, Any]) -> int:
+        if entry["evidence"] != "enclosure":
+            raise Rejected("only enclosures prove a link")
+        margins = {}
+        for others in self.search.sets(test):
+            fewer, more = test.sides(others)
+            less, most = self._enclosure(fewer.pasts), self._enclosure(more.pasts)
+            margins[others] = margin(test.target, fewer, less, more, most)
+            if not margins[others].positive:
+                raise Rejected(
+                    f"the margin is not proved positive given the pasts of "
+                    f"{self._names(more.pasts)} and the presents of {self._names(fewer.presents)}"
+                )
+        if not encloses(margins, named_set(self.net, entry), entry["margin"]):
+            low, high = min(m.low for m in margins.values()), min(m.high for m in margins.values())
+            raise Rejected(
+                f"the stated margin, or its set, is wrong: the least lies in [{low}, {high}]"
+            )
+        return len(margins)
+
+    def _check_absence(self, test: Test, entry: dict[str, Any]) -> None:
+        others = named_set(self.net, entry)
+        if not self.search.holds(test, others):
+            raise Rejected("the separating set is not among those of the search")
+        fewer, more = test.sides(others)
+        if entry["evidence"] == "algebra":
+            check_witness(self.net, test.target, fewer, more, entry["witness"], self.budget)
+        elif entry["evidence"] == "enclosure":
+            raise Rejected("an enclosure cannot prove that there is no link")
+        elif not self.graph.separates(test.target, fewer, more):
+            raise Rejected("the set does not separate the pair in the graph")
+        if entry["margin"] != 0:
+            raise Rejected("the margin of a separating set is 0")
+
+    def _enclosure(self, pasts: Nodes) -> Enclosure:
+        if pasts not in self.enclosures:
+            raise Rejected(f"the equation for the pasts of {self._names(pasts)} is missing")
+        return self.enclosures[pasts]
+
+    def _name(self, test: Test) -> str:
+        source, target = self.net.nodes[test.source], self.net.nodes[test.target]
+        return (
+            f"the {test.kind} test of {source} {'->' if test.kind == 'delayed' else '--'} {target}"
+        )
+
+    def _names(self, nodes: Nodes) -> str:
+        return "{" + ", ".join(self.net.nodes[node] for node in sorted(nodes)) + "}"
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except Rejected as rejection:
+        raise Rejected(f"in {place}, {rejection}") from None
+
+
+def _node(net: LDIM, name: str) -> int:
+    (node,) = _nodes(net, [name])
+    return node
+
+
+def _nodes(net: LDIM, names: list[str]) -> Nodes:
+    for name in sorted(set(names).difference(net.nodes)):
+        raise Rejected(f"the model has no node {excerpt(name)}")
+    if len(set(names)) < len(names):
+        raise Rejected("a set names a node twice")
+    return frozenset(map(net.index, names))
+
+
+def _by_name(net: LDIM) -> tuple[dict[Any, Any], dict[str, Any]]:
+    """A model, whatever the order of its nodes and the spelling of its noises."""
+    links = {(net.nodes[i], net.nodes[j]): link for (i, j), link in net.links.items()}
+    return links, {name: noise.spectrum for name, noise in zip(net.nodes, net.noise, strict=True)}

@@ -1,0 +1,108 @@
+"""The tests of a method and the conditioning sets of a search, listed from their definitions."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations, permutations
+from math import comb
+from typing import NamedTuple
+
+from mdexact.errors import LimitError
+from mdexact.model.ldim import LDIM
+
+SETS = 1_000_000
+"""Conditioning sets of all the linked tests of one certificate."""
+
+Nodes = frozenset[int]
+
+
+class Given(NamedTuple):
+    """The nodes whose past is known, and those of them whose present is too."""
+
+    pasts: Nodes
+    presents: Nodes
+
+
+class Test(NamedTuple):
+    kind: str
+    source: int
+    target: int
+
+    def sides(self, others: Given) -> tuple[Given, Given]:
+        """What the target is predicted from, without and with the source."""
+        pasts = others.pasts | {self.source, self.target}
+        if self.kind == "feedthrough":
+            return Given(pasts, others.presents), Given(pasts, others.presents | {self.source})
+        return Given(pasts - {self.source}, others.presents), Given(pasts, others.presents)
+
+
+class Search:
+    """Sets hold the nodes other than a test's source and target."""
+
+    def __init__(self, net: LDIM, method: str, name: str | None, max_set: int | None) -> None:
+        self._everyone = frozenset(range(len(net.nodes)))
+        self._name, self._full_past = name, name not in ("exhaustive", "blanket")
+        self._cap = len(net.nodes) if max_set is None else max_set
+        pairs = list(permutations(range(len(net.nodes)), 2))
+        self.tests = [Test("feedthrough", i, j) for i, j in pairs if i < j and method == "md"]
+        self.tests += [Test("delayed", i, j) for i, j in pairs]
+        self._near: list[set[int]] = [set() for _ in net.nodes]
+        for node in self._everyone:
+            links = {i: link for (i, j), link in net.links.items() if j == node}
+            if name == "blanket":
+                for member in (family := {node, *links}):
+                    self._near[member] |= family
+            elif name == "local":
+                for parent in (i for i, link in links.items() if link.delay == 0):
+                    self._near[node].add(parent)
+                    self._near[parent].add(node)
+
+    def holds(self, test: Test, others: Given) -> bool:
+        """Whether the search, with no cap, has this set."""
+        if self._full_past and others.pasts != self._others(test):
+            return False
+        return any(self._varied(others) <= pool for pool in self._pools(test))
+
+    def capped(self, test: Test) -> bool:
+        """Whether `max_set` keeps the test from some set."""
+        return any(len(pool) > self._cap for pool in self._pools(test))
+
+    def require_affordable(self, tests: Iterable[Test]) -> None:
+        """Refuse tests that have too many sets, before any is listed."""
+        count = sum(
+            comb(len(pool), size) * (1 if self._full_past else 2**size)
+            for test in tests
+            for pool in self._pools(test)
+            for size in range(min(len(pool), self._cap) + 1)
+        )
+        if count > SETS:
+            raise LimitError(
+                f"The links have {count:.3g} conditioning sets, and a certificate's limit is "
+                f"{SETS:,}. Use the 'local' search, or max_set."
+            )
+
+    def sets(self, test: Test) -> Iterator[Given]:
+        """Every set that the test must try. One that is in two pools comes twice."""
+        others = self._others(test)
+        for pool in self._pools(test):
+            for chosen in _subsets(pool, self._cap):
+                if self._full_past:
+                    yield Given(others, chosen)
+                else:
+                    yield from (Given(chosen, part) for part in _subsets(chosen, len(chosen)))
+
+    def _varied(self, others: Given) -> Nodes:
+        return others.presents if self._full_past else others.pasts
+
+    def _others(self, test: Test) -> Nodes:
+        return self._everyone - {test.source, test.target}
+
+    def _pools(self, test: Test) -> list[Nodes]:
+        others = self._others(test)
+        if self._name in ("exhaustive", "full-past"):
+            return [others]
+        pools = [others & self._near[end] for end in (test.source, test.target)]
+        return pools if self._name == "local" else [pools[0] | pools[1]]
+
+
+def _subsets(nodes: Nodes, most: int) -> Iterator[Nodes]:
+    for size in range(min(most, len(nodes)) + 1):
+        yield from map(frozenset, combinations(sorted(nodes), size))

@@ -1,0 +1,138 @@
+"""Zero by algebra: a stable filter that does without the source, and that it cannot improve.
+
+The filter's error is uncorrelated with a node's past exactly when their cross-spectrum has no pole
+in the closed unit disc, and with its present as well when that also vanishes at z = 0. An error
+that is uncorrelated with all that `more` gives is the least, with the source or without.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from flint import arb, ctx, fmpq, fmpq_poly, fmpz
+
+from mdexact.algebra import circle
+from mdexact.algebra.conjugates import isolates
+from mdexact.algebra.matrices import Matrix
+from mdexact.algebra.numberfield import NumberField
+from mdexact.algebra.polynomials import gcd
+from mdexact.algebra.rational import ONE, ZERO, RationalFunction
+from mdexact.algebra.scalars import Polynomial, Scalar, height_bits, polynomial, reverse
+from mdexact.certificates.checker.budget import Budget
+from mdexact.certificates.checker.document import Rejected
+from mdexact.certificates.checker.sets import Given
+from mdexact.errors import LimitError
+from mdexact.model.ldim import LDIM
+
+FIELD_DEGREE = 64
+"""Degree of a witness's number field."""
+TERMS = 200
+"""Coefficients of one of its polynomials."""
+
+
+def check_witness(
+    net: LDIM, target: int, fewer: Given, more: Given, witness: Any, budget: Budget
+) -> None:
+    """Reject a witness unless it is the Wiener filter of the target from both sides."""
+    nodes = _ancestors(net, more.pasts)
+    _afford(net, nodes, witness, budget)
+    field, weights = _field(witness["field"]), {}
+    for part in witness["filters"]:
+        name = part["node"]
+        if name not in net.nodes or (node := net.index(name)) not in fewer.pasts - weights.keys():
+            raise Rejected("the filter uses a node twice, or one that is not given")
+        top, bottom = (_polynomial(field, part[key]) for key in ("numerator", "denominator"))
+        if bottom.degree() < 0 or not circle.all_inside(bottom):
+            raise Rejected(f"the filter on {name} is not stable")
+        if top.degree() + (node not in fewer.presents) > bottom.degree():
+            raise Rejected(f"the filter on {name} uses a value that is not given")
+        weights[node] = -top, bottom
+    poles, tops = _common_denominator([(ONE.numerator, ONE.denominator), *weights.values()])
+
+    closed, noises = _closed_loop(net, nodes), [net.noise[node].spectrum for node in nodes]
+    for other in sorted(more.pasts):
+        back = [f.reflected() * noise for f, noise in zip(closed[other], noises, strict=True)]
+        spectra = (
+            sum(map(RationalFunction.__mul__, closed[node], back), ZERO)
+            for node in (target, *weights)
+        )
+        bottom, parts = _common_denominator((f.numerator, f.denominator) for f in spectra)
+        top = sum((a * b for a, b in zip(tops, parts, strict=True)), ZERO.numerator)
+        top, remainder = divmod(top, poles)
+        if remainder.degree() >= 0:
+            top, bottom = top * poles + remainder, bottom * poles
+        cross = RationalFunction(top, bottom)
+        reciprocals = reverse(cross.denominator)
+        if cross.denominator[0] == 0 or not circle.all_inside(reciprocals):
+            raise Rejected(f"the filter's error is correlated with the past of {net.nodes[other]}")
+        if other in more.presents and cross.numerator[0] != 0:
+            raise Rejected(f"the filter's error is correlated with {net.nodes[other]}")
+
+
+def _ancestors(net: LDIM, of: Iterable[int]) -> list[int]:
+    nodes = set(of)
+    while parents := {source for source, target in net.links if target in nodes} - nodes:
+        nodes |= parents
+    return sorted(nodes)
+
+
+def _afford(net: LDIM, nodes: list[int], witness: Any, budget: Budget) -> None:
+    """Charge for the model's spectrum, and for multiplying the filter into it."""
+    functions = [link for (_, target), link in net.links.items() if target in nodes]
+    functions += [net.noise[node].spectrum for node in nodes]
+    order = len(nodes) + sum(f.degree for f in functions)
+    bits = sum(height_bits(f.numerator) + height_bits(f.denominator) for f in functions)
+    degree = max(f.field_degree for f in functions)
+    slowdown = 1 if degree == 1 else order * degree
+    budget.spend(20 * len(nodes) ** 2 * order * (1 + len(witness["filters"])) * slowdown, bits / 4)
+    polynomials = [f[key] for f in witness["filters"] for key in ("numerator", "denominator")]
+    terms = order + sum(map(len, polynomials))
+    numbers = [number for p in polynomials for coefficient in p for number in coefficient]
+    if field := witness["field"]:
+        numbers += [*field["modulus"], field["low"], field["high"]]
+        degree *= len(field["modulus"])
+    budget.spend(10 * terms**2 * degree, 4 * max(map(len, numbers), default=0))
+
+
+def _closed_loop(net: LDIM, nodes: list[int]) -> dict[int, list[RationalFunction]]:
+    """The rows of (I - H)^-1."""
+    rows = [[int(i == j) - net.links.get((i, j), ZERO) for i in nodes] for j in nodes]
+    inverse = Matrix.of(rows, len(nodes)).inverse().rows
+    return {node: [ZERO + f for f in row] for node, row in zip(nodes, inverse, strict=True)}
+
+
+def _common_denominator(
+    fractions: Iterable[tuple[Polynomial, Polynomial]],
+) -> tuple[Polynomial, list[Polynomial]]:
+    """The least one, and the numerators over it."""
+    listed, common = list(fractions), ONE.denominator
+    for _, bottom in listed:
+        common *= bottom // gcd(common, bottom)
+    return common, [top * (common // bottom) for top, bottom in listed]
+
+
+def _field(stored: Any) -> NumberField | None:
+    if stored is None:
+        return None
+    modulus = fmpq_poly(list(map(fmpz, stored["modulus"])))
+    if modulus.degree() > FIELD_DEGREE:
+        raise LimitError(f"A number field is beyond the limit of degree {FIELD_DEGREE}.")
+    low, high = fmpq(stored["low"]), fmpq(stored["high"])
+    monic = modulus.degree() > 1 and modulus.leading_coefficient() == 1
+    if not monic or [f.degree() for f, _ in modulus.factor()[1]] != [modulus.degree()]:
+        raise Rejected("the modulus of the number field is not monic and irreducible")
+    with ctx.workprec(64 + max(low.height_bits(), high.height_bits())):
+        ball = arb(low).union(arb(high))
+        if modulus(low) * modulus(high) >= 0 or ball.contains(0) or not isolates(modulus, ball):
+            raise Rejected("the interval does not isolate a root of the modulus")
+        return NumberField(modulus, ball)
+
+
+def _polynomial(field: NumberField | None, stored: list[list[str]]) -> Polynomial:
+    if len(stored) > TERMS or any(len(c) > (field.degree if field else 1) for c in stored):
+        raise Rejected("a polynomial or a coefficient of the filter has too many terms")
+
+    def scalar(coordinates: list[str]) -> Scalar:
+        terms = fmpq_poly(list(map(fmpq, coordinates)))
+        return field.element(terms) if field else terms[0]
+
+    return polynomial(map(scalar, stored))
