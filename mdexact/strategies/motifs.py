@@ -12,6 +12,7 @@ from mdexact.strategies.networks import (
     INSIDE,
     OUTSIDE,
     VARIANCES,
+    ZERO_OR_INSIDE,
     Sketch,
     Source,
     link,
@@ -60,7 +61,7 @@ def _collider(choose: Choices) -> Sketch:
     b, c = _gain(choose), _gain(choose)
     # These filters are minimum phase, so each variance is that of an innovation.
     noise = {
-        node: Source(ONE + DELAY * choose.pick((0, *INSIDE)), choose.pick(VARIANCES))
+        node: Source(ONE + DELAY * choose.pick(ZERO_OR_INSIDE), choose.pick(VARIANCES))
         for node in range(3)
     }
     a = b * c * noise[1].variance / noise[2].variance
@@ -123,7 +124,7 @@ def _near_root(choose: Choices) -> RationalFunction:
     """A polynomial in 1/z with roots just inside the circle: one real, or a conjugate pair."""
     radius = 1 - fmpq(1, 10 ** choose.pick((2, 3, 4, 6)))
     if choose.chance(0.3):
-        return 1 - DELAY * (2 * radius * choose.pick((0, *INSIDE))) + DELAY**2 * radius**2
+        return 1 - DELAY * (2 * radius * choose.pick(ZERO_OR_INSIDE)) + DELAY**2 * radius**2
     return 1 - DELAY * (radius * choose.pick((1, -1)))
 
 

@@ -29,6 +29,7 @@ def signed(sizes: str) -> tuple[fmpq, ...]:
 
 GAINS = signed("1 1/2 2 1/3 2/3 3/2 1/4 3/4")
 INSIDE = signed("1/2 1/3 1/4 2/3 1/5 3/4")
+ZERO_OR_INSIDE = (fmpq(0), *INSIDE)
 OUTSIDE = signed("2 3 3/2")
 VARIANCES = tuple(map(fmpq, ("1", "2", "1/2", "3", "1/4", "4")))
 _DENSITIES = (0.3, 0.2, 0.45, 0.6)
@@ -132,7 +133,7 @@ def _poles(choose: Choices, most: int) -> Link:
     while denominator.degree < most and choose.chance(0.25):
         radius = choose.pick(INSIDE)
         if denominator.degree + 2 <= most and choose.chance(0.2):
-            cosine = choose.pick((fmpq(0), *INSIDE))
+            cosine = choose.pick(ZERO_OR_INSIDE)
             factor = [1, -2 * radius * cosine, radius**2]
         else:
             factor = [1, -radius]

@@ -74,9 +74,8 @@ def loses_a_link(net):
     pairs = set(map(frozenset, found.feedthrough))
     for (i, j), link in net.links.items():
         ends = net.nodes[i], net.nodes[j]
-        if i != j and frozenset(ends) not in pairs:
-            if link.delay == 0 or ends not in found.delayed:
-                return True
+        if not (i == j or frozenset(ends) in pairs or (link.delay and ends in found.delayed)):
+            return True
     return False
 
 
