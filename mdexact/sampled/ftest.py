@@ -1,0 +1,73 @@
+"""One F-test on data: the sampled form of `separated` and `strictly_causal`."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from mdexact.errors import InputError
+from mdexact.model.signals import Signal, read_signal, read_signals, split_signal
+from mdexact.sampled.lags import choose_lags
+from mdexact.sampled.moments import Moments, p_values
+from mdexact.sampled.series import Series, whole_lags
+from mdexact.sampled.stationarity import warn_if_wandering
+
+
+@dataclass(frozen=True)
+class FTest:
+    statistic: float
+    df: tuple[int, int]
+    p_value: float
+    margin: float
+    """1 - squared error with the source / squared error without it."""
+    lags: int
+    rows: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"df": list(self.df)}
+
+
+def f_test(
+    data: Any, target: str, source: str, given: str | Iterable[str] = (), lags: int | None = None
+) -> FTest:
+    """Whether `source` helps to predict `target` beyond `given` and an intercept.
+
+    `source="y1/z"` tests the lags of y1. `source="y1"` tests its present, with its lags in both
+    regressions. Nothing is added to `given`, so name the target's own past there. Every past ends
+    at lag `lags`. `data` may also be a `Series`, or `Moments` with their own lags.
+    """
+    texts = [source, *([given] if isinstance(given, str) else given)]
+    columns = list(dict.fromkeys(split_signal(text)[0] for text in [target, *texts]))
+    if not isinstance(data, Series | Moments):
+        data = Series(data, columns)
+        warn_if_wandering(data)
+    aim, (tested, *others) = read_signal(data, target), read_signals(data, texts)
+    for signal in tested, *others:
+        if signal.node == aim.node and signal.delay <= aim.delay:
+            raise InputError(
+                f"The signal {signal.label(data.nodes)} holds the target {target} itself. "
+                f"Its past is {Signal(aim.node, aim.delay + 1).label(data.nodes)}."
+            )
+    deepest = max(signal.delay for signal in (aim, tested, *others))
+    if isinstance(data, Moments):
+        lags = data.lags
+    lags = max(choose_lags(data), deepest) if lags is None else whole_lags(lags)
+    if deepest > lags:
+        raise InputError(f"A signal starts at lag {deepest}, beyond lags={lags}. Raise lags.")
+    size = len(data.nodes)
+    if isinstance(data, Series):
+        regressors = sum(lags + 1 - signal.delay for signal in (tested, *others))
+        data.require(lags, regressors, "Use fewer lags.")
+        data = data.moments(lags)
+
+    def terms(signal: Signal) -> list[int]:
+        return [lag * size + signal.node for lag in range(signal.delay, lags + 1)]
+
+    added = lags + 1 - tested.delay if tested.delay else 1
+    order = [term for signal in others for term in terms(signal)] + terms(tested)[::-1]
+    last = data.factor(np.array([*order, terms(aim)[0]]))[-1]
+    gained, left = float((last[-1 - added : -1] ** 2).sum()), float(last[-1] ** 2)
+    spare, margin = data.rows - 1 - len(order), gained / (gained + left)
+    p_value = float(p_values(np.asarray(margin), added, spare))
+    return FTest(gained / added / (left / spare), (added, spare), p_value, margin, lags, data.rows)

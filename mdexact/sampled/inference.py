@@ -1,0 +1,79 @@
+"""What a method returns for data."""
+
+from numbers import Integral, Real
+from typing import Any
+
+from mdexact.discovery import searches
+from mdexact.discovery.assembly import assemble
+from mdexact.discovery.knowledge import Links, Order, read_knowledge
+from mdexact.discovery.methods import METHODS, SEARCHING
+from mdexact.discovery.result import Reconstruction
+from mdexact.errors import InputError, unknown
+from mdexact.sampled.lags import choose_lags
+from mdexact.sampled.neighbours import search_on_data
+from mdexact.sampled.series import Series, whole_lags
+from mdexact.sampled.source import SampleSource
+from mdexact.sampled.stationarity import warn_if_wandering
+
+TESTS_OF_A_PAIR = 3
+
+
+def infer(
+    data: Any,
+    method: str = "md",
+    search: str = "local",
+    lags: int | None = None,
+    alpha: float = 0.01,
+    orient: bool = False,
+    *,
+    threshold: float | None = None,
+    max_set: int | None = None,
+    forbidden: Links = None,
+    required: Links = None,
+    order: Order = None,
+) -> Reconstruction:
+    """The graph that `method` finds by F-tests, with a false link at most `alpha` for each pair.
+
+    `data` is a DataFrame, an array of shape (samples, nodes), or a list of such trials. Several
+    calls may share the pass over the data, as a `Series`. `lags` is chosen from the data unless
+    given. With `threshold`, the paper's θ, a link needs a margin above it, and `alpha` is unused.
+    """
+    for kind, name, known in ("method", method, METHODS), ("search", search, searches.NAMES):
+        if not isinstance(name, str) or name not in known:
+            raise InputError(unknown(kind, name, known))
+    if max_set is not None and (not isinstance(max_set, Integral) or max_set < 0):
+        raise InputError(f"max_set must be a whole number, 0 or more, not {max_set!r}.")
+    if not isinstance(alpha, Real) or not 0 < alpha < 1:
+        raise InputError(f"alpha must lie between 0 and 1, as 0.01 does, and not be {alpha!r}.")
+    if threshold is not None and (not isinstance(threshold, Real) or not 0 <= threshold < 1):
+        raise InputError(f"threshold must be at least 0 and below 1, not {threshold!r}.")
+    series = data if isinstance(data, Series) else Series(data)
+    size = len(series.nodes)
+    if size < 2:
+        raise InputError(f"A network needs two columns or more, and {series.nodes[0]!r} is alone.")
+    knowledge = read_knowledge(series.nodes, forbidden, required, order)
+
+    lags = choose_lags(series) if lags is None else whole_lags(lags)
+    series.require(lags, size * (lags + 1) - 1, "Use fewer lags or columns.")
+    source = SampleSource(series.moments(lags), alpha / TESTS_OF_A_PAIR, threshold)
+    findings = METHODS[method](source, search_on_data(search, size, max_set))
+    if series is not data:
+        warn_if_wandering(series)
+
+    complete = not any(test.capped for test in findings.values())
+    settings = {
+        "method": method,
+        "search": search if method in SEARCHING else None,
+        "lags": lags,
+        "alpha": float(alpha) if threshold is None else None,
+        "threshold": threshold,
+        "rows": source.moments.rows,
+        "complete": complete,
+    }
+    notes = []
+    if not complete:
+        notes.append(
+            f"The search is incomplete: it tried sets of at most {max_set} nodes, and a larger "
+            "one may separate a pair that is listed as a link."
+        )
+    return assemble(source, findings, settings, notes, knowledge, orient, max_set)

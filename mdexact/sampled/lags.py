@@ -1,0 +1,38 @@
+"""How many lags the data call for."""
+
+import numpy as np
+
+from mdexact.sampled.series import MOST_TERMS, Series
+
+FIRST_REACH = 26
+"""Lags examined at first, if the rows allow. The reach doubles while the choice lies near it."""
+MOST_LAGS = 200
+"""The most that are chosen unasked."""
+
+
+def choose_lags(series: Series) -> int:
+    """The largest order that Akaike's criterion picks for the network, or that a stricter one
+    picks for any single node. Both grow with the rows if the true order is infinite."""
+    size = len(series.nodes)
+    most = min(MOST_LAGS, MOST_TERMS // size // 2)
+    while most > 1 and series.windows(most) < max(3 * size * (most + 1), series.windows(1) / 2):
+        most = min(most - 1, series.windows(1) // (3 * size))
+    reach = max(1, min(most, FIRST_REACH))
+    while 4 * (lags := _order(series, reach)) > 3 * reach and reach < most:
+        reach = min(most, 2 * reach)
+    return lags
+
+
+def _order(series: Series, reach: int) -> int:
+    if reach == 1:
+        return 1
+    moments, size = series.moments(reach), len(series.nodes)
+    factor = moments.factor(np.roll(np.arange(len(moments.gram)), -size))
+    blocks = factor[-size:].reshape(size, reach + 1, size).transpose(1, 0, 2)
+    errors = np.cumsum((blocks @ blocks.transpose(0, 2, 1))[::-1], axis=0)[::-1]
+    spare = moments.rows - 1 - size * np.arange(1, reach + 1)
+    added = size * np.arange(1, reach + 1)
+    joint = np.cumsum(-np.diff(np.linalg.slogdet(errors)[1]) * (spare - 0.5)) - 2 * size * added
+    falls = -np.diff(np.log(errors.diagonal(axis1=1, axis2=2)), axis=0) * spare[:, None]
+    single = np.cumsum(falls, axis=0) - (2 * added + 4 * (added > size))[:, None]
+    return 1 + int(max(joint.argmax(), single.argmax(axis=0).max()))

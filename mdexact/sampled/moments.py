@@ -1,0 +1,89 @@
+"""The covariance of the presents and lags of all nodes: everything that an F-test needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+from scipy.special import fdtrc
+
+from mdexact.algebra.balls import Floats
+from mdexact.discovery.seam import Indices
+from mdexact.errors import InputError
+from mdexact.sampled.columns import Named
+
+PREDICTABLE = 1e-12
+"""A term counts as exactly predictable if others leave less than this share of its variance."""
+LEAST_P_VALUE = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Moments(Named):
+    """From data (`Series.moments`), or from a model's autocovariances."""
+
+    nodes: tuple[str, ...]
+    lags: int
+    rows: int
+    """The windows behind it, which give the tests their degrees of freedom."""
+    gram: Floats
+    """The covariance of the terms. Node k at lag a is term a * len(nodes) + k."""
+
+    @classmethod
+    def of_autocovariances(
+        cls, nodes: tuple[str, ...], autocovariances: Floats, rows: int
+    ) -> "Moments":
+        """The limit of infinite data, from E y(t) y(t - k)ᵀ for k = 0, ..., lags."""
+        span = range(len(autocovariances))
+        blocks = [
+            [autocovariances[b - a] if b >= a else autocovariances[a - b].T for b in span]
+            for a in span
+        ]
+        return cls(nodes, len(span) - 1, rows, np.block(blocks))
+
+    def pasts(self, nodes: Indices) -> Indices:
+        """The terms of all lags of some nodes, node by node along the last axis."""
+        terms = nodes[..., None] + len(self.nodes) * np.arange(1, self.lags + 1)
+        return terms.reshape(*nodes.shape[:-1], nodes.shape[-1] * self.lags)
+
+    def factor(self, terms: Indices) -> Floats:
+        """The lower Cholesky factor on some terms. Refuses one that those before it determine."""
+        factor, sound = self.partial_factor(terms)
+        if sound < len(terms):
+            raise InputError(self._dependence(terms[:sound], int(terms[sound])))
+        return factor
+
+    def partial_factor(self, terms: Indices) -> tuple[Floats, int]:
+        """The same, and the number of leading terms for which it is sound."""
+        block = self.gram.take(terms, 0).take(terms, 1)
+        least = PREDICTABLE * np.maximum(block.diagonal(), 1e-3 * block.diagonal().max(initial=0))
+        factor, failed = lapack.dpotrf(block.T, lower=True, overwrite_a=True)
+        done = failed - 1 if failed else len(terms)
+        (weak,) = np.nonzero(factor.diagonal()[:done] ** 2 <= least[:done])
+        return factor, int(weak[0]) if len(weak) else done
+
+    def _dependence(self, earlier: Indices, term: int) -> str:
+        size = len(self.nodes)
+        weights = abs(
+            np.linalg.solve(self.gram[np.ix_(earlier, earlier)], self.gram[earlier, term])
+        )
+        involved = [term, *earlier[weights > 1e-4 * max(weights.max(initial=0), 1e-2)].tolist()]
+        lag, node = min((divmod(t, size) for t in involved), key=lambda at: (at[0], -at[1]))
+        others = sorted({(t % size, t // size > lag) for t in involved if t != lag * size + node})
+        names = [f"{'the past of ' * past}{self.nodes[other]!r}" for other, past in others]
+        if not names:
+            cause = "is constant in the rows that can be used"
+        elif len(involved) == 2 and not others[0][1]:
+            cause = f"duplicates {names[0]}, up to its units"
+        else:
+            cause = (
+                f"is exactly predictable from {', '.join(names[:6])}{', ...' * (len(names) > 6)}"
+            )
+        return f"Column {self.nodes[node]!r} {cause}, so no test can be made. Leave it out."
+
+
+def p_values(margin: Floats, added: int | NDArray, spare: int | NDArray) -> Floats:
+    """The F-test of `added` regressors that remove a share `margin` of the squared error, and
+    leave `spare` degrees of freedom. Values that would underflow still rank by their margin."""
+    left = np.maximum(1 - margin, 1e-16)
+    tail = fdtrc(added, spare, np.maximum(margin, 0) / left * (spare / added))
+    return np.asarray(np.maximum(tail, LEAST_P_VALUE * left))

@@ -1,0 +1,178 @@
+"""Time series as users pass them, checked, and the sums of products of their lags."""
+
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.algebra.balls import Floats
+from mdexact.discovery.seam import Indices
+from mdexact.errors import InputError, LimitError
+from mdexact.sampled.columns import Named, Trial, read_trials
+from mdexact.sampled.moments import Moments
+
+LEAST_ROWS = 20
+"""Fewer rows are refused, whatever the lags."""
+SPARE_ROWS = 5
+"""Degrees of freedom that the largest regression must keep."""
+MOST_TERMS = 8000
+"""Nodes times (lags + 1): the side of the Gram matrix, which then takes 512 MB."""
+_CHUNK = 2**16
+"""Numbers handled at once, so that they stay in the cache."""
+
+
+class Series(Named):
+    """One standardized copy of the data. Any number of methods and lags may share it.
+
+    Trials lie end to end, with a gap between them. A gap is a row of zeros, and so is a row with
+    an empty cell. A window is a row with its lags, and counts only if it holds no gap.
+    """
+
+    def __init__(self, data: Any, columns: Sequence[str] | None = None) -> None:
+        self.nodes, trials = read_trials(data, columns)
+        self.length = sum(len(trial.values) for trial in trials)
+        """The rows given, whether usable or not."""
+        self.values = np.empty((self.length + len(trials) - 1, len(self.nodes)))
+        start = 0
+        for trial in trials:
+            self.values[start : start + len(trial.values)] = trial.values
+            start += len(trial.values) + 1
+            self.values[start - 1 : start] = np.nan
+        gaps = self._find_gaps(trials)
+        self._starts, self._stops = np.append(0, gaps + 1), np.append(gaps, len(self.values))
+        self.require(0, 0)
+        self._standardize(gaps)
+        self._products: list[Floats] = []
+        self._moments: Moments | None = None
+
+    def windows(self, lags: int) -> int:
+        """The rows that a regression on so many lags can use."""
+        return int(np.maximum(self._stops - self._starts - lags, 0).sum())
+
+    def require(self, lags: int, regressors: int, remedy: str = "") -> None:
+        """Refuse data too short for a regression of this size."""
+        usable, needed = self.windows(lags), regressors + 1 + SPARE_ROWS
+        short = max(needed - usable, LEAST_ROWS - self.windows(0))
+        if short <= 0:
+            return
+        if len(self._starts) == 1:
+            needed = max(needed + lags, LEAST_ROWS)
+            cause = f"there are {self.length}, and at least {needed} are needed"
+        else:
+            cause = (
+                f"{usable} of {self.length} are usable, after empty cells and the start of each "
+                f"trial, and at least {max(usable + short, LEAST_ROWS)} are needed"
+            )
+        size = f" for {regressors} regressors at lags={lags}" if lags else ""
+        raise InputError(f"Too few rows: {cause}{size}. {remedy}".strip())
+
+    def moments(self, lags: int) -> Moments:
+        """The Gram matrix of all windows, about their mean."""
+        if self._moments is None or self._moments.lags != lags:
+            self._moments = None
+            self._moments = Moments(self.nodes, lags, self.windows(lags), self._gram(lags))
+        return self._moments
+
+    def _gram(self, lags: int) -> Floats:
+        """Block [a, b] differs from block [a - 1, b - 1] only by the ends of each unbroken run."""
+        size, rows = len(self.nodes), self.windows(lags)
+        if size * (lags + 1) > MOST_TERMS:
+            raise LimitError(
+                f"{size} columns at lags={lags} make {size * (lags + 1):,} terms, and the limit is "
+                f"{MOST_TERMS:,}. Use fewer lags or columns."
+            )
+        width = size * lags
+        gram, sums = np.zeros((width + size,) * 2), np.zeros(width + size)
+        gram[:size], sums[:size] = np.hstack(self._lagged_products(lags)), self._total
+        early = self._starts[:, None] + np.arange(lags)
+        for block in self._windows(early[early < self._stops[:, None]], lags):
+            gram[:size] -= block[:, :size].T @ block
+            sums[:size] -= block[:, :size].sum(axis=0)
+        gram[size:, :size] = gram[:size, size:].T
+        long = self._stops - self._starts > lags
+        ends = np.concatenate([self._starts[long] + lags, self._stops[long]]) - 1
+        signs = np.repeat([1.0, -1.0], len(ends) // 2)
+        for block in self._windows(ends, lags - 1):
+            signed, signs = block.T * signs[: len(block)], signs[len(block) :]
+            sums[size:] += signed.sum(axis=1)
+            for start in range(0, width, step := max(size, 16 * _CHUNK // width)):
+                gram[size + start : size + start + step, size:] += (
+                    signed[start : start + step] @ block
+                )
+        for start in range(0, width, size):
+            gram[start + size : start + 2 * size, size:] += gram[start : start + size, :width]
+        means = sums.reshape(-1, size).cumsum(axis=0).ravel() / rows
+        gram /= rows
+        for start in range(0, len(gram), step := 16 * _CHUNK // len(gram)):
+            gram[start : start + step] -= means[start : start + step, None] * means
+        return gram
+
+    def _lagged_products(self, lags: int) -> list[Floats]:
+        """For each k, the sum over all t of y(t) y(t - k)ᵀ. No sum is taken twice."""
+        x, size = self.values, len(self.nodes)
+        missing = range(len(self._products), lags + 1)
+        products = np.zeros((len(missing), size, size))
+        step = max(_CHUNK // size, 1024)
+        for start in range(0, len(x), step):
+            for product, lag in zip(products, missing, strict=True):
+                now = x[start + lag : start + lag + step]
+                product += now.T @ x[start : start + len(now)]
+        self._products.extend(products)
+        return self._products[: lags + 1]
+
+    def _windows(self, times: Indices, lags: int) -> Iterator[Floats]:
+        """The windows that end at some rows, in pieces. Before the first row lie zeros."""
+        step = max(_CHUNK // (len(self.nodes) * max(lags, 1)), 64)
+        for start in range(0, len(times) if lags >= 0 else 0, step):
+            rows = times[start : start + step, None] - np.arange(lags + 1)
+            block = self.values[np.maximum(rows, 0)]
+            block[rows < 0] = 0
+            yield block.reshape(len(rows), -1)
+
+    def _find_gaps(self, trials: Sequence[Trial]) -> NDArray[np.intp]:
+        finite = np.isfinite(self.values)
+        if finite.all():
+            return np.zeros(0, np.intp)
+        for trial in trials:
+            for row, column in np.argwhere(np.isinf(trial.values))[:1]:
+                raise InputError(
+                    f"Column {self.nodes[column]!r} is infinite in {trial.row(row)}. "
+                    "Correct the value, or leave the cell empty."
+                )
+        for column in np.flatnonzero(~finite.any(axis=0)) if self.length else ():
+            raise InputError(f"Column {self.nodes[column]!r} is empty. Leave it out.")
+        return np.flatnonzero(~finite.all(axis=1))
+
+    def _standardize(self, gaps: Indices) -> None:
+        """Dividing by a power of two is exact, and keeps every square within range."""
+        x, count = self.values, self.windows(0)
+        first = x[self._starts[self._stops > self._starts][0]].copy()
+        x[gaps] = first
+        x -= first
+        reach = np.maximum(_by_column(np.maximum, x), -_by_column(np.minimum, x))
+        for column in np.flatnonzero(reach <= 4 * np.spacing(abs(first))):
+            raise InputError(f"Column {self.nodes[column]!r} is constant. Leave it out.")
+        x /= np.ldexp(0.5, np.frexp(reach)[1])
+        x -= _by_column(np.add, x) / count
+        x[gaps] = 0
+        x /= np.sqrt(np.einsum("ij,ij->j", x, x) / count)
+        self._total = _by_column(np.add, x)
+
+
+def _by_column(operation: np.ufunc, x: Floats) -> Floats:
+    """A reduction down the columns, which NumPy does far faster on wide rows."""
+    fold = 64 if len(x) > 4096 else 1
+    whole = len(x) - len(x) % fold
+    folded = operation.reduce(x[:whole].reshape(-1, fold * x.shape[1])).reshape(fold, -1)
+    return np.asarray(operation.reduce(np.concatenate([folded, x[whole:]])))
+
+
+def whole_lags(lags: object) -> int:
+    if isinstance(lags, bool) or not isinstance(lags, Integral) or int(lags) < 1:
+        raise InputError(
+            f"lags must be a whole number, 1 or more, not {lags!r}. "
+            "Leave it out to choose it from the data."
+        )
+    return int(lags)

@@ -1,0 +1,136 @@
+"""The sample source: each question of a search is an F-test on one Gram matrix."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+from mdexact import progress
+from mdexact.algebra.balls import Floats
+from mdexact.discovery.md import count_text, too_large
+from mdexact.discovery.seam import Cost, Covariances, Findings, Indices, Part, Questions, margins
+from mdexact.discovery.table import CovarianceTable
+from mdexact.model.nodesets import Masks
+from mdexact.oracle.verdict import Evidence
+from mdexact.sampled.moments import Moments, p_values
+
+REGRESSION_WORK = 1e12
+"""Sets of pasts times the cube of their terms, in one search."""
+SAMPLE_SETS = 100_000_000
+"""F-tests in one round of a search."""
+
+
+class SampleSource:
+    """A test finds a link if all its sets have a p-value of at most `level`, or, in the paper's
+    procedure, if all have a margin above `threshold`. Every past has all the lags of `moments`."""
+
+    def __init__(self, moments: Moments, level: float, threshold: float | None = None) -> None:
+        self.moments, self.nodes = moments, moments.nodes
+        self.level, self.threshold = level, threshold
+        rule = f"at level {level:.3g}" if threshold is None else f"by a margin of {threshold:g}"
+        self._evidence = Evidence("statistical", f"F-tests on {moments.rows:,} rows, {rule}")
+        self._everyone = (1 << len(self.nodes)) - 1
+
+    def dismiss(
+        self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
+    ) -> None:
+        """Nothing is known but the data."""
+
+    def afford(self, cost: Cost) -> None:
+        if cost.sets > SAMPLE_SETS:
+            raise too_large(f"try {count_text(cost.sets)} conditioning sets", SAMPLE_SETS)
+        work = cost.pasts * len(self.moments.gram) ** 3
+        if cost.sets and not cost.full_past and work > REGRESSION_WORK:
+            raise too_large(
+                f"fit {count_text(cost.pasts)} regressions at lags={self.moments.lags}, "
+                f"which is {count_text(work)} units of work",
+                REGRESSION_WORK,
+            )
+
+    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
+        covariances = self.covariances(batches)
+        least = np.where(findings.verdict == Findings.UNTESTED, np.inf, findings.margin)
+        asked_here = np.zeros(least.shape, bool)
+        chunks = [chunk for batch in batches for chunk in batch.chunks()]
+        for asked in progress.track(chunks, "Testing sets"):
+            margin, p_value = self.answers(covariances, asked)
+            findings.record(asked, -p_value, margin, self._evidence)
+            np.minimum.at(least, (asked.source, asked.target), margin.min(axis=1))
+            asked_here[asked.source, asked.target] = True
+        findings.margin[asked_here] = least[asked_here]
+        if self.threshold is None:
+            linked = -findings.strength <= self.level
+        else:
+            linked = least > self.threshold
+        findings.verdict[asked_here] = linked[asked_here]
+
+    def covariances(self, batches: Sequence[Questions]) -> Covariances:
+        """V(U) for every set of pasts in these questions."""
+        if all((asked.pasts == self._everyone).all() for asked in batches):
+            return self._all_pasts
+        self._table.prepare(batches)
+        return self._table
+
+    def answers(self, covariances: Covariances, asked: Questions) -> tuple[Floats, Floats]:
+        """The margin and the p-value of each question."""
+        margin = np.maximum(margins(covariances, asked)[0], 0)
+        return margin, p_values(margin, *self.degrees_of_freedom(asked))
+
+    def degrees_of_freedom(self, asked: Questions) -> tuple[int, NDArray[np.intp]]:
+        """The regressors that each question adds, and the rows that are then to spare."""
+        lags, present = self.moments.lags, int(asked.part is not Part.PAST)
+        pasts = np.array([mask.bit_count() for mask in asked.pasts.tolist()], np.intp)
+        presents = np.array([column.bit_count() for column in range(1 << asked.pool.shape[1])])
+        regressors = 1 + lags * pasts[:, None] + asked.fixed.shape[1] + presents + present
+        return present + lags * (asked.part is not Part.PRESENT), self.moments.rows - regressors
+
+    @cached_property
+    def _all_pasts(self) -> "_AllPasts":
+        return _AllPasts(self.moments)
+
+    @cached_property
+    def _table(self) -> CovarianceTable:
+        self._all_pasts  # noqa: B018 (it refuses a singular Gram matrix)
+        return CovarianceTable(len(self.nodes), self._solve, 2**20 // self.moments.gram.size)
+
+    def _solve(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        size = len(self.nodes)
+        V, counts = np.empty((len(observed), size, size)), observed.sum(axis=1)
+        for count in np.unique(counts):
+            (rows,) = np.nonzero(counts == count)
+            pasts = self.moments.pasts(np.nonzero(observed[rows])[1].reshape(len(rows), count))
+            terms = np.hstack([pasts, np.broadcast_to(np.arange(size), (len(rows), size))])
+            factor = np.linalg.cholesky(self.moments.gram[terms[:, :, None], terms[:, None]])
+            V[rows] = factor[:, -size:, -size:] @ factor[:, -size:, -size:].transpose(0, 2, 1)
+        return V, np.zeros(len(V))
+
+
+class _AllPasts:
+    """V for all pasts, and for all but one, from a single factorization."""
+
+    def __init__(self, moments: Moments) -> None:
+        size, lags = len(moments.nodes), moments.lags
+        nodes = np.arange(size)
+        factor = moments.factor(np.append(moments.pasts(nodes), nodes))
+        self._V = factor[-size:, -size:] @ factor[-size:, -size:].T
+        # The rows of a node span what its lags hold beyond all other lags.
+        duals = lapack.dtrtri(factor[:-size, :-size], lower=True)[0].T
+        weights = (duals @ factor[-size:, :-size].T).reshape(size, lags, size)
+        duals = duals.reshape(size, lags, -1)
+        self._lost = np.zeros((size + 1, size, lags))
+        self._lost[1:] = np.linalg.solve(
+            np.linalg.cholesky(duals @ duals.transpose(0, 2, 1)), weights
+        ).transpose(0, 2, 1)
+
+    def prepare(self, batches: Sequence[Questions]) -> None:
+        """Everything is at hand."""
+
+    def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
+        V = self._V[among[:, :, None], among[:, None]]
+        absent = ((1 << len(self._V)) - 1) ^ pasts
+        if absent.any():
+            lost = self._lost[np.array([m.bit_length() for m in absent.tolist()])[:, None], among]
+            V += lost @ lost.transpose(0, 2, 1)
+        return V, np.zeros(len(V))
