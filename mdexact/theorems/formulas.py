@@ -118,9 +118,9 @@ class Formulas:
         that noise has no term in 1/z. Every past is a causal function of the noises' pasts.
         """
         error, equation = _residual(node, weights), self.equation(node)
-        if node not in error or node not in equation or not all(map(is_causal, weights.values())):
+        if error.keys() != equation.keys() or not all(map(is_causal, weights.values())):
             return None
-        A = error[node] / equation[node]
+        A = error[min(error)] / equation[min(error)]
         if error != {k: A * entry for k, entry in equation.items()} or not is_causal(A):
             return None
         mirrored = (A * self.net.noise[node].spectrum).reflected()

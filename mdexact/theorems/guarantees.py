@@ -33,7 +33,7 @@ def feedthrough_test(study: Study) -> list[Tally]:
 
 
 def strict_causality(study: Study) -> list[Tally]:
-    """III.6, for each ordered pair: one set makes the filters in both directions strictly causal."""
+    """III.6, for each ordered pair: one set makes both filters strictly causal."""
     outcome = study.outcome("exhaustive")
     tally = _sound(Tally(), study, outcome, ["feedthrough"])
     return [_sound(tally, study, outcome, ["feedthrough"], forwards=False)]

@@ -81,7 +81,7 @@ def _check_filter(study: Study, tally: Tally, sets: Sets, formula: formulas.Form
         if row not in found and refuted[row]:
             detail = f"The error of {name} from {listed(given)} is not that of the formula."
             return case | {"detail": detail}
-        true = found[row] if row in found else estimate.weights if estimate else {}
+        true = found.get(row, estimate.weights if estimate else {})
         node = min(k for k in {*true, *weights} if true.get(k, ZERO) != weights.get(k, ZERO))
         right, wrong = (str(each.get(node, ZERO)) for each in (true, weights))
         detail = (

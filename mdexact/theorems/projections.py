@@ -55,6 +55,7 @@ class Probed(LDIM):
         vars(self).update(
             nodes=(*net.nodes, *(f"probe {k}" for k in range(len(probes)))),
             parameters=net.parameters,
+            free_parameters=(),
             links={**net.links, **links},
             unstable_links=net.unstable_links,
             noise=(*net.noise, *white),
@@ -101,21 +102,29 @@ class Projections(ExactSource):
         low, high = self.errors(Sets(*map(np.concatenate, zip(fewer, more, strict=True))))
         count, size = len(fewer.target), len(self.nodes)
         truths = np.where(high[count:] < low[:count], NO, exact)
+        kept, given = (sets.presents | sets.pasts << size for sets in (fewer, more))
         (rows,) = np.nonzero(truths == OPEN)
-        for row in rows[np.argsort(more.pasts[rows], kind="stable")].tolist():
+        for row in rows[np.argsort(-given[rows], kind="stable")].tolist():
             if first_failure and (truths == NO).any():
                 break
-            kept, given = (int(s.presents[row]) | int(s.pasts[row]) << size for s in (fewer, more))
-            if not self._graph.reached(int(more.target[row]), given) & given & ~kept:
-                truths[row] = YES
-            elif (zero := self._climb(fewer.prediction(row), more.prediction(row))) is not None:
-                truths[row] = zero
+            if truths[row] != OPEN:
+                continue
+            target, least, most = int(more.target[row]), int(kept[row]), int(given[row])
+            if not self._graph.reached(target, most) & most & ~least:
+                zero: bool | None = True
+            else:
+                zero = self._climb(fewer.prediction(row), more.prediction(row))
+            if zero:  # Every set between the two has the same error, so the widest go first.
+                between = (more.target == target) & (least & ~kept | given & ~most == 0)
+                truths[between & (truths == OPEN)] = YES
+            elif zero is not None:
+                truths[row] = NO
         return truths
 
     def positive(self, pasts: Masks) -> Truths:
         """Whether each Riccati equation is proved to have a stable predictor of full rank."""
         truths = np.where(np.isfinite(self.errors(Sets.of(0, pasts, 0))[1]), YES, OPEN)
-        for row in np.flatnonzero(truths == OPEN):
+        for row in np.flatnonzero(truths == OPEN).tolist():
             prediction = Sets.of(0, pasts, 0).prediction(row)
             if any(self._ladder.error(prediction, b) > 0 for b in precisions(self._wiring)):
                 truths[row] = YES

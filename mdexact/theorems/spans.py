@@ -31,7 +31,7 @@ def spans(study: Study) -> list[Tally]:
     tally, nodes, formulas = Tally(), study.nodes, study.formulas
     subsets = np.arange(1, study.everyone + 1)
     # Rows that are independent at infinity are independent as rational functions.
-    rank = [len(study.direct_term.take(members(mask)).echelon()[1]) for mask in subsets]
+    rank = [len(study.direct_term.take(members(mask)).echelon()[1]) for mask in subsets.tolist()]
     unique = np.where(rank == np.bitwise_count(subsets), YES, OPEN)
     tally.add_all(
         agree(unique, study.projections.positive(subsets)),
@@ -151,7 +151,7 @@ def recursiveness(study: Study) -> list[Tally]:
         delayed == perfect.recursive == study.net.hypotheses.recursive.holds,
         lambda: {"detail": "The graph and H disagree on whether every loop has a delay."},
     )
-    for edge in sorted(set(product(study.nodes, repeat=2)) - perfect.single):
+    for edge in sorted(set(product(study.nodes, study.nodes)) - perfect.single):
         graph = Representation(study.nodes, perfect.single | {edge}, perfect.double - {edge})
         detail = f"With {' -> '.join(edge)} the graph is recursive, and the model is not."
         tally.add(delayed or not graph.recursive, lambda: {"edge": list(edge), "detail": detail})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mdexact import progress
+from mdexact.algebra.parametric import values_needed
 from mdexact.discovery.md import count_text
 from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.hypotheses import Hypothesis
@@ -137,6 +138,8 @@ def verify(net: Any, claims: str | Iterable[str] | None = None) -> Report:
     """Check some claims, by default all, in their corrected form and as printed."""
     names = claim_names(claims)
     net = subject(net, "exact")
+    if net.free_parameters:
+        raise values_needed(net.free_parameters, "The claims are checked at given values.")
     study = Study(net)
     for name in names:
         if (most := CLAIMS[name].nodes) is not None and study.size > most:
