@@ -1,0 +1,60 @@
+"""`mdexact simulate`: from a model to a CSV file."""
+
+import os
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from mdexact.cli import options
+from mdexact.cli.bar import progress_bar
+from mdexact.cli.render import print_text
+from mdexact.errors import InputError
+from mdexact.output import replacing
+from mdexact.progress import report
+
+Samples = Annotated[int, typer.Option(metavar="N", help="Rows of one series.")]
+Seed = Annotated[int, typer.Option(metavar="K", help="The same seed gives the same numbers.")]
+Distribution = Annotated[
+    str, typer.Option(metavar="NAME", help="The noise: gaussian, uniform, laplace or student-t.")
+]
+
+
+def simulate(
+    model: options.Model,
+    samples: Samples = 1000,
+    seed: Annotated[
+        int | None, typer.Option(metavar="K", help="Without a seed, every run differs.")
+    ] = None,
+    distribution: Distribution = "gaussian",
+    df: Annotated[float, typer.Option(metavar="NU", help="Degrees of freedom of student-t.")] = 5,
+    out: Annotated[
+        str, typer.Option("--out", "-o", metavar="FILE", help="A file, or - for standard output.")
+    ] = "-",
+    settings: options.Settings = None,
+) -> None:
+    """Draw stationary samples of a model, as CSV with one column a node."""
+    from mdexact.sampled.layout import header_line
+    from mdexact.sampled.simulation import Simulator
+
+    def pieces() -> Iterator[str]:
+        """Whole lines, without the last line end."""
+        net = options.load_model(model, settings)
+        chunks = Simulator(net, distribution, df=df).chunks(samples, seed)
+        yield header_line(net.nodes)
+        row, done = ",".join(["%r"] * len(net.nodes)), 0
+        for chunk in filter(len, chunks):
+            yield "\n".join([row] * len(chunk)) % tuple(chunk.ravel().tolist())
+            report("Writing samples", done := done + len(chunk), samples)
+
+    if out == "-":
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+        for piece in pieces():
+            print_text(piece)
+        return
+    paths = [os.path.expanduser(path) for path in (model, out)]
+    if all(map(os.path.exists, paths)) and os.path.samefile(*paths):
+        raise InputError(f"{out} is the model itself. Give the data another name.")
+    with progress_bar(), replacing(out) as scratch, scratch.open("w", encoding="utf-8") as file:
+        file.writelines(f"{piece}\n" for piece in pieces())
