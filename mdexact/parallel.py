@@ -1,8 +1,11 @@
 """Independent jobs on all cores, with progress."""
 
 import signal
+import sys
 import warnings
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from multiprocessing import resource_tracker
 from typing import TypeVar
 
 from mdexact.errors import InputError
@@ -39,13 +42,15 @@ def parallel_map(
     """
     from joblib import Parallel, delayed, parallel_config
 
+    count = min(workers(jobs), max(total, 1))
     with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_interrupts):
         pool = Parallel(
-            min(workers(jobs), max(total, 1)),
+            count,
             return_as="generator" if ordered else "generator_unordered",
         )
     report(description, 0, total)
-    results = pool(delayed(_quietly)(function, item) for item in items)
+    with _interrupts_held() if count > 1 else nullcontext():
+        results = pool(delayed(_quietly)(function, item) for item in items)
     try:
         for done, result in enumerate(results, 1):
             report(description, done, total)
@@ -63,3 +68,17 @@ def _quietly(function: Callable[[Item], Result], item: Item) -> Result:
 
 def _ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Ctrl-C waits for the block's end. Workers launched in it never see one, even as they load."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it lifts the hold
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
