@@ -12,7 +12,8 @@ from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.enclosure import margin
 from mdexact.certificates.checker.recheck import encloses, named_set
 from mdexact.certificates.checker.sets import Search, Test
-from mdexact.certificates.proofs import Equations, witness
+from mdexact.certificates.equations import Equations
+from mdexact.certificates.filters import witness
 from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, LimitError
@@ -56,6 +57,8 @@ def certify(
         )
     net = load(net)
     document.require_model(model := net.to_dict())
+    if method == "md" and search in document.SEARCHES and max_set is None:
+        Search(net, method, search, None).require_affordable(_expected_links(net))
     result = reconstruct(net, method, search, max_set=max_set)
     found = result.to_dict()
     max_set = None if max_set is None else min(int(max_set), len(net.nodes))
@@ -101,6 +104,13 @@ def certify(
     if len(text) > document.CHARACTERS:
         raise LimitError(f"The certificate is beyond the limit of {document.CHARACTERS:,} bytes.")
     return Certificate(result, text)
+
+
+def _expected_links(net: LDIM) -> set[Test]:
+    """The tests that link unless paths cancel. They show early that a search is too large."""
+    links = [(pair, link) for pair, link in net.links.items() if pair[0] != pair[1]]
+    instant = {Test("feedthrough", *sorted(pair)) for pair, link in links if link.delay == 0}
+    return instant | {Test("delayed", *pair) for pair, link in links if link.delay > 0}
 
 
 def _prove_link(

@@ -39,8 +39,8 @@ class System:
                 chains[source, a, target][target] = b
             elif source not in pasts:
                 chains[source, a, None][target] = b
-        for (source, a, _), numerators in chains.items():
-            self._add_chain("feed", source, a, numerators)
+        for (source, poles, _), numerators in chains.items():
+            self._add_chain("feed", source, poles, numerators)
 
     def _add_chain(self, inlet: str, column: int, a: Taps, numerators: dict[int, Taps]) -> None:
         """State k of a chain is its input through 1/a, k steps ago."""

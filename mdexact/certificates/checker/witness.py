@@ -35,7 +35,8 @@ def check_witness(
     """Reject a witness unless it is the Wiener filter of the target from both sides."""
     nodes = _ancestors(net, more.pasts)
     _afford(net, nodes, witness, budget)
-    field, weights = _field(witness["field"]), {}
+    field = _field(witness["field"])
+    weights: dict[int, tuple[Polynomial, Polynomial]] = {}
     for part in witness["filters"]:
         name = part["node"]
         if name not in net.nodes or (node := net.index(name)) not in fewer.pasts - weights.keys():
@@ -48,7 +49,7 @@ def check_witness(
         weights[node] = -top, bottom
     poles, tops = _common_denominator([(ONE.numerator, ONE.denominator), *weights.values()])
 
-    closed, noises = _closed_loop(net, nodes), [net.noise[node].spectrum for node in nodes]
+    closed, noises = closed_loop(net, nodes), [net.noise[node].spectrum for node in nodes]
     for other in sorted(more.pasts):
         back = [f.reflected() * noise for f, noise in zip(closed[other], noises, strict=True)]
         spectra = (
@@ -90,10 +91,10 @@ def _afford(net: LDIM, nodes: list[int], witness: Any, budget: Budget) -> None:
     if field := witness["field"]:
         numbers += [*field["modulus"], field["low"], field["high"]]
         degree *= len(field["modulus"])
-    budget.spend(10 * terms**2 * degree, 4 * max(map(len, numbers), default=0))
+    budget.spend(2 * terms**2 * degree, 4 * max(map(len, numbers), default=0))
 
 
-def _closed_loop(net: LDIM, nodes: list[int]) -> dict[int, list[RationalFunction]]:
+def closed_loop(net: LDIM, nodes: list[int]) -> dict[int, list[RationalFunction]]:
     """The rows of (I - H)^-1."""
     rows = [[int(i == j) - net.links.get((i, j), ZERO) for i in nodes] for j in nodes]
     inverse = Matrix.of(rows, len(nodes)).inverse().rows

@@ -1,27 +1,22 @@
-"""Find the numbers that a certificate stores. The checker confirms each before it is kept."""
+"""Find the matrices of each enclosure. The checker confirms them before they are kept."""
 
 from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx, fmpq, fmpq_poly
+from flint import arb, fmpq
 
 from mdexact.algebra.balls import DOUBLES
-from mdexact.algebra.conjugates import isolates
-from mdexact.algebra.numberfield import NumberField, common_field, rising_precision
 from mdexact.algebra.precise import ArbMatrix, precision
-from mdexact.algebra.scalars import Polynomial
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import BITS, Rejected
 from mdexact.certificates.checker.enclosure import Enclosure
-from mdexact.certificates.checker.sets import Given, Nodes
+from mdexact.certificates.checker.sets import Nodes
 from mdexact.certificates.checker.system import System
-from mdexact.certificates.checker.witness import FIELD_DEGREE, check_witness
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import Wiring
-from mdexact.model.signals import Prediction, Signal
-from mdexact.spectral.closedform import Problem
+from mdexact.model.signals import Signal
 from mdexact.spectral.riccati import solve_riccati
 from mdexact.spectral.sandwich import sandwich
 
@@ -50,7 +45,9 @@ class Equations(dict[Nodes, Enclosure]):
                 self[pasts] = Enclosure(self._net, pasts, entry, self._budget)
                 self.entries[pasts] = entry
                 return
-        raise LimitError(f"A link is too weak to enclose in a certificate's {BITS} bits.")
+        raise LimitError(
+            f"A link is too weak, or the model too badly scaled, for a certificate's {BITS} bits."
+        )
 
 
 @np.errstate(all="ignore")
@@ -65,10 +62,13 @@ def _equation(net: LDIM, pasts: Nodes, bits: int) -> dict[str, Any]:
         ones = dict.fromkeys(enumerate(sorted(pasts)), fmpq(1))
         seen = arithmetic.approximate(arithmetic.matrix((len(pasts), size), ones))
         guess = solve_riccati(system, seen.mT @ seen, arithmetic)
-        # Wide enough that rounding to `bits` cannot undo the sandwich's inequalities.
-        step = 4 * sandwich(system, seen.mT @ seen, guess, arithmetic).step
-        step += 64 * arithmetic.resolution * (1 + arithmetic.norm(guess.P))
-        spread = guess.X * step
+        bounds = sandwich(system, seen.mT @ seen, guess, arithmetic)
+        # Wide enough that neither rounding to `bits` nor the checker's resolution hides it.
+        P, V, K, F = map(
+            arithmetic.norm, (guess.P, bounds.V, guess.K, system.A - guess.K @ system.C)
+        )
+        rounding = 4 * arithmetic.resolution * (1 + P + V) * (1 + F**2 + K**2)
+        spread = guess.X * (4 * bounds.step + rounding)
         return {
             "pasts": [net.nodes[node] for node in sorted(pasts)],
             "bits": bits,
@@ -98,52 +98,3 @@ def _dyadic(matrix: Any, bits: int, symmetric: bool) -> dict[str, Any]:
         "exponent": exponent,
         "rows": [[rounded(m, e - exponent) for m, e in row] for row in parts],
     }
-
-
-def witness(net: LDIM, target: int, fewer: Given, more: Given, budget: Budget) -> dict[str, Any]:
-    """The exact Wiener filter of a set that separates. It is the same from either side."""
-    for degree, given in (4, fewer), (4, more), (FIELD_DEGREE, fewer), (FIELD_DEGREE, more):
-        pasts = frozenset(Signal(node, 1) for node in given.pasts)
-        with suppress(LimitError):
-            problem = Problem(net, Prediction(Signal(target), pasts, given.presents))
-            components = problem.exact_filter(problem.solve(degree)).components
-            break
-    else:
-        raise LimitError(
-            f"A cancellation in the prediction of {net.nodes[target]} has no exact filter within "
-            f"a certificate's limits (a field of degree {FIELD_DEGREE}). Try the 'local' search."
-        )
-    filters = {node: part for node, part in sorted(components.items()) if part}
-    field, _ = common_field(
-        c for f in filters.values() for c in f.numerator.coeffs() + f.denominator.coeffs()
-    )
-
-    def written(p: Polynomial) -> list[list[str]]:
-        terms = common_field(p.coeffs())[1]
-        polys = (field.coordinates(c) if field else fmpq_poly([c]) for c in terms)
-        return [list(map(str, poly.coeffs())) for poly in polys]
-
-    stored = {
-        "field": _field(field) if field else None,
-        "filters": [
-            {
-                "node": net.nodes[node],
-                "numerator": written(part.numerator),
-                "denominator": written(part.denominator),
-            }
-            for node, part in filters.items()
-        ],
-    }
-    check_witness(net, target, fewer, more, stored, budget)
-    return stored
-
-
-def _field(field: NumberField) -> dict[str, Any]:
-    for bits in rising_precision():
-        root = +field.root()
-        with ctx.workprec(2 * bits):
-            if isolates(field.modulus, arb(root.mid(), 16 * root.rad())):
-                break
-    mid, radius = root.mid().fmpq(), root.rad().fmpq()
-    modulus = list(map(str, field.modulus.coeffs()))
-    return {"modulus": modulus, "low": str(mid - radius), "high": str(mid + radius)}
