@@ -20,8 +20,10 @@ from mdexact.spectral.innovations import Innovations, balanced
 from mdexact.spectral.predictor import precisions
 from mdexact.theorems.report import NO, OPEN, YES, Truths
 
-HARD_INSTANCES = 1000
-"""Questions on one network that may go beyond doubles and structure. Later ones stay open."""
+ALGEBRA_INSTANCES = 1000
+"""Instances on one network that may need algebra. Later ones stay open."""
+OPEN_INSTANCES = 3
+"""Instances on one network that may exhaust the ladder. Later ones do not climb it."""
 
 
 class Sets(NamedTuple):
@@ -68,6 +70,7 @@ class Projections(ExactSource):
     def __init__(self, net: LDIM) -> None:
         super().__init__(net)
         self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
+        self._by_algebra = self._open = 0
 
     def errors(self, sets: Sets) -> tuple[Floats, Floats]:
         """Bounds on each error variance, in its target's balanced units."""
@@ -147,8 +150,12 @@ class Projections(ExactSource):
         )
 
     def _climb(self, fewer: Prediction, more: Prediction) -> bool | None:
-        if (fewer, more) not in self._hard and len(self._hard) < HARD_INSTANCES:
-            self._hard[fewer, more] = self._ladder.by_numbers(fewer, more, skip_doubles=True).value
+        spent = self._by_algebra >= ALGEBRA_INSTANCES or self._open >= OPEN_INSTANCES
+        if (fewer, more) not in self._hard and not spent:
+            verdict = self._ladder.by_numbers(fewer, more, skip_doubles=True)
+            self._hard[fewer, more] = verdict.value
+            self._by_algebra += verdict.evidence.kind == "algebra"
+            self._open += not verdict.decided
         return self._hard.get((fewer, more))
 
     @cached_property

@@ -1,0 +1,177 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+import mdexact as mx
+from mdexact import limits
+from mdexact.algebra.rational import RationalFunction, Z
+from mdexact.discovery import exact, searches
+from mdexact.model import realization
+from mdexact.model.hypotheses import Hypothesis
+from mdexact.theorems import formulas, projections, study
+from mdexact.theorems.verify import CLAIMS
+from tests.cases import CASES, network
+
+SECTION_II = {"II.1", "II.2", "II.3", "II.4", "Observation 1"}
+
+
+def corrected(report):
+    return {each.claim: each for each in report if each.form == "corrected"}
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if "exhaustive" in CASES[name]])
+def test_no_corrected_claim_fails_on_a_known_case(name):
+    report = mx.verify(network(name))
+    assert report.passed and not report.undecided
+    results = corrected(report)
+    assert list(results) == list(CLAIMS)
+    applying = {claim for claim, result in results.items() if result.applies}
+    assert applying | {"III.4"} == (
+        set(CLAIMS) if network(name).hypotheses else SECTION_II | {"III.4"}
+    )
+    assert all(results[claim].holds is True for claim in applying)
+    assert json.loads(json.dumps(report.to_dict())) == report.to_dict()
+
+
+def test_instances_are_counted_vacuous_ones_too():
+    results = corrected(mx.verify(mx.LDIM(nodes=list("abcd"))))
+    assert results["III.2"].instances == results["II.4"].instances == 4 * 3**3
+    assert results["III.3"].instances == 12 * 3**2
+    assert results["III.4"].instances == results["III.5"].instances == 12
+    assert results["MD"].instances == 6 + 12
+
+
+def test_a_broken_hypothesis_is_named():
+    (entry, *_) = mx.verify("hyp_algebraic_loop", "MD").to_dict()["claims"]
+    assert (entry["holds"], entry["instances"], entry["status"]) == (None, 0, "does not apply")
+    assert "not recursive" in entry["reason"]
+
+
+def test_an_unproved_hypothesis_turns_a_failure_into_a_doubt():
+    net = mx.load("IV_two_way_delay")
+    vars(net)["hypotheses"] = replace(net.hypotheses, well_posed=Hypothesis(None, "Too costly."))
+    assert [each.holds for each in mx.verify(net, "MD")] == [True, True, None]
+
+
+def test_irrational_noise_predictors_are_exact():
+    links = {"a -> b": "1 + 1/z", "b -> b": "0.5/z", "b -> c": "sqrt(2)"}
+    net = mx.LDIM(links=links, noise={"b": {"spectrum": "z + 4 + 1/z"}})
+    assert [each.holds for each in mx.verify(net, ["III.2", "III.3"])][:3] == [True, False, True]
+
+
+def test_past_a_budget_a_claim_is_undecided(monkeypatch):
+    monkeypatch.setattr(formulas, "NOISE_FIELD_DEGREE", 1)
+    report = mx.verify(mx.LDIM(noise={"a": {"spectrum": "z + 4 + 1/z"}}), "III.2")
+    assert report.passed and len(report.undecided) == 2
+    assert "budget" in report.undecided[0].reason
+    monkeypatch.setattr(limits, "FIELD_DEGREE", 0)
+    assert mx.verify("III3b_printed_misses", "III.3").undecided
+
+
+def test_a_network_on_which_doubles_prove_nothing_is_still_decided():
+    links = {f"y{k} -> y{k + 1}": "0.5 + 1/z" for k in range(5)}
+    net = mx.LDIM(links=links, noise={"y0": {"filter": "1/(1 - 0.9999999/z)"}})
+    assert [each.holds for each in mx.verify(net, "II.4")] == [True]
+
+
+def test_spellings():
+    typed = ["obs2", "iii.2", "Theorem III.3", "md, II-4", "3.6", "Observation_1"]
+    assert list(corrected(mx.verify("fig4", typed))) == [
+        *("II.4", "III.2", "III.3", "III.6", "Observation 1", "Observation 2", "MD")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("claims", "cause"), [("III.9", "'III.9'.*local"), ([], "at least"), (7, "'7'")]
+)
+def test_unknown_claims_are_refused(claims, cause):
+    with pytest.raises(mx.InputError, match=cause):
+        mx.verify("fig4", claims)
+
+
+def test_free_parameters_need_values():
+    with pytest.raises(mx.InputError, match="free parameters a, b, c"):
+        mx.verify(network("minimal_var"), "III.1")
+
+
+def test_only_local_takes_a_large_network():
+    links = {f"y{k} -> y{k + 1}": ["0.5", "1/(z - 0.5)"][k % 2] for k in range(70)}
+    net = mx.LDIM(links=links, noise={"y3": {"filter": "1 + 2/z"}})
+    with pytest.raises(mx.LimitError, match="'local'"):
+        mx.verify(net)
+    assert [each.holds for each in mx.verify(net, "local")] == [True]
+
+
+def failing(net):
+    report = mx.verify(net)
+    assert all(each.witness["detail"] for each in report.failed)
+    return {each.claim for each in report.failed}
+
+
+def test_a_transposed_realization_is_caught(monkeypatch):
+    def transposed(net, *args, **options):
+        wrong = projections.Probed(net, [])
+        vars(wrong)["links"] = {(j, i): link for (i, j), link in net.links.items()}
+        return realization.wire(wrong, *args, **options)
+
+    for module in exact, study:
+        monkeypatch.setattr(module, "wire", transposed)
+    assert failing("benchmark") >= {"II.3", "III.1", "III.2", "III.3", "III.5", "MD", "local"}
+
+
+def test_a_transposed_formula_is_caught(monkeypatch):
+    class Transposed(formulas.Formulas):
+        def __init__(self, net):
+            super().__init__(net)
+            self.rows = [{t: f for (s, t), f in net.links.items() if s == k} for k in range(3)]
+
+    monkeypatch.setattr(study, "Formulas", Transposed)
+    assert "III.2" in failing("FN_paths_strictly_causal")
+
+
+def test_a_dropped_own_past_is_caught(monkeypatch):
+    errors = projections.Projections.errors
+
+    def forgetful(self, sets):
+        return errors(self, sets._replace(pasts=sets.pasts & ~(1 << sets.target)))
+
+    monkeypatch.setattr(projections.Projections, "errors", forgetful)
+    assert failing("benchmark") >= {"III.2", "III.3", "MD", "local"}
+
+
+def test_a_formula_without_the_own_past_is_caught(monkeypatch):
+    right = formulas.parent_filter
+
+    def forgetful(node, row, F):
+        return {k: weight for k, weight in right(node, row, F).items() if k != node}
+
+    monkeypatch.setattr(formulas, "parent_filter", forgetful)
+    assert "III.2" in failing("benchmark")
+
+
+def test_a_factor_that_is_not_minimum_phase_is_caught(monkeypatch):
+    wrong = (1 - RationalFunction.from_delay_form([1], [1, 2])) * Z
+    right = formulas.noise_predictor
+    monkeypatch.setattr(formulas, "noise_predictor", lambda s: right(s) if s.is_constant else wrong)
+    net = mx.LDIM(links={"a -> b": "1/z"}, noise={"b": {"filter": "1 + 2/z"}})
+    (failure,) = mx.verify(net, "III.2").failed
+    assert failure.witness["target"] == "b"
+
+
+def test_a_wrong_innovation_covariance_is_caught(monkeypatch):
+    solve = exact.ExactSource._solve
+
+    def inflated(self, observed):
+        V, slack = solve(self, observed)
+        return V * (1 + 1e-6), slack
+
+    monkeypatch.setattr(exact.ExactSource, "_solve", inflated)
+    assert failing("benchmark") >= {"II.3", "III.2", "local"}
+
+
+def test_a_search_that_tries_too_few_sets_is_caught(monkeypatch):
+    monkeypatch.setattr(study.Study, "blankets", [0, 0, 0])
+    assert "Observation 2" in failing("IV_prose_quantifier")
+    monkeypatch.setattr(searches, "local", lambda neighbours: searches.exhaustive(3))
+    assert "local" in failing("FN_paths_strictly_causal")
