@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mdexact.algebra.symbolic import z as z
     from mdexact.discovery.reconstruct import reconstruct as reconstruct
     from mdexact.discovery.result import Reconstruction as Reconstruction
+    from mdexact.discovery.sweep import sweep as sweep
     from mdexact.errors import Error as Error
     from mdexact.model.files import load as load
     from mdexact.model.ldim import LDIM as LDIM
@@ -24,6 +25,7 @@ _HOMES = {
     "z": "algebra.symbolic",
     "reconstruct": "discovery.reconstruct",
     "Reconstruction": "discovery.result",
+    "sweep": "discovery.sweep",
     "Error": "errors",
     "InputError": "errors",
     "LimitError": "errors",
@@ -39,6 +41,12 @@ _HOMES = {
     "Spectrum": "spectral.spectrum",
     "examples": "model.files",
     "save": "model.files",
+    "simulate": "sampled.simulation",
+    "read_data": "sampled.files",
+    "f_test": "sampled.ftest",
+    "infer": "sampled.inference",
+    "calibrate": "sampled.calibration",
+    "roc": "sampled.experiment",
     "verify": "theorems.verify",
     "certify": "certificates.certify",
     "recheck": "certificates.checker.recheck",

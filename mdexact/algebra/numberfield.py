@@ -326,6 +326,8 @@ def compositum(first: NumberField, second: NumberField) -> NumberField:
 def common_field(scalars: Iterable[Any]) -> tuple[NumberField | None, list[Any]]:
     """One field that holds all `scalars`, or None if they are rational, and the scalars in it."""
     listed = [x.exact() if hasattr(x, "exact") else x for x in scalars]
+    if any(hasattr(x, "names") for x in listed):  # With free parameters there is no such field.
+        return None, listed
     fields = dict.fromkeys(x.field for x in listed if isinstance(x, Algebraic))
     if not fields:
         return None, [fmpq(x) for x in listed]

@@ -20,6 +20,7 @@ from flint import fmpq, fmpq_poly, fmpz
 
 from mdexact import limits
 from mdexact.algebra import constants
+from mdexact.algebra.parametric import Symbolic
 from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, fields, height_bits
 from mdexact.errors import LimitError, ModelError
@@ -144,10 +145,10 @@ class _Parser:
 
     def call(self, name: str) -> Scalar:
         if name in _ROOTS:
-            return _ROOTS[name](self.argument(None).at_infinity)
+            return _ROOTS[name](_number(self.argument(None).at_infinity))
         if name in _CIRCULAR:
             turn = self.argument(None if "pi" in self.parameters else "pi") / Z
-            if not turn.is_constant or not isinstance(turn.at_infinity, fmpq):
+            if not turn.is_constant or not isinstance(_number(turn.at_infinity), fmpq):
                 raise ModelError(f"{name} takes a rational multiple of pi. {_ALGEBRAIC_ONLY}")
             return _CIRCULAR[name](turn.at_infinity)
         p = self.argument(next(filter(NAME.fullmatch, reversed(self.tokens)), "x"))
@@ -195,13 +196,24 @@ def _decimal(whole: str, fraction: str, exponent: str) -> Scalar:
     return fmpq(fmpz(whole + fraction)) * fmpq(10) ** shift
 
 
+def _number(scalar: Scalar) -> Scalar:
+    if isinstance(scalar, Symbolic):
+        raise ModelError(
+            "A free or swept parameter cannot stand in a root, an angle or an exponent. "
+            "Give it a value, or make the root or the cosine itself the parameter."
+        )
+    return scalar
+
+
 def _raised(base: RationalFunction, exponent: RationalFunction) -> RationalFunction:
-    if not exponent.is_constant or not isinstance(exponent.at_infinity, fmpq):
+    if not exponent.is_constant or not isinstance(_number(exponent.at_infinity), fmpq):
         raise ModelError("An exponent must be a whole number or a fraction, as in z^-2 or 2^(1/3).")
     if (order := exponent.at_infinity.q) != 1:
         if not base.is_constant:
             raise ModelError("The exponent of a function of z must be a whole number, as in z^-2.")
-        base = RationalFunction.constant(constants.positive_root(base.at_infinity, int(order)))
+        base = RationalFunction.constant(
+            constants.positive_root(_number(base.at_infinity), int(order))
+        )
     power = int(exponent.at_infinity.p)
     largest = 4 * limits.DIGITS
     if abs(power) > largest:

@@ -157,6 +157,9 @@ def gcd(p: Any, q: Any) -> Any:
     p, q = p.right_shift(i), q.right_shift(j)
     if p.degree() == 0 or q.degree() == 0 or _proved_coprime(p, q):
         return fmpq_poly([1]).left_shift(min(i, j))
+    for c in p.coeffs() + q.coeffs():
+        if hasattr(c, "common_divisor") and (found := c.common_divisor(p, q)) is not None:
+            return found.left_shift(min(i, j))
     while q.degree() >= 0:
         q = monic(q)
         p, q = q, p % q

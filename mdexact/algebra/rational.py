@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NoReturn, TypeAlias
 
+from mdexact.algebra.parametric import names_in
 from mdexact.algebra.polynomials import gcd
 from mdexact.algebra.scalars import Polynomial, Scalar, fields, polynomial, reverse, to_text
 
@@ -65,6 +66,17 @@ class RationalFunction:
     def is_constant(self) -> bool:
         """Whether the function does not depend on z."""
         return self.degree == 0
+
+    @property
+    def is_parametric(self) -> bool:
+        """Whether the function depends on a free parameter."""
+        return bool(names_in(self.numerator.coeffs() + self.denominator.coeffs()))
+
+    @property
+    def may_feed_through(self) -> bool:
+        """Whether it has no delay, for some values at least: 1/(a z + 1) has none at a = 0."""
+        poles = self.denominator.coeffs()
+        return self.delay == 0 or any(not c.bottom.is_one() for c in poles if names_in([c]))
 
     @property
     def is_causal(self) -> bool:

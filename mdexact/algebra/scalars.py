@@ -11,9 +11,10 @@ from flint import arb, fmpq, fmpq_poly, fmpz
 
 from mdexact.algebra import polynomials
 from mdexact.algebra.numberfield import Algebraic, NumberField
+from mdexact.algebra.parametric import Parametric, Symbolic, values_needed
 
 Scalar: TypeAlias = Any
-"""An `fmpq`, an `Algebraic`, or a `Deferred` one of those."""
+"""An `fmpq`, an `Algebraic`, a `Deferred` one of those, or with free parameters a `Symbolic`."""
 Polynomial: TypeAlias = Any
 """An `fmpq_poly`, or a `GenericPolynomial` where some coefficient is not an `fmpq`."""
 
@@ -31,9 +32,14 @@ def reverse(p: Polynomial) -> Polynomial:
 def height_bits(p: Polynomial) -> int:
     """Bits of the longest integer in `p`, written over a common denominator."""
     if not isinstance(p, fmpq_poly):
-        parts = (getattr(c, "poly", None) or fmpq_poly([c]) for c in map(exact, p.coeffs()))
-        return max(map(height_bits, parts))
+        return max(height_bits(_coordinates(exact(c))) for c in p.coeffs())
     return max(p.numer().height_bits(), p.denom().bit_length())
+
+
+def _coordinates(scalar: Scalar) -> fmpq_poly:
+    if isinstance(scalar, Parametric):
+        return fmpq_poly(scalar.top.coeffs() + scalar.bottom.coeffs())
+    return getattr(scalar, "poly", None) or fmpq_poly([scalar])
 
 
 def fields(*some: Polynomial) -> set[NumberField]:
@@ -43,7 +49,9 @@ def fields(*some: Polynomial) -> set[NumberField]:
 
 
 def to_arb(scalar: Scalar) -> arb:
-    """A ball that holds `scalar`, at the current precision."""
+    """A ball that holds `scalar`, at the current precision. Every float starts here."""
+    if isinstance(scalar, Symbolic):
+        raise values_needed(scalar.names)
     return arb(scalar) if isinstance(scalar, polynomials.RATIONAL) else scalar.to_arb()
 
 
@@ -66,9 +74,9 @@ def to_text(scalar: Scalar) -> str:
     """
     scalar = exact(scalar)
     if not isinstance(scalar, fmpq):
-        from mdexact.algebra.closedform import number_to_sympy
+        from mdexact.algebra.formulas import scalar_to_sympy
 
-        return f"({number_to_sympy(scalar)})".replace("**", "^")
+        return f"({scalar_to_sympy(scalar)})".replace("**", "^")
     fraction = str(scalar)
     places = scalar.q.bit_length()
     scaled = abs(scalar) * fmpz(10) ** places

@@ -2,7 +2,7 @@
 
 import sympy
 
-from mdexact.algebra.closedform import number_to_sympy
+from mdexact.algebra.formulas import scalar_to_sympy
 from mdexact.algebra.parser import as_text, parse
 from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import Polynomial, Scalar, exact
@@ -13,7 +13,7 @@ z = sympy.Symbol("z")
 def to_sympy(value: RationalFunction | Scalar) -> sympy.Expr:
     """The exact SymPy expression of a scalar, or of a rational function in `z`."""
     if not isinstance(value, RationalFunction):
-        return number_to_sympy(exact(value))
+        return scalar_to_sympy(exact(value))
     if not any(value.denominator.coeffs()[:-1]):
         return _sum(value.numerator, value.denominator.degree())
     return _sum(value.numerator) / _sum(value.denominator)

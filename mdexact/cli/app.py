@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 from mdexact import __version__
-from mdexact.cli import examples, reconstruct, wiener
+from mdexact.cli import (
+    calibrate,
+    examples,
+    factor,
+    infer,
+    recheck,
+    reconstruct,
+    roc,
+    simulate,
+    sweep,
+    verify,
+    wiener,
+)
 from mdexact.cli.endings import CleanEndings
 from mdexact.cli.render import print_text
 
@@ -42,4 +54,12 @@ def main(
 
 app.command()(reconstruct.reconstruct)
 app.command()(wiener.wiener)
+app.command()(factor.factor)
+app.command()(verify.verify)
+app.command()(simulate.simulate)
+app.command()(infer.infer)
+app.command()(calibrate.calibrate)
+app.command()(roc.roc)
+app.command()(sweep.sweep)
+app.command()(recheck.recheck)
 app.command()(examples.examples)

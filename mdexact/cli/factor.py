@@ -6,7 +6,7 @@ import typer
 
 import mdexact as mx
 from mdexact.cli import options
-from mdexact.cli.forms import Latex, form_text
+from mdexact.cli.forms import Latex, condition_entry, form_text, print_condition
 from mdexact.cli.render import print_json, print_text
 from mdexact.errors import InputError
 
@@ -44,19 +44,22 @@ def factor(
     else:
         raise InputError("Give either a MODEL, with any --nodes and --set, or --spectrum alone.")
     matrices = {"factor": found.factor, "covariance": found.covariance}
+    condition = condition_entry(getattr(found, "condition", True), latex)
     if latex and not as_json:
         for symbol, matrix in zip([r"\Psi(z)", r"\Sigma"], matrices.values(), strict=True):
             print_text(f"{symbol} = {form_text(matrix, latex)}")
+        print_condition(condition)
         return
     texts = {
         name: [[form_text(entry, latex) for entry in row] for row in matrix.tolist()]
         for name, matrix in matrices.items()
     }
     if as_json:
-        print_json({"nodes": found.nodes, **texts})
+        print_json({"nodes": found.nodes, **texts, **condition})
         return
     labels = found.nodes or range(found.factor.rows)
     for name, rows in texts.items():
         for first, row in zip(labels, rows, strict=True):
             for second, text in zip(labels, row, strict=True):
                 print_text(f"{name}[{first}, {second}] = {text}")
+    print_condition(condition)

@@ -5,7 +5,19 @@ from typing import Annotated, Any
 
 import typer
 
+from mdexact.cli.render import print_text
+
 Latex = Annotated[bool, typer.Option("--latex", help="Write closed forms in LaTeX.")]
+
+
+def condition_entry(condition: Any, latex: bool) -> dict[str, str]:
+    """The JSON entry for where closed forms in free parameters hold, unless that is everywhere."""
+    return {} if str(condition) == "True" else {"condition": form_text(condition, latex)}
+
+
+def print_condition(entries: dict[str, Any]) -> None:
+    if "condition" in entries:
+        print_text(f"Provided that {entries['condition']}")
 
 
 def form_text(expression: Any, latex: bool) -> str:

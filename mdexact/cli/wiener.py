@@ -9,7 +9,7 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
-from mdexact.cli.forms import Latex, form_text
+from mdexact.cli.forms import Latex, condition_entry, form_text, print_condition
 from mdexact.cli.render import answer, print_json, print_table, print_text
 from mdexact.errors import LimitError
 from mdexact.progress import track
@@ -52,7 +52,8 @@ def wiener(
     with progress_bar():
         net = options.load_model(model, settings)
         estimate = mx.wiener(net, target, options.comma_separated(given))
-        responses = estimate.impulse_response(taps)
+        symbolic = bool(net.free_parameters) and exact is not False
+        responses = {} if symbolic else estimate.impulse_response(taps)
         signals = list(estimate.signals)
         verdicts = {}
         for signal in track(signals, "Deciding each component"):
@@ -61,15 +62,15 @@ def wiener(
                 "separated": mx.separated(net, target, signal, others, engine=engine),
                 "strictly_causal": mx.strictly_causal(net, target, signal, others, engine=engine),
             }
-        error = estimate.error
+        error = None if symbolic else estimate.error
         forms: dict[str, Any] | None
-        if exact or latex:
+        if exact or latex or symbolic:
             forms = _closed_forms(estimate, latex)
         else:
             forms = _short_forms(estimate) if exact is None else None
-    responses = {signal: _taps(responses[signal], **verdicts[signal]) for signal in signals}
+    responses = {signal: _taps(responses[signal], **verdicts[signal]) for signal in responses}
     components = [
-        {"signal": signal, "impulse_response": responses[signal]}
+        {"signal": signal, "impulse_response": responses.get(signal)}
         | {question: verdict.to_dict() for question, verdict in verdicts[signal].items()}
         for signal in signals
     ]
@@ -77,11 +78,13 @@ def wiener(
         print_json({"target": target, "error": error, "components": components, "exact": forms})
     else:
         print_text(f"Estimate of {target} from {', '.join(signals) or 'nothing'}")
-        print_text(f"Error variance: {error:.12g}")
+        if error is not None:
+            print_text(f"Error variance: {error:.12g}")
         if forms:
-            print_text(f"Exactly: {forms['error_variance']}")
+            print_text(f"{'Error variance' if symbolic else 'Exactly'}: {forms['error_variance']}")
             for signal, text in forms["filter"].items():
                 print_text(f"Filter on {signal}: {text}")
+            print_condition(forms)
         if signals:
             _print_components(verdicts, list(responses.values()))
     if any(verdict.value is None for pair in verdicts.values() for verdict in pair.values()):
@@ -92,7 +95,7 @@ def _closed_forms(estimate: "WienerFilter", latex: bool) -> dict[str, Any]:
     return {
         "error_variance": form_text(estimate.error_variance, latex),
         "filter": {signal: form_text(estimate[signal], latex) for signal in estimate},
-    }
+    } | condition_entry(estimate.condition, latex)
 
 
 def _short_forms(estimate: "WienerFilter") -> dict[str, Any] | None:
@@ -126,6 +129,8 @@ def _print_components(
         ["signal", "separated", "strictly causal"],
         ([signal, *map(_with_evidence, pair.values())] for signal, pair in verdicts.items()),
     )
+    if not responses:
+        return
     print_text("\nImpulse responses; row k delays each signal by k more steps")
     print_table(["k", *verdicts], ([k, *row] for k, row in enumerate(zip(*columns, strict=True))))
 
@@ -138,4 +143,7 @@ def _without_dust(response: list[float]) -> list[float | str]:
 
 def _with_evidence(verdict: "Verdict") -> str:
     word = answer(verdict.value)
+    if verdict.generic:
+        known = verdict.condition is not None and str(verdict.condition) != "False"
+        return f"{word} (generic{f'; may change if {verdict.condition}' * known})"
     return word if verdict.value is None else f"{word} ({verdict.evidence.kind})"

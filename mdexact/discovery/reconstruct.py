@@ -1,11 +1,13 @@
 """What a method returns for a model in the limit of infinite data."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 from mdexact.discovery import searches
 from mdexact.discovery.exact import ExactSource
+from mdexact.discovery.generic import GenericSource
 from mdexact.discovery.grid import GridSource
 from mdexact.discovery.methods import METHODS, SEARCHING
 from mdexact.discovery.result import Reconstruction
@@ -27,38 +29,52 @@ def reconstruct(
     """The graph that `method` finds with infinite data, with a proof of each link and absence.
 
     `engine="grid"` proves nothing, and also takes a `Spectrum`, a function or samples.
+    With free parameters the graph is generic: that of almost all admissible values.
     `max_set` caps the nodes that the search varies in one set.
     """
-    for kind, name, known in ("method", method, METHODS), ("search", search, searches.NAMES):
-        if not isinstance(name, str) or name not in known:
-            raise InputError(unknown(kind, name, known))
+    _require_known("method", method, METHODS)
+    _require_known("search", search, searches.NAMES)
     if max_set is not None and (not isinstance(max_set, Integral) or max_set < 0):
         raise InputError(f"max_set must be a whole number, 0 or more, not {max_set!r}.")
     if orient:
         raise InputError("Orientation is not available.")
     net = subject(net, engine)
     model = net.model if isinstance(net, Spectrum) else net
-    source = GridSource(net) if isinstance(net, Spectrum) else ExactSource(net)
-    chosen = replace(_search(search, len(net.nodes), model), max_set=max_set)
+    source = _source(net)
+    chosen = replace(named_search(search, len(net.nodes), model), max_set=max_set)
     findings = METHODS[method](source, chosen)
 
     searching = method in SEARCHING
     complete = not any(test.capped for test in findings.values())
-    settings = {"method": method, "search": search if searching else None, "engine": engine}
+    settings: dict[str, Any] = {"method": method, "search": search if searching else None}
+    settings["engine"] = engine
     hold, notes = _guarantee(model) if searching else (False, [])
     if not complete:
         notes.append(
             f"The search is incomplete: it tried sets of at most {max_set} nodes, and a larger "
             "one may separate a pair that is listed as a link."
         )
-    if isinstance(source, GridSource):
+    if isinstance(source, GridSource | GenericSource):
         settings |= source.settings
         notes.insert(0, source.note)
     status = {"complete": complete, "guarantee": hold if complete else False}
     return Reconstruction(net.nodes, findings, settings | status, tuple(notes))
 
 
-def _search(name: str, size: int, model: LDIM | None) -> searches.PoolSearch:
+def _require_known(kind: str, name: object, known: Collection[str]) -> None:
+    if not isinstance(name, str) or name not in known:
+        raise InputError(unknown(kind, name, known))
+
+
+def _source(net: LDIM | Spectrum) -> GridSource | ExactSource:
+    if isinstance(net, Spectrum):
+        return GridSource(net)
+    return GenericSource(net) if net.free_parameters else ExactSource(net)
+
+
+def named_search(name: str, size: int, model: LDIM | None) -> searches.PoolSearch:
+    """The search with this name, for a model or for a spectrum that has none."""
+    _require_known("search", name, searches.NAMES)
     if name == "exhaustive":
         return searches.exhaustive(size)
     if name == "full-past":

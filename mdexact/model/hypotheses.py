@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from mdexact import limits
 from mdexact.algebra import circle
+from mdexact.algebra.parametric import names_in
 from mdexact.errors import LimitError, UndecidedError
-from mdexact.model.loops import Budget, OverBudget, find_loop, listing
+from mdexact.model.loops import Budget, OverBudget, components, find_loop, listing
 from mdexact.model.subnetworks import ill_posed_subnetwork
 
 if TYPE_CHECKING:
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """Whether one hypothesis holds, and why. `holds` is None if that was too costly to decide."""
+    """Whether one hypothesis holds, and why. `holds` is None if that was too costly to decide, or
+    may depend on the values of free parameters.
+    """
 
     holds: bool | None
     reason: str
@@ -76,7 +79,10 @@ class Hypotheses(Mapping[str, Hypothesis]):
 def _causal(net: "LDIM") -> Hypothesis:
     if not net.unstable_links:
         return Hypothesis(True, "Every link is stable and causal.")
-    source, target = key = min(net.unstable_links)
+    fixed = [key for key in net.unstable_links if not net.links[key].is_parametric]
+    if not fixed:
+        return _depends(net, "every link is stable")
+    source, target = key = min(fixed)
     return Hypothesis(
         False,
         f"The link {net.nodes[source]} -> {net.nodes[target]} is not stable and causal: it has a "
@@ -84,10 +90,24 @@ def _causal(net: "LDIM") -> Hypothesis:
     )
 
 
+def _depends(net: "LDIM", claim: str) -> Hypothesis:
+    listed = ", ".join(net.free_parameters)
+    return Hypothesis(None, f"Whether {claim} may depend on the values of {listed}.")
+
+
 def _well_posed(net: "LDIM") -> Hypothesis:
+    links = net.links
+    if net.free_parameters:
+        # A loop of one node is stable by itself, or the values are not admissible.
+        loops = [
+            loop for loop in components(links) if len(loop) > 1 or min(loop) in net.unstable_links
+        ]
+        links = {key: link for loop in loops for key, link in loop.items()}
+        if any(link.is_parametric for link in links.values()):
+            return _depends(net, "every subnetwork is well posed")
     work = limits.SMALL_NETWORK_WORK if len(net.nodes) <= limits.SMALL_NETWORK else limits.LOOP_WORK
     try:
-        witness = ill_posed_subnetwork(net.links, net.unstable_links, Budget(work))
+        witness = ill_posed_subnetwork(links, net.unstable_links, Budget(work))
     except (OverBudget, LimitError):
         return Hypothesis(
             None, "Well-posedness is undecided: the loops have too many subnetworks to examine."
@@ -103,8 +123,12 @@ def _well_posed(net: "LDIM") -> Hypothesis:
 
 
 def _recursive(net: "LDIM") -> Hypothesis:
-    loop = find_loop(key for key, link in net.links.items() if link.delay == 0)
+    loop = find_loop(key for key, link in net.links.items() if link.may_feed_through)
     if loop is None:
         return Hypothesis(True, "Every loop has a strictly causal link.")
+    direct = (key for key, link in net.links.items() if link.delay == 0)
+    loop = find_loop(key for key in direct if not names_in([net.links[key].at_infinity]))
+    if loop is None:
+        return _depends(net, "every loop has a strictly causal link")
     path = " -> ".join(net.nodes[node] for node in loop)
     return Hypothesis(False, f"The network is not recursive: the loop {path} has no delay.")

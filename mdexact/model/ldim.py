@@ -9,20 +9,26 @@ from types import MappingProxyType
 from typing import Any, NoReturn
 
 from mdexact.algebra import circle
+from mdexact.algebra.parametric import Parametric, names_in
 from mdexact.algebra.parser import parse
 from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar
 from mdexact.errors import InputError, ModelError, unknown
 from mdexact.model.document import endpoints, naming, normalised, with_values
 from mdexact.model.hypotheses import Hypotheses
+from mdexact.model.loops import components
 from mdexact.model.noise import Noise, from_filter, from_spectrum
 from mdexact.model.stability import require_stable
 
+FREE = "free"
+"""The value of a parameter that stays symbolic."""
 _WHITE = Noise()
 
 
 class LDIM:
     """An immutable network, proved on construction to be stable with a positive spectrum.
+
+    With free parameters, it stands for all those values of them that pass this proof.
 
     The keywords are the keys of a model file. Two models are equal when their nodes, links and
     noises are, however these were spelt.
@@ -38,7 +44,10 @@ class LDIM:
     """(source index, target index) -> H[target, source], for the nonzero entries of H."""
     noise: tuple[Noise, ...]
     unstable_links: frozenset[tuple[int, int]]
-    """The links with a pole outside the unit circle, each stabilised by its loop."""
+    """The links with a pole outside the unit circle, each stabilised by its loop, and the links on
+    a loop whose poles depend on a free parameter."""
+    free_parameters: tuple[str, ...]
+    """The parameters that are declared without a value, unless nothing depends on any of them."""
     _document: dict[str, Any]
     _indices: dict[str, int]
 
@@ -65,7 +74,15 @@ class LDIM:
                 functions[source, target] = function
                 if _count_unstable_poles(key, function):
                     unstable.add((source, target))
-        noises = document.get("noise", {})
+        moving = {key for key, link in functions.items() if names_in(link.denominator.coeffs())}
+        if moving:
+            unstable |= moving & {key for loop in components(functions) for key in loop}
+        entries = document.get("noise", {})
+        noises = tuple(_noise(name, entries.get(name), values) for name in indices)
+        parts: list[Noise | RationalFunction] = [*functions.values(), *noises]
+        free = names_in(values.values())
+        if free and not any(part.is_parametric for part in parts):
+            free = ()
         self.__dict__.update(
             _document=document,
             _indices=indices,
@@ -73,7 +90,8 @@ class LDIM:
             parameters=MappingProxyType(values),
             links=MappingProxyType(functions),
             unstable_links=frozenset(unstable),
-            noise=tuple(_noise(name, noises.get(name), values) for name in indices),
+            noise=noises,
+            free_parameters=free,
         )
         require_stable(self)
 
@@ -124,11 +142,12 @@ class LDIM:
 def _parameter_values(texts: Mapping[str, str]) -> dict[str, Scalar]:
     """Each parameter may use those declared before it."""
     values: dict[str, Scalar] = {}
+    free = tuple(name for name, text in texts.items() if text == FREE)
     for name, text in texts.items():
         with naming(f"Parameter {name}", text):
-            if text == "free":
-                raise ModelError("Free parameters are not supported. Give it a value.")
-            values[name] = _constant(text, values)
+            values[name] = (
+                Parametric.variable(free, name) if text == FREE else _constant(text, values)
+            )
     return values
 
 
@@ -146,6 +165,8 @@ def _count_unstable_poles(key: str, link: RationalFunction) -> int:
             f"The link {key} is not causal: it uses the future of its source. "
             f"A delay is written 1/z; divide the link by {Z**-link.delay} to make it causal."
         )
+    if names_in(link.denominator.coeffs()):
+        return 0
     poles = circle.locate(link.denominator)
     if poles.on:
         raise ModelError(

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from mdexact.algebra import circle
 from mdexact.algebra.deferred import Deferred
+from mdexact.algebra.parametric import names_in, values_needed
 from mdexact.algebra.polynomials import monic
 from mdexact.algebra.rational import ONE, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, reverse, sign
@@ -27,6 +29,11 @@ class Noise:
     def spectrum(self) -> RationalFunction:
         """The power spectral density."""
         return self.filter * self.filter.reflected() * self.variance
+
+    @property
+    def is_parametric(self) -> bool:
+        """Whether the noise depends on a free parameter."""
+        return self.filter.is_parametric or bool(names_in([self.variance]))
 
     @property
     def coloured(self) -> bool:
@@ -58,9 +65,24 @@ class _DeferredNoise(Noise):
         return hash(self.given)
 
 
+class UnfactoredNoise(_DeferredNoise):
+    """A noise given by a spectrum with free parameters. Its filter waits for their values."""
+
+    is_parametric = True
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("filter", "variance"):
+            names = names_in(self.given.numerator.coeffs() + self.given.denominator.coeffs())
+            raise values_needed(names, "A noise spectrum is factored only at given values.")
+        return super().__getattribute__(name)
+
+    def __repr__(self) -> str:
+        return f"<Noise with spectrum {self.given}>"
+
+
 def from_filter(node: str, shaping: RationalFunction, variance: Scalar) -> Noise:
     """The noise of `node`, refused unless it is stationary with a positive spectrum."""
-    if sign(variance) < 0:
+    if not names_in([variance]) and sign(variance) < 0:
         raise ModelError(f"The noise of {node} has a negative variance. Give a positive one.")
     if not shaping or variance == 0:
         raise _silent(node)
@@ -71,7 +93,7 @@ def from_filter(node: str, shaping: RationalFunction, variance: Scalar) -> Noise
             f"The noise filter of {node} is not causal. "
             f"Divide it by {Z**-shaping.delay}, which leaves its spectrum unchanged."
         )
-    if not circle.all_inside(shaping.denominator):
+    if not names_in(shaping.denominator.coeffs()) and not circle.all_inside(shaping.denominator):
         raise ModelError(
             f"The noise filter of {node} is unstable: it has a pole at "
             f"{circle.describe_outermost_root(shaping.denominator)}. "
@@ -90,6 +112,9 @@ def from_spectrum(node: str, spectrum: RationalFunction) -> Noise:
             f"The noise spectrum of {node} changes when z is replaced by 1/z, so it is no "
             'spectrum. Write one such as "2*z + 5 + 2/z", or give a filter.'
         )
+    if spectrum.is_parametric:
+        white = spectrum.is_constant
+        return Noise(ONE, spectrum.at_infinity) if white else UnfactoredNoise(given=spectrum)
     _require_no_zero(node, spectrum)
     if circle.locate(spectrum.denominator).on:
         raise ModelError(
@@ -108,7 +133,7 @@ def from_spectrum(node: str, spectrum: RationalFunction) -> Noise:
 
 
 def _require_no_zero(node: str, function: RationalFunction) -> None:
-    if circle.locate(function.numerator).on:
+    if not names_in(function.numerator.coeffs()) and circle.locate(function.numerator).on:
         raise ModelError(
             f"The noise of {node} vanishes at {circle.describe_root_on_circle(function.numerator)}"
             ", on the unit circle. Move that zero off the circle: the spectrum must be positive."

@@ -42,7 +42,10 @@ _SQUARINGS = 40
 
 
 def require_stable(net: "LDIM") -> None:
-    """Return only if I - H(∞) is invertible and the network is internally stable."""
+    """Return only if I - H(∞) is invertible and the network is internally stable.
+
+    Loops with a free parameter are left to be proved when it gets a value.
+    """
     groups = components(net.links)
     for source, target in sorted(net.unstable_links.difference(*groups)):
         raise ModelError(
@@ -52,7 +55,8 @@ def require_stable(net: "LDIM") -> None:
             "unit circle, and lies on no loop that could stabilise it. Move the pole inside."
         )
     for links in groups:
-        _require_stable_component(net, links)
+        if not any(link.is_parametric for link in links.values()):
+            _require_stable_component(net, links)
 
 
 def characteristic_polynomial(links: Links, budget: Budget) -> Polynomial:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
+from mdexact.oracle.generic import GenericOracle
 from mdexact.oracle.grid import GridOracle
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.verdict import Verdict
@@ -34,6 +35,12 @@ def strictly_causal(
     return _ask(net, target, source, given, engine, "strictly causal", older)
 
 
+def _oracle(net: Any) -> GridOracle | GenericOracle | Ladder:
+    if isinstance(net, Spectrum):
+        return GridOracle(net)
+    return GenericOracle(net) if net.free_parameters else Ladder(net)
+
+
 def _ask(
     net: Any,
     target: str,
@@ -44,7 +51,7 @@ def _ask(
     kept: Callable[[Signal], list[Signal]],
 ) -> Verdict:
     net = subject(net, engine)
-    oracle = GridOracle(net) if isinstance(net, Spectrum) else Ladder(net)
+    oracle = _oracle(net)
     goal = read_signal(net, target)
     tested, *others = read_signals(net, [source, *([given] if isinstance(given, str) else given)])
     fewer = Prediction.of(goal, others + kept(tested))

@@ -8,6 +8,8 @@ decided by reachability (Shachter's Bayes-ball, 1998).
 Unrolling needs each node's past to be a stable function of its parents' pasts and its own noise.
 Reflecting unstable poles makes it so, and the noise's vertex stands for all that a coloured noise,
 minimum phase or not, shares between times.
+
+With free parameters the graph holds that of every admissible value, so its verdicts hold for all.
 """
 
 from functools import lru_cache
@@ -31,7 +33,9 @@ class TimeGraph:
         reflected = {target for _, target in net.unstable_links}
         for (source, target), link in net.links.items():
             if target in reflected:
-                self._add_link(source, target, list(range(link.delay > 0, depth + 1)), True)
+                self._add_link(
+                    source, target, list(range(not link.may_feed_through, depth + 1)), True
+                )
             else:
                 self._add_link(source, target, *_lags(link, depth))
         for node in reflected:
@@ -85,7 +89,7 @@ def _lags(link: RationalFunction, depth: int) -> tuple[list[int], bool]:
     """The lags up to `depth` at which a link may act, and whether it may at longer ones."""
     b, a = link.delay_form()
     if len(a) > 1:
-        return list(range(link.delay, depth + 1)), True
+        return list(range(0 if link.may_feed_through else link.delay, depth + 1)), True
     return [lag for lag, tap in enumerate(b[: depth + 1]) if tap != 0], len(b) > depth + 1
 
 

@@ -1,5 +1,6 @@
 """An answer, and what stands behind it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -30,6 +31,12 @@ class Verdict:
     margin: float
     """1 - error with / error without, for the values in question. It decides nothing."""
     statement: str = "the margin is zero"
+    generic: bool = False
+    """Whether it is proved for almost all admissible values of the free parameters, not for all.
+    A margin that depends on them is NaN."""
+    condition: Any = None
+    """Polynomial equations in SymPy. A generic verdict can change only where they hold. None if
+    they are out of reach."""
 
     @property
     def decided(self) -> bool:
@@ -45,13 +52,21 @@ class Verdict:
         return self.value
 
     def to_dict(self) -> dict[str, Any]:
+        generic = {
+            "generic": True,
+            "condition": None if self.condition is None else str(self.condition),
+        }
         return {
             "statement": self.statement,
             "value": self.value,
-            "margin": self.margin,
+            "margin": None if math.isnan(self.margin) else self.margin,
             "evidence": self.evidence.to_dict(),
-        }
+        } | (generic if self.generic else {})
 
     def __repr__(self) -> str:
         word = "Undecided" if self.value is None else self.value
-        return f"<{word}: {self.statement}; by {self.evidence.kind}: {self.evidence.detail}>"
+        text = f"{self.statement}; by {self.evidence.kind}: {self.evidence.detail}"
+        if not self.generic:
+            return f"<{word}: {text}>"
+        known = self.condition is not None and str(self.condition) != "False"
+        return f"<{word}, generically: {text}{f'; it can change only if {self.condition}' * known}>"

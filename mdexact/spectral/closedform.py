@@ -1,13 +1,15 @@
 """Exact Wiener filters of a network."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 from mdexact import limits
 from mdexact.algebra.rational import ZERO, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal
+from mdexact.spectral.branches import Cases, ParametricPencil, solved_in_cases
 from mdexact.spectral.normal import Pencil, Solution
 from mdexact.spectral.process import Process
 
@@ -23,6 +25,29 @@ class ExactFilter:
     error_variance: Scalar
 
 
+def pencil_of(net: LDIM, outputs: tuple[Signal, ...], observed: tuple[int, ...]) -> Pencil:
+    """The pencil of these outputs, given the pasts of those at the `observed` positions."""
+    if net.free_parameters:
+        return _parametric_pencil(net, outputs, observed)
+    return Pencil(Process.of(net, outputs), observed)
+
+
+@lru_cache(maxsize=16)
+def _parametric_pencil(net: LDIM, outputs: tuple[Signal, ...], observed: tuple[int, ...]) -> Pencil:
+    return ParametricPencil(Process.of(net, outputs), observed, net.free_parameters)
+
+
+def parametric_filter(net: LDIM, prediction: Prediction) -> Cases[ExactFilter]:
+    """The filter of a prediction that is not perfect, on a model with free parameters."""
+
+    def cases() -> list[Any]:
+        problem = Problem(net, prediction)
+        assert isinstance(problem.pencil, ParametricPencil)
+        return problem.pencil.each_case(lambda: problem.exact_filter(problem.solve()))
+
+    return solved_in_cases(net, f"The filter for {prediction.target.label(net.nodes)}", cases)
+
+
 class Problem:
     """The normal equations of a prediction that is not perfect. `watched` nodes are outputs too."""
 
@@ -33,7 +58,7 @@ class Problem:
         observed = sorted(past.later() for past in prediction.pasts)
         named = {prediction.target, *observed, *map(Signal, prediction.presents | watched)}
         self.row = {signal: row for row, signal in enumerate(sorted(named))}
-        self.pencil = Pencil(Process.of(net, sorted(named)), [self.row[s] for s in observed])
+        self.pencil = pencil_of(net, tuple(sorted(named)), tuple(self.row[s] for s in observed))
         self.target = self.row[prediction.target]
         self.presents = [self.row[Signal(node)] for node in sorted(prediction.presents)]
 

@@ -1,8 +1,9 @@
 """The canonical spectral factor, exactly: Φ = Ψ(z) Σ Ψ(1/z)ᵀ."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -19,6 +20,7 @@ from mdexact.errors import InputError, LimitError
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Signal
+from mdexact.spectral.branches import Cases, ParametricPencil, solved_in_cases
 from mdexact.spectral.normal import Pencil
 from mdexact.spectral.positivity import Entries, read_spectrum
 from mdexact.spectral.process import Process, require_size
@@ -54,6 +56,27 @@ class Factorization:
         )
 
 
+class ParametricFactorization(Factorization):
+    """The same in free parameters, piecewise where the form depends on their values."""
+
+    condition: Any
+    """Where the closed forms hold, among the admissible values."""
+
+    def __init__(self, nodes: tuple[str, ...], cases: Cases[tuple[Entries, Matrix]]) -> None:
+        def matrix(rows: Callable[[Any], Any]) -> sympy.ImmutableMatrix:
+            def entry(i: int, j: int) -> Any:
+                return cases.expression(lambda case: rows(case)[i][j])
+
+            return sympy.ImmutableMatrix(len(nodes), len(nodes), entry)
+
+        vars(self).update(
+            nodes=nodes,
+            factor=matrix(lambda case: case[0]),
+            covariance=matrix(lambda case: case[1].rows),
+            condition=cases.condition(lambda case: chain(*case[0], *case[1].rows)),
+        )
+
+
 def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorization:
     """Factor the spectrum of some `nodes` of a model (all by default), or a spectrum in `mx.z`.
 
@@ -64,7 +87,7 @@ def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorizati
         if nodes is not None:
             raise InputError("Nodes are chosen from a model. Of a spectrum, pass the submatrix.")
         process, shaping = _moving_average(read_spectrum(source))
-        psi, sigma = _factor(process)
+        psi, sigma = _factor(Pencil(process, range(process.C.shape[0])))
         scaled = [[entry * shaping for entry in row] for row in psi]
         return Factorization((), scaled, sigma.rows)
     net = load(source)
@@ -72,8 +95,10 @@ def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorizati
     signals = [Signal(net.index(name)) for name in names]
     if not names or len(set(names)) < len(names):
         raise InputError(f"Name one node or more, each once, not {list(names)}.")
+    if net.free_parameters:
+        return _parametric(net, names, signals)
     try:
-        psi, sigma = _factor(Process.of(net, signals))
+        psi, sigma = _factor(Pencil(Process.of(net, signals), range(len(signals))))
     except LimitError as error:
         raise LimitError(
             f"This factor has no closed form within reach. {error} "
@@ -82,10 +107,20 @@ def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorizati
     return Factorization(names, psi, sigma.rows)
 
 
-def _factor(process: Process) -> tuple[Entries, Matrix]:
+def _parametric(
+    net: LDIM, names: tuple[str, ...], signals: list[Signal]
+) -> "ParametricFactorization":
+    def cases() -> list[Any]:
+        pencil = ParametricPencil(Process.of(net, signals), range(len(names)), net.free_parameters)
+        return pencil.each_case(lambda: _factor(pencil))
+
+    return ParametricFactorization(names, solved_in_cases(net, "This factor", cases))
+
+
+def _factor(pencil: Pencil) -> tuple[Entries, Matrix]:
     """Ψ = I + C (zI - A)⁻¹ K, where K Σ is the covariance of the next state with the innovation."""
+    process = pencil.process
     size, states = process.C.shape
-    pencil = Pencil(process, range(size))
     solved = [pencil.solve(target, [], limits.FIELD_DEGREE) for target in range(size)]
     sigma = Matrix.of([one.value(one.family.covariances) for one in solved], size)
     gain = (sigma.inverse() @ Matrix.of([one.value(one.family.lead) for one in solved], states)).mT

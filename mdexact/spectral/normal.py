@@ -62,9 +62,16 @@ class Pencil:
         )
         # The spectrum is positive at z = 1. The pencil's eigenvalue z is Z's 1/(z - 1).
         self._Z = (self._M - self._L).inverse() @ self._L
-        determinant = _shifted(reverse(self._Z.charpoly()), -1)
+        stable, self._mixed = self._classified(_shifted(reverse(self._Z.charpoly()), -1))
+        self._mixed.sort(key=lambda p: p.degree())
+        self.stable = self._modes(stable)
+        self._mixed_modes = cache(lambda k: self._modes(self._mixed[k]))
+        self._inner = cache(self._split)
+
+    def _classified(self, determinant: Polynomial) -> tuple[Polynomial, list[Polynomial]]:
+        """Its factor whose roots are all inside the circle, and its mixed palindromes."""
         self.field, terms = common_field(determinant.coeffs())
-        stable, self._mixed = _ONE, list[Polynomial]()
+        stable, mixed = _ONE, list[Polynomial]()
         for factor, times in irreducible_factors(polynomial(terms), self.field):
             outside = circle.locate(factor).outside
             if not outside:
@@ -72,12 +79,9 @@ class Pencil:
             elif outside < factor.degree():
                 mirror = monic(reverse(factor))
                 closed = (factor if mirror == factor else factor * mirror) ** times
-                if closed not in self._mixed:
-                    self._mixed.append(closed)
-        self._mixed.sort(key=lambda p: p.degree())
-        self.stable = self._modes(stable)
-        self._mixed_modes = cache(lambda k: self._modes(self._mixed[k]))
-        self._inner = cache(self._split)
+                if closed not in mixed:
+                    mixed.append(closed)
+        return stable, mixed
 
     @cached_property
     def mixed(self) -> list[Modes]:

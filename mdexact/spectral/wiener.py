@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mdexact import limits
-from mdexact.algebra.rational import ZERO, RationalFunction, Z
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.parametric import values_needed
+from mdexact.algebra.rational import ZERO, Z
 from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
-from mdexact.spectral.closedform import ExactFilter, Problem
+from mdexact.spectral.branches import Cases
+from mdexact.spectral.closedform import ExactFilter, Problem, parametric_filter
 from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_prediction
 
 if TYPE_CHECKING:
@@ -67,7 +68,9 @@ class WienerFilter:
             raise InputError(unknown("signal", signal, self._given))
         if label not in self._expressions:
             node, delay = self._given[label]
-            self._expressions[label] = _to_sympy(self.exact().components[node] * Z**delay)
+            self._expressions[label] = self._cases.expression(
+                lambda f: f.components[node] * Z**delay
+            )
         return self._expressions[label]
 
     def __iter__(self) -> Iterator[str]:
@@ -76,7 +79,18 @@ class WienerFilter:
     @cached_property
     def error_variance(self) -> "sympy.Expr":
         """The exact variance of the estimate's error."""
-        return _to_sympy(self.exact().error_variance)
+        return self._cases.expression(lambda f: f.error_variance)
+
+    @cached_property
+    def condition(self) -> Any:
+        """Where the closed forms hold, among the admissible values of any free parameters."""
+        return self._cases.condition(lambda f: [*f.components.values(), f.error_variance])
+
+    @cached_property
+    def _cases(self) -> Cases[ExactFilter]:
+        if self.net.free_parameters and not self.prediction.is_perfect:
+            return parametric_filter(self.net, self.prediction)
+        return Cases(self.net, [((), self.exact())])
 
     def exact(self, max_degree: int | None = None) -> ExactFilter:
         """The filter in the working types, refused if its field could exceed `max_degree`."""
@@ -89,6 +103,8 @@ class WienerFilter:
         if self.prediction.is_perfect:
             components = {signal.node: ZERO for signal in self._given.values()}
             return ExactFilter(components | {target.node: Z**-target.delay}, ZERO.at_infinity)
+        if self.net.free_parameters:
+            raise values_needed(self.net.free_parameters)
         try:
             problem = Problem(self.net, self.prediction)
             return problem.exact_filter(problem.solve(max_degree))
@@ -113,12 +129,6 @@ class WienerFilter:
 
     def __repr__(self) -> str:
         return f"<WienerFilter of {self.target} from {', '.join(self.signals) or 'nothing'}>"
-
-
-def _to_sympy(value: RationalFunction | Scalar) -> "sympy.Expr":
-    from mdexact.algebra.symbolic import to_sympy
-
-    return to_sympy(value)
 
 
 def wiener(net: LDIM, target: str, given: str | Iterable[str] = ()) -> WienerFilter:

@@ -1,0 +1,105 @@
+"""Where a margin reaches zero along one parameter, from the signs of what it is the square of.
+
+A margin only touches zero, but the weights behind it cross it. Test 1 has one weight, so a proved
+change of its sign proves a zero in between. Test 2 has a whole filter, which is sampled at two
+points: where both cross together, that is a candidate and no more.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from mdexact.algebra.balls import Floats
+from mdexact.discovery.seam import Part
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import indicators, members
+from mdexact.model.realization import wire
+from mdexact.spectral.innovations import balanced, enclose_innovations, guess_predictors
+
+_PROBES = (1.37, -1.19)
+_DUST = 1e-13
+"""Weights below this, in units of the innovations, are lost in rounding."""
+
+
+class Question(NamedTuple):
+    part: Part
+    source: int
+    target: int
+    pasts: int
+    presents: int
+
+
+class Weights:
+    """Two signed floats for each of some questions, which are zero where its margin is."""
+
+    def __init__(self, questions: Sequence[Question], size: int) -> None:
+        self.questions = questions
+        self._source = np.array([asked.source for asked in questions])
+        self._target = np.array([asked.target for asked in questions])
+        self._instant = np.array([asked.part is Part.PRESENT for asked in questions])
+        sets = {pasts: row for row, pasts in enumerate({asked.pasts for asked in questions})}
+        self._observed = indicators(sets, size)
+        self._set = np.array([sets[asked.pasts] for asked in questions])
+        self._given = indicators((asked.presents for asked in questions), size).copy()
+        self._given[self._instant, self._source[self._instant]] = True
+
+    @np.errstate(all="ignore")
+    def at(self, model: LDIM) -> Floats:
+        system = balanced(wire(model))[0]
+        guess = guess_predictors(system, self._observed)
+        A, C, D = system.A.mid, system.C.mid, system.D.mid
+        V = C @ guess.P @ C.T + D @ system.variances.mid @ D.T
+        deviation = np.sqrt(np.diagonal(V, axis1=1, axis2=2))[self._set]
+        V, rows, given = V[self._set], np.arange(len(self._set)), self._given
+        identity = np.eye(V.shape[-1])
+        normal = np.where(given[:, :, None] & given[:, None, :], V, identity)
+        beta = np.linalg.solve(normal, (V[rows, self._target] * given)[..., None])[..., 0]
+        error, weights = identity[self._target] - beta, []
+        for z in _PROBES:
+            response = C @ np.linalg.solve(z * np.eye(len(A)) - A + guess.K @ C, guess.K)
+            past = (error * response[self._set, :, self._source]).sum(axis=1)
+            weights.append(np.where(self._instant, beta[rows, self._source], past))
+        units = deviation[rows, self._source] / deviation[rows, self._target]
+        return np.asarray(np.stack(weights, axis=1) * units[:, None])
+
+
+def locate(
+    weights: Weights, grid: Sequence[fmpq], models: Sequence[LDIM], model: Callable[[fmpq], LDIM]
+) -> Iterator[tuple[Question, float]]:
+    """The zeros that the grid shows, each refined in floats. All of the grid is in one region."""
+    from scipy.optimize import brentq
+
+    signed = np.array([weights.at(each) for each in models])
+    before, after = signed[:-1], signed[1:]
+    with np.errstate(all="ignore"):
+        share = before / (before - after)
+        crosses = (before * after <= 0) & (abs(before - after) > _DUST)
+        together = crosses.all(axis=2) & (abs(share[..., 0] - share[..., 1]) < 0.25)
+    for cell, index in np.argwhere(together).tolist():
+        asked = weights.questions[index]
+        single = Weights([asked], len(models[0].nodes))
+        ends = {float(grid[cell]): before[cell, index], float(grid[cell + 1]): after[cell, index]}
+        seen = dict(ends)
+
+        def first(
+            value: float, seen: dict[float, Floats] = seen, single: Weights = single
+        ) -> float:
+            if value not in seen:
+                seen[value] = single.at(model(fmpq(*value.as_integer_ratio())))[0]
+            return float(seen[value][0])
+
+        if len(ends) == 2:
+            root = brentq(first, *ends, xtol=1e-14 * (max(ends) - min(ends)), disp=False)
+            if abs(seen[root][1]) <= 1e-6 * abs(before[cell, index, 1] - after[cell, index, 1]):
+                yield asked, root
+
+
+def proved_sign(model: LDIM, asked: Question) -> int:
+    """The sign of the partial correlation of Test 1, or 0 where its enclosure holds zero."""
+    observed = indicators([asked.pasts], len(model.nodes))
+    found = enclose_innovations(balanced(wire(model))[0], observed)
+    order = [*members(asked.presents), asked.source, asked.target]
+    shared, own = np.linalg.cholesky(found.V[0][np.ix_(order, order)])[-1, -2:]
+    return int(np.sign(shared)) if abs(shared) / np.hypot(shared, own) > 3 * found.slack[0] else 0

@@ -1,0 +1,95 @@
+"""The source for a model with free parameters: the graph that almost all admissible values give."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mdexact.algebra.parametric import values_needed
+from mdexact.algebra.scalars import to_text
+from mdexact.discovery.exact import ExactSource
+from mdexact.discovery.seam import Cost, Findings, Part, Questions
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import members
+from mdexact.model.signals import Prediction, Signal
+from mdexact.oracle.generic import GenericOracle, regions
+from mdexact.oracle.structure import time_graph
+
+
+class StructureSource(ExactSource):
+    """Dismisses the tests that the graph separates at all values, and keeps the other questions."""
+
+    def __init__(self, net: LDIM) -> None:
+        self.net, self.nodes, self._graph = net, net.nodes, time_graph(net)
+        self._everyone = (1 << len(net.nodes)) - 1
+        self.batches: list[Questions] = []
+
+    def afford(self, cost: Cost) -> None:
+        """Nothing is solved here."""
+
+    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
+        self.batches += batches
+
+
+class GenericSource(StructureSource):
+    """Proves a link at one point of each region, and an absence for all values at once."""
+
+    def __init__(self, net: LDIM) -> None:
+        super().__init__(net)
+        self._points = [ExactSource(model) for model in regions(net)]
+        first = self._points[0].net.parameters
+        at = {name: to_text(first[name]) for name in net.free_parameters}
+        self.settings = {"generic": True, "margins_at": at}
+        self.note = (
+            f"The graph is generic in {', '.join(at)}: each link holds for almost all admissible "
+            "values, and each absence by structure for all. The margins are those at "
+            f"{', '.join(f'{name} = {value}' for name, value in at.items())}."
+        )
+
+    def afford(self, cost: Cost) -> None:
+        self._points[0].afford(Cost(cost.sets, cost.pasts * len(self._points), cost.full_past))
+
+    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
+        if not batches:
+            return
+        self._points[0].run(batches, findings)
+        absent = self._confirmed(batches, findings, np.zeros_like(findings.verdict, bool))
+        for point in self._points[1:]:
+            elsewhere = Findings(findings.size)
+            point.run(batches, elsewhere)
+            if (self._confirmed(batches, elsewhere, absent) != absent).any():
+                raise self._refusal()
+
+    def _confirmed(
+        self, batches: Sequence[Questions], findings: Findings, known: np.ndarray
+    ) -> np.ndarray:
+        """Which of these tests have no link at one point, each then proved for general values."""
+        asked = np.zeros_like(known)
+        for batch in batches:
+            asked[batch.source, batch.target] = True
+        absent = asked & (findings.verdict != Findings.LINK)
+        for source, target in np.argwhere(absent & ~known).tolist():
+            sets = int(findings.pasts[source, target]), int(findings.presents[source, target])
+            question = predictions(batches[0].part, source, target, *sets)
+            verdict = GenericOracle(self.net).decide(*question)
+            if not verdict.value:
+                raise self._refusal()
+            findings.verdict[source, target] = Findings.NO_LINK
+            findings.evidence[source, target] = verdict.evidence
+        return np.asarray(absent)
+
+    def _refusal(self) -> Exception:
+        cause = "No one graph is proved for almost all admissible values."
+        return values_needed(self.net.free_parameters, cause)
+
+
+def predictions(
+    part: Part, source: int, target: int, pasts: int, presents: int
+) -> tuple[Prediction, Prediction]:
+    """The two sides of a question: without the source, and with it."""
+
+    def prediction(pasts: int, presents: int) -> Prediction:
+        signals = frozenset(Signal(node, 1) for node in members(pasts))
+        return Prediction(Signal(target), signals, frozenset(members(presents)))
+
+    past, present = (part is not Part.PRESENT) << source, (part is not Part.PAST) << source
+    return prediction(pasts & ~past, presents), prediction(pasts, presents | present)

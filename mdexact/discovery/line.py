@@ -1,0 +1,113 @@
+"""A model along one parameter: its questions, and its graph and margins at given values."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from mdexact import progress
+from mdexact.algebra.cells import as_value, between
+from mdexact.algebra.scalars import Scalar
+from mdexact.discovery.changes import Test
+from mdexact.discovery.crossings import Question
+from mdexact.discovery.exact import ExactSource
+from mdexact.discovery.generic import StructureSource
+from mdexact.discovery.methods import md
+from mdexact.discovery.reconstruct import named_search
+from mdexact.discovery.result import Reconstruction
+from mdexact.discovery.seam import Findings, Part
+from mdexact.errors import LimitError, ModelError
+from mdexact.model.ldim import LDIM
+
+QUESTIONS = 200_000
+"""Conditioning sets that one sweep follows."""
+
+_TESTS = {Part.PRESENT: "feedthrough", Part.PAST: "delayed"}
+
+
+class Line:
+    """`net` has one free parameter. `model` and `graph` remember each value."""
+
+    def __init__(self, net: LDIM, search: str, low: Scalar, high: Scalar, samples: int) -> None:
+        self.net, self.search, self.low, self.high = net, search, low, high
+        (self.name,) = net.free_parameters
+        inner = (fmpq(k, samples - 1) for k in range(1, samples - 1))
+        rational = isinstance(low, fmpq) and isinstance(high, fmpq)
+        spaced = [low + (high - low) * s if rational else between(low, high, s) for s in inner]
+        self.grid = [low, *spaced, high]
+        self.model, self.graph = cache(self.fresh_model), cache(self._graph)
+        self.questions = self._questions()
+        self.doubts: list[str] = []
+        """Why a change may go unseen."""
+
+    def _questions(self) -> dict[Test, list[Question]]:
+        """Every set of every test that the parents of its target do not separate."""
+        source, questions = StructureSource(self.net), dict[Test, list[Question]]()
+        md(source, named_search(self.search, len(self.net.nodes), self.net))
+        if (count := sum(len(b.source) << b.pool.shape[1] for b in source.batches)) > QUESTIONS:
+            raise LimitError(
+                f"This sweep would follow {count:,} conditioning sets, and the limit is "
+                f"{QUESTIONS:,}. The 'local' search follows far fewer."
+            )
+        for batch in source.batches:
+            rows, columns = np.indices((len(batch.source), 1 << batch.pool.shape[1])).reshape(2, -1)
+            parts = batch.source[rows], batch.target[rows], batch.pasts[rows]
+            for row in zip(
+                *(a.tolist() for a in (*parts, batch.presents(rows, columns))), strict=True
+            ):
+                asked = Question(batch.part, *row)
+                questions.setdefault(self.test_of(asked), []).append(asked)
+        return questions
+
+    def test_of(self, asked: Question) -> Test:
+        return _TESTS[asked.part], self.net.nodes[asked.source], self.net.nodes[asked.target]
+
+    def fresh_model(self, value: Scalar) -> Any:
+        """The model at a value, or the text of its refusal."""
+        try:
+            return self.net.with_parameters(**{self.name: as_value(value)})
+        except ModelError as error:
+            return str(error)
+
+    def refusal(self, value: Scalar) -> str | None:
+        model = self.model(value)
+        return f"At {self.name} = {float(value):.6g}: {model}" if isinstance(model, str) else None
+
+    def _graph(self, value: Scalar) -> Reconstruction | None:
+        if isinstance(model := self.model(value), str):
+            return None
+        with progress.watching(lambda *_: None):
+            findings = md(ExactSource(model), named_search(self.search, len(model.nodes), model))
+        return Reconstruction(model.nodes, findings, {})
+
+    def links(self, value: Scalar) -> tuple[Test, ...] | None:
+        if (graph := self.graph(value)) is None:
+            return None
+        if graph.undecided:
+            self.doubts.append(f"a test is undecided at {self.name} = {float(value):.12g}")
+        instant = [("feedthrough", *pair) for pair in graph.feedthrough]
+        return (*instant, *(("delayed", *pair) for pair in graph.delayed))
+
+    def typical(self, low: Scalar, high: Scalar) -> fmpq:
+        """A value of a region at which nothing cancels, as far as two tries can tell."""
+        tries = [between(low, high), between(low, high, fmpq(61, 89))]
+        return max(tries, key=lambda value: self._strength(self.graph(value)))
+
+    @staticmethod
+    def _strength(graph: Reconstruction | None) -> int:
+        verdicts = [] if graph is None else [found.verdict for found in graph.findings.values()]
+        return sum(int((verdict == Findings.LINK).sum()) + 1 for verdict in verdicts)
+
+    def margins(self) -> dict[Test, Any]:
+        nodes, size = self.net.nodes, len(self.net.nodes)
+        table = np.full((2, size, size, len(self.grid)), np.nan)
+        for k, value in enumerate(progress.track(self.grid, "Sampling margins")):
+            if graph := self.graph(value):
+                table[..., k] = [graph.findings[test].margin for test in _TESTS.values()]
+        return {
+            (test, nodes[i], nodes[j]): table[kind, i, j]
+            for kind, test in enumerate(_TESTS.values())
+            for i, j in np.ndindex(size, size)
+            if i < j or (kind and i != j)
+        }

@@ -1,0 +1,297 @@
+"""Follow one parameter over a range, and find where the graph changes or the model ends.
+
+Polynomials cut the range into regions in which the model is admissible throughout, or nowhere.
+Within one, each margin is analytic, so the graph is constant apart from isolated values. Those come
+from closed forms where they are in reach, and otherwise from changes of sign on a grid.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache, reduce
+from itertools import pairwise
+from math import inf, nextafter
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from mdexact.algebra.cells import between, roots_of
+from mdexact.algebra.numberfield import Algebraic
+from mdexact.algebra.parametric import (
+    FIRST,
+    ValuesNeededError,
+    allowing,
+    is_plain,
+    univariate,
+    values_needed,
+)
+from mdexact.algebra.parser import as_text, parse
+from mdexact.algebra.scalars import Scalar, polynomial
+from mdexact.algebra.surds import vanishing
+from mdexact.algebra.symbolic import to_sympy
+from mdexact.discovery import crossings
+from mdexact.discovery.changes import Change, Stretch, Sweep, Test
+from mdexact.discovery.crossings import Question
+from mdexact.discovery.generic import predictions
+from mdexact.discovery.line import Line
+from mdexact.discovery.seam import Part
+from mdexact.errors import InputError, LimitError, ModelError
+from mdexact.model.admissible import REGION_WORK, boundaries, degeneracies
+from mdexact.model.document import naming
+from mdexact.model.files import load
+from mdexact.model.ldim import FREE, LDIM
+from mdexact.oracle.generic import added_weights, is_direct
+from mdexact.oracle.structure import separated_by_structure
+
+SAMPLES = 10_000
+"""Values at which one sweep reports its margins."""
+LARGEST = 10**100
+"""The size of either end of the range."""
+DIRECT_WORK, SOLVER_WORK = 400_000, 100_000
+"""Operations on small scalars in closed forms: those without a factorization, and the others."""
+
+_CONFIRMED_DEGREE = 2
+"""Up to here the whole graph is computed at an irrational value whose change is already proved."""
+_FAILURES = 10
+"""Zeros for which no closed form is found, before the rest are only enclosed."""
+_NEAR_ENDS = (fmpq(1, 10**6), fmpq(1, 10**4), fmpq(1, 300), fmpq(1, 30), fmpq(1, 5), fmpq(2, 5))
+
+
+def sweep(
+    net: Any, parameter: str, low: Any, high: Any, search: str = "exhaustive", samples: int = 101
+) -> Sweep:
+    """MD's margins as `parameter` runs from `low` to `high`, and where its graph changes.
+
+    The margins are given at `samples` evenly spaced values.
+    """
+    if not isinstance(parameter, str):
+        raise InputError(f"Name the parameter in text, such as 'a', not {parameter!r}.")
+    net = load(net, {parameter: FREE})
+    if others := tuple(name for name in net.free_parameters if name != parameter):
+        raise values_needed(others, f"A sweep follows {parameter} alone.")
+    if not net.free_parameters:
+        raise InputError(f"No link or noise depends on {parameter}. Sweep another parameter.")
+    low, high = _end("low", low), _end("high", high)
+    if not low < high:
+        raise InputError(
+            f"The range of {parameter} from {float(low):g} to {float(high):g} is empty. "
+            "Its low end must be below its high end."
+        )
+    if not isinstance(samples, Integral) or not 2 <= samples <= SAMPLES:
+        raise InputError(f"samples must be a whole number from 2 to {SAMPLES}, not {samples!r}.")
+    return _Sweeper(net, search, low, high, int(samples)).result()
+
+
+def _end(name: str, value: Any) -> Scalar:
+    with naming(f"The {name} end of the range"):
+        number = parse(as_text(value))
+        if not number.is_constant or abs(number.at_infinity) > LARGEST:
+            raise ModelError(f"It must be a number, of size at most {LARGEST:.0e}.")
+    return number.at_infinity
+
+
+class _Sweeper(Line):
+    def __init__(self, net: LDIM, search: str, low: Scalar, high: Scalar, samples: int) -> None:
+        super().__init__(net, search, low, high, samples)
+        self.weights = cache(lambda asked: added_weights(net, *predictions(*asked)))
+        self.changes: list[Change] = []
+        self.recorded: set[Scalar] = set()
+
+    def result(self) -> Sweep:
+        with allowing(10 * REGION_WORK):
+            cuts = self._roots(boundaries(self.net), self.low, self.high)
+        ends = sorted({self.low, *cuts, self.high})
+        points = [self.typical(a, b) for a, b in pairwise(ends)]
+        margins = self.margins()
+        for cut in cuts:
+            k = ends.index(cut)
+            self._at_cut(cut, points[max(k - 1, 0) : k + 1])
+        stretches: list[Stretch] = []
+        for (a, b), point in zip(pairwise(ends), points, strict=True):
+            links = self.links(point)
+            if links is not None:
+                self._within(a, b, point, cuts)
+            if stretches and stretches[-1].links == links:
+                stretches[-1] = replace(stretches[-1], high=float(b))
+            else:
+                stretches.append(Stretch(float(a), float(b), links, self.refusal(point)))
+        notes = tuple(f"Changes may be missing: {why}." for why in dict.fromkeys(self.doubts))
+        changes = tuple(sorted(self.changes, key=lambda change: change.value))
+        values = np.array(list(map(float, self.grid)))
+        return Sweep(
+            self.name, self.search, values, margins, tuple(stretches), changes, not notes, notes
+        )
+
+    def _roots(self, polynomials: Iterable[Any], low: Scalar, high: Scalar) -> list[Scalar]:
+        return roots_of((univariate(p, FIRST) for p in polynomials), low, high)
+
+    def _zeros(self, scalars: Iterable[Scalar], low: Scalar, high: Scalar) -> list[Scalar]:
+        """The values at which all these nonzero functions may vanish."""
+        polynomials = (vanishing(self.net.free_parameters, scalar) for scalar in scalars)
+        return self._roots([reduce(lambda a, b: a.gcd(b), polynomials)], low, high)
+
+    def _at_cut(self, cut: Scalar, beside: list[fmpq]) -> None:
+        """Admissible values form an open set, except where a pole cancels."""
+        sides = [self.links(value) for value in beside]
+        doubtful = isinstance(cut, fmpq) or cut in self._roots(degeneracies(self.net), cut, cut)
+        here = self.links(cut) if doubtful or None not in sides else None
+        if None in (here, *sides):
+            if any(links is not None for links in (here, *sides)):
+                cause = next(filter(None, map(self.refusal, [*beside, cut])))
+                event = "The model ends here" if None in sides else "There is no model here"
+                self._add("admissibility", cut, f"{event}. {cause}")
+        else:
+            self._compare(cut, max(beside, key=lambda value: self.links(value) != here))
+
+    def _add(self, kind: Any, value: Scalar, detail: str, **links: Any) -> None:
+        near = float(value)
+        exact = fmpq(*near.as_integer_ratio()) == value
+        enclosure = (near, near) if exact else (nextafter(near, -inf), nextafter(near, inf))
+        if value not in self.recorded:
+            self.recorded.add(value)
+            self.changes.append(Change(kind, near, to_sympy(value), enclosure, detail, **links))
+
+    def _compare(self, value: Scalar, typical: fmpq) -> None:
+        """Record how the graph at a value differs from that of its region, if it does."""
+        usual, here = self.links(typical) or (), self.links(value)
+        if here is None:
+            self._add("admissibility", value, f"There is no model here. {self.refusal(value)}")
+        elif here != usual:
+            undecided = any(
+                graph and graph.undecided for graph in map(self.graph, (value, typical))
+            )
+            self._add(
+                "graph",
+                value,
+                "A test is undecided." if undecided else "The graph at this value is proved.",
+                lost=tuple(test for test in usual if test not in here),
+                gained=tuple(test for test in here if test not in usual),
+                proved=not undecided,
+            )
+
+    def _within(self, low: Scalar, high: Scalar, typical: fmpq, cuts: list[Scalar]) -> None:
+        """Find the changes in one admissible region."""
+        links = self.links(typical) or ()
+        self._confirm_absences(links)
+        followed = [asked for test in links for asked in self.questions[test]]
+        solved = self._closed_forms(followed)
+        candidates = self._algebraic(solved, low, high)
+        for value in self._plain_candidates(low, high):
+            candidates[value] = set()  # The search itself may differ where a link vanishes.
+        self._examine({v: lost for v, lost in candidates.items() if v not in cuts}, typical)
+        if rest := [asked for asked in followed if asked not in solved]:
+            self.doubts.append(
+                "some conditioning sets have no closed form within reach, and their signs were "
+                "followed on a grid, which can miss zeros that are double or close together"
+            )
+            self._scan(rest, low, high, typical)
+
+    def _algebraic(
+        self, solved: dict[Question, list[list[Scalar]]], low: Scalar, high: Scalar
+    ) -> dict[Scalar, set[Test]]:
+        """Where closed forms may vanish, with the tests whose link is certainly lost there."""
+        candidates: dict[Scalar, set[Test]] = {}
+        for asked, cases in solved.items():
+            for weights in filter(None, cases):
+                certain = len(cases) == 1 and is_plain(polynomial(weights))
+                for root in self._zeros(weights, low, high):
+                    candidates.setdefault(root, set()).update([self.test_of(asked)] * certain)
+        return candidates
+
+    def _examine(self, candidates: dict[Scalar, set[Test]], typical: fmpq) -> None:
+        for value, lost in candidates.items():
+            if lost and isinstance(value, Algebraic) and value.field.degree > _CONFIRMED_DEGREE:
+                detail = "A closed form vanishes here."
+                self._add("graph", value, detail, lost=tuple(sorted(lost)), gained=None)
+                continue
+            try:
+                self._compare(value, typical)
+            except LimitError:
+                self.doubts.append(f"the value near {float(value):.12g} is too large to examine")
+
+    def _plain_candidates(self, low: Scalar, high: Scalar) -> Iterator[Scalar]:
+        """The values of the grid, and those where a link or its first term vanishes."""
+        yield from (value for value in self.grid if not (value < low or value > high))
+        for link in self.net.links.values():
+            terms = list(filter(None, link.numerator.coeffs()))
+            yield from self._zeros(terms[-1:], low, high)
+
+    def _confirm_absences(self, links: tuple[Test, ...]) -> None:
+        """A test without a link at one value must be shown to have none at the others."""
+        for test, questions in self.questions.items():
+            hidden = any(("feedthrough", *pair) in links for pair in (test[1:], test[:0:-1]))
+            if test in links or hidden:
+                continue
+            if any(separated_by_structure(self.net, *predictions(*asked)) for asked in questions):
+                continue
+            with suppress(LimitError, ValuesNeededError), allowing(SOLVER_WORK):
+                if any(not any(self.weights(asked)) for asked in questions):
+                    continue
+            self.doubts.append(f"the absence of {test[0]} {test[1]}, {test[2]} is only sampled")
+
+    def _closed_forms(self, questions: list[Question]) -> dict[Question, list[list[Scalar]]]:
+        """As many as the limits allow. The dear ones are given up at the first that fails."""
+        solved = {}
+        for direct, work in (True, DIRECT_WORK), (False, SOLVER_WORK):
+            with suppress(LimitError, ValuesNeededError), allowing(work):
+                for asked in sorted(questions, key=lambda asked: asked.pasts.bit_count()):
+                    if is_direct(self.net, predictions(*asked)[1]) == direct and all(
+                        self.weights(asked)
+                    ):
+                        solved[asked] = self.weights(asked)
+        return solved
+
+    def _scan(self, questions: list[Question], low: Scalar, high: Scalar, typical: fmpq) -> None:
+        inside = {v for v in self.grid if isinstance(v, fmpq) and not (v < low or v > high)}
+        inside |= {between(low, high, s) for near in _NEAR_ENDS for s in (near, 1 - near)}
+        grid = [value for value in sorted(inside) if isinstance(self.model(value), LDIM)]
+        weights = crossings.Weights(questions, len(self.net.nodes))
+        scale, failures = float(grid[-1] - grid[0]), 0
+        zeros = crossings.locate(weights, grid, list(map(self.model, grid)), self.fresh_model)
+        for asked, root in sorted(zeros, key=lambda zero: zero[0].pasts.bit_count()):
+            tolerance = 1e-11 * max(min(scale, 1), abs(root))
+            simple = Fraction(root).limit_denominator(10**5)
+            if (
+                abs(simple - root) < tolerance
+                and grid[0] <= fmpq(*simple.as_integer_ratio()) <= grid[-1]
+            ):
+                self._compare(fmpq(*simple.as_integer_ratio()), typical)
+            if failures < _FAILURES and not self._known(asked, root, tolerance):
+                try:
+                    with allowing(SOLVER_WORK / 10):
+                        solved = {asked: self.weights(asked)}
+                    self._examine(self._algebraic(solved, grid[0], grid[-1]), typical)
+                except (LimitError, ValuesNeededError):
+                    failures += 1
+            if not self._known(asked, root, tolerance):
+                self._enclose(asked, root, tolerance, (grid[0], grid[-1]))
+
+    def _known(self, asked: Question, root: float, tolerance: float) -> bool:
+        near = (change for change in self.changes if abs(change.value - root) < 100 * tolerance)
+        return any(self.test_of(asked) in change.lost for change in near)
+
+    def _enclose(self, asked: Question, root: float, width: float, ends: tuple[fmpq, fmpq]) -> None:
+        """Record a zero that has no exact value: between proved signs, or only as seen."""
+        lost = (self.test_of(asked),)
+        if asked.part is Part.PRESENT:
+            for radius in width * 100.0 ** np.arange(4):
+                bounds = float(root - radius), float(root + radius)
+                a, b = (fmpq(*bound.as_integer_ratio()) for bound in bounds)
+                if a < ends[0] or b > ends[1]:
+                    break
+                if (
+                    crossings.proved_sign(self.fresh_model(a), asked)
+                    * crossings.proved_sign(self.fresh_model(b), asked)
+                    < 0
+                ):
+                    detail = (
+                        "A partial correlation has opposite signs at the ends of the enclosure."
+                    )
+                    self.changes.append(Change("graph", root, None, bounds, detail, lost, None))
+                    return
+        detail = "The weights vanish to rounding here, which proves nothing."
+        bounds = root - 100 * width, root + 100 * width
+        self.changes.append(Change("graph", root, None, bounds, detail, lost, None, False))

@@ -1,0 +1,108 @@
+"""The values of the free parameters that give a model: stable, with a positive spectrum.
+
+On a connected region of them the spectrum is analytic in the parameters, and so is every Wiener
+filter. A margin is therefore zero on the whole region, or only on a set without volume.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+from mdexact import limits
+from mdexact.algebra.cells import crossings, irreducible, resultant, sample_points
+from mdexact.algebra.parametric import (
+    Multivariate,
+    Z,
+    allowing,
+    cleared,
+    coefficients,
+    names_in,
+    spend,
+)
+from mdexact.algebra.rational import RationalFunction
+from mdexact.algebra.scalars import polynomial
+from mdexact.errors import LimitError, ModelError
+from mdexact.model.ldim import LDIM
+from mdexact.model.loops import Budget, OverBudget, components
+from mdexact.model.noise import UnfactoredNoise
+from mdexact.model.stability import characteristic_polynomial
+
+REGION_WORK = 300_000
+"""Operations on small scalars, in finding the regions of admissible values."""
+
+
+def boundaries(net: LDIM) -> list[Multivariate]:
+    """Irreducible polynomials in the free parameters. Admissibility changes only at their zeros."""
+    try:
+        return irreducible(_boundaries(net))
+    except OverBudget:
+        raise LimitError("The loops are too large for algebra in the free parameters.") from None
+
+
+def degeneracies(net: LDIM) -> list[Multivariate]:
+    """Polynomials that vanish where a pole that may be unstable cancels, or goes to infinity.
+
+    Such values may be admissible with no others near them, so continuity says nothing there.
+    """
+    names, found = net.free_parameters, []
+    shapes = (e.spectrum if isinstance(e, UnfactoredNoise) else e.filter for e in net.noise)
+    unstable = [net.links[key] for key in net.unstable_links]
+    for function in *net.links.values(), *shapes:
+        if names_in(function.denominator.coeffs()) or function in unstable:
+            top, bottom = cleared(names, function.numerator), cleared(names, function.denominator)
+            found.append(coefficients(bottom, Z)[-1])
+            found += [
+                resultant(f, g, Z)
+                for f in irreducible([top])
+                for g in irreducible([bottom])
+                if _may_cancel(f, g)
+            ]
+    return irreducible(found)
+
+
+def _may_cancel(zeros: Multivariate, poles: Multivariate) -> bool:
+    """A pole is harmless where it meets a zero at 0."""
+    return bool(poles.degrees()[Z] and poles.context().gen(Z) not in (zeros, poles))
+
+
+def _boundaries(net: LDIM) -> Iterator[Multivariate]:
+    names = net.free_parameters
+    yield from degeneracies(net)
+    for value in net.parameters.values():
+        yield getattr(value, "bottom", cleared(names, polynomial([1])))
+    noises: list[RationalFunction] = []
+    for noise in net.noise:
+        if isinstance(noise, UnfactoredNoise):
+            noises.append(noise.spectrum)
+        else:
+            noises += [noise.filter, RationalFunction.constant(noise.variance)]
+    for function in *net.links.values(), *noises:
+        if function.is_parametric:
+            top, bottom = cleared(names, function.numerator), cleared(names, function.denominator)
+            yield from crossings(bottom)
+            yield from (c.bottom for c in function.numerator.coeffs() if names_in([c]))
+            if function in noises:
+                yield from crossings(top)
+    for links in components(net.links):
+        if any(link.is_parametric for link in links.values()):
+            modes = characteristic_polynomial(links, Budget(limits.LOOP_WORK))
+            yield from crossings(cleared(names, modes))
+            yield cleared(names, polynomial([modes.leading_coefficient()]))
+
+
+@lru_cache(maxsize=8)
+def representatives(net: LDIM) -> list[LDIM]:
+    """The model at one point or more of every region of admissible values."""
+    models = []
+    with allowing(REGION_WORK):
+        points = sample_points(boundaries(net), len(net.free_parameters))
+        spend(100 * len(points))
+    for point in points:
+        with suppress(ModelError):
+            models.append(net.with_parameters(**dict(zip(net.free_parameters, point, strict=True))))
+    if not models:
+        raise ModelError(
+            f"No range of values of {', '.join(net.free_parameters)} makes the network stable with "
+            "a positive spectrum. Give values, and the refusal names the cause."
+        )
+    return models

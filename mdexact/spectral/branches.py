@@ -1,0 +1,207 @@
+"""The normal equations with free parameters, solved once for each way that their roots can lie.
+
+Which roots of the pencil are inside the circle may depend on the values. The poles of the network
+are inside for all admissible ones. Any other linear or quadratic factor is followed through each of
+its cases, with the inequalities that select it.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from mdexact.algebra.cells import irreducible
+from mdexact.algebra.parametric import (
+    FIRST,
+    Multivariate,
+    Names,
+    Z,
+    allowing,
+    by_powers,
+    cleared,
+    coefficients,
+    is_plain,
+    names_in,
+    values_needed,
+)
+from mdexact.algebra.polynomials import gcd, monic
+from mdexact.algebra.rational import RationalFunction
+from mdexact.algebra.scalars import Polynomial, Scalar, polynomial, reverse
+from mdexact.algebra.splitting import squarefree_parts, stable_factor
+from mdexact.algebra.surds import InnerRoot
+from mdexact.errors import LimitError
+from mdexact.model.admissible import degeneracies
+from mdexact.model.ldim import LDIM
+from mdexact.spectral.normal import Pencil
+from mdexact.spectral.process import Process
+
+CLOSED_FORM_WORK = 600_000
+"""Operations on small scalars, for one closed form with free parameters."""
+
+Value = TypeVar("Value")
+Smaller = tuple[Multivariate, Multivariate]
+"""The first polynomial is smaller than the second in absolute value."""
+
+
+class Half(NamedTuple):
+    """The stable half of some mixed modes, where the inequalities hold."""
+
+    inner: Polynomial
+    where: tuple[Smaller, ...] = ()
+
+
+class _Unchosen(Exception):
+    """The solution depends on the case of the mixed modes with this index."""
+
+
+@dataclass(frozen=True)
+class Cases(Generic[Value]):
+    """A value for each set of inequalities. Together they cover the admissible values."""
+
+    net: LDIM
+    cases: list[tuple[tuple[Smaller, ...], Value]]
+
+    def expression(self, part: Callable[[Value], RationalFunction | Scalar]) -> Any:
+        """One part of the value in SymPy, piecewise if it differs between the cases."""
+        import sympy
+
+        from mdexact.algebra.symbolic import to_sympy
+
+        parts = [part(value) for _, value in self.cases]
+        if all(each == parts[0] for each in parts):
+            return to_sympy(parts[0])
+        return sympy.Piecewise(*zip(map(to_sympy, parts), self._inequalities(), strict=True))
+
+    def condition(self, parts: Callable[[Value], Iterable[RationalFunction | Scalar]]) -> Any:
+        """Where, among the admissible values, the expressions of these parts hold."""
+        import sympy
+
+        from mdexact.algebra.formulas import all_vanish, nonzero_denominators
+
+        names = self.net.free_parameters
+        finite = [nonzero_denominators(names, _scalars(parts(value))) for _, value in self.cases]
+        regular = sympy.And(*((~all_vanish(names, [p])).to_nnf() for p in degeneracies(self.net)))
+        if len(set(finite)) == 1:
+            return regular & finite[0]
+        return regular & sympy.Or(*map(sympy.And, self._inequalities(), finite))
+
+    def _inequalities(self) -> list[Any]:
+        from mdexact.algebra.formulas import all_smaller
+
+        return [all_smaller(self.net.free_parameters, where) for where, _ in self.cases]
+
+
+class ParametricPencil(Pencil):
+    """A pencil whose mixed modes are split as its current case says."""
+
+    def __init__(self, process: Process, observed: Sequence[int], names: Names) -> None:
+        self.names = names
+        self._cases: dict[Polynomial, list[Half]] = {}
+        self._chosen: dict[Polynomial, Half] = {}
+        super().__init__(process, observed)
+
+    def each_case(self, solve: Callable[[], Value]) -> list[tuple[tuple[Smaller, ...], Value]]:
+        """The result of `solve`, which uses this pencil, in each case that it comes to."""
+        found, waiting = [], [dict[Polynomial, Half]()]
+        while waiting:
+            self._chosen, self._inner = waiting.pop(0), cache(self._split)
+            try:
+                where = tuple(pair for half in self._chosen.values() for pair in half.where)
+                found.append((where, solve()))
+            except _Unchosen as fork:
+                modes = self._mixed[fork.args[0]]
+                waiting += [self._chosen | {modes: half} for half in self._cases[modes]]
+        return found
+
+    def _classified(self, determinant: Polynomial) -> tuple[Polynomial, list[Polynomial]]:
+        poles, rest = self.process.A.charpoly().left_shift(1), monic(determinant)
+        stable, rest = _separated(rest, poles)
+        rest = _separated(rest, reverse(poles))[1]
+        fixed = polynomial([1])
+        for f in irreducible([cleared(self.names, rest)]):
+            if not any(f.degrees()[FIRST:]):
+                part, rest = _separated(rest, by_powers(self.names, f))
+                fixed *= part
+        known, mixed = super()._classified(fixed)
+        for part, times in squarefree_parts(rest):
+            for factor in self._factors(part):
+                mirror = monic(reverse(factor))
+                closed = (factor if mirror == factor else factor * mirror) ** times
+                if closed not in mixed:
+                    mixed.append(closed)
+                    halves = _halves(self.names, factor, mirror)
+                    self._cases[closed] = [Half(h.inner**times, h.where) for h in halves]
+        return stable * known, mixed
+
+    def _factors(self, p: Polynomial) -> list[Polynomial]:
+        """Irreducible, unless they have irrational constants."""
+        found = (gcd(p, by_powers(self.names, f)) for f in irreducible([cleared(self.names, p)]))
+        return [f for f in found if f.degree() > 0]
+
+    def _split(self, chosen: tuple[int, ...], max_degree: int) -> Polynomial:
+        halves = []
+        for k in chosen:
+            modes = self._mixed[k]
+            if not names_in(modes.coeffs()):
+                halves.append(stable_factor(modes, max_degree))
+            elif not self._cases[modes]:
+                raise LimitError(
+                    "Its factorization is neither rational nor quadratic in them over Q."
+                )
+            elif modes not in self._chosen:
+                raise _Unchosen(k)
+            else:
+                halves.append(self._chosen[modes].inner)
+        if any(hasattr(c, "root") for p in halves for c in p.coeffs()):
+            rows = (row for matrix in vars(self.process).values() for row in matrix.rows)
+            if sum(not is_plain(p) for p in (*halves, *map(polynomial, rows))) > 1:
+                raise LimitError("It needs a square root of them beside another irrational.")
+        inner = polynomial([1])
+        for half in halves:
+            inner *= half
+        return inner
+
+
+def solved_in_cases(net: LDIM, what: str, solve: Callable[[], list[Any]]) -> Cases[Any]:
+    """The cases that `solve` finds within the limit on work, or a refusal that asks for values."""
+    try:
+        with allowing(CLOSED_FORM_WORK):
+            return Cases(net, solve())
+    except LimitError as error:
+        cause = f"{what} has no closed form in the free parameters within reach. {error}"
+        raise values_needed(net.free_parameters, cause) from None
+
+
+def _halves(names: Names, factor: Polynomial, mirror: Polynomial) -> list[Half]:
+    """Jury's conditions. No root is on the circle at admissible values."""
+    if factor.degree() > 2 or not is_plain(factor):
+        return []
+    terms = coefficients(cleared(names, factor), Z)
+    inside, outside = (terms[0], terms[-1]), (terms[-1], terms[0])
+    if factor.degree() == 1:
+        return [Half(factor, (inside,)), Half(mirror, (outside,))]
+    r = InnerRoot(names, factor[1], factor[0]).surd(0 * factor[2], factor[2])
+    if factor == mirror:
+        return [Half(polynomial([-r, 1]))]
+    together = terms[1], terms[0] + terms[2]
+    return [
+        Half(factor, (inside, together)),
+        Half(mirror, (outside, together)),
+        Half(polynomial([-r, 1]) * polynomial([-r / factor[0], 1]), (together[::-1],)),
+    ]
+
+
+def _separated(p: Polynomial, other: Polynomial) -> tuple[Polynomial, Polynomial]:
+    """The factor of `p` with the roots that `other` has too, and the rest."""
+    shared = polynomial([1])
+    while (common := gcd(p, other)).degree() > 0:
+        shared, p = shared * common, p // common
+    return shared, p
+
+
+def _scalars(values: Iterable[RationalFunction | Scalar]) -> Iterable[Scalar]:
+    for value in values:
+        if isinstance(value, RationalFunction):
+            yield from value.numerator.coeffs() + value.denominator.coeffs()
+        else:
+            yield value
