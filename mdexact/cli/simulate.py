@@ -14,8 +14,6 @@ from mdexact.errors import InputError
 from mdexact.output import replacing
 from mdexact.progress import report
 
-Samples = Annotated[int, typer.Option(metavar="N", help="Rows of one series.")]
-Seed = Annotated[int, typer.Option(metavar="K", help="The same seed gives the same numbers.")]
 Distribution = Annotated[
     str, typer.Option(metavar="NAME", help="The noise: gaussian, uniform, laplace or student-t.")
 ]
@@ -23,7 +21,7 @@ Distribution = Annotated[
 
 def simulate(
     model: options.Model,
-    samples: Samples = 1000,
+    samples: Annotated[int, typer.Option(metavar="N", help="Rows to draw.")] = 1000,
     seed: Annotated[
         int | None, typer.Option(metavar="K", help="Without a seed, every run differs.")
     ] = None,

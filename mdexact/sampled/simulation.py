@@ -1,8 +1,4 @@
-"""Stationary samples of a network, from matrix products alone.
-
-Time is cut into blocks. A block's samples are linear in its noise and its first state, and the
-first states follow x(k+1) = A^L x(k) + u(k), which odd-even reduction solves in linear work.
-"""
+"""Stationary samples of a network, from matrix products on blocks of time."""
 
 import math
 import operator
@@ -14,6 +10,8 @@ import numpy as np
 from mdexact.algebra.balls import Floats
 from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.ldim import LDIM
+from mdexact.model.realization import wire
+from mdexact.sampled.recursions import Lifted, SideBySide
 from mdexact.sampled.stationary import Stationary
 
 if TYPE_CHECKING:
@@ -23,13 +21,10 @@ Seed = int | Sequence[int] | np.random.SeedSequence | np.random.Generator | None
 
 MAX_VALUES = 2_000_000_000
 """Samples times nodes of one simulation: 16 GB as doubles."""
-RUN_IN = 4096
-"""The most samples that are drawn and dropped so that non-Gaussian noise reaches the state."""
 DISTRIBUTIONS = ("gaussian", "uniform", "laplace", "student-t")
 _ALIASES = {"normal": "gaussian", "t": "student-t", "student": "student-t"}
-_BLOCK_VALUES = 64
-_CHUNK_VALUES = 1 << 17
-_CHUNK_BLOCKS = 512
+_LARGE = 150
+"""Nodes from which sparse products are tried."""
 
 
 def simulate(
@@ -58,20 +53,10 @@ class Simulator:
     """A model made ready for many draws. It pickles, and keeps no random state."""
 
     def __init__(self, net: LDIM, distribution: str = "gaussian", *, df: float = 5) -> None:
-        if not isinstance(net, LDIM):
-            raise InputError(f"Expected a model, not {type(net).__name__}. Get one from mx.load.")
-        self.nodes = net.nodes
         self.distribution, self.df = _distribution(distribution, df), df
-        system = Stationary.of(net)
-        doublings = max(_BLOCK_VALUES // len(net.nodes), 1).bit_length() - 1
-        self._length = 1 << doublings
-        self._root = system.root
-        self._steps = [power.T for power in system.squarings[doublings:]]
-        self._noise_to_samples, self._noise_to_state, self._state_to_samples = _lifted(
-            system, self._length
-        )
-        memory = min(1 << len(system.squarings), RUN_IN)
-        self._run_in = 0 if self.distribution == "gaussian" else memory
+        large = isinstance(net, LDIM) and len(net.nodes) >= _LARGE
+        self._recursion = (large and SideBySide.of(wire(net))) or Lifted(Stationary.of(net))
+        self.nodes = net.nodes
 
     def draw(self, samples: int, seed: Seed = None) -> Floats:
         """A (samples, nodes) array. A longer draw from the same seed extends a shorter one."""
@@ -88,7 +73,7 @@ class Simulator:
 
     def chunks(self, samples: int, seed: Seed = None) -> Iterator[Floats]:
         """The rows of `draw`, a few at a time."""
-        if whole_number("samples", samples) * len(self.nodes) > MAX_VALUES:
+        if (samples := whole_number("samples", samples)) * len(self.nodes) > MAX_VALUES:
             raise LimitError(
                 f"{samples:,} samples of {len(self.nodes)} nodes are beyond the limit of "
                 f"{MAX_VALUES:,} values. Ask for fewer."
@@ -96,19 +81,17 @@ class Simulator:
         return self._chunks(samples, generator(seed))
 
     def _chunks(self, samples: int, rng: np.random.Generator) -> Iterator[Floats]:
-        width = self._length * len(self.nodes)
-        most = max(_CHUNK_VALUES // width, _CHUNK_BLOCKS)
-        state = self._root @ rng.standard_normal(len(self._root))
-        row = -self._run_in
+        recursion, size = self._recursion, len(self.nodes)
+        state, row = np.zeros(recursion.states), -recursion.memory
+        if recursion.root is not None:
+            state = recursion.root @ rng.standard_normal(recursion.states)
+            row = 0 if self.distribution == "gaussian" else row
         while row < samples:
-            blocks = min(most, -((row - samples) // self._length))
-            noise = self._noise(rng, (blocks, width))
-            states = np.concatenate([state[None], noise @ self._noise_to_state])
-            _accumulate(states, self._steps)
-            chunk = noise @ self._noise_to_samples
-            chunk += states[:-1] @ self._state_to_samples
-            yield chunk.reshape(-1, len(self.nodes))[max(-row, 0) : samples - row]
-            state, row = states[-1], row + blocks * self._length
+            blocks = min(recursion.blocks, -((row - samples) // recursion.length))
+            noise = self._noise(rng, (blocks, recursion.length * size))
+            chunk, state = recursion.advance(state, noise)
+            yield chunk.reshape(-1, size)[max(-row, 0) : samples - row]
+            row += blocks * recursion.length
 
     def _noise(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
         """Independent draws of mean 0 and variance 1."""
@@ -144,29 +127,3 @@ def _distribution(name: str, df: float) -> str:
     if not isinstance(df, int | float | np.number) or not 2 < df < math.inf:
         raise InputError(f"df must be a number above 2, for a finite variance, not {df!r}.")
     return spelt
-
-
-def _lifted(system: Stationary, length: int) -> tuple[Floats, Floats, Floats]:
-    """What a block's noise adds to its samples and to the next state, and what its state adds.
-
-    Each multiplies a row from the right.
-    """
-    seen, reached = [system.C], [system.B]
-    for _ in range(length - 1):
-        seen.append(seen[-1] @ system.A)
-        reached.append(system.A @ reached[-1])
-    responses = np.array([system.D, *(rows @ system.B for rows in seen[:-1]), 0 * system.D])
-    delays = np.subtract.outer(np.arange(length), np.arange(length)).clip(-1)
-    width = length * len(system.D)
-    toeplitz = responses[delays].transpose(1, 3, 0, 2).reshape(width, width)
-    return toeplitz, np.hstack(reached[::-1]).T, np.vstack(seen).T
-
-
-def _accumulate(rows: Floats, steps: Sequence[Floats]) -> None:
-    """In place, rows[k] += rows[k - 1] @ F in turn, where `steps` are F, F^2, F^4 until 0."""
-    if len(rows) < 2 or not steps:
-        return
-    odd, even = rows[1::2], rows[2::2]
-    odd += rows[:-1:2] @ steps[0]
-    _accumulate(odd, steps[1:])
-    even += odd[: len(even)] @ steps[0]

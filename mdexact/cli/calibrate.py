@@ -1,0 +1,120 @@
+"""`mdexact calibrate`: the F-tests against the oracle."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import mdexact as mx
+from mdexact.cli import options
+from mdexact.cli.bar import progress_bar
+from mdexact.cli.endings import FAILED
+from mdexact.cli.infer import Alpha, Lags
+from mdexact.cli.render import answer, print_json, print_table, print_text
+from mdexact.cli.simulate import Distribution
+
+if TYPE_CHECKING:
+    from mdexact.sampled.calibrated import Calibration, LinkPower
+
+_MISMATCHES_SHOWN = 10
+
+
+def calibrate(
+    model: options.Model,
+    samples: Annotated[
+        int | None, typer.Option(metavar="N", help="Rows of each series. Default: enough.")
+    ] = None,
+    runs: Annotated[int, typer.Option(metavar="R", help="Series to simulate.")] = 1000,
+    lags: Lags = None,
+    search: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Default: exhaustive up to 5 nodes, and then local."),
+    ] = None,
+    alpha: Alpha = 0.01,
+    power: Annotated[
+        float, typer.Option(metavar="P", help="Report the samples for this power.")
+    ] = 0.9,
+    seed: Annotated[int, typer.Option(metavar="K", help="Seeds the whole calibration.")] = 0,
+    distribution: Distribution = "gaussian",
+    fault: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Plant a fault: degrees-of-freedom or own-past."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="J", help="Processes. Default: all cores, on long work.")
+    ] = None,
+    settings: options.Settings = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Check the F-tests on simulated data against the oracle.
+
+    Separations must give uniform p-values, and links their predicted power. Also reports what too
+    few lags do, and the samples that each link needs.
+    """
+    with progress_bar():
+        result = mx.calibrate(
+            options.load_model(model, settings),
+            samples,
+            runs,
+            lags,
+            search=search,
+            alpha=alpha,
+            power=power,
+            seed=seed,
+            distribution=distribution,
+            fault=fault,
+            jobs=jobs,
+        )
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        _print_calibration(result)
+    if not result.passed:
+        raise typer.Exit(FAILED)
+
+
+def _print_calibration(result: "Calibration") -> None:
+    settings, mismatches = result.settings, result.mismatches
+    print_text(
+        "{runs:,} runs of {samples:,} samples, lags={lags}, {search} search. "
+        "Each F-test rejects at level {level:.3g}.".format(**settings)
+    )
+    if result.links:
+        print_text("\nPower, where the oracle proves a link")
+        needed = f"samples for power {settings['power']:g}"
+        columns = ["test", "source", "target", "in graph", "margin", "predicted", "observed"]
+        print_table([*columns, needed], map(_link_row, result.links))
+    print_text("\nWhat fewer lags do: rejections by the worst separation, and the worst links")
+    print_table(
+        ["lags", "enough", "predicted", "observed", "false link", "missed link"],
+        [
+            [
+                e.lags,
+                answer(e.enough),
+                *_rates(e.predicted, e.observed, e.false_links, e.missed_links),
+            ]
+            for e in result.lag_effects
+        ],
+    )
+    print_text()
+    for test in mismatches[:_MISMATCHES_SHOWN]:
+        print_text(f"Mismatch: {test}: {test.mismatch or test.slip}.")
+    separations = sum(test.separated is True for test in result.tests)
+    if mismatches:
+        print_text(f"Failed: {len(mismatches)} of {len(result.tests)} F-tests do not match.")
+    elif result.doubts:
+        print_text(f"Undecided: {' '.join(result.doubts)}")
+    else:
+        print_text(
+            f"Passed: {separations} F-tests of separations give uniform p-values, and "
+            f"{len(result.tests) - separations} of links have their predicted power."
+        )
+
+
+def _link_row(link: "LinkPower") -> list[str]:
+    needed = f"{link.samples_needed:,}" if link.samples_needed else "out of reach"
+    figures = f"{link.margin:.3g}", *_rates(link.predicted, link.observed), needed
+    return [link.test, link.source, link.target, answer(link.in_graph), *figures]
+
+
+def _rates(*rates: float) -> list[str]:
+    return [f"{rate:.1%}" for rate in rates]

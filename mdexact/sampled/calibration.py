@@ -1,0 +1,241 @@
+"""The F-tests of MD on simulated data, against the oracle and the finite-lag source."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc
+
+from mdexact.algebra.balls import Floats
+from mdexact.discovery.seam import Questions
+from mdexact.errors import InputError, LimitError, unknown
+from mdexact.model.ldim import LDIM
+from mdexact.parallel import parallel_map
+from mdexact.sampled.agreement import Counts, compare, drift
+from mdexact.sampled.calibrated import Calibration, CheckedTest, LagEffect, LinkPower
+from mdexact.sampled.faults import FAULTS
+from mdexact.sampled.finitelag import FiniteLag, answers, chance
+from mdexact.sampled.ftest import f_test
+from mdexact.sampled.inference import TESTS_OF_A_PAIR
+from mdexact.sampled.power import Power
+from mdexact.sampled.series import Series, whole_lags
+from mdexact.sampled.simulation import Simulator, whole_number
+from mdexact.sampled.source import SampleSource
+
+EXHAUSTIVE_UP_TO = 5
+"""Nodes up to which the default is every F-test of the paper's search, and not the local one's."""
+DEFAULT_SAMPLES = (2000, 50_000)
+"""The least and the most that are chosen unasked."""
+MOST_DRIFT = 0.15
+"""Beyond this, the allowance for short series is so wide that a pass would say little."""
+LEAST_RUNS = 100
+MOST_P_VALUES = 50_000_000
+"""Runs times F-tests."""
+MOST_VALUES = 10**11
+"""Runs times samples times nodes."""
+_DRIFT = 0.025
+_FEW_RUNS = 200
+_RUNS_OF_A_JOB = 50
+_PARALLEL_WORK = 3e9
+
+
+def calibrate(
+    net: LDIM,
+    samples: int | None = None,
+    runs: int = 1000,
+    lags: int | None = None,
+    *,
+    search: str | None = None,
+    alpha: float = 0.01,
+    power: float = 0.9,
+    seed: int = 0,
+    distribution: str = "gaussian",
+    fault: str | None = None,
+    jobs: int | None = None,
+) -> Calibration:
+    """Run every F-test of a search on `runs` simulated series, and judge it by the oracle.
+
+    Separations must give uniform p-values, and links their predicted power. `samples` and `lags`
+    are chosen to be enough unless given. `fault` plants "degrees-of-freedom" or "own-past".
+    """
+    level, power = chance("alpha", alpha) / TESTS_OF_A_PAIR, chance("power", power)
+    runs, seed = whole_number("runs", runs, LEAST_RUNS), whole_number("seed", seed, 0)
+    if fault is not None and (not isinstance(fault, str) or fault not in FAULTS):
+        raise InputError(unknown("fault", fault, FAULTS))
+    simulator, size = Simulator(net, distribution), len(net.nodes)
+    if search is None:
+        search = "exhaustive" if size <= EXHAUSTIVE_UP_TO else "local"
+    finite = FiniteLag(net, search)
+    samples, lags = _design(finite, samples, lags)
+    if runs * len(finite.questions) > MOST_P_VALUES or runs * samples * size > MOST_VALUES:
+        raise LimitError(
+            f"{runs:,} runs of {len(finite.questions):,} F-tests on {samples:,} samples are beyond "
+            f"the limits of {MOST_P_VALUES:,} p-values and {MOST_VALUES:,} values. Use fewer runs."
+        )
+
+    model, rows, memory = finite.power(lags), samples - lags, finite.system.memory
+    experiment = _Experiment(
+        simulator, finite.batches, FAULTS[fault] if fault else SampleSource, samples, seed
+    )
+    p_values = experiment.p_values(runs, lags, jobs)
+    doubts = _doubts(finite, model, samples, lags)
+    ideal = model if doubts else model._replace(margin=np.where(finite.separated, 0, model.margin))
+    counts = compare(p_values, ideal, rows, memory, level)
+    slips = _slips(finite, model, experiment.series(0), lags, p_values[0])
+    noncentrality = model.noncentrality(rows)
+    tests = [
+        CheckedTest(
+            *question.arguments(net.nodes),
+            finite.verdicts[k].value,
+            float(noncentrality[k]),
+            float(counts.predicted[0, k]),
+            float(counts.observed[0, k]),
+            None if doubts else _mismatch(counts, k),
+            slips.get(k),
+        )
+        for k, question in enumerate(finite.questions)
+    ]
+
+    needed = finite.samples_needed(lags, power, alpha)
+    reach = 2 * max([samples, *filter(None, needed.values())])
+    sizes = np.unique(np.geomspace(size * (lags + 1) + lags + 5, reach, 60).round())
+    links = [
+        LinkPower(
+            *test,
+            test in finite.graph,
+            float(model.margin[finite.tests[test]].min()),
+            float(model.take(finite.tests[test]).together(rows, level)),
+            float(np.mean(p_values[:, finite.tests[test]].max(axis=1) <= level)),
+            needed[test],
+        )
+        for test in needed
+    ]
+    curves = np.array(
+        [model.take(finite.tests[t]).together(sizes - lags, level) for t in needed]
+    ).reshape(-1, len(sizes))
+
+    fewer = [2**k for k in range((lags - 1).bit_length())]
+    trials = {few: experiment.p_values(min(runs, _FEW_RUNS), few, jobs) for few in fewer}
+    trials[lags] = p_values
+    effects = [_lag_effect(finite, samples, *trial, level) for trial in trials.items()]
+    settings = {"nodes": list(net.nodes), "search": search, "samples": samples, "runs": runs}
+    settings |= {"lags": lags, "alpha": float(alpha), "level": level, "power": power, "seed": seed}
+    settings |= {"distribution": simulator.distribution, "fault": fault}
+    return Calibration(settings, tests, links, effects, doubts, p_values, sizes, curves)
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    """Each run has a seed of its own, so no number depends on the workers."""
+
+    simulator: Simulator
+    batches: Sequence[Questions]
+    source: type[SampleSource]
+    samples: int
+    seed: int
+
+    def series(self, run: int) -> Series:
+        series = Series(self.simulator.draw(self.samples, (self.seed, run)))
+        series.nodes = self.simulator.nodes
+        return series
+
+    def p_values(self, runs: int, lags: int, jobs: int | None) -> Floats:
+        size = len(self.simulator.nodes)
+        if jobs is None and runs * self.samples * size**2 * (lags + 10) < _PARALLEL_WORK:
+            jobs = 1
+        starts = range(0, runs, _RUNS_OF_A_JOB)
+        parts = [(range(runs)[start : start + _RUNS_OF_A_JOB], lags) for start in starts]
+        results = parallel_map(self._part, parts, len(parts), f"Testing at {lags=}", jobs=jobs)
+        return np.concatenate(list(results))
+
+    def _part(self, part: tuple[range, int]) -> Floats:
+        runs, lags = part
+        sources = (self.source(self.series(run).moments(lags), 0) for run in runs)
+        return np.array([answers(source, self.batches)[1] for source in sources])
+
+
+def _design(finite: FiniteLag, samples: int | None, lags: int | None) -> tuple[int, int]:
+    """The fewest lags that are enough, with samples for which the F laws then hold closely."""
+    size = len(finite.net.nodes)
+
+    def length(lags: int) -> int:
+        if samples is not None:
+            return whole_number("samples", samples)
+        wanted = (size * (lags + 1) + 10 * finite.system.memory) / _DRIFT
+        return 1000 * math.ceil(np.clip(wanted, *DEFAULT_SAMPLES) / 1000)
+
+    if lags is None:
+        choices = [p for p in finite.lag_choices if 2 * size * (p + 1) < length(p)] or [1]
+        lags = next((p for p in choices if finite.shortfall(p, length(p)) <= 1), choices[-1])
+    lags = whole_lags(lags)
+    if length(lags) < (least := max(20, 2 * size * (lags + 1))):
+        raise InputError(f"Too few samples: at least {least} are needed at {lags=}.")
+    return length(lags), lags
+
+
+def _doubts(finite: FiniteLag, model: Power, samples: int, lags: int) -> list[str]:
+    doubts = []
+    if undecided := sum(not verdict.decided for verdict in finite.verdicts):
+        doubts.append(f"The oracle leaves {undecided} F-tests undecided.")
+    if finite.shortfall(lags, samples) > 1:
+        enough = finite.enough_lags(samples)
+        remedy = f"Use lags={enough}." if enough else f"So is {finite.lag_choices[-1]}."
+        doubts.append(
+            f"lags={lags} is too few for {samples:,} samples of this model, so p-values need not "
+            f"follow their laws. {remedy}"
+        )
+    if (largest := drift(model, samples - lags, finite.system.memory).max()) > MOST_DRIFT:
+        doubts.append(
+            f"{samples:,} samples are too few for the F laws, given the regressors and the model's "
+            f"slowest pole. Use at least {lags + math.ceil(samples * largest / MOST_DRIFT):,}."
+        )
+    return doubts
+
+
+def _mismatch(counts: Counts, test: int) -> str | None:
+    worst = counts.surprise[:, test].argmin(), test
+    if not counts.mismatch[worst]:
+        return None
+    return (
+        f"at level {counts.levels[worst]:.3g} it rejects in {counts.observed[worst]:.1%} of runs, "
+        f"and {counts.predicted[worst]:.1%} is predicted"
+    )
+
+
+def _slips(
+    finite: FiniteLag, model: Power, series: Series, lags: int, p_values: Floats
+) -> dict[int, str]:
+    """Faults too small for any count to show. On one run, `f_test` must have the degrees of
+    freedom that were counted for the prediction, and the p-value of the batched search."""
+    slips, spare = {}, model.spare(series.windows(lags))
+    for k in range(0, len(p_values), 1 + len(p_values) // 1000):
+        alone = f_test(series, *finite.questions[k].arguments(series.nodes), lags=lags)
+        df = int(model.added[k]), int(spare[k])
+        expected = max(fdtrc(*df, alone.statistic), 1e-250)
+        if tuple(alone.df) != df:
+            slips[k] = f"its degrees of freedom are {alone.df}, and should be {df}"
+        for found in alone.p_value, p_values[k]:
+            if not math.isclose(
+                math.log(max(found, 1e-250) / 2), math.log(expected / 2), rel_tol=1e-3
+            ):
+                slips.setdefault(k, f"a p-value is {found:.4g}, and should be {expected:.4g}")
+    return slips
+
+
+def _lag_effect(
+    finite: FiniteLag, samples: int, lags: int, p_values: Floats, level: float
+) -> LagEffect:
+    predicted = finite.power(lags).at(samples - lags, level) * finite.separated
+    rejected = p_values <= level
+    found = {
+        test: float(rejected[:, sets].all(axis=1).mean()) for test, sets in finite.tests.items()
+    }
+    return LagEffect(
+        lags,
+        finite.shortfall(lags, samples) <= 1,
+        float(predicted.max()),
+        float((rejected * finite.separated)[:, predicted.argmax()].mean()),
+        max((found[test] for test in found if finite.linked[test] is False), default=0.0),
+        max((1 - found[test] for test in finite.graph), default=0.0),
+    )
