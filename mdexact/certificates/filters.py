@@ -11,7 +11,12 @@ from mdexact.algebra.rational import ZERO, RationalFunction
 from mdexact.algebra.scalars import Polynomial
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.sets import Given
-from mdexact.certificates.checker.witness import FIELD_DEGREE, check_witness, closed_loop
+from mdexact.certificates.checker.witness import (
+    FIELD_DEGREE,
+    check_witness,
+    closed_loop,
+    common_denominator,
+)
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
@@ -39,9 +44,8 @@ def witness(net: LDIM, target: int, fewer: Given, more: Given, budget: Budget) -
     else:
         components = _solve(net, sides)
     filters = {node: part for node, part in sorted(components.items()) if part}
-    field, _ = common_field(
-        c for f in filters.values() for c in f.numerator.coeffs() + f.denominator.coeffs()
-    )
+    bottom, tops = common_denominator(filters.values())
+    field, _ = common_field(c for p in (bottom, *tops) for c in p.coeffs())
 
     def written(p: Polynomial) -> list[list[str]]:
         terms = common_field(p.coeffs())[1]
@@ -50,14 +54,8 @@ def witness(net: LDIM, target: int, fewer: Given, more: Given, budget: Budget) -
 
     stored = {
         "field": _field(field) if field else None,
-        "filters": [
-            {
-                "node": net.nodes[node],
-                "numerator": written(part.numerator),
-                "denominator": written(part.denominator),
-            }
-            for node, part in filters.items()
-        ],
+        "denominator": written(bottom),
+        "numerators": {net.nodes[k]: written(top) for k, top in zip(filters, tops, strict=True)},
     }
     check_witness(net, target, fewer, more, stored, budget)
     return stored

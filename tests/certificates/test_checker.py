@@ -17,6 +17,7 @@ from mdexact.certificates.checker import exact, sets
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import Rejected, digest
 from mdexact.certificates.checker.enclosure import Enclosure
+from mdexact.certificates.checker.recheck import named_set
 from mdexact.certificates.checker.separation import Graph
 from mdexact.certificates.equations import Equations
 from mdexact.model.signals import Prediction, Signal
@@ -66,11 +67,35 @@ def test_format_1_stays_readable(stored):
     assert {test["evidence"] for test in stored["tests"]} == {"structure", "enclosure", "algebra"}
 
 
+def assert_harmless(stored, certificate, path):
+    """The changed part still says something true, as the solver's own ladder finds."""
+    net = mx.LDIM(**stored["model"])
+    assert path[0] in ("equations", "tests")
+    entry = certificate[path[0]][path[1]]
+    if path[0] == "equations":
+        pasts = frozenset(map(net.index, entry["pasts"]))
+        found = Enclosure(net, pasts, entry, Budget(net))
+        for node in pasts:
+            error = Ladder(net).error(prediction(node, pasts, frozenset()), 320) * 2**found.unit
+            assert found.below[frozenset([node])] < error < found.above[frozenset([node])]
+    elif path[2] == "witness":
+        assert path[-1] == "high"
+    else:
+        assert path[2] in ("present", "past")
+        test = sets.Test(entry["test"], net.index(entry["source"]), net.index(entry["target"]))
+        fewer, more = (prediction(test.target, *s) for s in test.sides(named_set(net, entry)))
+        assert float(Ladder(net).margin(fewer, more, 128)) == pytest.approx(entry["margin"])
+
+
+def prediction(target, pasts, presents):
+    return Prediction(Signal(target), frozenset(Signal(node, 1) for node in pasts), presents)
+
+
 def test_every_single_change_is_caught_or_harmless(stored):
     """Only the name of another set that proves the same, or a bound that still holds, may pass."""
     rng = random.Random(0)
     for path, value in list(places(stored))[1:]:
-        if path[0] == "equations" and len(path) > 4 and rng.random() < 0.93:
+        if path[0] == "equations" and len(path) > 4 and rng.random() < 0.8:
             continue
         if isinstance(value, bool):
             edits = [not value]
@@ -83,7 +108,7 @@ def test_every_single_change_is_caught_or_harmless(stored):
         tampered = [changed(stored, path, edit) for edit in [*edits, rng.choice([-1, {"a": []}])]]
         for certificate in *tampered, changed(stored, path, delete=True):
             if accepted(certificate):
-                assert path[-1] in ("bits", "high", "exponent") or path[2] in ("present", "past")
+                assert_harmless(stored, certificate, path)
 
 
 def test_a_changed_model(stored):
@@ -148,7 +173,7 @@ def test_a_filter_must_be_stable_and_do_without_the_source(stored):
     witness["field"] = field | {"low": low, "high": high}
     assert "not stable" in mx.recheck(stored).problem
     witness["field"] = field
-    witness["filters"][0]["node"] = "y2"
+    witness["numerators"]["y2"] = [["1"]]
     assert "not given" in mx.recheck(stored).problem
 
 
@@ -198,13 +223,9 @@ def test_no_separation_has_a_positive_margin(name):
         for ends in permutations(range(len(net.nodes)), 2):
             test = sets.Test(kind, *ends)
             for sides in map(test.sides, search.sets(test)):
-                fewer, more = (
-                    Prediction(Signal(test.target), frozenset(Signal(k, 1) for k in pasts), now)
-                    for pasts, now in sides
-                )
-                assert not (
-                    graph.separates(test.target, *sides) and ladder.margin(fewer, more, 53) > 0
-                )
+                if graph.separates(test.target, *sides):
+                    fewer, more = (prediction(test.target, *side) for side in sides)
+                    assert not ladder.margin(fewer, more, 53) > 0
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ _MATRIX = {"exponent": range(-4 * BITS, 4 * BITS), "rows": [[_INTEGER]]}
 _POLYNOMIAL = [[_FRACTION]]
 _WITNESS = {
     "field": (None, {"modulus": [_INTEGER], "low": _FRACTION, "high": _FRACTION}),
-    "filters": [{"node": str, "numerator": _POLYNOMIAL, "denominator": _POLYNOMIAL}],
+    "denominator": _POLYNOMIAL,
+    "numerators": {str: _POLYNOMIAL},
 }
 _TEST = {
     "test": ("feedthrough", "delayed"),
@@ -51,7 +52,7 @@ _EQUATION = {
 _CERTIFICATE = {
     "format": FORMAT,
     "version": int,
-    "model": dict,
+    "model": {str: ([str], {str: (str, {str: str})})},
     "model_sha256": str,
     "method": METHODS,
     "search": (None, *SEARCHES),
@@ -63,7 +64,7 @@ _CERTIFICATE = {
     "tests": [_TEST],
     "equations": [_EQUATION],
 }
-_KINDS = {str: "text", int: "a number", float: "a number", bool: "true or false", dict: "an object"}
+_KINDS = {str: "text", int: "a number", float: "a number", bool: "true or false"}
 
 
 class Rejected(Exception):
@@ -144,6 +145,8 @@ def _require_shape(value: Any, shape: Any, place: str) -> None:
     choices = shape if isinstance(shape, tuple) else (shape,)
     for choice in choices:
         if isinstance(choice, dict) and isinstance(value, dict):
+            if str in choice:  # Any keys, each of one shape.
+                choice = dict.fromkeys(value, choice[str])
             for key in sorted(choice.keys() ^ value.keys()):
                 fault = "lacks the" if key in choice else "has the unknown"
                 raise _damaged(f"{place} {fault} key {excerpt(key)}")

@@ -10,15 +10,14 @@ from typing import Any
 
 from flint import arb, ctx, fmpq, fmpq_poly, fmpz
 
-from mdexact.algebra import circle
 from mdexact.algebra.conjugates import isolates
 from mdexact.algebra.matrices import Matrix
 from mdexact.algebra.numberfield import NumberField
 from mdexact.algebra.polynomials import gcd
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction
-from mdexact.algebra.scalars import Polynomial, Scalar, height_bits, polynomial, reverse
+from mdexact.algebra.scalars import Polynomial, Scalar, height_bits, polynomial, reverse, to_arb
 from mdexact.certificates.checker.budget import Budget
-from mdexact.certificates.checker.document import Rejected
+from mdexact.certificates.checker.document import BITS, Rejected
 from mdexact.certificates.checker.sets import Given
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
@@ -36,37 +35,44 @@ def check_witness(
     nodes = _ancestors(net, more.pasts)
     _afford(net, nodes, witness, budget)
     field = _field(witness["field"])
-    weights: dict[int, tuple[Polynomial, Polynomial]] = {}
-    for part in witness["filters"]:
-        name = part["node"]
-        if name not in net.nodes or (node := net.index(name)) not in fewer.pasts - weights.keys():
-            raise Rejected("the filter uses a node twice, or one that is not given")
-        top, bottom = (_polynomial(field, part[key]) for key in ("numerator", "denominator"))
-        if bottom.degree() < 0 or not circle.all_inside(bottom):
-            raise Rejected(f"the filter on {name} is not stable")
-        if top.degree() + (node not in fewer.presents) > bottom.degree():
-            raise Rejected(f"the filter on {name} uses a value that is not given")
-        weights[node] = -top, bottom
-    poles, tops = _common_denominator([(ONE.numerator, ONE.denominator), *weights.values()])
+    poles = _polynomial(field, witness["denominator"])
+    if not _is_stable(poles):
+        raise Rejected("the filter is not stable")
+    error = [(target, poles)]
+    for name, stored in witness["numerators"].items():
+        if name not in net.nodes or (node := net.index(name)) not in fewer.pasts:
+            raise Rejected("the filter uses a node that is not given")
+        top = _polynomial(field, stored)
+        if top.degree() + (node not in fewer.presents) > poles.degree():
+            raise Rejected(f"the filter uses a value of {name} that is not given")
+        error.append((node, -top))
 
     closed, noises = closed_loop(net, nodes), [net.noise[node].spectrum for node in nodes]
     for other in sorted(more.pasts):
         back = [f.reflected() * noise for f, noise in zip(closed[other], noises, strict=True)]
         spectra = (
-            sum(map(RationalFunction.__mul__, closed[node], back), ZERO)
-            for node in (target, *weights)
+            sum(map(RationalFunction.__mul__, closed[node], back), ZERO) for node, _ in error
         )
-        bottom, parts = _common_denominator((f.numerator, f.denominator) for f in spectra)
-        top = sum((a * b for a, b in zip(tops, parts, strict=True)), ZERO.numerator)
+        bottom, parts = common_denominator(spectra)
+        top = sum((a * b for (_, a), b in zip(error, parts, strict=True)), ZERO.numerator)
         top, remainder = divmod(top, poles)
-        if remainder.degree() >= 0:
-            top, bottom = top * poles + remainder, bottom * poles
-        cross = RationalFunction(top, bottom)
-        reciprocals = reverse(cross.denominator)
-        if cross.denominator[0] == 0 or not circle.all_inside(reciprocals):
+        cross = None if remainder.degree() >= 0 else RationalFunction(top, bottom)
+        if cross is None or cross.denominator[0] == 0 or not _is_stable(reverse(cross.denominator)):
             raise Rejected(f"the filter's error is correlated with the past of {net.nodes[other]}")
         if other in more.presents and cross.numerator[0] != 0:
             raise Rejected(f"the filter's error is correlated with {net.nodes[other]}")
+
+
+def _is_stable(p: Polynomial) -> bool:
+    """Whether Schur and Cohn's recursion, in balls, proves all roots inside the unit circle."""
+    for bits in 256, 2048, BITS:
+        with ctx.workprec(bits):
+            terms = list(map(to_arb, p.coeffs()))
+            while len(terms) > 1 and abs(ratio := terms[0] / terms[-1]) < 1:
+                terms = [a - ratio * b for a, b in zip(terms, terms[::-1], strict=True)][1:]
+        if len(terms) == 1:
+            return True
+    return False
 
 
 def _ancestors(net: LDIM, of: Iterable[int]) -> list[int]:
@@ -84,8 +90,8 @@ def _afford(net: LDIM, nodes: list[int], witness: Any, budget: Budget) -> None:
     bits = sum(height_bits(f.numerator) + height_bits(f.denominator) for f in functions)
     degree = max(f.field_degree for f in functions)
     slowdown = 1 if degree == 1 else order * degree
-    budget.spend(20 * len(nodes) ** 2 * order * (1 + len(witness["filters"])) * slowdown, bits / 4)
-    polynomials = [f[key] for f in witness["filters"] for key in ("numerator", "denominator")]
+    polynomials = [witness["denominator"], *witness["numerators"].values()]
+    budget.spend(20 * len(nodes) ** 2 * order * len(polynomials) * slowdown, bits / 4)
     terms = order + sum(map(len, polynomials))
     numbers = [number for p in polynomials for coefficient in p for number in coefficient]
     if field := witness["field"]:
@@ -101,14 +107,14 @@ def closed_loop(net: LDIM, nodes: list[int]) -> dict[int, list[RationalFunction]
     return {node: [ZERO + f for f in row] for node, row in zip(nodes, inverse, strict=True)}
 
 
-def _common_denominator(
-    fractions: Iterable[tuple[Polynomial, Polynomial]],
+def common_denominator(
+    functions: Iterable[RationalFunction],
 ) -> tuple[Polynomial, list[Polynomial]]:
     """The least one, and the numerators over it."""
-    listed, common = list(fractions), ONE.denominator
-    for _, bottom in listed:
-        common *= bottom // gcd(common, bottom)
-    return common, [top * (common // bottom) for top, bottom in listed]
+    listed, common = list(functions), ONE.denominator
+    for f in listed:
+        common *= f.denominator // gcd(common, f.denominator)
+    return common, [f.numerator * (common // f.denominator) for f in listed]
 
 
 def _field(stored: Any) -> NumberField | None:
