@@ -11,6 +11,8 @@ from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, unknown
 from mdexact.sampled.lags import choose_lags
 from mdexact.sampled.neighbours import search_on_data
+from mdexact.sampled.screened import ScreenedSource
+from mdexact.sampled.screening import screen
 from mdexact.sampled.series import Series, whole_lags
 from mdexact.sampled.source import SampleSource
 from mdexact.sampled.stationarity import warn_if_wandering
@@ -53,18 +55,25 @@ def infer(
         raise InputError(f"A network needs two columns or more, and {series.nodes[0]!r} is alone.")
     knowledge = read_knowledge(series.nodes, forbidden, required, order)
 
-    lags = choose_lags(series) if lags is None else whole_lags(lags)
-    series.require(lags, size * (lags + 1) - 1, "Use fewer lags or columns.")
-    source = SampleSource(series.moments(lags), alpha / TESTS_OF_A_PAIR, threshold)
+    lags, level = None if lags is None else whole_lags(lags), alpha / TESTS_OF_A_PAIR
+    source: SampleSource | ScreenedSource
+    if method in SEARCHING and search == "local" and threshold is None:
+        series.require(lags or 1, 2 * (lags or 1) + 1, "Use fewer lags.")
+        source = ScreenedSource(*screen(series, lags), level)
+    else:
+        lags = lags or choose_lags(series)
+        remedy = "Use fewer lags or columns, or the defaults, which need fewer rows."
+        series.require(lags, size * (lags + 1) - 1, remedy)
+        source = SampleSource(series.moments(lags), level, threshold)
     findings = METHODS[method](source, search_on_data(search, size, max_set))
     if series is not data:
-        warn_if_wandering(series)
+        warn_if_wandering(source.moments)
 
     complete = not any(test.capped for test in findings.values())
     settings = {
         "method": method,
         "search": search if method in SEARCHING else None,
-        "lags": lags,
+        "lags": source.moments.lags,
         "alpha": float(alpha) if threshold is None else None,
         "threshold": threshold,
         "rows": source.moments.rows,

@@ -13,14 +13,19 @@ MOST_LAGS = 200
 def choose_lags(series: Series) -> int:
     """The largest order that Akaike's criterion picks for the network, or that a stricter one
     picks for any single node. Both grow with the rows if the true order is infinite."""
-    size = len(series.nodes)
-    most = min(MOST_LAGS, MOST_TERMS // size // 2)
-    while most > 1 and series.windows(most) < max(3 * size * (most + 1), series.windows(1) / 2):
-        most = min(most - 1, series.windows(1) // (3 * size))
-    reach = max(1, min(most, FIRST_REACH))
+    most = widest_reach(series, series.windows(1) // (3 * len(series.nodes)) - 1)
+    reach = min(most, FIRST_REACH)
     while 4 * (lags := _order(series, reach)) > 3 * reach and reach < most:
         reach = min(most, 2 * reach)
     return lags
+
+
+def widest_reach(series: Series, most: int) -> int:
+    """Up to `most` lags, within the limits, and such that gaps cost under a third of the rows."""
+    most = min(most, MOST_LAGS, MOST_TERMS // len(series.nodes) - 1)
+    while most > 1 and 3 * series.windows(most) < 2 * series.windows(1):
+        most -= 1
+    return max(most, 1)
 
 
 def _order(series: Series, reach: int) -> int:

@@ -1,39 +1,96 @@
 """The searches that need neighbours, which on data must come from the tests themselves."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, combinations
+from math import comb
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.discovery import searches
-from mdexact.discovery.seam import Findings, Part
-from mdexact.discovery.searches import Plan, PoolSearch, Search
-from mdexact.model.nodesets import members
+from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
+from mdexact.discovery.searches import Plan, Search
+from mdexact.model.nodesets import bits, mask_of
+
+_SMALL_POOL = 4
+"""Neighbours are thinned by sets of one size at a time, until few sizes are left."""
+_TOGETHER = 3
+"""So many of the nodes that widen a pool may be in one set. The others come one at a time."""
+
+Pool = tuple[int, int, tuple[int, ...], set[int]]
+"""A source, a target, the presents in all of their sets, and the presents to draw from."""
 
 
 @dataclass(frozen=True)
 class LocalSearch:
-    """Every past, with presents from among the neighbours that are left, as in the PC algorithm."""
+    """Every past, with presents from among the neighbours that are left, as in the PC algorithm.
+
+    A feedthrough into the target may have gone unseen, being weak or cancelled. So a link is kept
+    only after the nodes that could carry the source's effect that way have been given too.
+    """
 
     max_set: int | None = None
     full_past: bool = True
 
     def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
-        yield from PoolSearch(lambda i, j: [0], True).rounds(feedthrough, delayed)
-        predicted = _masks(delayed.verdict == Findings.LINK)
-        for depth in 1, 2:
-            if self.max_set is None or depth < self.max_set:
-                search = replace(searches.local(_neighbours(feedthrough)), max_set=depth)
-                yield [search.plan(Part.PRESENT, feedthrough, *feedthrough.standing(True))]
-                feedthrough.capped = False
-        near = _neighbours(feedthrough)
-        search = PoolSearch(lambda i, j: [near[i] | near[j]], True, self.max_set)
-        yield [search.plan(Part.PRESENT, feedthrough, *feedthrough.standing(True))]
-        near = _neighbours(feedthrough)
-        for pools in lambda i, j: [near[i], near[j]], lambda i, j: [near[j] | predicted[i]]:
-            search = PoolSearch(pools, True, self.max_set)
-            yield [search.plan(Part.PAST, delayed, *delayed.standing(False))]
+        yield [_unconditioned(Part.PRESENT, feedthrough), _unconditioned(Part.PAST, delayed)]
+        correlated = near = _neighbours(feedthrough)
+        predicted, strength = _sets(delayed.verdict == Findings.LINK), delayed.margin.copy()
+        depth = 0
+        while not depth or (depth != self.max_set and max(map(len, near)) > depth + _SMALL_POOL):
+            depth += 1
+            pools: list[Pool] = [(min(i, j), max(i, j), (), near[j] - {i}) for j, i in _pairs(near)]
+            yield [self._plan(Part.PRESENT, feedthrough, pools, depth, depth)]
+            near = _neighbours(feedthrough)
+
+        pools = []
+        for j, i in _pairs(near):
+            pool, ends = near[j] - {i}, (min(i, j), max(i, j))
+            pools.append((*ends, (), pool))
+            behind = _behind(near, pool & correlated[i]) | near[i] & correlated[j]
+            pools += [(*ends, (k,), pool) for k in behind - near[j] - {j} if pool]
+        yield [self._plan(Part.PRESENT, feedthrough, pools, 2)]
+
+        near, pools = _neighbours(feedthrough), []
+        for i, j in _pairs(predicted):
+            pool = near[j] - {i}
+            carriers = sorted(predicted[i] - near[j] - {j}, key=strength[i].__getitem__)
+            wide = pool.union(carriers[-_TOGETHER:])
+            behind = _behind(near, pool & predicted[i]).union(carriers)
+            pools += [(i, j, (), wide), *((i, j, (k,), pool) for k in behind - wide - {i, j})]
+        yield [self._plan(Part.PAST, delayed, pools, 1)]
+
+    def _plan(
+        self,
+        part: Part,
+        findings: Findings,
+        pools: list[Pool],
+        least: int,
+        most: int | None = None,
+    ) -> Plan:
+        """The sets of each pool that hold from `least` to `most` nodes."""
+        shapes = Counter((len(fixed), len(pool)) for _, _, fixed, pool in pools)
+        largest = max(map(sum, shapes), default=0) if most is None else most
+        if self.max_set is not None and largest > self.max_set:
+            findings.capped |= most is None
+            largest = self.max_set
+        sizes = range(least, largest + 1)
+
+        def batches() -> Iterator[Questions]:
+            for size in sizes:
+                rows = {
+                    (source, target, *fixed, *drawn)
+                    for source, target, fixed, pool in pools
+                    for drawn in combinations(pool, size - len(fixed))
+                }
+                if rows:
+                    table = np.fromiter(chain.from_iterable(rows), np.intp).reshape(-1, size + 2)
+                    yield _questions(part, findings.size, table)
+
+        sets = sum(n * comb(pool, k - fixed) for (fixed, pool), n in shapes.items() for k in sizes)
+        return Plan(findings, Cost(sets, findings.size + 1, full_past=True), batches)
 
 
 @dataclass(frozen=True)
@@ -50,11 +107,11 @@ class BlanketSearch:
         yield from LocalSearch(self.max_set).rounds(feedthrough, delayed)
         instant = feedthrough.verdict == Findings.LINK
         links = instant | instant.T | (delayed.verdict == Findings.LINK)
-        children, parents = _masks(links), _masks(links.T)
-        blankets = list(parents)
-        for node, mask in enumerate(children):
-            for child in members(mask):
-                blankets[node] |= 1 << child | parents[child]
+        children, parents = _sets(links), _sets(links.T)
+        blankets = [
+            mask_of(own | young | _behind(parents, young))
+            for own, young in zip(parents, children, strict=True)
+        ]
         search = replace(searches.blanket(blankets), max_set=self.max_set)
         yield from search.rounds(feedthrough, delayed)
 
@@ -66,10 +123,33 @@ def search_on_data(name: str, size: int, max_set: int | None = None) -> Search:
     return replace(searches.exhaustive(size), full_past=name == "full-past", max_set=max_set)
 
 
-def _neighbours(feedthrough: Findings) -> list[int]:
+def _unconditioned(part: Part, findings: Findings) -> Plan:
+    asked = _questions(part, findings.size, np.array(findings.standing(part is Part.PRESENT)).T)
+    batches = [asked] if len(asked.source) else []
+    return Plan(findings, Cost(len(asked.source), findings.size + 1, True), batches.copy)
+
+
+def _questions(part: Part, size: int, table: Indices) -> Questions:
+    """From rows of a source, a target and their presents."""
+    pasts = np.full(len(table), (1 << size) - 1, bits(size).dtype)
+    return Questions(part, size, table[:, 0], table[:, 1], pasts, table[:, 2:], table[:, :0])
+
+
+def _behind(near: list[set[int]], nodes: set[int]) -> set[int]:
+    return set().union(*(near[node] for node in nodes))
+
+
+def _pairs(related: list[set[int]]) -> list[tuple[int, int]]:
+    return [(node, other) for node, others in enumerate(related) for other in others]
+
+
+def _neighbours(feedthrough: Findings) -> list[set[int]]:
     linked = feedthrough.verdict == Findings.LINK
-    return _masks(linked | linked.T)
+    return _sets(linked | linked.T)
 
 
-def _masks(chosen: NDArray[np.bool_]) -> list[int]:
-    return [int.from_bytes(row, "little") for row in np.packbits(chosen, 1, bitorder="little")]
+def _sets(chosen: NDArray[np.bool_]) -> list[set[int]]:
+    sets: list[set[int]] = [set() for _ in chosen]
+    for row, column in zip(*(axis.tolist() for axis in chosen.nonzero()), strict=True):
+        sets[row].add(column)
+    return sets

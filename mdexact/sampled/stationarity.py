@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from mdexact.sampled.series import Series
+from mdexact.sampled.moments import Moments
 
 _WANDERING = 20.0
 """A random walk keeps rows * (1 - autocorrelation) below this about 99 times in 100."""
@@ -14,13 +14,13 @@ class NonStationaryWarning(UserWarning):
     """A series seems to trend or wander."""
 
 
-def warn_if_wandering(series: Series) -> None:
-    gram, size = series.moments(1).gram, len(series.nodes)
+def warn_if_wandering(moments: Moments) -> None:
+    gram, size = moments.gram, len(moments.nodes)
     variances = gram.diagonal()
-    scale = np.sqrt(np.maximum(variances[:size] * variances[size:], 1e-300))
+    scale = np.sqrt(np.maximum(variances[:size] * variances[size : 2 * size], 1e-300))
     correlation = gram[:size, size:].diagonal() / scale
-    suspects = (series.windows(1) * (1 - correlation) < _WANDERING) & (correlation > 0.7)
-    if names := [repr(series.nodes[node]) for node in np.flatnonzero(suspects)]:
+    suspects = (moments.rows * (1 - correlation) < _WANDERING) & (correlation > 0.7)
+    if names := [repr(moments.nodes[node]) for node in np.flatnonzero(suspects)]:
         listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
         warnings.warn(
             f"These columns look non-stationary, which can give false links: {listed}. "

@@ -1,0 +1,158 @@
+"""The screened source: questions given every past, answered from the terms that matter.
+
+The pasts that predict some nodes leave their innovations, as all pasts would. So a question
+conditions on the terms of its target and of the presents that it names, and on no others.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mdexact import progress
+from mdexact.algebra.balls import Floats
+from mdexact.discovery.md import count_text, too_large
+from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
+from mdexact.errors import InputError
+from mdexact.model.nodesets import bits
+from mdexact.oracle.verdict import Evidence
+from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
+from mdexact.sampled.screening import Screening
+
+SCREENED_SETS = 10_000_000
+"""Sets in one round of a search. Each has a regression of its own."""
+_JOINT_LAGS, _JOINT_SHARE = 3, 0.2
+"""Test 2 spends this share of its level on the first lags together, and the rest on single lags."""
+_ROWS, _ENTRIES = 2**15, 2**17
+"""Questions whose terms are listed at once, and matrix entries that are factored at once."""
+
+
+class ScreenedSource:
+    """A test finds a link if all its sets have a p-value of at most `level`."""
+
+    def __init__(self, moments: Moments, screening: Screening, level: float) -> None:
+        self.moments, self.nodes, self.level = moments, moments.nodes, level
+        self._screening = screening
+        self._evidence = Evidence(
+            "statistical", f"F-tests on {moments.rows:,} rows and screened pasts, at {level:.3g}"
+        )
+        side = len(moments.gram)
+        self._gram = np.zeros((side + 1, side + 1))
+        self._gram[:side, :side] = moments.gram
+        self._bits = np.append(bits(len(self.nodes)), 0)
+
+    def dismiss(
+        self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
+    ) -> None:
+        """Nothing is known but the data."""
+
+    def afford(self, cost: Cost) -> None:
+        if cost.sets > SCREENED_SETS:
+            raise too_large(f"try {count_text(cost.sets)} conditioning sets", SCREENED_SETS)
+
+    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
+        """For batches of one part, Test 1 or Test 2, that give every past."""
+        if not batches:
+            return
+        size, table = len(self.nodes), _listed(batches)
+        margin, p_value = np.empty((2, len(table)))
+        for start in progress.track(range(0, len(table), _ROWS), "Testing sets"):
+            part = slice(start, start + _ROWS)
+            margin[part], p_value[part] = self._answers(batches[0].part, table[part])
+        tests = table[:, 0], table[:, 1]
+        fresh = findings.verdict[tests] == Findings.UNTESTED
+        findings.margin[tests] += fresh
+        np.minimum.at(findings.margin, tests, margin)
+        np.minimum.at(findings.strength, tests, -p_value)
+        (rows,) = np.nonzero(findings.strength[tests] == -p_value)
+        tests = table[rows, 0], table[rows, 1]
+        findings.verdict[tests] = p_value[rows] <= self.level
+        findings.pasts[tests] = (1 << size) - 1
+        findings.presents[tests] = self._bits[table[rows, 2:]].sum(axis=1)
+        findings.evidence[tests] = self._evidence
+
+    def _answers(self, part: Part, table: Indices) -> tuple[Floats, Floats]:
+        """The margin and p-value for each row of a source, a target and some presents."""
+        size, side, screening = len(self.nodes), len(self.moments.gram), self._screening
+        source, presents = table[:, :1], table[:, 2:]
+        if part is Part.PRESENT:
+            lists, added = screening.choice[size, table], source
+        else:
+            lists, added = screening.choice[source, table[:, 1:]], self.moments.pasts(source)
+        given = np.concatenate(
+            [
+                screening.terms[lists].reshape(len(table), -1),
+                np.where(presents < size, presents, side),
+            ],
+            axis=1,
+        )
+        given.sort()
+        given[:, 1:][given[:, 1:] == given[:, :-1]] = side
+        given.sort()
+        count = (given < side).sum(axis=1)
+        squares = self._last_squares(given, count, np.concatenate([added, table[:, 1:2]], axis=1))
+
+        # Column k of `errors` is the squared error once k of the source's terms are in.
+        errors = squares[:, ::-1].cumsum(axis=1)[:, ::-1]
+        margin, spare = 1 - errors[:, -1] / errors[:, 0], self.moments.rows - 2 - count
+        if added.shape[1] == 1:
+            return margin, p_values(margin, 1, spare)
+        single = squares[:, :-1] / errors[:, :-1]
+        weights = screening.weights(table[:, 0], table[:, 1]) * (1 - _JOINT_SHARE)
+        best = (single * spare[:, None] + 2 * np.log(weights)).argmax(axis=1)
+        at, joint = (np.arange(len(table)), best), min(_JOINT_LAGS, added.shape[1])
+        together = p_values(1 - errors[:, joint] / errors[:, 0], joint, spare + 1 - joint)
+        alone = p_values(single[at], 1, spare - best)
+        return margin, np.minimum(np.minimum(alone / weights[at], together / _JOINT_SHARE), 1)
+
+    def _last_squares(self, given: Indices, count: Indices, last: Indices) -> Floats:
+        """The squares of the target's row of a Cholesky factor, on the `last` terms."""
+        widest = int(count.max())
+        if widest + last.shape[1] + 2 > self.moments.rows:
+            raise InputError(
+                f"Too few rows: {self.moments.rows} can be used, and one regression needs at least "
+                f"{widest + last.shape[1] + 2}. Use fewer lags or columns, or set max_set."
+            )
+        step = max(1, _ENTRIES // (widest + last.shape[1]) ** 2)
+        if len(given) <= step:
+            return self._factored(given[:, :widest], last)
+        squares, order = np.empty(last.shape), count.argsort()
+        for start in range(0, len(order), step):
+            rows = order[start : start + step]
+            squares[rows] = self._factored(given[rows, : count[rows[-1]]], last[rows])
+        return squares
+
+    def _factored(self, given: Indices, last: Indices) -> Floats:
+        terms, side = np.concatenate([given, last], axis=1), len(self.moments.gram)
+        blocks = self._gram.take((terms * (side + 1))[:, :, None] + terms[:, None])
+        np.einsum("rkk->rk", blocks)[...] += terms == side
+        try:
+            factor = np.linalg.cholesky(blocks)
+            sound = factor.diagonal(axis1=1, axis2=2).min() ** 2 > PREDICTABLE
+        except np.linalg.LinAlgError:
+            sound = False
+        if not sound:
+            for row in terms:
+                self.moments.factor(row[row < side])
+            factor = np.linalg.cholesky(blocks)
+        return np.asarray(factor[:, -1, given.shape[1] :] ** 2)
+
+
+def _listed(batches: Sequence[Questions]) -> Indices:
+    """One row for each set: its source, its target, and its presents, padded with the size."""
+    width = max(asked.fixed.shape[1] + asked.pool.shape[1] for asked in batches)
+    counts = [len(asked.source) << asked.pool.shape[1] for asked in batches]
+    table, start = np.full((sum(counts), 2 + width), batches[0].size, np.int32), 0
+    for asked, count in zip(batches, counts, strict=True):
+        fixed, pool = asked.fixed.shape[1], asked.pool.shape[1]
+        rows = table[start : start + count].reshape(1 << pool, len(asked.source), 2 + width)
+        rows[..., 0], rows[..., 1], rows[..., 2 : 2 + fixed] = (
+            asked.source,
+            asked.target,
+            asked.fixed,
+        )
+        for column in range(pool):
+            rows.reshape(-1, 2, 1 << column, *rows.shape[1:])[:, 1, ..., 2 + fixed + column] = (
+                asked.pool[:, column]
+            )
+        start += count
+    return table
