@@ -43,7 +43,7 @@ class FullPastCovariances:
             self._V = (self._T * self._own) @ self._T.mT
 
     def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
-        """For each row, V(pasts) on the nodes `among`, rescaled, and its slack."""
+        """For each row, V(pasts) on the nodes `among`, and its slack."""
         everyone = (1 << len(self._net.nodes)) - 1
         withheld = np.array([(everyone ^ mask).bit_length() - 1 for mask in pasts.tolist()])
         V = self._V[among[:, :, None], among[:, None, :]]

@@ -80,11 +80,13 @@ def enclose_innovations(
 
 
 def enclose_blocks(V: Balls) -> Innovations:
-    """Covariances known entry by entry, rescaled to about unit variance."""
+    """The slack of covariances that are known entry by entry. It does not depend on the units."""
     exponents = DOUBLES.exponents(V.mid)
     V = DOUBLES.scaled(V, -exponents, -exponents)
     floor = eigenvalue_floor(V, DOUBLES)
-    return _relative(V, 0.0, floor, DOUBLES.exceeds(V, floor))
+    scaled = _relative(V, 0.0, floor, DOUBLES.exceeds(V, floor))
+    restored = np.ldexp(scaled.V, exponents[..., :, None] + exponents[..., None, :])
+    return Innovations(restored, scaled.slack)
 
 
 def _relative(

@@ -30,11 +30,18 @@ def test_stars_give_the_covariances_of_the_whole_network(net):
     stars = FullPastCovariances(net)
     stars.withhold(set(range(size)))
     V, slack = stars.blocks(pasts, np.tile(np.arange(size), (size + 1, 1)))
-    system, _ = balanced(wire(net))
+    system, exponents = balanced(wire(net))
     whole = enclose_innovations(system, indicators(pasts, size))
     assert slack.max() < 1e-4
     for ours, theirs, bound in zip(V, whole.V, slack + whole.slack, strict=True):
-        ratio = np.sqrt(np.diag(theirs) / np.diag(ours))
-        scale = 2.0 ** np.round(np.log2(ratio))  # each side chose its own powers of two as units
-        ours = ours * np.outer(scale, scale)
+        theirs = np.ldexp(theirs, exponents[:, None] + exponents)
         assert np.abs(np.linalg.eigvals(np.linalg.solve(theirs, ours - theirs))).max() <= bound
+
+
+def test_margins_compare_errors_in_one_unit():
+    """A link g/z from white noise has the margin g^2 / (1 + g^2), however large g is."""
+    net = mx.LDIM(links={f"a{gain} -> b{gain}": f"{gain}/z" for gain in range(1, 20)})
+    result = mx.reconstruct(net, search="local")
+    for gain in range(1, 20):
+        margin = result.test("delayed", f"a{gain}", f"b{gain}").margin
+        assert margin == pytest.approx(gain**2 / (1 + gain**2), rel=1e-12)
