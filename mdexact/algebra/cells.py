@@ -10,8 +10,11 @@ from flint import arb, fmpq, fmpq_poly
 from mdexact.algebra.constants import real_roots
 from mdexact.algebra.numberfield import Algebraic, real_root, rising_precision
 from mdexact.algebra.parametric import FIRST, Multivariate, Z, coefficients, spend, univariate
+from mdexact.algebra.polynomials import evaluate
 from mdexact.algebra.scalars import Scalar, to_arb
 
+_INTERPOLATED_DEGREE = 3
+"""Above this, FLINT's multivariate resultant is far slower than many univariate ones."""
 _OFF_CENTRE = fmpq(41, 97)
 """Samples keep clear of round numbers, where paths tend to cancel."""
 
@@ -27,8 +30,29 @@ def resultant(p: Multivariate, q: Multivariate, variable: int) -> Multivariate:
     terms = 1
     for k, (a, b) in enumerate(zip(p.degrees(), q.degrees(), strict=True)):
         terms *= 1 if k == variable else int(a * n + b * m + 1)
-    spend(1 + min(terms, len(p) ** int(n) * len(q) ** int(m)) * int(m + n) / 20)
+    others = [k for k, d in enumerate((p * q).degrees()) if d > 0 and k != variable]
+    if len(others) == 1 and min(m, n) > _INTERPOLATED_DEGREE:
+        spend(terms * int(m + n) * (1 + int(n * _bits(p) + m * _bits(q)) / 1000) + terms**2)
+        return _interpolated(p, q, variable, others[0], terms)
+    terms = min(terms, len(p) ** int(n) * len(q) ** int(m))
+    spend(1 + terms * int(m + n) ** 3 / 300 * (1 + int(n * _bits(p) + m * _bits(q)) / 100))
     return p.resultant(q, p.context().names()[variable])
+
+
+def _interpolated(p: Multivariate, q: Multivariate, variable: int, other: int, terms: int) -> Multivariate:
+    """The resultant in one other variable, from its values, by Newton's formula."""
+    value, basis, point = fmpq_poly([]), fmpq_poly([1]), 0
+    while basis.degree() < terms:
+        point = (point <= 0) - point
+        f, g = (univariate(each.subs({other: point}), variable) for each in (p, q))
+        if (f.degree(), g.degree()) == (p.degrees()[variable], q.degrees()[variable]):
+            value += basis * ((f.resultant(g) - value(point)) / basis(point))
+            basis *= fmpq_poly([-point, 1])
+    return evaluate(value, p.context().gen(other)) + 0 * p
+
+
+def _bits(p: Multivariate) -> int:
+    return max((c.height_bits() for c in p.coeffs()), default=0)
 
 
 def crossings(p: Multivariate) -> Iterator[Multivariate]:
@@ -65,7 +89,7 @@ def between(low: Scalar, high: Scalar, share: fmpq = _OFF_CENTRE) -> fmpq:
         if (end - start).rel_accuracy_bits() > 40:
             room = (end - start) * min(share, 1 - share) / 100
             unit = fmpq(10) ** floor(float(room.log() / arb(10).log()))
-            steps = ((start + (end - start) * share) / unit).mid().floor().unique_fmpz()
+            steps: Any = ((start + (end - start) * share) / unit).mid().floor().unique_fmpz()
             break
     return steps * unit
 
@@ -87,7 +111,7 @@ def sample_points(polynomials: Iterable[Multivariate], count: int) -> list[tuple
     points = []
     for base in sample_points(projected, count - 1):
         fibre = [univariate(f.subs(dict(enumerate(base, FIRST))), last) for f in moving]
-        spend(20 + sum(10 * p.degree() ** 2 for p in fibre))
+        spend(20 + sum(p.degree() ** 2 * (10 + p.numer().height_bits() / 50) for p in fibre))
         roots = roots_of(fibre)
         ends = [roots[0] - 1, *roots, roots[-1] + 1] if roots else [fmpq(0), fmpq(1)]
         share = _OFF_CENTRE + fmpq(count % 7, 23)

@@ -101,7 +101,7 @@ class _Sweeper(Line):
         self.recorded: set[Scalar] = set()
 
     def result(self) -> Sweep:
-        with allowing(10 * REGION_WORK):
+        with allowing(3 * REGION_WORK):
             cuts = self._roots(boundaries(self.net), self.low, self.high)
         ends = sorted({self.low, *cuts, self.high})
         points = [self.typical(a, b) for a, b in pairwise(ends)]

@@ -27,7 +27,7 @@ from mdexact.model.loops import Budget, OverBudget, components
 from mdexact.model.noise import UnfactoredNoise
 from mdexact.model.stability import characteristic_polynomial
 
-REGION_WORK = 300_000
+REGION_WORK = 1_000_000
 """Operations on small scalars, in finding the regions of admissible values."""
 
 
