@@ -39,7 +39,9 @@ def resultant(p: Multivariate, q: Multivariate, variable: int) -> Multivariate:
     return p.resultant(q, p.context().names()[variable])
 
 
-def _interpolated(p: Multivariate, q: Multivariate, variable: int, other: int, terms: int) -> Multivariate:
+def _interpolated(
+    p: Multivariate, q: Multivariate, variable: int, other: int, terms: int
+) -> Multivariate:
     """The resultant in one other variable, from its values, by Newton's formula."""
     value, basis, point = fmpq_poly([]), fmpq_poly([1]), 0
     while basis.degree() < terms:
