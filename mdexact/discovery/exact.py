@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mdexact import limits, progress
 from mdexact.algebra.balls import ROUNDING, Balls, Floats
 from mdexact.discovery.md import count_text, too_large
+from mdexact.discovery.noncausal import proved_pairs
 from mdexact.discovery.seam import Cost, Covariances, Findings, Part, Questions, margins
 from mdexact.discovery.table import CovarianceTable
 from mdexact.model.adjacency import adjacency
@@ -16,6 +17,7 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import indicators, members
 from mdexact.model.realization import StateSpace, wire
 from mdexact.model.signals import Prediction, Signal
+from mdexact.oracle.generic import regions
 from mdexact.oracle.ladder import BY_STRUCTURE, Ladder
 from mdexact.oracle.structure import time_graph
 from mdexact.oracle.verdict import Evidence, Verdict
@@ -96,6 +98,11 @@ class ExactSource:
                     doubts.setdefault((asked.part, source, target), []).append((pasts, presents))
         for test, sets in progress.track(list(doubts.items()), "Proving small margins"):
             self._resolve(findings, *test, sets)
+
+    def two_sided(self) -> Findings:
+        """The pairs that the non-causal Wiener filter joins."""
+        point = regions(self.net)[0] if self.net.free_parameters else self.net
+        return proved_pairs(self.net, point)
 
     def _resolve(
         self, findings: Findings, part: Part, source: int, target: int, doubts: list[Doubt]

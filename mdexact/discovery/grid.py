@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 from mdexact import progress
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.md import count_text, too_large
+from mdexact.discovery.noncausal import all_pairs, mean_coherence
 from mdexact.discovery.seam import Cost, Findings, Questions, margins
 from mdexact.discovery.table import CovarianceTable
 from mdexact.model.signals import Signal
 from mdexact.oracle.grid import resolution, undecided
 from mdexact.oracle.verdict import Evidence
-from mdexact.spectral.samplers import MOST_POINTS
+from mdexact.spectral.samplers import MOST_POINTS, powers
 from mdexact.spectral.spectrum import Spectrum
+from mdexact.spectral.wilson import FINEST_ERROR
 
 GRID_WORK = 700_000_000
 """Subsets times points times the square of the nodes, in one search. It caps the refinement."""
@@ -24,6 +26,7 @@ _USUAL_POINTS = 512
 
 _ZERO, _UNSETTLED = -2.0, -1.0
 """Strengths below every margin: one zero decides a test, and one unsettled set bars a link."""
+_PENDING = Evidence("grid", "")
 
 
 class GridSource:
@@ -62,7 +65,6 @@ class GridSource:
 
     def run(self, batches: Sequence[Questions], findings: Findings) -> None:
         self._table.prepare(batches)
-        pending = Evidence("grid", "")
         chunks = [chunk for batch in batches for chunk in batch.chunks()]
         for asked in progress.track(chunks, "Comparing margins"):
             margin, slack = margins(self._table, asked)
@@ -70,8 +72,33 @@ class GridSource:
             self._resolution = float(least[settled].max(initial=self._resolution))
             strength = np.where(margin <= least[:, None], _ZERO, margin)
             strength[~settled] = _UNSETTLED
-            findings.record(asked, strength, np.maximum(strength, 0), pending)
-        asked_here = findings.evidence == pending
+            findings.record(asked, strength, np.maximum(strength, 0), _PENDING)
+        self._judge(findings)
+
+    @np.errstate(all="ignore")
+    def two_sided(self) -> Findings:
+        """The pairs that the non-causal Wiener filter joins, on a grid where the whole settles."""
+        size = len(self.nodes)
+        findings = all_pairs(size)
+        pairs = findings.standing(symmetric=True)
+        findings.strength[pairs], findings.evidence[pairs] = _UNSETTLED, _PENDING
+        _, (error,) = self._solve(np.ones((1, size), bool))
+        if np.isfinite(error):
+            values = self._grid.values(self._points)
+            scale = np.sqrt(powers(values))
+            inverse = np.linalg.inv(values / scale[:, :, None] / scale[:, None]).astype(complex)
+            margin = mean_coherence(inverse)[pairs]
+            # A margin is a square, and so is the effect of an error on one that is zero.
+            self._resolution = max(FINEST_ERROR, float(error * powers(inverse).max()) ** 2)
+            findings.strength[pairs] = np.where(margin <= self._resolution, _ZERO, margin)
+            findings.margin[pairs] = np.maximum(findings.strength[pairs], 0)
+            findings.verdict[pairs] = Findings.LINK
+        self._judge(findings)
+        return findings
+
+    def _judge(self, findings: Findings) -> None:
+        """Give their verdict and evidence to the tests whose strength has just been recorded."""
+        asked_here = findings.evidence == _PENDING
         zero, unsettled = (asked_here & (findings.strength == s) for s in (_ZERO, _UNSETTLED))
         findings.verdict[zero], findings.verdict[unsettled] = Findings.NO_LINK, Findings.UNDECIDED
         grid = f"resolution, at worst {self._resolution:.2g}, on up to {self._points:,} points"

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 
-from mdexact.discovery.md import carry_out, mixed_delay
-from mdexact.discovery.seam import Findings, Part, Source
-from mdexact.discovery.searches import PoolSearch, Search
-
-Outcome = dict[str, Findings]
-"""The findings on "feedthrough", for unordered pairs, and on "delayed", for ordered ones."""
-
-_ALL_PASTS = PoolSearch(lambda source, target: [0], full_past=True)
+from mdexact.discovery import rivals
+from mdexact.discovery.md import mixed_delay
+from mdexact.discovery.rivals import Outcome
+from mdexact.discovery.seam import Findings, Source
+from mdexact.discovery.searches import Search
 
 
 def md(source: Source, search: Search) -> Outcome:
@@ -25,19 +22,25 @@ def delayed_only(source: Source, search: Search) -> Outcome:
     return md(source, search) | {"feedthrough": Findings(len(source.nodes))}
 
 
-def granger(source: Source, search: Search) -> Outcome:
-    """Corollary III.4: the target on all pasts, with and without the source's."""
-    size = len(source.nodes)
-    delayed = Findings(size)
-    source.dismiss(Findings(size), delayed, full_past=True, presents=False)
-    carry_out(source, [_ALL_PASTS.plan(Part.PAST, delayed, *delayed.standing(symmetric=False))])
-    return {"feedthrough": Findings(size), "delayed": delayed}
+def wiener(source: Source, search: Search) -> Outcome:
+    """The pairs that the non-causal Wiener filter joins. They have no direction and no timing."""
+    if hasattr(source, "two_sided"):
+        pairs = source.two_sided()
+    else:
+        from mdexact.sampled.twosided import two_sided
+
+        pairs = two_sided(source)  # type: ignore[arg-type]
+    return {"feedthrough": pairs, "delayed": Findings(len(source.nodes))}
 
 
 METHODS: dict[str, Callable[[Source, Search], Outcome]] = {
     "md": md,
     "delayed-only": delayed_only,
-    "granger": granger,
+    "granger": rivals.granger,
+    "extended-granger": rivals.extended_granger,
+    "two-step": rivals.two_step,
+    "directed-information": rivals.directed_information,
+    "wiener": wiener,
 }
 SEARCHING = ("md", "delayed-only")
 """The methods that use a search, and to which the paper's guarantee applies."""
