@@ -1,18 +1,23 @@
-"""Independent jobs on all cores, with progress."""
+"""Independent jobs on all cores or on a Dask cluster, with progress."""
 
 import signal
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from multiprocessing import resource_tracker
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from mdexact.errors import InputError
 from mdexact.progress import report, watching
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+CLUSTER_PATIENCE = 10
+"""Seconds to wait for a scheduler to answer."""
+WORKER_PATIENCE = 60
+"""Seconds to wait for its first worker."""
 
 
 def workers(jobs: int | None) -> int:
@@ -34,30 +39,60 @@ def parallel_map(
     *,
     jobs: int | None = None,
     ordered: bool = True,
+    scheduler: str | None = None,
 ) -> Generator[Result, None, None]:
     """Yield `function(item)` for each of the `total` items, which are read as they are needed.
 
     Each worker has one BLAS thread; a single job runs in this process. Workers ignore Ctrl-C, and
-    are stopped when the generator is interrupted or closed.
+    are stopped when the generator is interrupted or closed. With the address of a Dask `scheduler`,
+    its cluster does the work, and `jobs` is unused.
     """
     from joblib import Parallel, delayed, parallel_config
 
     count = min(workers(jobs), max(total, 1))
-    with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_interrupts):
-        pool = Parallel(
-            count,
-            return_as="generator" if ordered else "generator_unordered",
-        )
-    report(description, 0, total)
-    with _interrupts_held() if count > 1 else nullcontext():
-        results = pool(delayed(_quietly)(function, item) for item in items)
+    order = "generator" if ordered else "generator_unordered"
+    with ExitStack() as stack:
+        if scheduler is None:
+            with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_interrupts):
+                pool = Parallel(count, return_as=order)
+        else:
+            with parallel_config("dask", client=stack.enter_context(_client(scheduler))):
+                pool = Parallel(-1, return_as=order, batch_size=1)
+        report(description, 0, total)
+        with _interrupts_held() if count > 1 and scheduler is None else nullcontext():
+            results = pool(delayed(_quietly)(function, item) for item in items)
+        try:
+            for done, result in enumerate(results, 1):
+                report(description, done, total)
+                yield result
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib warns of the jobs that it drops
+                results.close()
+
+
+@contextmanager
+def _client(address: str) -> Iterator[Any]:
+    """A connection to a cluster that has a worker."""
     try:
-        for done, result in enumerate(results, 1):
-            report(description, done, total)
-            yield result
-    finally:
-        with warnings.catch_warnings(action="ignore"):  # joblib warns of the jobs that it drops
-            results.close()
+        from distributed import Client
+    except ImportError:
+        raise InputError('A scheduler needs Dask. Install it: pip install ".[dask]"') from None
+
+    remedy = "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+    if not isinstance(address, str) or not address.strip():
+        raise InputError(f"{address!r} is no address of a scheduler. {remedy}")
+    try:
+        client = Client(address.strip(), timeout=CLUSTER_PATIENCE, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"Cannot reach the scheduler {address}: {error}. {remedy}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_PATIENCE)
+        except TimeoutError:
+            raise InputError(
+                f"The scheduler {address} has no workers. Start some with `dask worker {address}`."
+            ) from None
+        yield client
 
 
 def _quietly(function: Callable[[Item], Result], item: Item) -> Result:

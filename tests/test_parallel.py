@@ -1,5 +1,7 @@
 import os
 import signal
+import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -33,3 +35,43 @@ def test_workers_have_one_thread_and_leave_interrupts_to_the_parent(monkeypatch)
 def test_bad_jobs(jobs):
     with pytest.raises(mx.Error, match="jobs must be"):
         workers(jobs)
+
+
+def test_a_dask_cluster_does_the_work_and_changes_no_score(monkeypatch):
+    from distributed import Client, LocalCluster
+
+    settings = {"runs": 30, "samples": 100, "methods": "granger"}
+    with LocalCluster(
+        n_workers=0,
+        threads_per_worker=2,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        address = cluster.scheduler_address
+        with monkeypatch.context() as patch, pytest.raises(mx.InputError, match="no workers"):
+            patch.setattr("mdexact.parallel.WORKER_PATIENCE", 0.1)
+            mx.roc(**settings, scheduler=address)
+        cluster.scale(1)
+        remote = mx.roc(**settings, scheduler=address)
+        with Client(cluster) as client:
+            tasks = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert sum(tasks.values()) >= 2
+    assert (remote.scores == mx.roc(**settings, jobs=1).scores).all()
+
+
+def test_a_scheduler_that_does_not_answer(monkeypatch):
+    monkeypatch.setattr("distributed.Client", Mock(side_effect=OSError("Timed out")))
+    with pytest.raises(mx.InputError, match=r"Cannot reach the scheduler .*: Timed out"):
+        list(parallel_map(abs, [1], 1, "Work", scheduler="tcp://127.0.0.1:1"))
+    with pytest.raises(mx.InputError, match="no address"):
+        list(parallel_map(abs, [1], 1, "Work", scheduler=" "))
+
+
+def test_a_missing_extra_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(mx.InputError, match=r'pip install "\.\[dask\]"'):
+        list(parallel_map(abs, [1], 1, "Work", scheduler="tcp://127.0.0.1:1"))
