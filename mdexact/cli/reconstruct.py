@@ -16,11 +16,14 @@ from mdexact.output import replacing
 if TYPE_CHECKING:
     from mdexact.discovery.result import Reconstruction
 
-_ARROWS = {"feedthrough": "--", "delayed": "->", "oriented": "->"}
+_ARROWS = {"feedthrough": "--", "delayed": "->", "oriented": "->", "hidden": "->"}
 
 CertificateFile = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="Also write the proofs, for `mdexact recheck` to confirm."),
+]
+Explain = Annotated[
+    bool, typer.Option("--explain", help="Compare with the model's graph, and explain differences.")
 ]
 
 
@@ -31,6 +34,10 @@ def reconstruct(
     engine: options.Engine = "exact",
     orient: options.Orient = False,
     max_set: options.MaxSet = None,
+    forbid: options.Forbid = None,
+    require: options.Require = None,
+    order: options.Order = None,
+    explain: Explain = False,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
     certificate: CertificateFile = None,
@@ -41,27 +48,34 @@ def reconstruct(
     """
     with progress_bar():
         net = options.load_model(model, settings)
+        known = options.knowledge(forbid, require, order)
         if certificate is None:
-            result = mx.reconstruct(net, method, search, engine, orient, max_set=max_set)
+            result = mx.reconstruct(net, method, search, engine, orient, max_set=max_set, **known)
         else:
-            _require_certifiable(model, certificate, orient)
+            _require_certifiable(model, certificate, orient or any(known.values()))
             with replacing(certificate) as scratch:  # A bad path is refused before the work.
                 certified = mx.certify(net, method, search, engine, max_set=max_set)
                 certified.save(scratch)
             result = certified.result
+    comparison = mx.compare(net, result) if explain else None
     if as_json:
-        print_json(result.to_dict())
+        print_json(result.to_dict() | (comparison.to_dict() if comparison else {}))
     else:
         print_reconstruction(result)
+        if comparison:
+            print_text(f"\n{comparison!r}")
     for note in result.notes:
         (print_message if as_json else print_text)(f"Note: {note}")
     if result.undecided:
         raise typer.Exit(FAILED)
 
 
-def _require_certifiable(model: str, certificate: str, orient: bool) -> None:
-    if orient:
-        raise InputError("A certificate does not cover orientation. Leave out --orient.")
+def _require_certifiable(model: str, certificate: str, unproved: bool) -> None:
+    if unproved:
+        raise InputError(
+            "A certificate does not cover orientation or prior knowledge. "
+            "Leave out --orient, --forbid, --require and --order."
+        )
     paths = [os.path.expanduser(path) for path in (model, certificate)]
     if all(map(os.path.exists, paths)) and os.path.samefile(*paths):
         raise InputError(f"{certificate} is the model itself. Give the certificate another name.")
@@ -83,6 +97,8 @@ def print_graph(document: dict[str, Any]) -> None:
         if kind in document:
             links = ", ".join(_link(kind, *pair) for pair in document[kind])
             print_text(f"{kind.capitalize() + ':':13}{links or 'none'}")
+    for entry in document.get("unoriented", ()):
+        print_text(f"{'Unoriented:':13}{_link('feedthrough', *entry['pair'])}: {entry['reason']}")
     if undecided := document["undecided"]:
         print_text(f"{'Undecided:':13}{', '.join(_link(*test) for test in undecided)}")
 

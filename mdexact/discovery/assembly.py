@@ -10,6 +10,7 @@ from mdexact.discovery.knowledge import Knowledge
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.seam import Findings, Source
 from mdexact.discovery.triples import classify_triples
+from mdexact.errors import InputError
 
 
 def assemble(
@@ -22,6 +23,8 @@ def assemble(
     max_set: int | None = None,
 ) -> Reconstruction:
     """Apply prior knowledge, and orient if asked. Neither changes the verdict of any test."""
+    if orient and settings["method"] != "md":
+        raise InputError(f"Orientation builds on MD's tests, not on {settings['method']!r}.")
     result = Reconstruction(source.nodes, findings, settings, tuple(notes), knowledge)
     if knowledge:
         result = replace(result, notes=(*notes, *_overruled(result)))

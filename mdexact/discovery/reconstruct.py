@@ -6,9 +6,11 @@ from numbers import Integral
 from typing import Any
 
 from mdexact.discovery import searches
+from mdexact.discovery.assembly import assemble
 from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.generic import GenericSource
 from mdexact.discovery.grid import GridSource
+from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.methods import METHODS, SEARCHING
 from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, unknown
@@ -25,21 +27,24 @@ def reconstruct(
     orient: bool = False,
     *,
     max_set: int | None = None,
+    forbidden: Links = None,
+    required: Links = None,
+    order: Order = None,
 ) -> Reconstruction:
     """The graph that `method` finds with infinite data, with a proof of each link and absence.
 
     `engine="grid"` proves nothing, and also takes a `Spectrum`, a function or samples.
     With free parameters the graph is generic: that of almost all admissible values.
-    `max_set` caps the nodes that the search varies in one set.
+    `max_set` caps the nodes that the search varies in one set. `forbidden`, `required` and `order`
+    are prior knowledge, which changes the graph but no test.
     """
     _require_known("method", method, METHODS)
     _require_known("search", search, searches.NAMES)
     if max_set is not None and (not isinstance(max_set, Integral) or max_set < 0):
         raise InputError(f"max_set must be a whole number, 0 or more, not {max_set!r}.")
-    if orient:
-        raise InputError("Orientation is not available.")
     net = subject(net, engine)
     model = net.model if isinstance(net, Spectrum) else net
+    knowledge = read_knowledge(net.nodes, forbidden, required, order)
     source = _source(net)
     chosen = replace(named_search(search, len(net.nodes), model), max_set=max_set)
     findings = METHODS[method](source, chosen)
@@ -58,7 +63,7 @@ def reconstruct(
         settings |= source.settings
         notes.insert(0, source.note)
     status = {"complete": complete, "guarantee": hold if complete else False}
-    return Reconstruction(net.nodes, findings, settings | status, tuple(notes))
+    return assemble(source, findings, settings | status, notes, knowledge, orient, max_set)
 
 
 def _require_known(kind: str, name: object, known: Collection[str]) -> None:

@@ -45,7 +45,10 @@ class FullPastCovariances:
     def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
         """For each row, V(pasts) on the nodes `among`, and its slack."""
         everyone = (1 << len(self._net.nodes)) - 1
-        withheld = np.array([(everyone ^ mask).bit_length() - 1 for mask in pasts.tolist()])
+        missing = [everyone ^ mask for mask in pasts.tolist()]
+        if any(mask & (mask - 1) for mask in missing):
+            raise ValueError("At most one past may be withheld.")
+        withheld = np.array([mask.bit_length() - 1 for mask in missing])
         V = self._V[among[:, :, None], among[:, None, :]]
         with np.errstate(all="ignore"):
             by_width = defaultdict(list)

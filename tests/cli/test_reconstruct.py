@@ -79,3 +79,16 @@ def test_a_refusal_is_one_message_with_its_cause(run, words, cause):
     assert (result.exit_code, result.stdout) == (2, "")
     (message,) = result.stderr.splitlines()
     assert cause in message
+
+
+def test_orientation_prior_knowledge_and_explanations(run, model_file):
+    assert "Hidden:      y4 -> y1" in run("reconstruct", "benchmark", "--orient").stdout
+    chain = model_file('[links]\n"a -> b" = 1\n"b -> c" = 1\n')
+    assert "Unoriented:  a -- b: both directions" in run("reconstruct", chain, "--orient").stdout
+    document = json.loads(
+        run("reconstruct", chain, "--orient", "--order", "c,b", "--explain", "--json").stdout
+    )
+    assert document["oriented"] == [["b", "a"], ["c", "b"]]
+    assert [difference["kind"] for difference in document["differences"]] == ["reversed"] * 2
+    refused = run("reconstruct", chain, "--forbid", "a->b", "--require", "a -> b")
+    assert refused.exit_code == 2 and "both forbidden and required" in refused.stderr
