@@ -1,14 +1,20 @@
 """`mdexact infer`: from data files to a graph."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
-from mdexact.cli.reconstruct import print_reconstruction
-from mdexact.cli.render import print_json, print_message, print_text
+from mdexact.cli.reconstruct import print_graph
+from mdexact.cli.render import answer, print_json, print_message, print_table, print_text
+
+if TYPE_CHECKING:
+    from mdexact.discovery.result import Reconstruction
+
+_ALL_TESTS_UP_TO = 8
+"""Above so many nodes, the table lists only the tests that find a link."""
 
 Alpha = Annotated[float, typer.Option(metavar="A", help="The chance of a false link in a pair.")]
 Lags = Annotated[int | None, typer.Option(metavar="P", help="Lags of every past. Default: chosen.")]
@@ -84,12 +90,24 @@ def infer(
     if as_json:
         print_json(result.to_dict() | {"notes": notes})
     else:
-        print_reconstruction(result)
+        _print_tests(result)
+        print_graph(result.to_dict())
         origin = "chosen from the data" if lags is None else "as given"
         print_text(f"{'Lags:':13}{result.settings['lags']}, {origin}")
         print_text(f"{'Rows used:':13}{result.settings['rows']} of {sum(map(len, trials))}")
     for note in notes:
         (print_message if as_json else print_text)(f"Note: {note}")
+
+
+def _print_tests(result: "Reconstruction") -> None:
+    few = len(result.nodes) <= _ALL_TESTS_UP_TO
+    rows = [
+        [t.test, t.source, t.target, answer(t.link), t.p_value, t.margin]
+        for t in result.tests
+        if few or t.link
+    ]
+    print_table(["test", "source", "target", "link", "p-value", "margin"], rows)
+    print_text("" if few else "Only links are listed; --json has the other tests.\n")
 
 
 def _names(columns: list[str]) -> list[str]:

@@ -17,12 +17,9 @@ import pandas as pd
 from mdexact.algebra.parser import excerpt
 from mdexact.errors import InputError, unknown
 from mdexact.sampled import numerals
-from mdexact.sampled.layout import HEAD_LINES, Layout, find_layout, ragged, split
+from mdexact.sampled.layout import HEAD_LINES, Layout, find_layout, mostly_numbers, ragged, split
 from mdexact.sampled.simulation import whole_number
 from mdexact.sampled.timeindex import Clock, clock, is_calendar_part, row_order
-
-_EXACT_DIGITS = re.compile(r"[\d.,]{17}|\d[eE]")
-"""Cells that pandas' quickest parser may round differently from Python."""
 
 
 def read_data(
@@ -79,10 +76,11 @@ class _Table:
     ) -> None:
         self.file, self.layout, self.notes = file, layout, list(layout.notes)
         self.names = [name or f"y{k}" for k, name in enumerate(layout.names, 1)]
-        self.chosen = None if chosen is None else self._positions(chosen)
+        self.asked = chosen
+        # Without a header, the names are settled only once the time index is known.
+        self.chosen = self._positions(chosen) if chosen is not None and layout.has_header else None
         used = self.chosen or range(len(self.names))
         head = [row[k] for row in layout.rows.values() for k in used if k < len(row)]
-        self.exact = any(map(_EXACT_DIGITS.search, head))
         self.decimal = decimal or numerals.evident_mark(head)
         self.cells = self._read()
         if self.decimal is None:
@@ -93,12 +91,15 @@ class _Table:
         clocks = {} if index is False else self._clocks(index)
         if sort and not clocks:
             raise InputError("There is no column of times to sort by. Name it with --index.")
+        if not self.layout.has_header:
+            if index is None:
+                series = [k for k in self.cells if k not in clocks and self._holds(k, [])]
+                for k in self.cells:
+                    self.names[k] = f"y{series.index(k) + 1}" if k in series else f"#{k + 1}"
+            self.chosen = None if self.asked is None else self._positions(self.asked)
         used = self.chosen or [k for k in self.cells if k not in clocks and self._holds(k, doubts)]
         if not used:
             raise InputError("There is no column of numbers beside the time index.")
-        if not self.layout.has_header and self.chosen is None:
-            for number, k in enumerate(used, 1):
-                self.names[k] = f"y{number}"
         for name, count in Counter(self.names[k] for k in used).items():
             if count > 1:
                 raise _named_twice(name)
@@ -144,7 +145,6 @@ class _Table:
                     keep_default_na=False,
                     skip_blank_lines=False,
                     skipinitialspace=True,
-                    float_precision="round_trip" if self.exact else None,
                 )
             except pd.errors.ParserError as error:
                 if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
@@ -213,10 +213,9 @@ class _Table:
 
         def labelled(k: int, certain: bool) -> Clock | None:
             column = self.cells[k].rename(headings[k] or f"#{k + 1}")
-            if column.dtype.kind != "f" and (k == first or certain):
-                numbers = self._numbers(k)
-                if 2 * numbers.count() > column.count():
-                    column = numbers.rename(column.name)
+            head = [row[k] for row in self.layout.rows.values() if k < len(row)]
+            if column.dtype.kind != "f" and (k == first or certain) and mostly_numbers(head):
+                column = self._converted(k).astype(float).rename(column.name)
             return clock(column, headings[k], k == first, certain)
 
         found = {k: c for k in named or spare if (c := labelled(k, k in named))}
@@ -237,11 +236,8 @@ class _Table:
         doubts.append(f"Column {self.names[k]!r} holds only text, and is left out.")
         return False
 
-    def _numbers(self, k: int) -> pd.Series:
-        """A column of text as floats. Text that is no number gives NaN."""
-        return self._converted(k).astype(float)
-
     def _converted(self, k: int) -> pd.Series:
+        """A column of text as numbers, with None for each cell that is none."""
         column, mark = self.cells[k].fillna(""), self.decimal or "."
         values = [numerals.to_number(numerals.tidy(cell), mark) for cell in column.tolist()]
         return pd.Series(values, column.index, object)
@@ -259,7 +255,8 @@ class _Table:
                     )
                 raise InputError(
                     f"{place}, row at line {line}: {excerpt(cell)} is not a number. Write a plain "
-                    "number such as -1.5, or empty the cell. --columns leaves a column out."
+                    "number such as -1.5, or empty the cell. --columns leaves a column out, and "
+                    "--index names a column of times."
                 )
             column = converted.astype(float)
         for line in column.index[np.isinf(column)][:1]:

@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 
 from mdexact import progress
 from mdexact.algebra.balls import DOUBLES, Floats
-from mdexact.discovery import searches
 from mdexact.discovery.md import count_text
 from mdexact.discovery.reconstruct import named_search
 from mdexact.discovery.seam import Findings, Part, Questions
-from mdexact.errors import InputError, LimitError, unknown
+from mdexact.errors import InputError, LimitError
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.signals import Prediction, Signal
@@ -84,8 +83,6 @@ class FiniteLag:
         size = len(net.nodes)
         if not 2 <= size <= MOST_TERMS // 2:
             raise InputError(f"F-tests are predicted for 2 to {MOST_TERMS // 2} nodes, not {size}.")
-        if search not in searches.NAMES:
-            raise InputError(unknown("search", search, searches.NAMES))
         (plans,) = named_search(search, size, net).rounds(Findings(size), Findings(size))
         if (count := sum(plan.cost.sets for plan in plans)) > MOST_TESTS:
             raise LimitError(
@@ -166,8 +163,8 @@ class FiniteLag:
     def samples_needed(
         self, lags: int, power: float = 0.9, alpha: float = 0.01
     ) -> dict[Test, int | None]:
-        """For each test that the oracle links, the samples at which `infer` links it with at least
-        this chance. None if these lags cannot see it."""
+        """For each test that the oracle links, the samples at which all its F-tests reject with at
+        least this chance. None if these lags cannot see it."""
         level = chance("alpha", alpha) / TESTS_OF_A_PAIR
         power, model = chance("power", power), self.power(lags)
         least = max(LEAST_ROWS, len(self.net.nodes) * (lags + 1) + SPARE_ROWS + lags)

@@ -60,7 +60,7 @@ def find_layout(lines: Sequence[str], separator: str | None, header: int | None)
     rows = _rows(lines, separator)
     body = _later_half(list(rows.values()))
     width = mode(map(len, body)) if body else 0
-    numeric = [k for k in range(width) if _mostly_numbers([r[k] for r in body if k < len(r)])]
+    numeric = [k for k in range(width) if mostly_numbers([r[k] for r in body if k < len(r)])]
     if not numeric or (header and header >= max(rows)):
         raise InputError(
             "The file has no rows of numbers below its header. Each column should hold one "
@@ -126,7 +126,7 @@ def _later_half(items: list) -> list:
     return items[len(items) // 2 :]
 
 
-def _mostly_numbers(cells: list[str]) -> bool:
+def mostly_numbers(cells: list[str]) -> bool:
     return 2 * sum(map(is_number, cells)) > sum(cell not in MISSING for cell in cells)
 
 
@@ -156,6 +156,15 @@ def _find_header(
         numbers = sum(is_number(row[k]) for k in numeric if k < len(row))
         return len(row) >= width and 2 * numbers > len(numeric) and bool(row[numeric[-1]])
 
+    top = min(rows)
+    quoted = [line for line in rows if lines[line - 1].startswith('"')]
+    if (
+        quoted == [top]
+        and len(rows[top]) == width
+        and all(rows[top])
+        and full(rows.get(top + 1, []))
+    ):
+        return top
     first = next((line for line, row in rows.items() if full(row)), max(rows))
     candidates: dict[int, int] = {}
     for line in (line for line in rows if line < first):
@@ -167,7 +176,7 @@ def _find_header(
         elif len(words) >= min(2, len(numeric)) or (words and len(names) >= width):
             candidates[line] = min(len(set(names)), width)
     if not candidates:
-        return first if _is_numeric_header(lines, rows, first) else 0
+        return first if _is_numeric_header(rows, first) else 0
     best = [line for line, count in candidates.items() if count == max(candidates.values())]
     best = [line for line in best if not lines[line - 1].startswith("#")] or best[-1:]
     if len(best) > 1:
@@ -175,13 +184,11 @@ def _find_header(
     return best[0]
 
 
-def _is_numeric_header(lines: Sequence[str], rows: Rows, first: int) -> bool:
+def _is_numeric_header(rows: Rows, first: int) -> bool:
     """Whether a first row of numbers names the columns."""
     row, rest = rows[first], [row for line, row in rows.items() if line > first]
     if not rest:
         return False
-    if lines[first - 1].startswith('"') and not any('"' in line for line in lines[first:]):
-        return True
     if row[0] and row[0] in MISSING:
         return False
     labelled = not re.search(r"\d", row[0]) and all(re.search(r"\d", r[0]) for r in rest)

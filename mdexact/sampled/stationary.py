@@ -138,7 +138,7 @@ def _in_arb(wiring: Wiring, arithmetic: Precise) -> Stationary | None:
     if not wiring.states:
         return Stationary(*map(np.asarray, (A, B, C, D, A)))
     P = solve_lyapunov(A, B @ B.mT, arithmetic)
-    Q = B @ B.mT + _from_diagonal(_diagonal(P)) * arithmetic.resolution.sqrt()
+    Q = B @ B.mT + _from_diagonal([entry * arithmetic.resolution.sqrt() for entry in _diagonal(P)])
     padded = solve_lyapunov(A, Q, arithmetic)
     residuals = zip(_diagonal(padded - A @ padded @ A.mT - Q), _diagonal(Q), strict=True)
     if not all(abs(residual) < 1e-12 * drive for residual, drive in residuals):

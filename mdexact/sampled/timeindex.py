@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
 from mdexact.algebra.balls import Floats
@@ -57,7 +58,7 @@ def clock(column: pd.Series, heading: str | None, first: bool, named: bool) -> C
     whole = np.all(values == np.round(values)) and np.abs(values).max() < 2**53
     labels = column.astype(np.int64) if whole else column
     if whole and word != "year" and 15_000_101 <= values.min() <= values.max() <= 25_001_231:
-        dates = pd.to_datetime(labels, format="%Y%m%d", errors="coerce")
+        dates = pd.to_datetime(labels.astype(str), format="%Y%m%d", errors="coerce")
         values = values if dates.isna().any() else _seconds(dates)
     rank = 1 + _CALENDAR.index(word) if word in _CALENDAR else 0 if word in _CERTAIN else 15
     return Clock(labels, values, rank)
@@ -72,7 +73,7 @@ def is_calendar_part(column: pd.Series, heading: str | None) -> bool:
 
 def _counts_time(values: Floats, word: str | None, first: bool) -> bool:
     """Whether numbers are a time or a count of rows. A series that merely rises is neither."""
-    if len(values) < 2 or not (first or word in _LIKELY):
+    if len(values) < 4 or not (first or word in _LIKELY):
         return False
     steps, whole = np.diff(values), bool(np.all(values == np.round(values)))
     if word in _CERTAIN and (whole or _direction(values)):
@@ -92,6 +93,12 @@ def _evenness(steps: Floats) -> float:
     """The share of steps that equal the usual one, which must not be zero."""
     usual = np.median(steps) if len(steps) else 0
     return float(np.mean(np.abs(steps - usual) < 1e-6 * abs(usual))) if usual else 0.0
+
+
+def _gaps(times: Floats) -> NDArray[np.bool_]:
+    """The steps that are far longer than usual. The lengths of months do not count."""
+    steps = np.diff(times)
+    return np.asarray(steps > 1.5 * (np.median(steps) if len(steps) else 0))
 
 
 def _direction(times: Floats) -> int:
@@ -140,9 +147,9 @@ def _from_dates(column: pd.Series, sample: pd.Series) -> Clock | None:
     if not best or 2 * best[0].count() <= len(column):
         return None
     times = [_seconds(dates) for dates in best]
-    if not np.array_equal(*(np.argsort(t, kind="stable") for t in (times[0], times[-1]))):
+    if not np.array_equal(times[0].argsort(kind="stable"), times[-1].argsort(kind="stable")):
         return Clock(column, None, 0)
-    evenest = max(times, key=lambda t: _evenness(np.diff(t)))
+    evenest = min(times, key=lambda t: _gaps(np.sort(t)).sum())
     return Clock(best[0] if best[0].equals(best[-1]) else column, evenest, 0)
 
 
@@ -167,7 +174,8 @@ def row_order(
         )
     keys = [c.times for c in clocks if c.times is not None and c.rank < 15]
     if len(keys) > 1 and pd.Series(times).duplicated().any():
-        times = np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel() * 1.0
+        ranks = np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1]
+        times = ranks.ravel().astype(np.float64)
     direction, steps = _direction(times), np.diff(times)
     repeated = pd.Series(times).duplicated().to_numpy() if not direction or 0 in steps else None
     if repeated is not None and repeated.any():
@@ -185,10 +193,9 @@ def row_order(
     order = slice(None) if direction == 1 else np.argsort(times)
     if direction < 1:
         notes.append("The rows were reordered to run from oldest to newest.")
-    steps = np.diff(times[order])
-    if len(steps) and (gaps := steps > 1.5 * np.median(steps)).any():
+    if (gaps := _gaps(times[order])).any():
         doubts.append(
-            f"The times in column {name!r} jump at {gaps.sum()} of {len(steps)} steps, first at "
+            f"The times in column {name!r} jump at {gaps.sum()} of {len(gaps)} steps, first at "
             f"line {lines[order][1:][gaps][0]}. Rows are taken as evenly spaced: to keep lags "
             "from spanning a gap, add a row with a time and no values."
         )
