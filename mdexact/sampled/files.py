@@ -17,7 +17,15 @@ import pandas as pd
 from mdexact.algebra.parser import excerpt
 from mdexact.errors import InputError, unknown
 from mdexact.sampled import numerals
-from mdexact.sampled.layout import HEAD_LINES, Layout, find_layout, mostly_numbers, ragged, split
+from mdexact.sampled.layout import (
+    HEAD_LINES,
+    Layout,
+    find_layout,
+    mostly_numbers,
+    ragged,
+    records,
+    split,
+)
 from mdexact.sampled.simulation import whole_number
 from mdexact.sampled.timeindex import Clock, clock, is_calendar_part, row_order
 
@@ -51,7 +59,8 @@ def read_data(
         if file.exists() and not file.is_file():
             raise InputError("This is not a regular file. Give the name of a saved CSV file.")
         with _opened(file) as text:
-            layout = find_layout(list(islice(text, HEAD_LINES + (header or 0))), separator, header)
+            head = list(islice(records(text), HEAD_LINES + (header or 0)))
+        layout = find_layout(head, separator, header)
         frame = _Table(file, layout, chosen, decimal).frame(index, sort, doubts)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV, in UTF-8.") from None
@@ -131,8 +140,7 @@ class _Table:
         room = max(width, *map(len, layout.rows.values()))
         with _opened(self.file) as text, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            for _ in range(layout.first_line - 1):
-                text.readline()
+            list(islice(records(text), layout.first_line - 1))
             try:
                 cells = pd.read_csv(
                     text,
@@ -189,7 +197,7 @@ class _Table:
         suspects = set(self.cells.index[self.cells[filled[-1]].isna()]) if filled else set()
         empty = []
         with _opened(self.file) as text:
-            for number, line in enumerate(islice(text, max(suspects, default=0)), 1):
+            for number, line in enumerate(islice(records(text), max(suspects, default=0)), 1):
                 if number not in suspects:
                     continue
                 row = split(line, self.layout.separator)

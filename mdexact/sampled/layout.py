@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import mode
 
@@ -15,6 +15,7 @@ SEPARATORS = ("\t", ";", "|", ",", " ")
 """A space stands for any run of blanks."""
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 _FORMULA = re.compile(r"'*[=+\-@]")
+_UNIT = re.compile(r"\(.*\)|\[.*\]|-?")
 _SAY_WHICH = (
     "Give the line of the names with --header LINE, or --header 0 if there is none "
     "(header= in Python)."
@@ -38,9 +39,22 @@ class Layout:
         return min(self.rows)
 
 
+def records(lines: Iterable[str]) -> Iterator[str]:
+    """The lines, with those that a quoted cell spans joined into one, as a spreadsheet has them."""
+    remaining = iter(lines)
+    for number, line in enumerate(remaining, 1):
+        parts = [line]
+        if line.count('"') % 2 and re.search(r'(^|[\s,;|])"([^"]|"")*$', line):
+            while len(parts) == 1 or not parts[-1].count('"') % 2:
+                parts.append(next(remaining, ""))
+                if not parts[-1]:
+                    raise InputError(f"Line {number} opens a quote that never closes. Remove it.")
+        yield " ".join(part.rstrip("\n") for part in parts)
+
+
 def split(line: str, separator: str) -> list[str]:
     """The cells of one line."""
-    line = line.strip().replace("\t", " ") if separator == " " else line.rstrip("\n")
+    line = line.strip().replace("\t", " ") if separator == " " else line
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
@@ -106,7 +120,7 @@ def _given_separator(separator: str) -> str:
 
 def _separator(lines: Sequence[str]) -> str:
     """The separator that yields the most numbers, and then the fewest other cells."""
-    sample = _later_half([line for line in lines if line.strip(",;|\t \n")])[:20]
+    sample = _later_half([line for line in lines if line.strip(",;|\t ")])[:20]
 
     def score(separator: str) -> tuple[int, int]:
         cells = [cell for row in _rows(sample, separator).values() for cell in row]
@@ -178,7 +192,15 @@ def _find_header(
     if not candidates:
         return first if _is_numeric_header(rows, first) else 0
     best = [line for line, count in candidates.items() if count == max(candidates.values())]
-    best = [line for line in best if not lines[line - 1].startswith("#")] or best[-1:]
+    marks_of_a_header: list[Callable[[int], bool]] = [
+        lambda line: not lines[line - 1].startswith("#"),
+        lambda line: all(later in rows for later in range(line, first)),
+        lambda line: not all(_UNIT.fullmatch(cell) for cell in rows[line]),
+        lambda line: len(rows[line]) <= width,
+        lambda line: (", " in lines[line - 1]) == (", " in lines[first - 1]),
+    ]
+    for has_mark in marks_of_a_header:
+        best = list(filter(has_mark, best)) or best
     if len(best) > 1:
         raise InputError(f"Lines {best[0]} and {best[1]} could each be the header. {_SAY_WHICH}")
     return best[0]

@@ -30,7 +30,18 @@ _PERIODS = (
     r"(?P<year>\d{4})[ :-]?[QMWqmw](?P<part>\d\d?)",
     r"[Qq](?P<part>\d)[ /-]?(?P<year>\d{4})",
 )
-_SHORT_FORMATS = ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%b-%y", "%b %Y", "%m/%Y")
+_OTHER_FORMATS = (
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d/%m/%y",
+    "%m/%d/%y",
+    "%d.%m.%y",
+    "%d-%b-%y",
+    "%b-%y",
+    "%b %Y",
+    "%m/%Y",
+)
+_TIMES_OF_DAY = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _DATE = r"\d+[-/.]\d+[-/.]\d+|\d{4}[-/]\d\d?$|\d\d?/\d{4}$|[A-Za-z]{3}\W+\d\d"
 _DAY = 86_400
 
@@ -57,9 +68,10 @@ def clock(column: pd.Series, heading: str | None, first: bool, named: bool) -> C
         return None
     whole = np.all(values == np.round(values)) and np.abs(values).max() < 2**53
     labels = column.astype(np.int64) if whole else column
-    if whole and word != "year" and 15_000_101 <= values.min() <= values.max() <= 25_001_231:
-        dates = pd.to_datetime(labels.astype(str), format="%Y%m%d", errors="coerce")
-        values = values if dates.isna().any() else _seconds(dates)
+    for form, scale in ("%Y%m%d", 10_000), ("%Y%m", 100):
+        if whole and 1800 * scale <= values.min() <= values.max() < 2200 * scale:
+            dates = pd.to_datetime(labels.astype(str), format=form, errors="coerce")
+            values = values if dates.isna().any() else _seconds(dates)
     rank = 1 + _CALENDAR.index(word) if word in _CALENDAR else 0 if word in _CERTAIN else 15
     return Clock(labels, values, rank)
 
@@ -92,7 +104,7 @@ def _counts_time(values: Floats, word: str | None, first: bool) -> bool:
 def _evenness(steps: Floats) -> float:
     """The share of steps that equal the usual one, which must not be zero."""
     usual = np.median(steps) if len(steps) else 0
-    return float(np.mean(np.abs(steps - usual) < 1e-6 * abs(usual))) if usual else 0.0
+    return float(np.mean(np.abs(steps - usual) < 0.02 * abs(usual))) if usual else 0.0
 
 
 def _gaps(times: Floats) -> NDArray[np.bool_]:
@@ -134,7 +146,9 @@ def _from_dates(column: pd.Series, sample: pd.Series) -> Clock | None:
     example = sample.iloc[len(sample) // 2]
     with warnings.catch_warnings(action="ignore"):
         guesses = {guess_datetime_format(example, dayfirst=first) for first in (False, True)}
-    formats = sorted(filter(None, guesses)) or _SHORT_FORMATS
+    formats = sorted(filter(None, guesses))
+    if not formats or re.search("(?i)[ap]m$", example):
+        formats = [date + time for date in _OTHER_FORMATS for time in _TIMES_OF_DAY]
 
     def parsed(cells: pd.Series, form: str) -> pd.Series:
         return pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.tz_localize(None)

@@ -51,6 +51,15 @@ SAME = {
     "thin spaces": lines(";", lambda value: european(value).replace(".", "\u202f")),
     "minus sign": [row.replace("-", "−") for row in PLAIN],
     "title": ["Rivers of 2020", "", *PLAIN],
+    "title with a comma": ["Rivers, 2020", *PLAIN],
+    "title of two cells": ["Rivers,Bavaria", "", *PLAIN],
+    "units in brackets": [PLAIN[0], "(m3/s),[m]", *PLAIN[1:]],
+    "wrapped title": ['"Rivers', "", 'of 2020",', *PLAIN[:5], "", *PLAIN[5:]],
+    "twelve hours": newest_first(
+        lines(times=pd.date_range("2020", periods=30, freq="h").strftime("%m/%d/%Y %I:%M %p"))
+    ),
+    "compact months": lines(times=[200001 + k // 12 * 100 + k % 12 for k in range(30)]),
+    "decimal years": lines(times=[f"{2000 + k / 12:.3f}" for k in range(30)], heading="when"),
     "padded title": ["Rivers,", ",", *PLAIN],
     "details": ["Station,12,", "Exported by,me,", *DATED],
     "comments": ["# flow, level", "# made today", *PLAIN],
@@ -196,6 +205,7 @@ def test_the_decimal_mark_may_first_show_late_in_the_file(read):
         (PLAIN + PLAIN[1:] * 20 + ["1,2,3"], "Line 632 has 3 cells"),
         (changed(DATED, 7, "2020-01-06,1"), "Line 7 has 2 cells"),
         (lines(",", lambda value: f"{value}".replace(".", ",")), "Line 2 has 4 cells"),
+        (changed(PLAIN, 7, '"1,2'), "Line 7 opens a quote"),
         (changed(PLAIN, 1, "a,a"), "Two columns are named 'a'"),
         (changed(PLAIN, 1, "101,205"), "--header"),
         (["flow,level", *PLAIN], "Lines 1 and 2 could each be the header"),
