@@ -1,0 +1,33 @@
+"""Adapters between mdexact and other libraries, in both directions.
+
+tigramite, lingam and statsmodels are never imported: their objects are read as plain data.
+"""
+
+from mdexact.interop.assembly import variances
+from mdexact.interop.graphs import from_networkx, to_dot, to_networkx
+from mdexact.interop.lags import from_lags, from_lingam, to_lags
+from mdexact.interop.marks import from_tigramite_graph, to_tigramite_graph
+from mdexact.interop.reduced import from_statsmodels, from_var, to_var
+from mdexact.interop.systems import from_control, link, to_control, to_state_space
+from mdexact.interop.tigramite import from_tigramite, to_tigramite
+
+__all__ = [
+    "from_control",
+    "from_lags",
+    "from_lingam",
+    "from_networkx",
+    "from_statsmodels",
+    "from_tigramite",
+    "from_tigramite_graph",
+    "from_var",
+    "link",
+    "to_control",
+    "to_dot",
+    "to_lags",
+    "to_networkx",
+    "to_state_space",
+    "to_tigramite",
+    "to_tigramite_graph",
+    "to_var",
+    "variances",
+]

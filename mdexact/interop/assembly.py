@@ -1,0 +1,112 @@
+"""The last step of every adapter into a model: names, noises and the threshold."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from mdexact.algebra.balls import Floats, enclose
+from mdexact.algebra.parametric import values_needed
+from mdexact.algebra.rational import RationalFunction
+from mdexact.errors import InputError, ModelError
+from mdexact.interop.numbers import array, to_float
+from mdexact.model.document import normalised
+from mdexact.model.files import load
+from mdexact.model.ldim import LDIM
+
+Links = dict[tuple[int, int], RationalFunction]
+"""(source, target) -> H[target, source]."""
+
+ROUNDING_ERROR = 1e-14
+"""A smaller coefficient draws a warning where it changes the graph. It decides nothing."""
+
+
+def node_names(nodes: Iterable[str] | None, size: int) -> list[str]:
+    """The given names, checked, or y1, y2, ..."""
+    listed = [f"y{k + 1}" for k in range(size)] if nodes is None else nodes
+    names: list[str] = normalised({"nodes": listed})["nodes"]
+    if len(names) != size:
+        raise InputError(f"nodes has {len(names)} names for {size} nodes. Give one name each.")
+    return names
+
+
+def assemble(
+    names: list[str],
+    links: Links,
+    noise: Any,
+    threshold: float | None,
+    parameters: Mapping[str, object] | None = None,
+) -> LDIM:
+    """The model with these links. `noise` is a model file's table, or one variance a node."""
+    named = {f"{names[i]} -> {names[j]}": links[i, j] for i, j in sorted(links)}
+    return LDIM(names, parameters, significant(named, threshold), _noise_table(noise, names))
+
+
+def significant(
+    links: Mapping[str, RationalFunction], threshold: float | None
+) -> dict[str, RationalFunction]:
+    """The nonzero links, without the numerator coefficients below `threshold`."""
+    if threshold is not None and not (isinstance(threshold, Real) and threshold >= 0):
+        raise InputError(f"threshold must be a number from 0 up, not {threshold!r}.")
+    kept = {
+        key: pruned
+        for key, function in links.items()
+        if (pruned := _pruned(function, threshold) if threshold else function)
+    }
+    if threshold is None and (doubtful := [key for key in kept if _rests_on_rounding(kept[key])]):
+        warnings.warn(
+            f"The link {doubtful[0]}, or its feedthrough, is below {ROUNDING_ERROR} and may be a "
+            f"rounding error ({len(doubtful)} in all). It counts in full. Pass threshold=1e-12 to "
+            "drop such coefficients, or threshold=0 to keep them.",
+            stacklevel=4,
+        )
+    return kept
+
+
+def numerical(model: Any) -> LDIM:
+    """The model, refused if it has free parameters."""
+    net = load(model)
+    if net.free_parameters:
+        raise values_needed(net.free_parameters)
+    return net
+
+
+def variances(model: Any) -> Floats:
+    """The variance of each node's noise, which must be white."""
+    net = numerical(model)
+    for name, noise in zip(net.nodes, net.noise, strict=True):
+        if noise.coloured:
+            raise ModelError(
+                f"The noise of {name} is coloured, so no variance describes it. "
+                "Make it white, or draw data with mx.simulate."
+            )
+    return np.array([to_float(noise.spectrum.at_infinity) for noise in net.noise])
+
+
+def _noise_table(noise: Any, names: list[str]) -> Any:
+    if noise is None or isinstance(noise, Mapping):
+        return noise
+    values = array(noise, "noise")
+    if values.shape != (len(names),):
+        raise InputError(
+            f"noise must list {len(names)} variances, or be a table such as "
+            '{"y1": {"variance": 2}}. For correlated noise, use from_var with a causal order.'
+        )
+    return {name: {"variance": value} for name, value in zip(names, values, strict=True)}
+
+
+def _sizes(function: RationalFunction) -> list[float]:
+    return [abs(enclose(c)[0]) for c in function.numerator.coeffs()]
+
+
+def _pruned(function: RationalFunction, threshold: float) -> RationalFunction:
+    terms = zip(function.numerator.coeffs(), _sizes(function), strict=True)
+    top = [c if size >= threshold else 0 for c, size in terms]
+    return RationalFunction.from_coefficients(top, function.denominator.coeffs())
+
+
+def _rests_on_rounding(function: RationalFunction) -> bool:
+    sizes = _sizes(function)
+    return (max(sizes) if function.delay else sizes[-1]) < ROUNDING_ERROR

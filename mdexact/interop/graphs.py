@@ -1,0 +1,108 @@
+"""Models and reconstructions as NetworkX graphs and as Graphviz DOT."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from numbers import Integral
+from textwrap import shorten
+from typing import Any
+
+import networkx as nx
+
+from mdexact.algebra.parser import as_text
+from mdexact.errors import InputError, ModelError
+from mdexact.interop.answers import edges, is_answer
+from mdexact.model.document import NOISE_KEYS, endpoints, naming
+from mdexact.model.files import load
+from mdexact.model.ldim import LDIM
+
+LABEL_LENGTH = 80
+"""Characters of a transfer function that a drawing shows."""
+_STYLES = {
+    "feedthrough": "arrowhead=normal",
+    "delayed": "arrowhead=normalnormal",
+    "hidden": "arrowhead=normalnormal, style=dashed",
+    "undecided": 'arrowhead=normalnormal, style=dotted, color=gray40, label="?"',
+}
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def to_networkx(subject: Any) -> nx.DiGraph:
+    """A model or a reconstruction as a directed graph. Each edge has `kind` and `oriented`.
+
+    A model's edges also have `transfer`, and its nodes have the keys of their noise.
+    """
+    graph = nx.DiGraph()
+    if is_answer(subject):
+        nodes, found = edges(subject)
+        graph.add_nodes_from(nodes)
+        graph.add_edges_from(found)
+        return graph
+    net = load(subject)
+    document = net.to_dict()
+    graph.add_nodes_from((name, document.get("noise", {}).get(name, {})) for name in net.nodes)
+    if "parameters" in document:
+        graph.graph["parameters"] = document["parameters"]
+    for key, text in document["links"].items():
+        source, target = endpoints(key)
+        if function := net.links.get((net.index(source), net.index(target))):
+            kind = "feedthrough" if function.may_feed_through else "delayed"
+            graph.add_edge(source, target, kind=kind, oriented=True, transfer=text)
+    return graph
+
+
+def from_networkx(graph: nx.DiGraph) -> LDIM:
+    """The model of a directed graph whose edges have `transfer`, or else `weight` and `lag`.
+
+    Parallel edges add up. Nodes may have `variance`, `filter` or `spectrum`.
+    """
+    if not isinstance(graph, nx.DiGraph):
+        raise InputError(f"Expected a DiGraph or a MultiDiGraph, but got a {type(graph).__name__}.")
+    terms = defaultdict(list)
+    for source, target, attributes in graph.edges(data=True):
+        with naming(f"Edge {source} -> {target}"):
+            terms[f"{source} -> {target}"].append(_transfer(attributes))
+    noise = {
+        str(node): entry
+        for node, attributes in graph.nodes(data=True)
+        if (entry := {key: attributes[key] for key in NOISE_KEYS if key in attributes})
+    }
+    links = {
+        key: parts[0] if len(parts) == 1 else " + ".join(f"({part})" for part in parts)
+        for key, parts in terms.items()
+    }
+    return LDIM(list(map(str, graph)), graph.graph.get("parameters"), links, noise)
+
+
+def to_dot(subject: Any, *, labels: bool = False) -> str:
+    """DOT text, with one arrowhead for a feedthrough and two for a delayed link.
+
+    With `labels`, a model's edges show their transfer functions.
+    """
+    graph = to_networkx(subject)
+    lines = [f"{_quoted(node)} [label={_quoted(node)}]" for node in graph]
+    drawn = set()
+    for source, target, edge in graph.edges(data=True):
+        style = f"class={edge['kind']}, {_STYLES[edge['kind']]}"
+        if not edge["oriented"]:
+            if (target, source) in drawn:
+                continue
+            drawn.add((source, target))
+            style += ", dir=none"
+        if labels and "transfer" in edge:
+            style += f", label={_quoted(shorten(edge['transfer'], LABEL_LENGTH))}"
+        lines.append(f"{_quoted(source)} -> {_quoted(target)} [{style}]")
+    return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _transfer(attributes: Mapping[str, Any]) -> str:
+    if "transfer" in attributes:
+        return as_text(attributes["transfer"])
+    lag = attributes.get("lag")
+    if "weight" not in attributes or not isinstance(lag, Integral):
+        raise ModelError('Give it a transfer such as "0.5/z", or a weight and a whole lag.')
+    return f"({as_text(attributes['weight'])})*z^{-int(lag)}"
+
+
+def _quoted(text: object) -> str:
+    """In a label, Graphviz expands backslash escapes and HTML entities."""
+    return f'"{str(text).translate(_ESCAPES)}"'

@@ -1,0 +1,91 @@
+"""tigramite's result graphs: arrays of marks such as "-->", indexed [source, target, lag]."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.errors import InputError
+from mdexact.interop.answers import edges, is_answer
+from mdexact.interop.assembly import node_names, numerical
+from mdexact.interop.lags import taps_of
+from mdexact.interop.numbers import array
+
+_LINKS = ("-->", "<--", "o-o", "x-x", "o->", "<-o")
+_DOUBTS = ("-?>", "<?-", "o?o")
+
+
+def from_tigramite_graph(graph: Any, *, nodes: Iterable[str] | None = None) -> dict[str, Any]:
+    """A graph, or the results that hold one, in the shape of a reconstruction's `to_dict()`.
+
+    Lags are merged and self-loops dropped. As in MD, `delayed` leaves out pairs with feedthrough.
+    """
+    marks = array(graph.get("graph") if isinstance(graph, Mapping) else graph, "graph")
+    if marks.ndim not in (2, 3) or marks.shape[0] != marks.shape[1] or not marks.size:
+        raise InputError(
+            f"The graph must have the shape (nodes, nodes, tau_max + 1), not {marks.shape}. "
+            'Pass results["graph"].'
+        )
+    marks = np.atleast_3d(marks).astype(str)
+    names = node_names(nodes, len(marks))
+    for at in np.argwhere(~np.isin(marks, ("", *_LINKS, *_DOUBTS))).tolist():
+        raise InputError(
+            f"graph{at} holds {marks.item(*at)!r}, which is no link of a network without hidden "
+            f"nodes. Known marks: {', '.join(_LINKS + _DOUBTS)}."
+        )
+    others = ~np.eye(len(names), dtype=bool)
+    linked, doubted = (np.isin(marks, kinds) & others[..., None] for kinds in (_LINKS, _DOUBTS))
+    instant, maybe = (chosen[..., 0] | chosen[..., 0].T for chosen in (linked, doubted))
+    lagged = linked[..., 1:].any(axis=2)
+    arrows = instant & ((marks[..., 0] == "-->") | (marks[..., 0] == "<--").T)
+    arrows &= ~arrows.T
+
+    def pairs(chosen: Any, *test: str) -> list[list[str]]:
+        return [[*test, names[i], names[j]] for i, j in np.argwhere(chosen)]
+
+    return {
+        "nodes": names,
+        "feedthrough": pairs(np.triu(instant)),
+        "delayed": pairs(lagged & ~instant & ~maybe),
+        "oriented": pairs(arrows),
+        "hidden": pairs(lagged & arrows.T),
+        "undecided": pairs(np.triu(maybe & ~instant), "feedthrough")
+        + pairs(doubted[..., 1:].any(axis=2) & ~lagged, "delayed"),
+    }
+
+
+def to_tigramite_graph(subject: Any, tau_max: int | None = None) -> NDArray[np.str_]:
+    """The graph of a model up to lag `tau_max`, or that of a reconstruction.
+
+    A reconstruction does not say at which lag a link acts, so lag 1 stands for any delay.
+    """
+    if is_answer(subject):
+        if tau_max is not None:
+            raise InputError("A reconstruction has no lags. Leave out tau_max.")
+        return _of_answer(subject)
+    net = numerical(subject)
+    taps, last = taps_of(net, tau_max, "tau_max")
+    graph = np.full((len(net.nodes), len(net.nodes), last + 1), "", "<U3")
+    for lag, target, source in taps:
+        if lag:
+            graph[source, target, lag] = "-->"
+        elif source != target:
+            marks = ("x-x", "x-x") if (0, source, target) in taps else ("-->", "<--")
+            graph[source, target, 0], graph[target, source, 0] = marks
+    return graph
+
+
+def _of_answer(answer: Any) -> NDArray[np.str_]:
+    nodes, found = edges(answer)
+    index = {name: k for k, name in enumerate(nodes)}
+    graph = np.full((len(nodes), len(nodes), 2), "", "<U3")
+    for source, target, edge in found:
+        i, j, doubt = index[source], index[target], edge["kind"] == "undecided"
+        if not edge["oriented"]:
+            graph[i, j, 0] = "o?o" if doubt else "o-o"
+        elif edge["kind"] == "feedthrough":
+            graph[i, j, 0], graph[j, i, 0] = "-->", "<--"
+        else:
+            graph[i, j, 1] = "-?>" if doubt else "-->"
+    return graph

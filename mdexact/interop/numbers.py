@@ -1,0 +1,56 @@
+"""Other libraries' numbers as exact ones, and exact ones as floats."""
+
+import math
+from numbers import Rational, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.algebra.balls import enclose
+from mdexact.algebra.matrices import Matrix
+from mdexact.algebra.parser import as_text, parse
+from mdexact.algebra.scalars import Scalar
+from mdexact.errors import LimitError, ModelError
+from mdexact.model.document import naming
+
+
+def number(value: object, place: str) -> Scalar:
+    """The exact number that `value` spells. A float stands for its shortest decimal."""
+    with naming(place):
+        if isinstance(value, Real) and not isinstance(value, Rational) and not math.isfinite(value):
+            raise ModelError(f"It is {value}. Give a finite number.")
+        function = parse(as_text(value))
+        if not function.is_constant:
+            raise ModelError("It must be a number, and cannot depend on z.")
+    return function.numerator[0]
+
+
+def array(value: Any, name: str) -> NDArray[Any]:
+    """`value` as an array that keeps the type of its entries."""
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise ModelError(f"The parts of {name} differ in shape. Give them all one shape.") from None
+
+
+def entries(values: NDArray[Any], name: str) -> dict[tuple[int, ...], Scalar]:
+    """The nonzero entries of an array, exactly, by their indices."""
+    places = map(tuple, np.argwhere(values != 0).tolist())
+    found = {at: number(values[at], name + "".join(f"[{k}]" for k in at)) for at in places}
+    return {at: value for at, value in found.items() if value != 0}
+
+
+def matrix(values: NDArray[Any], name: str) -> Matrix:
+    """A two-dimensional array, exactly."""
+    height, width = values.shape
+    found = entries(values, name)
+    return Matrix.matrix((height, width), {(i, j): value for (i, j), value in found.items()})
+
+
+def to_float(value: Scalar) -> float:
+    """The nearest double. One that would make a link vanish, or infinite, is refused."""
+    nearest = enclose(value)[0]
+    if not math.isfinite(nearest) or (nearest == 0 and value != 0):
+        raise LimitError("A coefficient lies beyond the range of floats. Rescale the nodes.")
+    return nearest

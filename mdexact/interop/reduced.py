@@ -1,0 +1,161 @@
+"""Reduced-form autoregressions, y(t) = Σ A[lag] y(t - lag) + u(t), as statsmodels writes them.
+
+Feedthrough hides in the covariance of u. In a causal order that is L D Lᵀ, with L unit triangular,
+so the structural matrices are B[0] = I - L⁻¹ and B[lag] = L⁻¹ A[lag], and D holds the variances.
+"""
+
+from collections.abc import Iterable, Set
+from itertools import product
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from mdexact.algebra.balls import Floats
+from mdexact.algebra.matrices import Matrix
+from mdexact.algebra.scalars import Scalar, sign
+from mdexact.errors import InputError, ModelError, unknown
+from mdexact.interop.assembly import assemble, node_names, numerical, variances
+from mdexact.interop.lags import lag_matrices, links_of, matrices_of, taps_of
+from mdexact.interop.numbers import array, matrix, number, to_float
+from mdexact.model.ldim import LDIM
+
+EXACT_BITS = 200
+"""Longer fractions, which only fitted values give, are rounded to doubles. Zeros stay zeros."""
+_SKEW = 1e-12
+"""The difference between two correlations, [i, j] and [j, i], that is put down to rounding."""
+
+
+def from_statsmodels(
+    results: Any,
+    order: Iterable[str | int] | None = None,
+    *,
+    nodes: Iterable[str] | None = None,
+    threshold: float | None = None,
+) -> LDIM:
+    """The model of a fitted VAR or a `VARProcess`. `order` lists the nodes, causes first."""
+    if not hasattr(results, "coefs") or not hasattr(results, "sigma_u"):
+        raise InputError(
+            f"Expected a fitted VAR, but this {type(results).__name__} lacks coefs or sigma_u. "
+            "Pass the result of VAR(data).fit(lags)."
+        )
+    if nodes is None and getattr(results, "names", None) is not None:
+        nodes = map(str, results.names)
+    return from_var(results.coefs, results.sigma_u, order, nodes=nodes, threshold=threshold)
+
+
+def from_var(
+    coefs: Any,
+    covariance: Any,
+    order: Iterable[str | int] | None = None,
+    *,
+    nodes: Iterable[str] | None = None,
+    threshold: float | None = None,
+) -> LDIM:
+    """The model with `coefs[lag - 1][target][source]`, whose innovations have this covariance."""
+    values, spread = lag_matrices(coefs, "coefs", first=1), array(covariance, "covariance")
+    names = node_names(nodes, values.shape[1])
+    if spread.shape != values.shape[1:]:
+        raise ModelError(
+            f"The covariance has the shape {spread.shape}, but {len(names)} nodes need "
+            f"{values.shape[1:]}."
+        )
+    lagged = [matrix(part, f"coefs[{k}]") for k, part in enumerate(values)]
+    return structural(names, lagged, matrix(spread, "covariance"), order, threshold)
+
+
+def to_var(model: Any, lags: int | None = None) -> tuple[Floats, Floats]:
+    """`coefs[lag - 1, target, source]` and the innovations' covariance. Noises must be white."""
+    net = numerical(model)
+    size = len(net.nodes)
+    instant, *lagged = matrices_of(taps_of(net, lags)[0], size)
+    powers = {(k, k): number(value, "variance") for k, value in enumerate(variances(net))}
+    mixing = (Matrix.identity(size) - instant).inverse()
+    parts = [mixing @ part for part in (Matrix.matrix((size, size), powers) @ mixing.mT, *lagged)]
+    floats = np.array([[list(map(to_float, row)) for row in part.rows] for part in parts])
+    return floats[1:], floats[0]
+
+
+def structural(
+    names: list[str], lagged: list[Matrix], covariance: Matrix, order: Any, threshold: float | None
+) -> LDIM:
+    """The model that has this reduced form, and whose feedthroughs follow `order`."""
+    rows = _symmetric(covariance.rows, names)
+    whitening, noise = _whitening(rows, _positions(order, names, rows), names)
+    parts = [Matrix.identity(len(names)) - whitening, *(whitening @ part for part in lagged)]
+    taps: dict[tuple[int, ...], Scalar] = {
+        (lag, target, source): _shortened(value)
+        for lag, part in enumerate(parts)
+        for target, row in enumerate(part.rows)
+        for source, value in enumerate(row)
+        if value != 0
+    }
+    table = {name: {"variance": _shortened(noise[k])} for k, name in enumerate(names)}
+    return assemble(names, links_of(taps), table, threshold)
+
+
+def _symmetric(rows: list[list[Scalar]], names: list[str]) -> list[list[Scalar]]:
+    for i, j in product(range(len(rows)), repeat=2):
+        scale = abs(to_float(rows[i][i])) ** 0.5 * abs(to_float(rows[j][j])) ** 0.5
+        if abs(to_float(rows[i][j] - rows[j][i])) > _SKEW * scale:
+            raise ModelError(
+                f"The noise covariance is not symmetric between {names[i]} and {names[j]}. "
+                "Give both entries one value."
+            )
+    return [[rows[max(i, j)][min(i, j)] for j in range(len(rows))] for i in range(len(rows))]
+
+
+def _positions(order: Any, names: list[str], covariance: list[list[Scalar]]) -> list[int]:
+    if order is None:
+        for i, j in product(range(len(names)), repeat=2):
+            if i < j and covariance[i][j] != 0:
+                raise ModelError(
+                    f"The noises of {names[i]} and {names[j]} are correlated, and each causal "
+                    "order explains that by other feedthroughs. Pass order=[...], with all the "
+                    "nodes, causes first."
+                )
+        return list(range(len(names)))
+    if isinstance(order, str | Set) or not isinstance(order, Iterable):
+        raise InputError(f"order must be a list of all the nodes, causes first, not {order!r}.")
+    positions = [_position(node, names) for node in order]
+    for k, name in enumerate(names):
+        if positions.count(k) != 1:
+            raise InputError(
+                f"order names {name} {positions.count(k)} times. List every node once."
+            )
+    return positions
+
+
+def _position(node: object, names: list[str]) -> int:
+    if str(node) in names:
+        return names.index(str(node))
+    if isinstance(node, Integral) and 0 <= int(node) < len(names):
+        return int(node)
+    raise InputError(f"order: {unknown('node', node, names)}")
+
+
+def _whitening(
+    covariance: list[list[Scalar]], order: list[int], names: list[str]
+) -> tuple[Matrix, dict[int, Scalar]]:
+    """L⁻¹ and D, from the regression of each innovation on those before it."""
+    size = len(names)
+    full, unit = Matrix.of(covariance, size), Matrix.identity(size)
+    rows, noise = {}, {}
+    for rank, node in enumerate(order):
+        row = unit.take([node])
+        if earlier := order[:rank]:
+            given = full.take(earlier).columns(earlier)
+            row -= full.take([node]).columns(earlier) @ given.inverse() @ unit.take(earlier)
+        rows[node], noise[node] = row.rows[0], (row @ full.columns([node])).rows[0][0]
+        if sign(noise[node]) <= 0:
+            raise ModelError(
+                f"The noise covariance is not positive definite: it leaves {names[node]} no noise "
+                "of its own. Drop any node that is a combination of others."
+            )
+    return Matrix.of([rows[k] for k in range(size)], size), noise
+
+
+def _shortened(value: Scalar) -> Scalar:
+    long = isinstance(value, fmpq) and value.height_bits() > EXACT_BITS
+    return number(to_float(value), "coefficient") if long else value

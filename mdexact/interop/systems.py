@@ -1,0 +1,183 @@
+"""python-control's transfer functions and state-space systems. Coefficients descend in z."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mdexact.algebra.parser import as_text, parse
+from mdexact.algebra.rational import ZERO, RationalFunction, Z
+from mdexact.errors import InputError, ModelError
+from mdexact.interop.assembly import Links, assemble, node_names, numerical, significant
+from mdexact.interop.numbers import number, to_float
+from mdexact.interop.statespace import realization, transfer_functions
+from mdexact.model.document import endpoints, naming, normalised
+from mdexact.model.ldim import LDIM
+from mdexact.model.signals import read_signal
+from mdexact.spectral.wiener import WienerFilter
+
+SAMPLING_TIME = "sampling_time"
+"""The parameter in which a model keeps its time base, also in its file. No link uses it."""
+
+
+def from_control(
+    system: Any,
+    *,
+    nodes: Iterable[str] | None = None,
+    noise: Any = None,
+    threshold: float | None = None,
+) -> LDIM:
+    """The model whose H is a square discrete-time system: input j to output i is the link j -> i.
+
+    H may also be a list of rows, or a table {"a -> b": link}, of SISO systems, numbers or text.
+    """
+    if isinstance(system, Mapping):
+        names = normalised({"nodes": nodes, "links": dict.fromkeys(system, 0)})["nodes"]
+        index = {name: k for k, name in enumerate(names)}
+        parts = {(index[a], index[b]): system[key] for key in system for a, b in [endpoints(key)]}
+    elif isinstance(system, list | tuple):
+        if not all(isinstance(row, list | tuple) and len(row) == len(system) for row in system):
+            raise ModelError(f"H must be square: give {len(system)} rows of that many entries.")
+        names = node_names(nodes, len(system))
+        parts = {(j, i): part for i, row in enumerate(system) for j, part in enumerate(row)}
+    else:
+        links = _read(system)
+        if system.ninputs != system.noutputs:
+            raise ModelError(
+                f"H must be square, but the system has the shape {system.noutputs} outputs by "
+                f"{system.ninputs} inputs. Give it one input and one output for each node."
+            )
+        names = node_names(nodes, system.ninputs)
+        return assemble(names, links, noise, threshold, _time_base([system]))
+    links = {}
+    for (source, target), part in parts.items():
+        with naming(f"Link {names[source]} -> {names[target]}"):
+            links[source, target] = _single(part) if hasattr(part, "dt") else parse(as_text(part))
+    return assemble(names, links, noise, threshold, _time_base(parts.values()))
+
+
+def link(system: Any, *, threshold: float | None = None) -> str:
+    """A SISO discrete-time system as exact text, for a link or a noise filter of `LDIM`."""
+    function = _single(system)
+    return str(next(iter(significant({str(function): function}, threshold).values()), ZERO))
+
+
+def to_control(subject: Any, dt: Any = None) -> Any:
+    """A `TransferFunction` for a model's H, a Wiener filter, a factor's Ψ, or an expression in z.
+
+    A filter has one input for each of its signals. `dt` is a sampling time, or a model to take it
+    from. By default it is that of the subject's own model, and otherwise True: unspecified.
+    """
+    import control
+
+    from mdexact.spectral.factor import Factorization, ParametricFactorization
+
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    if isinstance(subject, WienerFilter):
+        net, inputs, outputs = numerical(subject.net), subject.signals, [subject.target]
+        if not inputs:
+            raise InputError("This filter is given no signal, so it has no transfer function.")
+        components = subject.exact().components
+        signals = [read_signal(net, label) for label in inputs]
+        rows = [[components[node] * Z**delay for node, delay in signals]]
+    elif isinstance(subject, ParametricFactorization):
+        raise InputError("This factor has free parameters. Give the model values for them first.")
+    elif isinstance(subject, Factorization):
+        net, rows = None, subject.exact_factor
+        inputs = outputs = subject.nodes
+    elif hasattr(subject, "free_symbols"):
+        table = subject.tolist() if hasattr(subject, "tolist") else [[subject]]
+        net, rows = None, [[parse(as_text(entry)) for entry in row] for row in table]
+    else:
+        net = numerical(subject)
+        inputs = outputs = net.nodes
+        indices = range(len(net.nodes))
+        rows = [[net.links.get((j, i), ZERO) for j in indices] for i in indices]
+    top = [[_floats(function.numerator) for function in row] for row in rows]
+    bottom = [[_floats(function.denominator) for function in row] for row in rows]
+    return control.tf(top, bottom, _dt(dt, net), **_labels(inputs, outputs))
+
+
+def to_state_space(model: Any, dt: Any = None) -> Any:
+    """A model's H as a `StateSpace` in which each link has its own states. It needs no slycot."""
+    import control
+
+    net = numerical(model)
+    matrices = realization(net.links, len(net.nodes))
+    return control.ss(*matrices, _dt(dt, net), **_labels(net.nodes, net.nodes))
+
+
+def _read(system: Any) -> Links:
+    import control
+
+    if isinstance(system, control.StateSpace):
+        _require_discrete(system, dynamic=system.nstates > 0)
+        return transfer_functions(system.A, system.B, system.C, system.D)
+    if not isinstance(system, control.TransferFunction):
+        raise ModelError(
+            "Expected a linear system of python-control, a TransferFunction or a StateSpace, but "
+            f"got a {type(system).__name__}."
+        )
+    pairs = [(j, i) for i, j in np.ndindex(system.noutputs, system.ninputs)]
+    top, bottom = system.num, system.den
+    links = {
+        (j, i): RationalFunction.from_coefficients(
+            [number(c, f"num[{i}][{j}]") for c in top[i][j][::-1]],
+            [number(c, f"den[{i}][{j}]") for c in bottom[i][j][::-1]],
+        )
+        for j, i in pairs
+        if top[i][j].any()
+    }
+    _require_discrete(system, dynamic=any(function.degree for function in links.values()))
+    return links
+
+
+def _single(system: Any) -> RationalFunction:
+    links = _read(system)
+    if not system.issiso():
+        raise ModelError(
+            f"A link has one input and one output, but this system has {system.ninputs} and "
+            f"{system.noutputs}. Choose an entry, system[output, input]."
+        )
+    return links.get((0, 0), ZERO)
+
+
+def _require_discrete(system: Any, dynamic: bool) -> None:
+    if system.dt == 0 or (dynamic and system.dt is None):
+        state = "has no time base" if system.dt is None else "is continuous-time"
+        raise ModelError(
+            f"The system {state}, and a network is discrete-time. Build it with dt=True if its "
+            "variable is z, or discretise it with system.sample(dt)."
+        )
+
+
+def _time_base(systems: Iterable[Any]) -> dict[str, float]:
+    steps = (getattr(system, "dt", None) for system in systems)
+    times = sorted({step for step in steps if step and step is not True})
+    if len(times) > 1:
+        raise ModelError(
+            f"The links have different sampling times, {times[0]} and {times[1]}. Give them one."
+        )
+    return {SAMPLING_TIME: times[0]} if times else {}
+
+
+def _dt(dt: Any, net: LDIM | None) -> Any:
+    if isinstance(dt, LDIM):
+        dt, net = None, dt
+    if dt is None:
+        kept = net.parameters.get(SAMPLING_TIME) if net else None
+        dt = True if kept is None else to_float(kept)
+    if dt is not True and not (isinstance(dt, int | float) and 0 < dt < np.inf):
+        raise InputError(f"dt must be a positive sampling time, True or a model, not {dt!r}.")
+    return dt
+
+
+def _floats(polynomial: Any) -> list[float]:
+    return [to_float(c) for c in reversed(polynomial.coeffs())] or [0.0]
+
+
+def _labels(inputs: Sequence[str], outputs: Sequence[str]) -> dict[str, list[str]]:
+    """python-control reserves the dot, so names that hold one leave it its own labels."""
+    sides = {"inputs": list(inputs), "outputs": list(outputs)}
+    return {side: names for side, names in sides.items() if names and "." not in "".join(names)}
