@@ -1,14 +1,17 @@
 """Independent jobs on all cores or on a Dask cluster, with progress."""
 
+import logging
 import signal
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
-from mdexact.errors import InputError
+from mdexact.errors import Error, InputError
 from mdexact.progress import report, watching
 
 Item = TypeVar("Item")
@@ -47,27 +50,52 @@ def parallel_map(
     are stopped when the generator is interrupted or closed. With the address of a Dask `scheduler`,
     its cluster does the work, and `jobs` is unused.
     """
+    job, count = partial(_quietly, function), min(workers(jobs), max(total, 1))
+    if scheduler is None:
+        results = _on_cores(job, items, count, ordered)
+    else:
+        results = _on_cluster(job, items, scheduler, ordered)
+    report(description, 0, total)
+    with closing(results):
+        for done, result in enumerate(results, 1):
+            report(description, done, total)
+            yield result
+
+
+def _on_cores(
+    job: Callable[[Item], Result], items: Iterable[Item], count: int, ordered: bool
+) -> Generator[Result, None, None]:
     from joblib import Parallel, delayed, parallel_config
 
-    count = min(workers(jobs), max(total, 1))
-    order = "generator" if ordered else "generator_unordered"
-    with ExitStack() as stack:
-        if scheduler is None:
-            with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_interrupts):
-                pool = Parallel(count, return_as=order)
-        else:
-            with parallel_config("dask", client=stack.enter_context(_client(scheduler))):
-                pool = Parallel(-1, return_as=order, batch_size=1)
-        report(description, 0, total)
-        with _interrupts_held() if count > 1 and scheduler is None else nullcontext():
-            results = pool(delayed(_quietly)(function, item) for item in items)
+    with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_interrupts):
+        pool = Parallel(count, return_as="generator" if ordered else "generator_unordered")
+    with _interrupts_held() if count > 1 else nullcontext():
+        results = pool(map(delayed(job), items))
+    try:
+        for result in results:  # noqa: UP028 (`yield from` would close it with the warning)
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of the jobs that it drops
+            results.close()
+
+
+def _on_cluster(
+    job: Callable[[Item], Result], items: Iterable[Item], address: str, ordered: bool
+) -> Generator[Result, None, None]:
+    """Not through joblib's Dask backend, which waits for ever once the scheduler is lost."""
+    with _client(address) as client:
+        from distributed import KilledWorker, as_completed
+
+        futures = client.map(job, list(items), pure=False)
         try:
-            for done, result in enumerate(results, 1):
-                report(description, done, total)
-                yield result
-        finally:
-            with warnings.catch_warnings(action="ignore"):  # joblib warns of the jobs that it drops
-                results.close()
+            for future in futures if ordered else as_completed(futures, loop=client.loop):
+                yield future.result()
+                future.release()
+        except (CancelledError, KilledWorker, OSError) as error:
+            raise Error(
+                f"The cluster at {address} dropped the work ({type(error).__name__}). "
+                "Check its scheduler and workers, and run this again."
+            ) from error
 
 
 @contextmanager
@@ -75,6 +103,7 @@ def _client(address: str) -> Iterator[Any]:
     """A connection to a cluster that has a worker."""
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise InputError('A scheduler needs Dask. Install it: pip install ".[dask]"') from None
 
@@ -85,7 +114,7 @@ def _client(address: str) -> Iterator[Any]:
         client = Client(address.strip(), timeout=CLUSTER_PATIENCE, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"Cannot reach the scheduler {address}: {error}. {remedy}") from None
-    with client:
+    with silence_logging_cmgr(logging.CRITICAL), client:  # Dask logs tracebacks as it reconnects.
         try:
             client.wait_for_workers(1, timeout=WORKER_PATIENCE)
         except TimeoutError:
