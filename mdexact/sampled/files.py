@@ -94,6 +94,12 @@ class _Table:
         self.cells = self._read()
         if self.decimal is None:
             self._settle_decimal(used)
+            dotted = next((c for c in head if "." in c and numerals.is_number(c)), None)
+            if dotted and self.decimal is None:
+                self.notes.append(
+                    f"The point in {dotted} is read as a decimal mark. If it marks thousands, "
+                    "give --decimal ',' instead."
+                )
         self._drop_empty_rows()
 
     def frame(self, index: str | bool | None, sort: bool | None, doubts: list[str]) -> pd.DataFrame:

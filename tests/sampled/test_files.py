@@ -180,6 +180,9 @@ def test_options_settle_what_is_ambiguous(read):
     rows = ["a;b", "1,234;5", "2,345;6"]
     assert read(rows, decimal=",").a.tolist() == [1.234, 2.345]
     assert read(rows, decimal=".").a.tolist() == [1234, 2345]
+    dotted = ["a;b", "468.491;3.581", "449.743;3.532"]
+    assert "point in 468.491 is read as a decimal mark" in read(dotted).attrs["notes"][0]
+    assert read(dotted, decimal=",").b.tolist() == [3581, 3532]
     assert list(read(["flow,level", *PLAIN], header=2)) == ["a", "b"]
     shuffled = [DATED[0], *np.random.default_rng(0).permutation(DATED[1:])]
     np.testing.assert_array_equal(read(shuffled, sort=True), VALUES)
