@@ -8,9 +8,10 @@ from mdexact.discovery.assembly import assemble
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.methods import METHODS, SEARCHING
 from mdexact.discovery.result import Reconstruction
+from mdexact.discovery.searches import Search
 from mdexact.errors import InputError, unknown
 from mdexact.sampled.lags import choose_lags
-from mdexact.sampled.neighbours import search_on_data
+from mdexact.sampled.neighbours import LocalSearch, search_on_data
 from mdexact.sampled.screened import ScreenedSource
 from mdexact.sampled.screening import screen
 from mdexact.sampled.series import Series, whole_lags
@@ -59,13 +60,16 @@ def infer(
     source: SampleSource | ScreenedSource
     if method in SEARCHING and search == "local" and threshold is None:
         series.require(lags or 1, 2 * (lags or 1) + 1, "Use fewer lags.")
-        source = ScreenedSource(*screen(series, lags), level)
+        moments, screening = screen(series, lags)
+        source = ScreenedSource(moments, screening, level)
+        sets: Search = LocalSearch(max_set, screening.partners)
     else:
         lags = lags or choose_lags(series)
         remedy = "Use fewer lags or columns, or the defaults, which need fewer rows."
         series.require(lags, size * (lags + 1) - 1, remedy)
         source = SampleSource(series.moments(lags), level, threshold)
-    findings = METHODS[method](source, search_on_data(search, size, max_set))
+        sets = search_on_data(search, size, max_set)
+    findings = METHODS[method](source, sets)
     if series is not data:
         warn_if_wandering(source.moments)
 

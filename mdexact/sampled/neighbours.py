@@ -1,7 +1,7 @@
 """The searches that need neighbours, which on data must come from the tests themselves."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations
 from math import comb
@@ -16,7 +16,7 @@ from mdexact.model.nodesets import bits, mask_of
 
 _SMALL_POOL = 4
 """Neighbours are thinned by sets of one size at a time, until few sizes are left."""
-_TOGETHER = 3
+_TOGETHER = 2
 """So many of the nodes that widen a pool may be in one set. The others come one at a time."""
 
 Pool = tuple[int, int, tuple[int, ...], set[int]]
@@ -32,13 +32,15 @@ class LocalSearch:
     """
 
     max_set: int | None = None
+    partners: Sequence[set[int]] = ()
+    """More nodes to widen with: those whose presents help to predict each node, if known."""
     full_past: bool = True
 
     def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
         yield [_unconditioned(Part.PRESENT, feedthrough), _unconditioned(Part.PAST, delayed)]
         correlated = near = _neighbours(feedthrough)
         predicted, strength = _sets(delayed.verdict == Findings.LINK), delayed.margin.copy()
-        depth = 0
+        partners, depth = self.partners or [set() for _ in near], 0
         while not depth or (depth != self.max_set and max(map(len, near)) > depth + _SMALL_POOL):
             depth += 1
             pools: list[Pool] = [(min(i, j), max(i, j), (), near[j] - {i}) for j, i in _pairs(near)]
@@ -49,8 +51,8 @@ class LocalSearch:
         for j, i in _pairs(near):
             pool, ends = near[j] - {i}, (min(i, j), max(i, j))
             pools.append((*ends, (), pool))
-            behind = _behind(near, pool & correlated[i]) | near[i] & correlated[j]
-            pools += [(*ends, (k,), pool) for k in behind - near[j] - {j} if pool]
+            behind = _behind(near, pool & correlated[i]) | near[i] & correlated[j] | partners[j]
+            pools += [(*ends, (k,), pool) for k in behind - near[j] - {i, j}]
         yield [self._plan(Part.PRESENT, feedthrough, pools, 2)]
 
         near, pools = _neighbours(feedthrough), []
@@ -58,7 +60,7 @@ class LocalSearch:
             pool = near[j] - {i}
             carriers = sorted(predicted[i] - near[j] - {j}, key=strength[i].__getitem__)
             wide = pool.union(carriers[-_TOGETHER:])
-            behind = _behind(near, pool & predicted[i]).union(carriers)
+            behind = _behind(near, pool & predicted[i]).union(carriers, partners[j])
             pools += [(i, j, (), wide), *((i, j, (k,), pool) for k in behind - wide - {i, j})]
         yield [self._plan(Part.PAST, delayed, pools, 1)]
 

@@ -20,8 +20,10 @@ from mdexact.sampled.screening import Screening
 
 SCREENED_SETS = 10_000_000
 """Sets in one round of a search. Each has a regression of its own."""
-_JOINT_LAGS, _JOINT_SHARE = 3, 0.2
+_JOINT_LAGS, _JOINT_SHARE = 3, 0.3
 """Test 2 spends this share of its level on the first lags together, and the rest on single lags."""
+_SELECTION_COST = 16
+"""Degrees of freedom given up because selected terms fit more noise than fixed ones would."""
 _ROWS, _ENTRIES = 2**15, 2**17
 """Questions whose terms are listed at once, and matrix entries that are factored at once."""
 
@@ -94,14 +96,15 @@ class ScreenedSource:
         # Column k of `errors` is the squared error once k of the source's terms are in.
         errors = squares[:, ::-1].cumsum(axis=1)[:, ::-1]
         margin, spare = 1 - errors[:, -1] / errors[:, 0], self.moments.rows - 2 - count
-        if added.shape[1] == 1:
-            return margin, p_values(margin, 1, spare)
+        kept = spare / (spare + _SELECTION_COST)
+        if part is Part.PRESENT:
+            return margin, p_values(margin, 1, spare * kept)
         single = squares[:, :-1] / errors[:, :-1]
         weights = screening.weights(table[:, 0], table[:, 1]) * (1 - _JOINT_SHARE)
         best = (single * spare[:, None] + 2 * np.log(weights)).argmax(axis=1)
         at, joint = (np.arange(len(table)), best), min(_JOINT_LAGS, added.shape[1])
-        together = p_values(1 - errors[:, joint] / errors[:, 0], joint, spare + 1 - joint)
-        alone = p_values(single[at], 1, spare - best)
+        together = p_values(1 - errors[:, joint] / errors[:, 0], joint, (spare + 1 - joint) * kept)
+        alone = p_values(single[at], 1, (spare - best) * kept)
         return margin, np.minimum(np.minimum(alone / weights[at], together / _JOINT_SHARE), 1)
 
     def _last_squares(self, given: Indices, count: Indices, last: Indices) -> Floats:

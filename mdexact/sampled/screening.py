@@ -19,6 +19,8 @@ _NEAR_BAR = 3.0
 """For the lag next to one that has entered: filters have tails."""
 _STAND_IN_BAR = 8.0
 """The least for a term that replaces a source. A weaker one could not explain a link away."""
+_SHARPER = 0.5
+"""A prediction with presents counts if they cut the error to this share."""
 _CLEAR_GAIN = 12.0
 """From this gain, a term counts as a sign of the delays that the network has."""
 _PRIOR_LINKS = 3.0
@@ -35,9 +37,11 @@ class Screening:
     terms: Indices
     """Lists of terms, padded with the side of the Gram matrix. The last is empty."""
     choice: Indices
-    """At [i, k], the list that predicts node k without the past of i. Index n stands for no node."""
+    """At [i, k], the two lists that predict k without the past of i. Index n is no node."""
     delays: Indices
     """At [i, k], the lag at which i clearly helps to predict k, or 0."""
+    partners: list[set[int]]
+    """The presents that help to predict each node."""
     lags: int
 
     def weights(self, source: Indices, target: Indices) -> Floats:
@@ -51,46 +55,55 @@ class Screening:
 
 
 def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
-    """The terms of every node, within `lags` or within as many as the selection itself needs."""
+    """The terms of every node, within `lags` or within as many as the selection itself needs.
+
+    Each node is predicted twice: from the past, and with the other presents too. A term that is
+    lost in the first error can stand out in the second, as it would in a test.
+    """
     size = len(series.nodes)
-    nodes = np.arange(size)
+    targets = np.arange(2 * size) % size
     reach, most = (lags, lags) if lags else _reach(series)
     while True:
-        moments = series.moments(reach)
-        bars = _bars(size, reach)
-        terms, gains, needed = _select(moments, nodes, _with_own(bars, nodes, size), _NEAR_BAR)
+        moments, bars = series.moments(reach), _bars(size, reach)
+        terms, gains, needed = _select(moments, targets, bars.copy(), _NEAR_BAR)
+        left = (1 - gains / (moments.rows - 2 - np.arange(gains.shape[1]))).prod(axis=1)
+        alike = size + np.flatnonzero(left[size:] > _SHARPER * left[:size])
+        partners = [set(row[row < size].tolist()) for row in terms[size:]]
+        terms[alike], gains[alike] = len(moments.gram), 0
         # Among n targets, noise alone clears the bar of a far lag now and then.
         sure = (needed <= _NEAR_BAR) | (gains > needed + 2 * np.log(size))
-        order = lags or int((terms[sure & (gains > 0)] // size).max(initial=1))
+        order = lags or int((terms[sure & (gains > 0)] // size).max(initial=1)) or 1
         if 4 * order <= 3 * reach or reach == most:
             break
         reach = min(most, 2 * reach)
     moments = series.moments(order)
     side = len(moments.gram)
-    terms = np.minimum(terms, side)
+    rows, steps = np.nonzero(terms < side)
+    found = terms[rows, steps]
+    lag, sources = np.divmod(found, size)
 
-    targets, steps = np.nonzero(terms < side)
-    found, sources = terms[targets, steps], terms[targets, steps] % size
     delays = np.zeros((size, size), np.intp)
-    clear = np.flatnonzero((gains[targets, steps] > _CLEAR_GAIN) & (sources != targets))[::-1]
-    delays[sources[clear], targets[clear]] = found[clear] // size
+    clear = (gains[rows, steps] > _CLEAR_GAIN) & (rows < size) & (sources != rows)
+    delays[sources[clear][::-1], rows[clear][::-1]] = lag[clear][::-1]
 
-    # A source may have entered in place of a term like it. So each node that uses a source is
-    # selected again without it.
-    used = np.zeros((size, size), bool)
-    used[sources, targets] = True
-    barred, users = np.nonzero(used)
-    again = np.tile(np.maximum(bars[:side], _STAND_IN_BAR), (size, 1))
-    again[targets, found] = -1
-    again = again[users]
-    again.reshape(len(users), order + 1, size)[np.arange(len(users)), :, barred] = np.inf
-    others = _select(moments, users, again, None)[0]
+    # A source may have entered in place of a term like it. So each prediction that uses a source
+    # is made again without it.
+    used = np.zeros((size, 2 * size), bool)
+    used[sources[lag > 0], rows[lag > 0]] = True
+    barred, users = used.nonzero()
+    bars = np.maximum(bars[:, :side], _STAND_IN_BAR)
+    bars[rows, found] = -1
+    bars = bars[users]
+    bars.reshape(len(users), order + 1, size)[np.arange(len(users)), :, barred] = np.inf
+    others = _select(moments, targets[users], bars, None)[0]
 
-    table = np.full((size + len(users) + 1, max(terms.shape[1], others.shape[1])), side)
-    table[:size, : terms.shape[1]], table[size:-1, : others.shape[1]] = terms, others
-    choice = np.tile(np.append(nodes, -1), (size + 1, 1))
-    choice[barred, users] = size + np.arange(len(users))
-    return moments, Screening(table, choice, delays, order)
+    table = np.full((2 * size + len(users) + 1, max(terms.shape[1], others.shape[1])), side)
+    table[rows, steps], table[2 * size : -1, : others.shape[1]] = found, others
+    table[table < size] = side
+    choice = np.full((size + 1, size + 1, 2), -1)
+    choice[:, :size] = np.arange(2 * size).reshape(2, size).T
+    choice[barred, targets[users], users // size] = 2 * size + np.arange(len(users))
+    return moments, Screening(table, choice, delays, partners, order)
 
 
 def _reach(series: Series) -> tuple[int, int]:
@@ -101,21 +114,19 @@ def _reach(series: Series) -> tuple[int, int]:
 
 
 def _bars(size: int, lags: int) -> Floats:
-    """Noise clears these about once in three nodes, however many nodes and lags there are."""
+    """For both predictions of each node. Noise clears them about once in three predictions."""
+    bars, nodes = np.empty((2, size, lags + 1, size)), np.arange(size)
     by_lag = 2 * np.log(size) + 4 * np.log(np.arange(1, lags + 1))
-    return np.repeat(np.append(np.inf, np.maximum(by_lag, _NEAR_BAR + 1e-9)), size)
-
-
-def _with_own(bars: Floats, nodes: Indices, size: int) -> Floats:
-    rows = np.tile(bars, (len(nodes), 1))
-    rows[nodes, size + nodes] = _OWN_BAR
-    return rows
+    bars[:, :, 1:] = np.maximum(by_lag, _NEAR_BAR + 0.5)[:, None]
+    bars[0, :, 0], bars[1, :, 0] = np.inf, max(by_lag[0], _STAND_IN_BAR)
+    bars[:, nodes, 0, nodes], bars[:, nodes, 1, nodes] = np.inf, _OWN_BAR
+    return bars.reshape(2 * size, -1)
 
 
 def _select(
     moments: Moments, targets: Indices, bars: Floats, near: float | None
 ) -> tuple[Indices, Floats, Floats]:
-    """For each target, the terms that enter in turn, their gains, and the bars that they cleared."""
+    """For each target, the terms that enter in turn, their gains, and the bars they cleared."""
     most = min(moments.rows // ROWS_FOR_A_TERM, MOST_SELECTED, len(moments.gram))
     terms = np.full((len(targets), most), len(moments.gram))
     gains, needed = np.zeros((2, *terms.shape))
@@ -142,6 +153,8 @@ def _forward(
     floor = PREDICTABLE * gram.diagonal().max()
     variance, covariance = np.tile(gram.diagonal(), (len(rows), 1)), gram[targets]
     basis = np.empty((len(rows), terms.shape[1], side))
+    beside = np.arange(side)[:, None] + (-size, size)
+    beside[: 2 * size, 0], beside[-size:, 1] = np.arange(2 * size), np.arange(side - size, side)
     for step in range(terms.shape[1]):
         left = np.maximum(variance, floor)
         gain = covariance * covariance / left
@@ -161,7 +174,6 @@ def _forward(
         terms[went, step], gains[:, step], needed[:, step] = best, gain * enters, bar
         bars[went, best] = np.inf
         if near:
-            beside = went[:, None], np.minimum(best[:, None] + (-size, size), side - 1)
-            open_ = np.isfinite(bars[beside]) & (beside[1] % size == best[:, None] % size)
-            bars[beside] = np.where(open_, np.minimum(bars[beside], near), bars[beside])
+            at = went[:, None], beside[best]
+            bars[at] = np.where(bars[at] < np.inf, np.minimum(bars[at], near), np.inf)
     return int(terms.shape[1])
