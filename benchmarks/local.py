@@ -1,0 +1,109 @@
+"""The proved local search: against PCMCI+ with its graph oracle, at scale, and its orientations.
+
+mdexact is timed from the model's text. The exit status is 1 if any skeleton or arrow is wrong.
+"""
+
+import random
+from functools import partial
+from statistics import median
+
+import numpy as np
+
+import mdexact as mx
+from benchmarks.harness import in_fresh_process, print_machine, print_table, timed
+from benchmarks.networks import random_document
+
+
+def structural_var(nodes: int, seed: int) -> dict[tuple[int, int, int], float]:
+    """(source, target, lag) -> gain: own pasts, and 1.5 links a node of which half are instant."""
+    rng = random.Random(seed)
+    gains = {(node, node, 1): round(rng.uniform(0.1, 0.4), 2) for node in range(nodes)}
+    while len(gains) < 2.5 * nodes:
+        source, target = rng.sample(range(nodes), 2)
+        link = (*sorted((source, target)), 0) if rng.random() < 0.5 else (source, target, 1)
+        gains[link] = rng.choice((-1, 1)) * round(rng.uniform(0.15, 0.4), 2)
+    return gains
+
+
+def as_document(nodes: int, gains: dict) -> dict:
+    links: dict[str, str] = {}
+    for (source, target, lag), gain in gains.items():
+        key = f"y{source + 1} -> y{target + 1}"
+        links[key] = f"{links.get(key, 0)} + ({gain})/z^{lag}"
+    return {"nodes": [f"y{node + 1}" for node in range(nodes)], "links": links}
+
+
+def proved(document: dict, orient: bool = False) -> bool:
+    """Whether the local search gives the true skeleton, with nothing undecided."""
+    net = mx.LDIM(**document)
+    result = mx.reconstruct(net, search="local", orient=orient)
+    truth = {frozenset((net.nodes[i], net.nodes[j])) for i, j in net.links if i != j}
+    return result.skeleton == truth and not result.undecided
+
+
+def oracle_pcmci(nodes: int, gains: dict) -> None:
+    from tigramite.data_processing import DataFrame
+    from tigramite.independence_tests.oracle_conditional_independence import OracleCI
+    from tigramite.pcmci import PCMCI
+
+    links = {j: [(i, -lag) for i, target, lag in gains if target == j] for j in range(nodes)}
+    peer = PCMCI(DataFrame(np.zeros((50, nodes))), OracleCI(links=links))
+    peer.run_pcmciplus(tau_max=1, pc_alpha=0.01)
+
+
+def against_the_graph_oracle(nodes: int = 10, seeds: int = 11) -> bool:
+    oracle_pcmci(3, structural_var(3, 0))  # imports are not part of the comparison
+    proved(as_document(3, structural_var(3, 0)), orient=True)
+    rows, right = [], True
+    models = [structural_var(nodes, seed) for seed in range(seeds)]
+    theirs = [timed(partial(oracle_pcmci, nodes, gains)).seconds for gains in models]
+    for orient in False, True:
+        ours = [timed(partial(proved, as_document(nodes, gains), orient)) for gains in models]
+        ratios = [slow / fast.seconds for slow, fast in zip(theirs, ours, strict=True)]
+        times = [1e3 * median(run.seconds for run in ours), 1e3 * median(theirs)]
+        rows.append([orient, *times, median(ratios), min(ratios)])
+        right &= all(run.result for run in ours)
+    print_table(
+        f"{nodes}-node structural VAR(1), medians over {seeds}",
+        ["orient", "proved, ms", "PCMCI+ with OracleCI, ms", "speed-up", "least"],
+        rows,
+    )
+    return right
+
+
+def at_scale(seeds: int = 3) -> bool:
+    rows, right = [], True
+    proved(random_document(40, 0))
+    for nodes in 250, 1000:
+        documents = [random_document(nodes, 100 + seed) for seed in range(seeds)]
+        runs = [timed(partial(proved, document)) for document in documents]
+        megabytes = in_fresh_process(partial(proved, documents[0]))[1]
+        true = sum(run.result for run in runs)
+        rows.append([nodes, median(run.seconds for run in runs), megabytes, f"{true} of {seeds}"])
+        right &= true == seeds
+    print_table(
+        f"Sparse IIR networks; 1,000 nodes take {rows[1][1] / rows[0][1]:.1f} times as long as 250",
+        ["nodes", "median seconds", "peak MB", "true skeleton"],
+        rows,
+    )
+    return right
+
+
+def orientations(seeds: int = 300) -> bool:
+    found = oriented = wrong = 0
+    for seed in range(1000, 1000 + seeds):
+        net = mx.LDIM(**random_document(5, seed))
+        result = mx.reconstruct(net, orient=True)
+        found, oriented = found + len(result.feedthrough), oriented + len(result.oriented)
+        wrong += len(mx.compare(net, result).of_kind("reversed"))
+    print_table(
+        f"Orientation on {seeds} random 5-node IIR models",
+        ["feedthroughs", "oriented", "per cent", "wrong"],
+        [[found, oriented, 100 * oriented / found, wrong]],
+    )
+    return not wrong
+
+
+if __name__ == "__main__":
+    print_machine()
+    raise SystemExit(not all([against_the_graph_oracle(), at_scale(), orientations()]))
