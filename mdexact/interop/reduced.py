@@ -143,10 +143,9 @@ def _whitening(
     full, unit = Matrix.of(covariance, size), Matrix.identity(size)
     rows, noise = {}, {}
     for rank, node in enumerate(order):
-        row = unit.take([node])
-        if earlier := order[:rank]:
-            given = full.take(earlier).columns(earlier)
-            row -= full.take([node]).columns(earlier) @ given.inverse() @ unit.take(earlier)
+        used = order[: rank + 1]
+        # The one combination of these, with weight 1 on the last, that is orthogonal to the others.
+        row = full.take(used[:-1]).columns(used).kernel()[0].mT @ unit.take(used)
         rows[node], noise[node] = row.rows[0], (row @ full.columns([node])).rows[0][0]
         if sign(noise[node]) <= 0:
             raise ModelError(

@@ -7,7 +7,7 @@ import numpy as np
 
 from mdexact.algebra.parser import as_text, parse
 from mdexact.algebra.rational import ZERO, RationalFunction, Z
-from mdexact.errors import InputError, ModelError
+from mdexact.errors import InputError, LimitError, ModelError
 from mdexact.interop.assembly import Links, assemble, node_names, numerical, significant
 from mdexact.interop.numbers import number, to_float
 from mdexact.interop.statespace import realization, transfer_functions
@@ -62,11 +62,12 @@ def link(system: Any, *, threshold: float | None = None) -> str:
     return str(next(iter(significant({str(function): function}, threshold).values()), ZERO))
 
 
-def to_control(subject: Any, dt: Any = None) -> Any:
+def to_control(subject: Any, dt: Any = None, *, taps: int | None = None) -> Any:
     """A `TransferFunction` for a model's H, a Wiener filter, a factor's Ψ, or an expression in z.
 
     A filter has one input for each of its signals. `dt` is a sampling time, or a model to take it
     from. By default it is that of the subject's own model, and otherwise True: unspecified.
+    With `taps`, a filter is cut to so many terms of its impulse response, and needs no closed form.
     """
     import control
 
@@ -76,11 +77,9 @@ def to_control(subject: Any, dt: Any = None) -> Any:
     outputs: Sequence[str] = ()
     if isinstance(subject, WienerFilter):
         net, inputs, outputs = numerical(subject.net), subject.signals, [subject.target]
-        if not inputs:
-            raise InputError("This filter is given no signal, so it has no transfer function.")
-        components = subject.exact().components
-        signals = [read_signal(net, label) for label in inputs]
-        rows = [[components[node] * Z**delay for node, delay in signals]]
+        rows = [_components(subject, taps)]
+    elif taps is not None:
+        raise InputError("taps cuts off a Wiener filter. Leave it out for anything else.")
     elif isinstance(subject, ParametricFactorization):
         raise InputError("This factor has free parameters. Give the model values for them first.")
     elif isinstance(subject, Factorization):
@@ -106,6 +105,22 @@ def to_state_space(model: Any, dt: Any = None) -> Any:
     net = numerical(model)
     matrices = realization(net.links, len(net.nodes))
     return control.ss(*matrices, _dt(dt, net), **_labels(net.nodes, net.nodes))
+
+
+def _components(w: WienerFilter, taps: int | None) -> list[RationalFunction]:
+    if not w.signals:
+        raise InputError("This filter is given no signal, so it has no transfer function.")
+    if taps is not None:
+        return [
+            RationalFunction.from_delay_form([number(weight, label) for weight in weights])
+            for label, weights in w.impulse_response(taps).items()
+        ]
+    try:
+        components = w.exact().components
+    except LimitError as error:
+        raise LimitError(f"{error} Pass taps= to export so many of them.") from None
+    signals = [read_signal(w.net, label) for label in w.signals]
+    return [components[node] * Z**delay for node, delay in signals]
 
 
 def _read(system: Any) -> Links:

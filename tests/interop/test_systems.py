@@ -63,6 +63,14 @@ def test_filters_keep_the_time_base():
     assert to_control(w["y1"], net)(2) == pytest.approx(0.625)
 
 
+def test_an_irrational_filter_and_its_first_taps():
+    """b has the spectrum z + 3 + 1/z, whose factor is 1 + r/z. Its predictor is r/(1 + r/z)."""
+    w = mx.wiener(mx.LDIM(links={"a -> b": "1 + 1/z"}), "b", ["b/z"])
+    r = (3 - 5**0.5) / 2
+    np.testing.assert_allclose(to_control(w)(POINTS), r / (1 + r / POINTS))
+    np.testing.assert_allclose(to_control(w, taps=2)(POINTS), r - r**2 / POINTS)
+
+
 def test_a_factor_multiplies_back_to_the_spectrum():
     H = control.tf([[[0], [0]], [[0.5, 1], [0.3]]], [[[1], [1]], [[1, -0.2], [1, 0]]], 0.5)
     net = from_control(H, noise={"y1": {"filter": "1 + 2/z"}})
