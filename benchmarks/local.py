@@ -4,6 +4,8 @@ mdexact is timed from the model's text. The exit status is 1 if any skeleton or 
 """
 
 import random
+import signal
+from contextlib import suppress
 from functools import partial
 from statistics import median
 
@@ -13,14 +15,20 @@ import mdexact as mx
 from benchmarks.harness import in_fresh_process, print_machine, print_table, timed
 from benchmarks.networks import random_document
 
+PATIENCE = 3.0
+"""Seconds after which the peer is stopped, which makes its speed-up a lower bound."""
 
-def structural_var(nodes: int, seed: int) -> dict[tuple[int, int, int], float]:
+
+def structural_var(
+    nodes: int, seed: int, feedback: bool = True
+) -> dict[tuple[int, int, int], float]:
     """(source, target, lag) -> gain: own pasts, and 1.5 links a node of which half are instant."""
     rng = random.Random(seed)
     gains = {(node, node, 1): round(rng.uniform(0.1, 0.4), 2) for node in range(nodes)}
     while len(gains) < 2.5 * nodes:
         source, target = rng.sample(range(nodes), 2)
-        link = (*sorted((source, target)), 0) if rng.random() < 0.5 else (source, target, 1)
+        lag = rng.randint(0, 1)
+        link = (source, target, lag) if lag and feedback else (*sorted((source, target)), lag)
         gains[link] = rng.choice((-1, 1)) * round(rng.uniform(0.15, 0.4), 2)
     return gains
 
@@ -48,14 +56,22 @@ def oracle_pcmci(nodes: int, gains: dict) -> None:
 
     links = {j: [(i, -lag) for i, target, lag in gains if target == j] for j in range(nodes)}
     peer = PCMCI(DataFrame(np.zeros((50, nodes))), OracleCI(links=links))
-    peer.run_pcmciplus(tau_max=1, pc_alpha=0.01)
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGPROF, give_up)
+    signal.setitimer(signal.ITIMER_PROF, PATIENCE)
+    with suppress(TimeoutError):
+        peer.run_pcmciplus(tau_max=1, pc_alpha=0.01)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def against_the_graph_oracle(nodes: int = 10, seeds: int = 11) -> bool:
+def against_the_graph_oracle(feedback: bool, nodes: int = 10, seeds: int = 11) -> bool:
     oracle_pcmci(3, structural_var(3, 0))  # imports are not part of the comparison
     proved(as_document(3, structural_var(3, 0)), orient=True)
     rows, right = [], True
-    models = [structural_var(nodes, seed) for seed in range(seeds)]
+    models = [structural_var(nodes, seed, feedback) for seed in range(seeds)]
     theirs = [timed(partial(oracle_pcmci, nodes, gains)).seconds for gains in models]
     for orient in False, True:
         ours = [timed(partial(proved, as_document(nodes, gains), orient)) for gains in models]
@@ -64,7 +80,9 @@ def against_the_graph_oracle(nodes: int = 10, seeds: int = 11) -> bool:
         rows.append([orient, *times, median(ratios), min(ratios)])
         right &= all(run.result for run in ours)
     print_table(
-        f"{nodes}-node structural VAR(1), medians over {seeds}",
+        f"{nodes}-node structural VAR(1) {'with' if feedback else 'without'} feedback, "
+        f"medians over {seeds}; "
+        f"the peer was stopped on {sum(seconds >= PATIENCE - 0.05 for seconds in theirs)}",
         ["orient", "proved, ms", "PCMCI+ with OracleCI, ms", "speed-up", "least"],
         rows,
     )
@@ -106,4 +124,5 @@ def orientations(seeds: int = 300) -> bool:
 
 if __name__ == "__main__":
     print_machine()
-    raise SystemExit(not all([against_the_graph_oracle(), at_scale(), orientations()]))
+    peers = [against_the_graph_oracle(feedback) for feedback in (False, True)]
+    raise SystemExit(not all([*peers, at_scale(), orientations()]))

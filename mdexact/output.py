@@ -31,3 +31,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             f"Cannot write {path}: {error.strerror or error}. "
             "Check that its folder exists and can be written to."
         ) from error
+
+
+def require_distinct(output: str, *inputs: str) -> None:
+    """Refuse to write over a file that the same command reads."""
+    target = os.path.expanduser(output)
+    for path in map(os.path.expanduser, inputs):
+        if os.path.exists(target) and os.path.exists(path) and os.path.samefile(target, path):
+            raise InputError(f"{output} is the input itself. Give the output another name.")

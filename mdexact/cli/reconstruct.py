@@ -1,6 +1,5 @@
 """`mdexact reconstruct`: from a model to its graph."""
 
-import os
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,7 +10,7 @@ from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
 from mdexact.cli.render import answer, print_json, print_message, print_table, print_text
 from mdexact.errors import InputError
-from mdexact.output import replacing
+from mdexact.output import replacing, require_distinct
 
 if TYPE_CHECKING:
     from mdexact.discovery.result import Reconstruction
@@ -52,7 +51,12 @@ def reconstruct(
         if certificate is None:
             result = mx.reconstruct(net, method, search, engine, orient, max_set=max_set, **known)
         else:
-            _require_certifiable(model, certificate, orient or any(known.values()))
+            if orient or any(known.values()):
+                raise InputError(
+                    "A certificate does not cover orientation or prior knowledge. "
+                    "Leave out --orient, --forbid, --require and --order."
+                )
+            require_distinct(certificate, model)
             with replacing(certificate) as scratch:  # A bad path is refused before the work.
                 certified = mx.certify(net, method, search, engine, max_set=max_set)
                 certified.save(scratch)
@@ -68,17 +72,6 @@ def reconstruct(
         (print_message if as_json else print_text)(f"Note: {note}")
     if result.undecided:
         raise typer.Exit(FAILED)
-
-
-def _require_certifiable(model: str, certificate: str, unproved: bool) -> None:
-    if unproved:
-        raise InputError(
-            "A certificate does not cover orientation or prior knowledge. "
-            "Leave out --orient, --forbid, --require and --order."
-        )
-    paths = [os.path.expanduser(path) for path in (model, certificate)]
-    if all(map(os.path.exists, paths)) and os.path.samefile(*paths):
-        raise InputError(f"{certificate} is the model itself. Give the certificate another name.")
 
 
 def print_reconstruction(result: "Reconstruction") -> None:

@@ -1,6 +1,5 @@
 """`mdexact simulate`: from a model to a CSV file."""
 
-import os
 import sys
 from collections.abc import Iterator
 from typing import Annotated
@@ -10,8 +9,7 @@ import typer
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.render import print_text
-from mdexact.errors import InputError
-from mdexact.output import replacing
+from mdexact.output import replacing, require_distinct
 from mdexact.progress import report
 
 Distribution = Annotated[
@@ -51,8 +49,6 @@ def simulate(
         for piece in pieces():
             print_text(piece)
         return
-    paths = [os.path.expanduser(path) for path in (model, out)]
-    if all(map(os.path.exists, paths)) and os.path.samefile(*paths):
-        raise InputError(f"{out} is the model itself. Give the data another name.")
+    require_distinct(out, model)
     with progress_bar(), replacing(out) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.writelines(f"{piece}\n" for piece in pieces())

@@ -1,17 +1,16 @@
 """The side of each claim that comes from H and the noise, by algebra on rational functions."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
-from itertools import combinations
 from typing import Any
 
 from mdexact.algebra import circle
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar
 from mdexact.algebra.splitting import stable_factor
+from mdexact.discovery.noncausal import inverse_spectrum
 from mdexact.errors import LimitError
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
@@ -145,14 +144,8 @@ class Formulas:
 
     def spectral_blankets(self) -> list[int]:
         """Where each node's non-causal Wiener filter is nonzero: the pattern of Φ⁻¹."""
-        inverse: dict[tuple[int, int], RationalFunction] = defaultdict(lambda: ZERO)
-        for node, noise in enumerate(self.net.noise):
-            equation = self.equation(node)
-            left = {k: entry.reflected() / noise.spectrum for k, entry in equation.items()}
-            for i, j in combinations(sorted(equation), 2):
-                inverse[i, j] += left[i] * equation[j]
         blankets = [0] * len(self.rows)
-        for (i, j), entry in inverse.items():
+        for (i, j), entry in inverse_spectrum(self.net).items():
             blankets[i] |= bool(entry) << j
             blankets[j] |= bool(entry) << i
         return blankets
