@@ -1,0 +1,17 @@
+"""A conformance kit: whether another implementation of MD is right, and where it is not."""
+
+from mdexact.testing.export import export_cases
+from mdexact.testing.grading import grade
+from mdexact.testing.report import Outcome, Report
+from mdexact.testing.runner import Check, check_implementation, checks, parametrize_with_checks
+
+__all__ = [
+    "Check",
+    "Outcome",
+    "Report",
+    "check_implementation",
+    "checks",
+    "export_cases",
+    "grade",
+    "parametrize_with_checks",
+]

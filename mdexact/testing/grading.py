@@ -1,0 +1,67 @@
+"""Scoring a file of answers against an exported suite."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mdexact.errors import InputError, UndecidedError, unknown
+from mdexact.testing.graphs import Answer, Fault, one_line, read_answer
+from mdexact.testing.judging import judge_case, judge_rate, rate_checks, with_mistakes_named
+from mdexact.testing.report import Report, smallest_failure
+from mdexact.testing.stored import read_cases, read_json, suite_of
+from mdexact.testing.suite import Case
+
+_SHAPE = '{"suite": "...", "answers": [{"id": "...", "feedthrough": [], "delayed": []}]}'
+
+
+def grade(folder: str | os.PathLike[str], answers: str | os.PathLike[str]) -> Report:
+    """Judge the JSON file `answers` on the suite that `export_cases` wrote into `folder`."""
+    document = read_cases(folder)
+    suite = suite_of(document)
+    ids = [[it["id"] for it in case["inputs"]] for case in document["cases"]]
+    entries = _entries(Path(answers).expanduser(), document["suite"], [i for s in ids for i in s])
+    for case in (case for case in suite.cases if case.result.undecided):
+        raise UndecidedError(f"The case {case.name} has no proved answer. Export the cases again.")
+    given = {
+        case: [_answer(case, id, entries.get(id)) for id in listed]
+        for case, listed in zip(suite.cases, ids, strict=True)
+    }
+    outcomes = with_mistakes_named([judge_case(c, a, suite.tolerance) for c, a in given.items()])
+    outcomes += [judge_rate(name, given, suite.options.alpha) for name in rate_checks(suite)]
+    return Report(suite.options, tuple(outcomes), smallest_failure(outcomes))
+
+
+def _entries(path: Path, suite: str, ids: list[str]) -> dict[str, Mapping[str, Any]]:
+    document = read_json(path)
+    for key in "suite", "answers":
+        if not isinstance(document, dict) or key not in document:
+            raise InputError(f"{path} has no {key!r}. Answers have the form {_SHAPE}.")
+    if document["suite"] != suite:
+        raise InputError(
+            f"{path} answers another suite: {document['suite']!r}, and not {suite!r}. "
+            "Run the implementation on these cases, and copy their 'suite' into the answers."
+        )
+    if not isinstance(document["answers"], list):
+        raise InputError(f"'answers' in {path} must be a list, as in {_SHAPE}.")
+    entries: dict[str, Mapping[str, Any]] = {}
+    for position, entry in enumerate(document["answers"], 1):
+        if not isinstance(entry, dict) or "id" not in entry:
+            raise InputError(f"Answer {position} in {path} has no 'id'. The form is {_SHAPE}.")
+        if entry["id"] not in ids:
+            raise InputError(f"Answer {position} in {path}: {unknown('id', entry['id'], ids)}")
+        if entry["id"] in entries:
+            raise InputError(f"{path} answers {entry['id']} twice. Keep one.")
+        entries[entry["id"]] = entry
+    return entries
+
+
+def _answer(case: Case, id: str, entry: Mapping[str, Any] | None) -> Answer:
+    if entry is None:
+        return Fault("unanswered", f"There is none for {id}.")
+    if entry.get("error"):
+        return Fault("crash", f"{id}: {one_line(entry['error'])}")
+    answer = read_answer(entry, case.net.nodes, case.options.skeleton_only)
+    return (
+        answer._replace(message=f"{id}: {answer.message}") if isinstance(answer, Fault) else answer
+    )

@@ -1,0 +1,147 @@
+"""The outcome of each check and of a whole run, as text, JSON and JUnit XML."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import tomli_w
+
+from mdexact.errors import InputError
+from mdexact.model.ldim import LDIM
+from mdexact.testing.mistakes import DESCRIPTIONS, Wrong
+from mdexact.testing.suite import Options
+
+_SUFFIXES = (".toml", ".json")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    mistake: str | None
+    """The kind of mistake, or None if the check passed."""
+    detail: str
+    model: LDIM | None = None
+    samples: int | None = None
+    error: BaseException | None = field(default=None, compare=False)
+    """What the implementation raised, with its traceback."""
+    wrong: Wrong | None = field(default=None, repr=False)
+    """The most common of the wrong graphs."""
+    rate: float | None = None
+    """For a check on all data sets together, the mean share of pairs in error."""
+
+    @property
+    def passed(self) -> bool:
+        return self.mistake is None
+
+    @property
+    def message(self) -> str:
+        return f"{DESCRIPTIONS[self.mistake]} {self.detail}" if self.mistake else self.detail
+
+    @property
+    def model_text(self) -> str:
+        """A model file, with what went wrong on it as a comment."""
+        if not self.model:
+            return ""
+        size = f"With {self.samples:,} samples. " if self.samples else ""
+        return f"# {size}{self.detail}\n{tomli_w.dumps(self.model.to_dict())}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "passed": self.passed,
+            "mistake": self.mistake,
+            "message": self.message,
+            "model": self.model and self.model.to_dict(),
+            "samples": self.samples,
+            "rate": self.rate,
+        }
+
+
+def smallest_failure(outcomes: Iterable[Outcome]) -> Outcome | None:
+    """The failed check with the fewest nodes and links, among those of the most common mistake."""
+    sized = [
+        (it, (len(it.model.nodes), len(it.model.links)))
+        for it in outcomes
+        if it.mistake and it.model
+    ]
+    counts = Counter(it.mistake for it, _ in sized)
+    return min(sized, key=lambda it: (-counts[it[0].mistake], it[1]))[0] if sized else None
+
+
+def require_model_path(path: str | os.PathLike[str]) -> None:
+    """Refuse before a run, and not after it, a path to which its model could not be saved."""
+    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in _SUFFIXES:
+        raise InputError(f"Cannot save a model as {path}. Give a name that ends in .toml or .json.")
+    if not Path(path).expanduser().parent.is_dir():
+        raise InputError(f"Cannot save a model as {path}: its folder does not exist.")
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    options: Options
+    checks: tuple[Outcome, ...]
+    smallest: Outcome | None
+    """The failure on the smallest network that was found."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def failures(self) -> list[Outcome]:
+        return [outcome for outcome in self.checks if not outcome.passed]
+
+    @property
+    def mistakes(self) -> list[str]:
+        """The kinds of mistake, the most common first."""
+        counts = Counter(outcome.mistake for outcome in self.checks if outcome.mistake)
+        return [kind for kind, _ in counts.most_common()]
+
+    @property
+    def counterexample(self) -> LDIM | None:
+        """The smallest network on which the implementation was seen to fail."""
+        return self.smallest.model if self.smallest else None
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "options": asdict(self.options),
+            "mistakes": self.mistakes,
+            "counterexample": self.smallest and self.smallest.to_dict(),
+            "checks": [outcome.to_dict() for outcome in self.checks],
+        }
+
+    def to_junit(self) -> str:
+        counts = {"tests": str(len(self.checks)), "failures": str(len(self.failures))}
+        root = ElementTree.Element("testsuites", counts)
+        suite = ElementTree.SubElement(root, "testsuite", counts, name="mdexact", errors="0")
+        for outcome in self.checks:
+            where = f"mdexact.{self.options.takes}"
+            case = ElementTree.SubElement(suite, "testcase", name=outcome.name, classname=where)
+            if outcome.mistake:
+                about = {"type": outcome.mistake, "message": outcome.message}
+                ElementTree.SubElement(case, "failure", about).text = outcome.model_text
+        ElementTree.indent(root)
+        return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
+
+    def __repr__(self) -> str:
+        options, total = self.options, len(self.checks)
+        settings = [f"{options.search or 'any'} search", f"seed {options.seed}"]
+        settings += [f"alpha {options.alpha:g}"] * (options.takes == "data")
+        settings += ["skeleton only"] * options.skeleton_only
+        verdict = "Passed all" if self.passed else f"Failed {len(self.failures)} of"
+        subject = "data" if options.takes == "data" else "models"
+        lines = [f"{verdict} {total} checks on {subject} ({', '.join(settings)})."]
+        for kind in self.mistakes:
+            lines += ["", DESCRIPTIONS[kind]]
+            lines += [f"  {it.name}: {it.detail}" for it in self.checks if it.mistake == kind]
+        if self.smallest:
+            lines += ["", "The smallest failing network:", "", self.smallest.model_text.rstrip()]
+        return "\n".join(lines)

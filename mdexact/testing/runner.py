@@ -1,0 +1,177 @@
+"""One generator of named checks, behind a plain runner and a pytest adapter."""
+
+import os
+import reprlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from mdexact.errors import InputError
+from mdexact.model.files import save
+from mdexact.model.ldim import LDIM
+from mdexact.progress import track
+from mdexact.strategies import shrinking
+from mdexact.testing.graphs import Answer, Fault, one_line, read_answer
+from mdexact.testing.judging import judge_case, judge_rate, rate_checks, with_mistakes_named
+from mdexact.testing.report import Outcome, Report, require_model_path, smallest_failure
+from mdexact.testing.suite import Case, Options, build_suite, fit_case
+
+SHRINK_STEPS = {"model": 200, "data": 25}
+"""The networks that are tried, at most, in shrinking one failure."""
+
+Implementation = Callable[[Any], object]
+
+
+class _Run:
+    """An implementation on a suite. It is asked about each case once, when first needed."""
+
+    def __init__(self, function: Implementation, options: Options) -> None:
+        if not callable(function):
+            raise InputError(
+                f"The implementation must be a function, not {reprlib.repr(function)}."
+            )
+        self.function, self.options, self.suite = function, options, build_suite(options)
+        self._answers: dict[Case, list[Answer]] = {}
+
+    def checks(self) -> Iterator["Check"]:
+        for case in self.suite.cases:
+            yield Check(case.name, partial(self._judge, case), self.shrunk)
+        for name in rate_checks(self.suite):
+            yield Check(name, partial(self._judge_rate, name), self.shrunk)
+
+    def shrunk(self, failure: Outcome) -> Outcome:
+        """The same failure on a network as small as can be found."""
+        found = {failure.model: failure}
+
+        def fails(net: LDIM) -> bool:
+            if net not in found:
+                case = fit_case(failure.name, net, self.options) if len(net.nodes) > 1 else None
+                outcome = case and self._judge(case)
+                if not outcome or outcome.passed or _fault(outcome) != _fault(failure):
+                    return False
+                found[net] = replace(outcome, mistake=failure.mistake)
+            return True
+
+        if not failure.model:
+            return failure
+        steps = SHRINK_STEPS[self.options.takes]
+        return found[shrinking.shrink(failure.model, fails, max_calls=steps)]
+
+    def _judge(self, case: Case) -> Outcome:
+        return judge_case(case, self._answers_to(case), self.suite.tolerance)
+
+    def _judge_rate(self, name: str) -> Outcome:
+        answers = {case: self._answers_to(case) for case in self.suite.cases}
+        return judge_rate(name, answers, self.options.alpha)
+
+    def _answers_to(self, case: Case) -> list[Answer]:
+        if case not in self._answers:
+            answers = []
+            for argument in self._arguments(case):
+                answers.append(self._call(argument, case))
+                if isinstance(answers[-1], Fault):
+                    break
+            self._answers[case] = answers
+        return self._answers[case]
+
+    def _arguments(self, case: Case) -> Iterator[Any]:
+        if self.options.takes == "model":
+            yield case.net
+            return
+        import pandas as pd
+
+        for values in case.data_sets(self.suite.tolerance.data_sets):
+            yield pd.DataFrame(values, columns=list(case.net.nodes))
+
+    def _call(self, argument: object, case: Case) -> Answer:
+        try:
+            return read_answer(self.function(argument), case.net.nodes, self.options.skeleton_only)
+        except (Exception, SystemExit) as error:
+            return Fault("crash", f"{type(error).__name__}: {one_line(error)}", error)
+
+
+def _fault(failure: Outcome) -> tuple[str | None, type] | None:
+    """Shrinking must not turn a wrong graph into a crash, or one crash into another."""
+    return None if failure.wrong else (failure.mistake, type(failure.error))
+
+
+@dataclass(frozen=True)
+class Check:
+    """One named check. Calling it raises an `AssertionError` if the implementation fails."""
+
+    name: str
+    judge: Callable[[], Outcome] = field(repr=False)
+    shrink: Callable[[Outcome], Outcome] = field(repr=False)
+
+    def __call__(self) -> None:
+        __tracebackhide__ = True
+        (outcome,) = with_mistakes_named([self.judge()])
+        if not outcome.passed:
+            text = f"{self.name}: {outcome.message}"
+            if outcome.model:
+                text += f"\n\nThe smallest failing network:\n\n{self.shrink(outcome).model_text}"
+            raise AssertionError(text) from outcome.error
+
+
+def checks(
+    function: Implementation,
+    takes: str = "model",
+    alpha: float = 0.01,
+    *,
+    search: str | None = None,
+    skeleton_only: bool = False,
+    seed: int | None = 0,
+    distribution: str = "gaussian",
+) -> Iterator[Check]:
+    """The checks of `check_implementation`. None calls `function` until it is run."""
+    options = Options.of(takes, alpha, search, skeleton_only, seed, distribution)
+    return _Run(function, options).checks()
+
+
+def check_implementation(
+    function: Implementation,
+    takes: str = "model",
+    alpha: float = 0.01,
+    *,
+    search: str | None = None,
+    skeleton_only: bool = False,
+    seed: int | None = 0,
+    distribution: str = "gaussian",
+    shrink: bool = True,
+    out: str | os.PathLike[str] | None = None,
+) -> Report:
+    """Whether `function` reconstructs networks as MD does.
+
+    It gets an `LDIM`, or a DataFrame if it `takes` "data", and returns a dict with the pairs of
+    names in "feedthrough" and "delayed". Models are judged by `search`, by default "exhaustive".
+    Data are judged at the claimed level `alpha`, and without a `search` only on networks where all
+    searches agree. `seed=None` draws a new suite. A failure is shrunk, and saved if `out` is given.
+    """
+    if out is not None:
+        require_model_path(out)
+    run = _Run(function, Options.of(takes, alpha, search, skeleton_only, seed, distribution))
+    outcomes = with_mistakes_named([c.judge() for c in track(list(run.checks()), "Checking")])
+    smallest = smallest_failure(outcomes)
+    if smallest and shrink:
+        smallest = run.shrunk(smallest)
+    report = Report(run.options, tuple(outcomes), smallest)
+    if report.counterexample and out is not None:
+        save(report.counterexample, out)
+    return report
+
+
+def parametrize_with_checks(function: Implementation, *arguments: Any, **options: Any) -> Any:
+    """A pytest decorator that makes one named test of each of the `checks`.
+
+    @parametrize_with_checks(my_md, takes="data")
+    def test_my_md(check):
+        check()
+    """
+    if not find_spec("pytest"):
+        raise InputError("This needs pytest. Install it with: pip install pytest")
+    import pytest
+
+    listed = list(checks(function, *arguments, **options))
+    return pytest.mark.parametrize("check", listed, ids=[check.name for check in listed])
