@@ -9,9 +9,10 @@ from flint import arb, fmpq, fmpq_poly
 
 from mdexact.algebra.constants import real_roots
 from mdexact.algebra.numberfield import Algebraic, real_root, rising_precision
-from mdexact.algebra.parametric import FIRST, Multivariate, Z, coefficients, spend, univariate
+from mdexact.algebra.parametric import FIRST, Multivariate, Z, coefficients, univariate
 from mdexact.algebra.polynomials import evaluate
 from mdexact.algebra.scalars import Scalar, to_arb
+from mdexact.algebra.work import spend
 
 _INTERPOLATED_DEGREE = 3
 """Above this, FLINT's multivariate resultant is far slower than many univariate ones."""

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from flint import arb, fmpq, fmpq_poly, fmpz, fmpz_poly
+from flint import arb, fmpq, fmpq_poly, fmpz, fmpz_poly, nmod_poly
 
 from mdexact.algebra.conjugates import complex_roots
-from mdexact.algebra.numberfield import Algebraic, real_root
+from mdexact.algebra.numberfield import Algebraic, NumberField, real_root
 from mdexact.errors import LimitError, ModelError
 
 CONSTANT_DEGREE = 128
@@ -77,6 +77,23 @@ def _spell(number: Any, spelling: Callable[[fmpq], tuple[Any, ...]]) -> None:
     """Remember how the field of `number`, a multiple of its generator, was written."""
     if isinstance(number, Algebraic) and number.field.spelling is None:
         number.field.spelling = spelling(1 / number.poly[1])
+
+
+def require_joinable(first: NumberField, second: NumberField) -> None:
+    """Refuse two fields whose join is plainly too large for a constant, before it is built.
+
+    If one modulus has a simple root modulo a prime and the other is irreducible there, the second
+    is irreducible over the first field, and the degrees multiply.
+    """
+    small, large = sorted((first, second), key=lambda field: field.degree)
+    if first is second or first.degree * second.degree <= CONSTANT_DEGREE:
+        return
+    for prime in (n for n in range(1001, 20_000, 2) if fmpz(n).is_prime()):
+        if nmod_poly(small.modulus.numer(), prime).factor()[1][0][0].degree() == small.degree:
+            p, x = nmod_poly(large.modulus.numer(), prime), nmod_poly([0, 1], prime)
+            roots = p.gcd(x.pow_mod(prime, p) - x)
+            if roots.gcd(p.derivative()).degree() < roots.degree():
+                require_small(first.degree * second.degree)
 
 
 def require_small(degree: int, bits: int = 0) -> None:

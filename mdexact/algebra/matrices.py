@@ -66,6 +66,10 @@ class Matrix:
     def is_zero(self) -> bool:
         return self == Matrix.zeros(*self.shape)
 
+    @property
+    def is_rational(self) -> bool:
+        return self._flint is not None
+
     def take(self, rows: Iterable[int]) -> Matrix:
         return Matrix.of([self.rows[row] for row in rows], self.shape[1])
 
@@ -128,6 +132,10 @@ class Matrix:
         if pivots[-1] >= size:
             raise ZeroDivisionError("the matrix is singular")
         return reduced.columns(range(size, 2 * size))
+
+    def solve(self, right: Matrix) -> Matrix:
+        """The inverse of a rational matrix, times another."""
+        return Matrix(self._flint.solve(right._flint))
 
     def charpoly(self) -> Polynomial:
         """det(zI - self)."""

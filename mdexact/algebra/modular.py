@@ -6,6 +6,8 @@ times as long as the inverses that occur.
 
 from flint import fmpq_poly, fmpz, fmpz_poly, nmod_poly
 
+from mdexact.algebra.work import spend
+
 _SMALL_DEGREE = 32
 
 
@@ -14,6 +16,7 @@ def inverse_mod(p: fmpq_poly, modulus: fmpq_poly) -> fmpq_poly:
 
     It is lifted p-adically until its coefficients are recognised, and then confirmed exactly.
     """
+    spend(1 + (modulus.degree() * size_of(p) / 3000) ** 1.2)
     if modulus.degree() <= _SMALL_DEGREE:
         return p.xgcd(modulus)[1]
     f, g = p.numer(), modulus.numer()
@@ -54,3 +57,8 @@ def _recognised(p: fmpz_poly, modulus: fmpz) -> fmpq_poly | None:
         if denominator > bound:
             return None
     return fmpq_poly(_reduced(p * denominator, modulus), denominator)
+
+
+def size_of(p: fmpq_poly) -> int:
+    """About the bits that `p` takes up."""
+    return (p.degree() + 1) * (64 + p.numer().height_bits()) + p.denom().bit_length()

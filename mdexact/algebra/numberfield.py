@@ -14,8 +14,9 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
 
 from mdexact.algebra.conjugates import Rows, complex_roots, isolates, primitive_element
-from mdexact.algebra.modular import inverse_mod
+from mdexact.algebra.modular import inverse_mod, size_of
 from mdexact.algebra.polynomials import RATIONAL, polynomial, power
+from mdexact.algebra.work import spend
 from mdexact.errors import LimitError
 
 FIELD_DEGREE = 256
@@ -39,6 +40,8 @@ class NumberField:
     _isolating: arb
     _root: arb
     _images: dict[NumberField, fmpq_poly]
+    _parts: tuple[Algebraic, Algebraic] | None
+    """Two numbers of smaller fields whose sum is θ, if this field was made by joining them."""
     _joins: WeakKeyDictionary[NumberField, NumberField]
 
     def __new__(cls, modulus: fmpq_poly, root: arb) -> NumberField:
@@ -51,7 +54,7 @@ class NumberField:
         field = _FIELDS[key, namesakes.index(None)] = super().__new__(cls)
         field.modulus, field.degree, field.spelling = modulus, modulus.degree(), None
         field._isolating = field._root = root
-        field._images, field._joins = {}, WeakKeyDictionary()
+        field._images, field._joins, field._parts = {}, WeakKeyDictionary(), None
         return field
 
     @property
@@ -75,6 +78,7 @@ class NumberField:
         if image is None:
             raise ValueError("The scalar is not known to lie in this field.")
         value = fmpq_poly([])
+        spend(scalar.poly.degree() * (1 + size_of(image) / 2000))
         for c in reversed(scalar.poly.coeffs()):
             value = value * image % self.modulus + c
         return value
@@ -171,7 +175,9 @@ class Algebraic:
     def _combined(self, other: Any, operation: Callable[[Any, Any], Any]) -> Any:
         if isinstance(other, Algebraic):
             field = self.field if self.field is other.field else compositum(self.field, other.field)
-            return field.element(operation(field.coordinates(self), field.coordinates(other)))
+            a, b = field.coordinates(self), field.coordinates(other)
+            spend(1 + ((size_of(a) + size_of(b)) / 6000) ** 1.2)
+            return field.element(operation(a, b))
         if isinstance(other, RATIONAL):
             return self.field.element(operation(self.poly, other))
         if isinstance(other, fmpq_poly):
@@ -306,21 +312,40 @@ def compositum(first: NumberField, second: NumberField) -> NumberField:
     if second._image(first) is not None:
         return second
     if second not in first._joins:
-        require_degree(first.degree * second.degree, FIELD_DEGREE)
-
-        def pairs() -> Rows:
-            others = second.conjugates()
-            return [(a, b) for a in first.conjugates() for b in others]
-
-        field, (image,) = adjoin(first, pairs)
-        if field is not second:
-            field._images[second] = image.poly
-        if field is not first and first.spelling and second.spelling and not field.spelling:
-            multiple = (field.generator - first.generator) / image
-            if isinstance(multiple, fmpq):
-                field.spelling = ("sum", first.generator, multiple * second.generator)
+        field = _joined_by_parts(first, second) if second._parts else _joined(first, second)
         first._joins[second] = second._joins[first] = field
     return first._joins[second]
+
+
+def _joined(first: NumberField, second: NumberField) -> NumberField:
+    require_degree(first.degree * second.degree, FIELD_DEGREE)
+
+    def pairs() -> Rows:
+        others = second.conjugates()
+        return [(a, b) for a in first.conjugates() for b in others]
+
+    field, (image,) = adjoin(first, pairs)
+    if field is not second:
+        field._images[second] = image.poly
+    if field is not first:
+        rest = (field.generator - first.generator).poly
+        multiple = rest.leading_coefficient() / image.poly.leading_coefficient()
+        if rest == image.poly * multiple:
+            field._parts = first.generator, multiple * second.generator
+            if first.spelling and second.spelling and not field.spelling:
+                field.spelling = ("sum", *field._parts)
+    return field
+
+
+def _joined_by_parts(first: NumberField, second: NumberField) -> NumberField:
+    """What the two fields share is then not counted twice, in whatever order each was built."""
+    assert second._parts
+    field = reduce(compositum, (part.field for part in second._parts), first)
+    if second._image(field) is not None:
+        return second
+    a, b = map(field.coordinates, second._parts)
+    field._images[second] = a + b
+    return field
 
 
 def common_field(scalars: Iterable[Any]) -> tuple[NumberField | None, list[Any]]:

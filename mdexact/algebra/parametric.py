@@ -6,9 +6,7 @@ functions: a `Parametric` is nonzero although it may vanish for some values.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable
 from functools import cache, reduce
 from typing import Any, TypeAlias
 
@@ -16,6 +14,7 @@ from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from mdexact.algebra.numberfield import Algebraic, NumberField, compositum
 from mdexact.algebra.polynomials import RATIONAL, evaluate, monic, polynomial, power
+from mdexact.algebra.work import spend
 from mdexact.errors import InputError, LimitError
 
 Names: TypeAlias = tuple[str, ...]
@@ -26,8 +25,6 @@ THETA, Z, FIRST = range(3)
 """The variables of a ring: the generator of a number field, z, and then the parameters."""
 TERMS = 2_000_000
 """The product of the numbers of terms of two scalars in one operation."""
-
-_allowance: ContextVar[list[float] | None] = ContextVar("allowance", default=None)
 
 
 class ValuesNeededError(InputError):
@@ -41,24 +38,6 @@ def values_needed(names: Names, cause: str = "This needs numbers.") -> ValuesNee
         f"{cause} Give values to the free parameter{'s' * (len(names) > 1)} {listed}: "
         f"net.with_parameters({first}=0.5) in Python, or --set {first}=0.5 on the command line."
     )
-
-
-@contextmanager
-def allowing(work: float) -> Iterator[None]:
-    """Raise a `LimitError` once the block has taken so many operations on small scalars."""
-    token = _allowance.set(_allowance.get() or [work])
-    try:
-        yield
-    finally:
-        _allowance.reset(token)
-
-
-def spend(work: float) -> None:
-    """Charge the outermost `allowing`, before the work is done."""
-    if left := _allowance.get():
-        left[0] -= work
-        if left[0] < 0:
-            raise LimitError("The algebra in the free parameters is beyond the limit on its work.")
 
 
 @cache

@@ -13,13 +13,14 @@ import re
 from collections.abc import Mapping
 from decimal import Decimal
 from difflib import get_close_matches
+from itertools import product
 from numbers import Real
-from types import MappingProxyType
 
 from flint import fmpq, fmpq_poly, fmpz
 
 from mdexact import limits
 from mdexact.algebra import constants
+from mdexact.algebra.decimals import exact_text
 from mdexact.algebra.parametric import Symbolic
 from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, fields, height_bits
@@ -40,8 +41,8 @@ _ALGEBRAIC_ONLY = (
 )
 
 
-def parse(text: str, parameters: Mapping[str, Scalar] = MappingProxyType({})) -> RationalFunction:
-    """The rational function of z that `text` spells, with exact decimals."""
+def parse(text: str, parameters: Mapping[str, Scalar] | None = None) -> RationalFunction:
+    """The rational function of z that `text` spells. Only a model's text has `parameters`."""
     if len(text) > limits.EXPRESSION_LENGTH:
         raise LimitError(f"The text is beyond the limit of {limits.EXPRESSION_LENGTH} characters.")
     parser = _Parser(text, parameters)
@@ -64,7 +65,7 @@ def as_text(value: object) -> str:
         kind = "nothing" if value is None else f"a {type(value).__name__}"
         raise ModelError(f'Expected a number or an expression such as "0.5/z", but got {kind}.')
     try:
-        return str(value)
+        return exact_text(value)
     except ValueError:
         raise _too_many_digits() from None
 
@@ -77,9 +78,14 @@ def excerpt(text: str) -> str:
 class _Parser:
     """Recursive descent that computes as it reads, and checks each part against the limits."""
 
-    def __init__(self, text: str, parameters: Mapping[str, Scalar]) -> None:
+    def __init__(self, text: str, parameters: Mapping[str, Scalar] | None) -> None:
         self.tokens = [_END, *reversed(_TOKEN.findall(text.translate(_TYPESET)))]
-        self.parameters = parameters
+        self.parameters = parameters or {}
+        self.remedy = (
+            "write a number in its place, or use it as a parameter of a model"
+            if parameters is None
+            else "give it a value under [parameters]"
+        )
         self.variable: str | None = "z"
         self.depth = 0
         self.work = 0.0
@@ -87,14 +93,15 @@ class _Parser:
     def sum(self) -> RationalFunction:
         value = self.product()
         while self.tokens[-1] in ("+", "-"):
-            value = self.checked(value + self.product())  # `power` reads the sign
+            value = self.checked(value + self.beside(value, self.product()))  # `power` reads signs
         return value
 
     def product(self) -> RationalFunction:
         value = self.power()
         while self.tokens[-1] in ("*", "/"):
             times = self.tokens.pop() == "*"
-            value = self.checked(value * self.power() if times else value / self.power())
+            other = self.beside(value, self.power())
+            value = self.checked(value * other if times else value / other)
         return value
 
     def power(self) -> RationalFunction:
@@ -139,7 +146,7 @@ class _Parser:
             raise ModelError(f"{token} is not a finite number.")
         nearest = get_close_matches(token[:60].lower(), ["z", *self.parameters], n=1)
         raise ModelError(
-            f"The name {token[:60]} is not declared: give it a value under [parameters]."
+            f"The name {token[:60]} is not declared: {self.remedy}."
             + "".join(f" Did you mean {name!r}?" for name in nearest)
         )
 
@@ -180,6 +187,13 @@ class _Parser:
         else:
             remedy = "A rational function of z uses only + - * / ^ and round brackets."
         raise ModelError(f"Unexpected {excerpt(token)}. {remedy}")
+
+    def beside(self, value: RationalFunction, other: RationalFunction) -> RationalFunction:
+        """`other`, unless it and `value` are constants that are too large together."""
+        if value.is_constant and other.is_constant:
+            for first, second in product(fields(value.numerator), fields(other.numerator)):
+                constants.require_joinable(first, second)
+        return other
 
     def checked(self, value: RationalFunction) -> RationalFunction:
         constants.require_small(degree := value.field_degree)

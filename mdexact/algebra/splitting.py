@@ -12,6 +12,7 @@ from flint import acb, acb_poly, arb, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly
 from mdexact.algebra import circle
 from mdexact.algebra.conjugates import Imprecise, Rows
 from mdexact.algebra.deferred import Deferred
+from mdexact.algebra.modular import size_of
 from mdexact.algebra.numberfield import (
     FIELD_DEGREE,
     NumberField,
@@ -23,6 +24,7 @@ from mdexact.algebra.numberfield import (
 from mdexact.algebra.polynomials import evaluate, monic
 from mdexact.algebra.polynomials import gcd as common_divisor
 from mdexact.algebra.scalars import Polynomial, polynomial, reverse, to_arb
+from mdexact.algebra.work import spend
 from mdexact.errors import LimitError
 
 _EAGER_DEGREE = 4
@@ -97,7 +99,9 @@ def _trager(p: Polynomial, field: NumberField) -> list[Polynomial]:
     ring = fmpq_mpoly_ctx.get(("x", "t"))
     x, t = ring.gens()
     terms = [evaluate(field.coordinates(c), t) for c in p.coeffs()]
+    bits = max(size_of(field.coordinates(c)) for c in (*p.coeffs(), field.generator**field.degree))
     for k in count():
+        spend((p.degree() * field.degree) ** 2 * bits / 3000)
         shifted = sum(term * (x + k * t) ** power for power, term in enumerate(terms))
         norm = evaluate(field.modulus, t).resultant(shifted, "t").to_dict()
         size = p.degree() * field.degree

@@ -23,7 +23,6 @@ from mdexact.algebra.numberfield import Algebraic
 from mdexact.algebra.parametric import (
     FIRST,
     ValuesNeededError,
-    allowing,
     is_plain,
     univariate,
     values_needed,
@@ -32,6 +31,7 @@ from mdexact.algebra.parser import as_text, parse
 from mdexact.algebra.scalars import Scalar, polynomial
 from mdexact.algebra.surds import vanishing
 from mdexact.algebra.symbolic import to_sympy
+from mdexact.algebra.work import allowing
 from mdexact.discovery import crossings
 from mdexact.discovery.changes import Change, Stretch, Sweep, Test
 from mdexact.discovery.crossings import Question

@@ -13,14 +13,13 @@ from mdexact.algebra.cells import crossings, irreducible, resultant, sample_poin
 from mdexact.algebra.parametric import (
     Multivariate,
     Z,
-    allowing,
     cleared,
     coefficients,
     names_in,
-    spend,
 )
 from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import polynomial
+from mdexact.algebra.work import allowing, spend
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.ldim import LDIM
 from mdexact.model.loops import Budget, OverBudget, components

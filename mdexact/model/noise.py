@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from flint import fmpq_poly
+
 from mdexact.algebra import circle
 from mdexact.algebra.deferred import Deferred
 from mdexact.algebra.parametric import names_in, values_needed
 from mdexact.algebra.polynomials import monic
 from mdexact.algebra.rational import ONE, RationalFunction, Z
-from mdexact.algebra.scalars import Scalar, reverse, sign
+from mdexact.algebra.scalars import Scalar, exact, polynomial, reverse, sign
 from mdexact.algebra.splitting import deferred_stable_factor
 from mdexact.errors import ModelError
 
@@ -42,6 +44,22 @@ class Noise:
             return False
         zeros, poles = reverse(self.filter.numerator), reverse(reverse(self.filter.denominator))
         return bool(zeros.degree() != poles.degree() or monic(zeros) != poles)
+
+    def unfactored(self) -> "tuple[Noise, list[Scalar]]":
+        """A noise whose input has these covariances at lags 1, 2, ..., and is the same process.
+
+        Zeros that only the factorization makes irrational move into the covariances.
+        """
+        if self.is_parametric or isinstance(self.filter.numerator, fmpq_poly):
+            return self, []
+        poles = polynomial(map(exact, self.filter.denominator.coeffs()))
+        shaping = RationalFunction(polynomial([1]).left_shift(poles.degree()), poles)
+        average = self.spectrum / (shaping * shaping.reflected())
+        known = max(average.field_degree, shaping.field_degree)
+        if not isinstance(self, _DeferredNoise) and known >= self.filter.field_degree:
+            return self, []
+        variance, *later = average.numerator.coeffs()[average.denominator.degree() :]
+        return Noise(shaping, variance), later
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ internally stable. A static network has no states.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -19,6 +19,7 @@ from mdexact.model.signals import Signal
 
 if TYPE_CHECKING:
     from mdexact.model.ldim import LDIM
+    from mdexact.model.noise import Noise
 
 Matrix = TypeVar("Matrix")
 Entries = dict[tuple[int, ...], Scalar]
@@ -99,12 +100,14 @@ def wire(
     known: Collection[int] = (),
     links: Iterable[Link] | None = None,
     loose: Iterable[Link] = (),
+    noises: "Mapping[int, Noise] | None" = None,
 ) -> Wiring:
     """Wire the subnetwork on `nodes` (all by default), with `delayed` signals as further outputs.
 
     Stable links out of a `known` node keep only their feedthrough. Where the whole past of those
     nodes is given, that changes the predictions but not their errors, and saves states. To the
     same end, `links` may name the only links to wire, and `loose` ones get states but no input.
+    `noises` stand in for the network's own.
     """
     row_of = {
         node: row for row, node in enumerate(range(len(net.nodes)) if nodes is None else nodes)
@@ -116,9 +119,10 @@ def wire(
         if delay:
             chains[node, (_ONE,), None].append((row, (*[fmpq(0)] * delay, _ONE)))
         else:
-            b, a = net.noise[node].filter.delay_form()
+            noise = (noises or net.noise)[node]
+            b, a = noise.filter.delay_form()
             wiring.direct[row, row] = b[0]
-            wiring.variances[row, row] = net.noise[node].variance
+            wiring.variances[row, row] = noise.variance
             wiring.add_chain(a, [(row, b)], wiring.drive, row)
     for source, target in loose:
         b, a = net.links[source, target].delay_form()

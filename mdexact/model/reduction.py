@@ -19,6 +19,9 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import mask_of, members
 from mdexact.model.signals import Prediction, Signal
 
+FEW_NODES = 14
+"""Above this, a question moves to the part of the network that bears on it."""
+
 
 class Reducer:
     def __init__(self, net: LDIM) -> None:
@@ -46,15 +49,32 @@ class Reducer:
         )
         return nodes, nodes & known
 
-    def network(self, nodes: int, known: int) -> LDIM | None:
-        """The network on `nodes`, with few states if possible. None if it is not stable alone."""
+    def for_filter(self, prediction: Prediction) -> tuple[LDIM, int] | None:
+        """A smaller network in which a prediction has the same filter, and its nodes.
+
+        The best error is a function of the noises of the nodes that matter, so their equations
+        alone say how it is written in signals. Their other parents may be any process.
+        """
+        nodes = self.relevant(prediction, prediction)[0]
+        if nodes == self._relatives.ancestors(prediction.nodes):
+            return None
+        inputs = union(self._relatives.parents, nodes) & ~nodes
+        smaller = self.network(nodes, 0, inputs)
+        return (smaller, nodes | inputs) if smaller else None
+
+    def network(self, nodes: int, known: int, inputs: int = 0) -> LDIM | None:
+        """The network on `nodes`, with few states if possible. None if it is not stable alone.
+
+        The `inputs` join it as white noises that keep only their links into it.
+        """
         names, document = self._net.nodes, self._document
         kept = [names[node] for node in members(nodes)]
         noise = {name: entry for name in kept if (entry := document.get("noise", {}).get(name))}
+        both = nodes | inputs
         for static in known, 0:
             links = {}
             for target in members(nodes):
-                for source in members((self._relatives.parents[target] | 1 << target) & nodes):
+                for source in members((self._relatives.parents[target] | 1 << target) & both):
                     key = f"{names[source]} -> {names[target]}"
                     if link := self._net.links.get((source, target)):
                         cut = (
@@ -64,7 +84,9 @@ class Reducer:
                         direct = RationalFunction.constant(link.at_infinity)
                         links[key] = str(direct) if cut else document["links"][key]
             with suppress(Error):
-                return LDIM(kept, document.get("parameters"), links, noise)
+                return LDIM(
+                    [names[k] for k in members(both)], document.get("parameters"), links, noise
+                )
         return None
 
     @cached_property

@@ -9,10 +9,11 @@ import math
 from contextlib import suppress
 from typing import Any
 
-from mdexact.algebra.parametric import ValuesNeededError, allowing, values_needed
+from mdexact.algebra.parametric import ValuesNeededError, values_needed
 from mdexact.algebra.rational import Z
 from mdexact.algebra.scalars import Scalar
 from mdexact.algebra.surds import vanishing
+from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
 from mdexact.model.admissible import degeneracies, representatives
 from mdexact.model.ldim import LDIM

@@ -19,7 +19,7 @@ from mdexact import limits
 from mdexact.algebra.balls import DOUBLES
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import Wiring
-from mdexact.model.reduction import Reducer, restricted
+from mdexact.model.reduction import FEW_NODES, Reducer, restricted
 from mdexact.model.signals import Prediction
 from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
@@ -30,8 +30,6 @@ BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and pres
 
 _CHEAP_BITS, _MODERATE_BITS, _MANY_BITS, _CHEAP_DEGREE = 128, 320, 1024, 16
 _REPORTED_BITS = 14
-_FEW_NODES = 14
-"""Above this, a question moves to the part of the network that bears on it."""
 _FEW_STATES = 12
 """Above this, exact linear algebra can cost more than an enclosure at `_MANY_BITS`."""
 
@@ -60,7 +58,7 @@ class Ladder:
         self, fewer: Prediction, more: Prediction, skip_doubles: bool = False, quick: bool = False
     ) -> Verdict:
         """The rungs above structure. With `quick`, undecided once the cheap steps have failed."""
-        if len(self.net.nodes) > _FEW_NODES:
+        if len(self.net.nodes) > FEW_NODES:
             nodes, known = self._reducer.relevant(fewer, more)
             if nodes.bit_count() < len(self.net.nodes) and (smaller := self._smaller(nodes, known)):
                 fewer, more = restricted(fewer, nodes), restricted(more, nodes)

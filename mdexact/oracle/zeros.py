@@ -10,19 +10,23 @@ Cayley-Hamilton finitely many. Three ways lead there, the cheapest first:
 3. The filter is computed in its number field.
 """
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from mdexact.algebra import circle
 from mdexact.algebra.matrices import Matrix, beside, stacked
 from mdexact.algebra.numberfield import common_field
 from mdexact.algebra.splitting import squarefree_parts
+from mdexact.algebra.work import WorkLimitError, allowing
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal
 from mdexact.spectral.closedform import Problem
 from mdexact.spectral.normal import Family, Solution, affine_solutions
+
+ZERO_WORK = 300_000
+"""Operations on small irrational numbers, for one way on one of the two predictions."""
 
 
 class Finding(NamedTuple):
@@ -35,6 +39,7 @@ class ZeroTest:
 
     def __init__(self, net: LDIM, fewer: Prediction, more: Prediction) -> None:
         self.net, self.fewer, self.more = net, fewer, more
+        self._sides, self._problem = [fewer, more], cache(self._pose)
         self._starts = {past.node: past.delay for past in fewer.pasts}
         self._new_pasts, self._new_presents = (
             more.pasts - fewer.pasts,
@@ -43,43 +48,41 @@ class ZeroTest:
 
     def in_base_field(self) -> Finding | None:
         """The first two ways, which need only linear algebra over the model's own numbers."""
-        for problem in self._problems():
-            if problem.rational:
-                return self._read(problem, problem.rational)
-            pencil = problem.pencil
-            family = Family(pencil, problem.target, problem.presents, pencil.mixed)
-            if _confined(family, *self._conditions(problem, family)):
-                return Finding(True, "the normal equations confine the filter to where it is zero")
-        return None
+        return self._first(self._sides, self._without_extension)
 
     def in_number_field(self, max_degree: int) -> Finding | None:
         """The third way. None if both fields are beyond `max_degree`."""
-        for problem in sorted(self._problems(), key=_mixed_order):
+        self._first(self._sides, lambda problem: None)
+        sides = sorted(self._sides, key=lambda side: _mixed_order(self._problem(side)))
+        return self._first(sides, lambda problem: self._read(problem, problem.solve(max_degree)))
+
+    def _first(
+        self, sides: list[Prediction], way: Callable[[Problem], Finding | None]
+    ) -> Finding | None:
+        """The first finding. A side that cannot be posed, or uses up its work, is given up."""
+        for side in list(sides):
+            posed = None
             try:
-                return self._read(problem, problem.solve(max_degree))
-            except LimitError:
-                continue
+                with allowing(ZERO_WORK):
+                    if finding := way(posed := self._problem(side)):
+                        return finding
+            except LimitError as error:
+                if posed is None or isinstance(error, WorkLimitError):
+                    self._sides.remove(side)
         return None
 
-    def _problems(self) -> Iterator[Problem]:
-        if self._without:
-            yield self._without
-        if self._with:
-            yield self._with
+    def _pose(self, side: Prediction) -> Problem:
+        added = self._new_presents | {signal.node for signal in self._new_pasts}
+        return Problem(self.net, side, frozenset() if side is self.more else added)
 
-    @cached_property
-    def _without(self) -> Problem | None:
-        return self._posed(self.fewer, self._new_presents | {s.node for s in self._new_pasts})
-
-    @cached_property
-    def _with(self) -> Problem | None:
-        return self._posed(self.more, frozenset())
-
-    def _posed(self, prediction: Prediction, watched: frozenset[int]) -> Problem | None:
-        try:
-            return Problem(self.net, prediction, watched)
-        except LimitError:
-            return None
+    def _without_extension(self, problem: Problem) -> Finding | None:
+        if problem.rational:
+            return self._read(problem, problem.rational)
+        pencil = problem.pencil
+        family = Family(pencil, problem.target, problem.presents, pencil.mixed)
+        if _confined(family, *self._conditions(problem, family)):
+            return Finding(True, "the normal equations confine the filter to where it is zero")
+        return None
 
     def _read(self, problem: Problem, solution: Solution) -> Finding:
         family = solution.family

@@ -16,7 +16,6 @@ from mdexact.algebra.parametric import (
     Multivariate,
     Names,
     Z,
-    allowing,
     by_powers,
     cleared,
     coefficients,
@@ -29,6 +28,7 @@ from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import Polynomial, Scalar, polynomial, reverse
 from mdexact.algebra.splitting import squarefree_parts, stable_factor
 from mdexact.algebra.surds import InnerRoot
+from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
 from mdexact.model.admissible import degeneracies
 from mdexact.model.ldim import LDIM

@@ -1,10 +1,12 @@
 """The canonical spectral factor, exactly: Φ = Ψ(z) Σ Ψ(1/z)ᵀ."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from os import PathLike
+from os.path import expanduser, isfile
 from typing import Any
 
 import sympy
@@ -80,10 +82,10 @@ class ParametricFactorization(Factorization):
 def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorization:
     """Factor the spectrum of some `nodes` of a model (all by default), or a spectrum in `mx.z`.
 
-    A model is an `LDIM`, a path or the name of an example. A spectrum is a SymPy scalar or matrix,
-    or a list of rows, whose entries may be text.
+    A model is an `LDIM`, a path or the name of an example. A spectrum is text, a SymPy scalar
+    or matrix, or a list of rows, whose entries may be text.
     """
-    if not isinstance(source, LDIM | str | PathLike):
+    if _is_spectrum(source):
         if nodes is not None:
             raise InputError("Nodes are chosen from a model. Of a spectrum, pass the submatrix.")
         process, shaping = _moving_average(read_spectrum(source))
@@ -105,6 +107,15 @@ def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorizati
             "Spectrum(net).factor gives it in floats."
         ) from None
     return Factorization(names, psi, sigma.rows)
+
+
+def _is_spectrum(source: Any) -> bool:
+    """Text is one if it holds z or no word, and neither names a file nor ends like one."""
+    if not isinstance(source, str):
+        return not isinstance(source, LDIM | PathLike)
+    words = set(re.findall(r"\b[^\W\d]\w*\b(?!\()", source))
+    is_file = source.lower().endswith((".toml", ".json")) or isfile(expanduser(source))
+    return not is_file and ("z" in words or not words)
 
 
 def _parametric(

@@ -31,6 +31,8 @@ from mdexact.errors import LimitError
 from mdexact.spectral.process import Process
 
 _ONE = polynomial([1])
+_FEW_STATES = 8
+"""States for each observed output, above which values of the spectrum give the modes sooner."""
 _PARTIAL_TRIES = 16
 """Proper subsets of the mixed modes that are tried before all of them."""
 
@@ -62,7 +64,11 @@ class Pencil:
         )
         # The spectrum is positive at z = 1. The pencil's eigenvalue z is Z's 1/(z - 1).
         self._Z = (self._M - self._L).inverse() @ self._L
-        stable, self._mixed = self._classified(_shifted(reverse(self._Z.charpoly()), -1))
+        if m > _FEW_STATES * p and process.is_rational:
+            determinant = process.determinant(observed)
+        else:
+            determinant = _shifted(reverse(self._Z.charpoly()), -1)
+        stable, self._mixed = self._classified(determinant)
         self._mixed.sort(key=lambda p: p.degree())
         self.stable = self._modes(stable)
         self._mixed_modes = cache(lambda k: self._modes(self._mixed[k]))

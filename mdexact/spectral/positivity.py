@@ -10,7 +10,8 @@ from mdexact.algebra import circle
 from mdexact.algebra.parser import as_text, parse
 from mdexact.algebra.polynomials import evaluate
 from mdexact.algebra.rational import RationalFunction
-from mdexact.algebra.scalars import Polynomial, sign, to_arb
+from mdexact.algebra.scalars import Polynomial, polynomial, sign, to_arb
+from mdexact.algebra.splitting import squarefree_parts
 from mdexact.errors import InputError, ModelError
 from mdexact.model.document import naming
 
@@ -19,7 +20,10 @@ Entries = list[list[RationalFunction]]
 
 def read_spectrum(spectrum: Any) -> Entries:
     """The entries of a scalar, a SymPy matrix or a list of rows, refused unless a spectrum."""
-    rows = spectrum.tolist() if isinstance(spectrum, sympy.MatrixBase | np.ndarray) else spectrum
+    rows = spectrum.tolist() if isinstance(spectrum, sympy.MatrixBase) else spectrum
+    if isinstance(rows, np.ndarray):  # Its `tolist` would turn a float32 into another decimal.
+        rows = list(map(list, np.asarray(rows))) if rows.ndim == 2 else rows[()]
+    rows = list(rows) if isinstance(rows, np.ndarray) else rows
     rows = rows if isinstance(rows, list | tuple) else [[rows]]
     if not rows or any(not isinstance(row, list | tuple) or len(row) != len(rows) for row in rows):
         raise InputError("A spectrum must be a scalar or a square matrix.")
@@ -49,21 +53,41 @@ def read_spectrum(spectrum: Any) -> Entries:
 
 
 def _require_positive(entries: Entries) -> None:
-    """Sylvester's criterion: every pivot of the elimination is positive all round the circle."""
-    rest = entries
+    """Sylvester's criterion: every pivot of the elimination is positive all round the circle.
+
+    The matrix is only singular if no pivot is ever negative, and each zero one has a zero row.
+    """
+    rest, singular = entries, ""
     while rest:
         (pivot, *top), *below = rest
         if not pivot:
-            raise _refusal(entries, "singular everywhere")
-        if circle.locate(pivot.numerator).on:
-            place = circle.describe_root_on_circle(pivot.numerator)
-            raise _refusal(entries, f"singular at {place}")
-        if sign(evaluate(pivot.numerator, 1) / evaluate(pivot.denominator, 1)) < 0:
-            raise _refusal(entries, "indefinite at z = 1")
+            if any(top):
+                raise _refusal(entries, "indefinite almost everywhere")
+            singular, rest = "everywhere", [row[1:] for row in below]
+            continue
+        if place := _negative_place(pivot):
+            raise _refusal(entries, f"indefinite {place}")
+        if not singular and circle.locate(pivot.numerator).on:
+            singular = f"at {circle.describe_root_on_circle(pivot.numerator)}"
         rest = [
             [entry - lead / pivot * above for entry, above in zip(row, top, strict=True)]
             for lead, *row in below
         ]
+    if singular:
+        raise _refusal(entries, f"singular {singular}")
+
+
+def _negative_place(pivot: RationalFunction) -> str | None:
+    """Where on the circle a nonzero function that is real there is negative, if anywhere."""
+    for p in pivot.numerator, pivot.denominator:
+        for part, times in squarefree_parts(p) if circle.locate(p).on else ():
+            if times % 2 and circle.locate(part).on:
+                return f"beside {circle.describe_root_on_circle(part)}"
+    bump = RationalFunction(polynomial([-1, 2, -1]), polynomial([0, 1]))  # |z - 1|²
+    place = "at z = 1"
+    while (top := evaluate(pivot.numerator, 1)) * (bottom := evaluate(pivot.denominator, 1)) == 0:
+        pivot, place = pivot / bump if top == 0 else pivot * bump, "beside z = 1"
+    return place if sign(top / bottom) < 0 else None
 
 
 def _refusal(entries: Entries, fault: str) -> ModelError:

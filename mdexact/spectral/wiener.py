@@ -13,7 +13,7 @@ from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
 from mdexact.spectral.branches import Cases
-from mdexact.spectral.closedform import ExactFilter, Problem, parametric_filter
+from mdexact.spectral.closedform import ExactFilter, parametric_filter, solved_filter
 from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_prediction
 
 if TYPE_CHECKING:
@@ -106,8 +106,7 @@ class WienerFilter:
         if self.net.free_parameters:
             raise values_needed(self.net.free_parameters)
         try:
-            problem = Problem(self.net, self.prediction)
-            return problem.exact_filter(problem.solve(max_degree))
+            return solved_filter(self.net, self.prediction, max_degree)
         except LimitError as error:
             raise LimitError(
                 f"The filter for {self.target} has no closed form within reach. {error} "
