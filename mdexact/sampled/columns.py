@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact.algebra.balls import Floats
 from mdexact.errors import InputError, unknown
 
 _SHAPE = "Data are a DataFrame, an array of shape (samples, nodes), or a list of such trials"
+_CHUNK = 2**16
 
 
 class Named:
@@ -23,13 +25,49 @@ class Named:
 
 
 class Trial(NamedTuple):
-    values: NDArray[Any]
-    labels: Any
-    """The name of each row."""
+    table: Any
+    """A DataFrame or an array."""
+    chosen: dict[str, int]
+    """The position of each node's column."""
     place: str
 
-    def row(self, position: int) -> str:
-        return f"row {self.labels[position]}{self.place}"
+    def copy_into(self, values: Floats) -> None:
+        """In pieces, so that no second copy arises. Refuses cells that are not finite or empty."""
+        framed, step = hasattr(self.table, "iloc"), max(_CHUNK // len(self.chosen), 256)
+        positions = list(self.chosen.values())
+        whole = positions == list(range(self.table.shape[1]))
+        for start in range(0, len(values), step):
+            piece, rows = self.table, slice(start, start + step)
+            if not whole or len(values) > step:
+                piece = (piece.iloc if framed else piece)[rows, slice(None) if whole else positions]
+            cells = piece.to_numpy() if framed else piece
+            values[rows] = cells if cells.dtype.kind in "fiub" else self._numbers(cells, start)
+            if (infinite := np.isinf(values[rows])).any():
+                row, column = np.argwhere(infinite)[0]
+                raise InputError(
+                    f"Column {list(self.chosen)[column]!r} is infinite in {self._row(start + row)}."
+                    " Correct the value, or leave the cell empty."
+                )
+
+    def _numbers(self, cells: NDArray[Any], start: int) -> Floats:
+        import pandas as pd
+
+        values = np.empty(cells.shape)
+        for column, name in enumerate(self.chosen):
+            objects = pd.Series(cells[:, column]).astype(object)
+            for row, cell in enumerate(objects.where(objects.notna(), np.nan)):
+                try:
+                    values[row, column] = np.nan if cell == "" else float(cell)
+                except (TypeError, ValueError, OverflowError):
+                    raise InputError(
+                        f"Column {name!r} holds {cell!r} in {self._row(start + row)}, which is not "
+                        "a real number. Correct the cell, or leave the column out."
+                    ) from None
+        return values
+
+    def _row(self, position: int) -> str:
+        label = self.table.index[position] if hasattr(self.table, "iloc") else position
+        return f"row {label}{self.place}"
 
 
 def read_trials(data: Any, columns: Sequence[str] | None) -> tuple[tuple[str, ...], list[Trial]]:
@@ -52,16 +90,8 @@ def read_trials(data: Any, columns: Sequence[str] | None) -> tuple[tuple[str, ..
             if counts[name] != 1:
                 twice = f"Two columns{place} are named {name!r}. Rename or drop one."
                 raise InputError(twice if counts[name] else unknown("column", name, names))
-        framed = hasattr(table, "columns")
-        if tuple(names) != nodes:
-            chosen = [names.index(name) for name in nodes]
-            table = table.iloc[:, chosen] if framed else table[:, chosen]
-        trial = Trial(
-            table.to_numpy() if framed else table,
-            table.index if framed else range(len(table)),
-            place,
-        )
-        trials.append(trial if trial.values.dtype.kind in "fiub" else _numbers(trial, nodes))
+        positions = {name: position for position, name in enumerate(names)}
+        trials.append(Trial(table, {name: positions[name] for name in nodes}, place))
     if not nodes:
         raise InputError(f"The data have no columns. {_SHAPE}.")
     return nodes, trials
@@ -87,27 +117,9 @@ def _named(table: Any, place: str) -> tuple[Any, list[str]]:
         raise InputError(f"{_SHAPE}, and these{place} form no table: {error}") from None
     if table.ndim != 2:
         raise InputError(f"{_SHAPE}, and these{place} have shape {table.shape}.")
-    if table.shape[1] > 20 > table.shape[0] > 0:
+    if not place and table.shape[1] > 20 > table.shape[0] > 0:
         raise InputError(
-            f"Too few rows: there are {len(table)}{place}, and at least 20 are needed. "
+            f"Too few rows: there are {len(table)}, and at least 20 are needed. "
             f"If the {table.shape[1]} columns are the samples, transpose the array."
         )
     return table, [f"y{number + 1}" for number in range(table.shape[1])]
-
-
-def _numbers(trial: Trial, nodes: Sequence[str]) -> Trial:
-    """Converts cells of mixed types, and refuses the first that is neither a number nor empty."""
-    import pandas as pd
-
-    values = np.empty(trial.values.shape)
-    for column, name in enumerate(nodes):
-        cells = pd.Series(trial.values[:, column]).astype(object)
-        for row, cell in enumerate(cells.where(cells.notna(), np.nan)):
-            try:
-                values[row, column] = np.nan if cell == "" else float(cell)
-            except (TypeError, ValueError, OverflowError):
-                raise InputError(
-                    f"Column {name!r} holds {cell!r} in {trial.row(row)}, which is not a real "
-                    "number. Correct the cell, or leave the column out."
-                ) from None
-    return trial._replace(values=values)

@@ -39,8 +39,8 @@ def f_test(
     """
     texts = [source, *([given] if isinstance(given, str) else given)]
     columns = list(dict.fromkeys(split_signal(text)[0] for text in [target, *texts]))
-    raw = not isinstance(data, Series | Moments)
-    data = Series(data, columns) if raw else data
+    fresh = None if isinstance(data, Series | Moments) else Series(data, columns)
+    data = fresh or data
     aim, (tested, *others) = read_signal(data, target), read_signals(data, texts)
     for signal in tested, *others:
         if signal.node == aim.node and signal.delay <= aim.delay:
@@ -66,8 +66,8 @@ def f_test(
     added = lags + 1 - tested.delay if tested.delay else 1
     order = [term for signal in others for term in terms(signal)] + terms(tested)[::-1]
     last = data.factor(np.array([*order, terms(aim)[0]]))[-1]
-    if raw:
-        warn_if_wandering(data)
+    if fresh:
+        warn_if_wandering(fresh, data)
     gained, left = float((last[-1 - added : -1] ** 2).sum()), float(last[-1] ** 2)
     spare, margin = data.rows - 1 - len(order), gained / (gained + left)
     p_value = float(p_values(np.asarray(margin), added, spare))

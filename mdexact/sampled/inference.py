@@ -64,14 +64,15 @@ def infer(
         source = ScreenedSource(moments, screening, level)
         sets: Search = LocalSearch(max_set, screening.partners)
     else:
-        lags = lags or choose_lags(series)
+        sets = search_on_data(search, size, max_set)
+        # Part of a network has a longer memory than the whole.
+        lags = lags or choose_lags(series, least=1 if sets.full_past else 2)
         remedy = "Use fewer lags or columns, or the defaults, which need fewer rows."
         series.require(lags, size * (lags + 1) - 1, remedy)
         source = SampleSource(series.moments(lags), level, threshold)
-        sets = search_on_data(search, size, max_set)
     findings = METHODS[method](source, sets)
     if series is not data:
-        warn_if_wandering(source.moments)
+        warn_if_wandering(series, source.moments)
 
     complete = not any(test.capped for test in findings.values())
     settings = {

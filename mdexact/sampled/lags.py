@@ -10,14 +10,15 @@ MOST_LAGS = 200
 """The most that are chosen unasked."""
 
 
-def choose_lags(series: Series) -> int:
+def choose_lags(series: Series, least: int = 1) -> int:
     """The largest order that Akaike's criterion picks for the network, or that a stricter one
-    picks for any single node. Both grow with the rows if the true order is infinite."""
+    picks for any single node. Both grow with the rows if the true order is infinite.
+    It is `least` or more, where the rows allow."""
     most = widest_reach(series, series.windows(1) // (3 * len(series.nodes)) - 1)
     reach = min(most, FIRST_REACH)
     while 4 * (lags := _order(series, reach)) > 3 * reach and reach < most:
         reach = min(most, 2 * reach)
-    return lags
+    return max(lags, min(least, most))
 
 
 def widest_reach(series: Series, most: int) -> int:

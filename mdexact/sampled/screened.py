@@ -105,7 +105,7 @@ class ScreenedSource:
         at, joint = (np.arange(len(table)), best), min(_JOINT_LAGS, added.shape[1])
         together = p_values(1 - errors[:, joint] / errors[:, 0], joint, (spare + 1 - joint) * kept)
         alone = p_values(single[at], 1, (spare - best) * kept)
-        return margin, np.minimum(np.minimum(alone / weights[at], together / _JOINT_SHARE), 1)
+        return margin, -np.expm1(-np.minimum(alone / weights[at], together / _JOINT_SHARE))
 
     def _last_squares(self, given: Indices, count: Indices, last: Indices) -> Floats:
         """The squares of the target's row of a Cholesky factor, on the `last` terms."""

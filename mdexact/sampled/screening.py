@@ -1,9 +1,11 @@
 """Which lagged terms matter to each node, by forward selection on the Gram matrix."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from math import log
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mdexact import progress
 from mdexact.algebra.balls import Floats
@@ -15,7 +17,7 @@ from mdexact.sampled.series import Series
 # A term enters if its gain, the rows times the share of the error that it removes, clears a bar.
 _OWN_BAR = 2.0
 """For a node's own first lag."""
-_NEAR_BAR = 3.0
+_NEAR_BAR = 3.5
 """For the lag next to one that has entered: filters have tails."""
 _STAND_IN_BAR = 8.0
 """The least for a term that replaces a source. A weaker one could not explain a link away."""
@@ -29,7 +31,7 @@ _PRIOR_LINKS = 3.0
 ROWS_FOR_A_TERM = 6
 MOST_SELECTED = 400
 """A node keeps at most so many terms, and at most one for every ROWS_FOR_A_TERM rows."""
-_BATCH = 2**15
+_BATCH = 2**14
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,15 @@ class Screening:
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
+class _Selection(NamedTuple):
+    """For each prediction, in the order of entry. Rows are padded with terms beyond the Gram."""
+
+    terms: Indices
+    gains: Floats
+    excess: Floats
+    """By how much each gain cleared its bar."""
+
+
 def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
     """The terms of every node, within `lags` or within as many as the selection itself needs.
 
@@ -61,18 +72,12 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
     lost in the first error can stand out in the second, as it would in a test.
     """
     size = len(series.nodes)
-    targets = np.arange(2 * size) % size
     reach, most = (lags, lags) if lags else _reach(series)
     while True:
-        moments, bars = series.moments(reach), _bars(size, reach)
-        terms, gains, needed = _select(moments, targets, bars.copy(), _NEAR_BAR)
-        left = (1 - gains / (moments.rows - 2 - np.arange(gains.shape[1]))).prod(axis=1)
-        alike = size + np.flatnonzero(left[size:] > _SHARPER * left[:size])
-        partners = [set(row[row < size].tolist()) for row in terms[size:]]
-        terms[alike], gains[alike] = len(moments.gram), 0
+        bars = _bars(size, reach)
+        (terms, gains, excess), partners = _predict(series.moments(reach), bars.copy())
         # Among n targets, noise alone clears the bar of a far lag now and then.
-        sure = (needed <= _NEAR_BAR) | (gains > needed + 2 * np.log(size))
-        order = lags or int((terms[sure & (gains > 0)] // size).max(initial=1)) or 1
+        order = lags or max(1, int(terms[excess > 2 * log(size)].max(initial=0)) // size)
         if 4 * order <= 3 * reach or reach == most:
             break
         reach = min(most, 2 * reach)
@@ -83,8 +88,8 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
     lag, sources = np.divmod(found, size)
 
     delays = np.zeros((size, size), np.intp)
-    clear = (gains[rows, steps] > _CLEAR_GAIN) & (rows < size) & (sources != rows)
-    delays[sources[clear][::-1], rows[clear][::-1]] = lag[clear][::-1]
+    clear = np.flatnonzero((gains[rows, steps] > _CLEAR_GAIN) & (rows < size) & (sources != rows))
+    delays[sources[clear[::-1]], rows[clear[::-1]]] = lag[clear[::-1]]
 
     # A source may have entered in place of a term like it. So each prediction that uses a source
     # is made again without it.
@@ -95,85 +100,102 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
     bars[rows, found] = -1
     bars = bars[users]
     bars.reshape(len(users), order + 1, size)[np.arange(len(users)), :, barred] = np.inf
-    others = _select(moments, targets[users], bars, None)[0]
+    others = _select(moments, users % size, bars, tails=False).terms
 
     table = np.full((2 * size + len(users) + 1, max(terms.shape[1], others.shape[1])), side)
     table[rows, steps], table[2 * size : -1, : others.shape[1]] = found, others
     table[table < size] = side
     choice = np.full((size + 1, size + 1, 2), -1)
     choice[:, :size] = np.arange(2 * size).reshape(2, size).T
-    choice[barred, targets[users], users // size] = 2 * size + np.arange(len(users))
+    choice[barred, users % size, users // size] = 2 * size + np.arange(len(users))
     return moments, Screening(table, choice, delays, partners, order)
 
 
 def _reach(series: Series) -> tuple[int, int]:
     """The lags examined at first, and the most that doubling may come to."""
     size, rows = len(series.nodes), series.windows(1)
-    most = widest_reach(series, rows // 8)
-    return min(most, max(13, min(rows // 40, 1400 // size - 1, 53))), most
+    most = widest_reach(series, max(min(rows // 8, 26), rows // 20))
+    return min(most, max(13, min(rows // 40, 700 // size - 1, 53))), most
 
 
 def _bars(size: int, lags: int) -> Floats:
     """For both predictions of each node. Noise clears them about once in three predictions."""
     bars, nodes = np.empty((2, size, lags + 1, size)), np.arange(size)
-    by_lag = 2 * np.log(size) + 4 * np.log(np.arange(1, lags + 1))
-    bars[:, :, 1:] = np.maximum(by_lag, _NEAR_BAR + 0.5)[:, None]
-    bars[0, :, 0], bars[1, :, 0] = np.inf, max(by_lag[0], _STAND_IN_BAR)
+    bars[:, :, 1:] = (2 * log(max(size, 6)) + 4 * np.log(np.arange(1, lags + 1)))[:, None]
+    bars[0, :, 0], bars[1, :, 0] = np.inf, max(2 * log(size), _STAND_IN_BAR)
     bars[:, nodes, 0, nodes], bars[:, nodes, 1, nodes] = np.inf, _OWN_BAR
     return bars.reshape(2 * size, -1)
 
 
-def _select(
-    moments: Moments, targets: Indices, bars: Floats, near: float | None
-) -> tuple[Indices, Floats, Floats]:
-    """For each target, the terms that enter in turn, their gains, and the bars they cleared."""
-    most = min(moments.rows // ROWS_FOR_A_TERM, MOST_SELECTED, len(moments.gram))
-    terms = np.full((len(targets), most), len(moments.gram))
-    gains, needed = np.zeros((2, *terms.shape))
-    width, step = 0, max(1, _BATCH // len(moments.gram))
-    for start in progress.track(range(0, len(targets), step), "Screening pasts"):
-        part = slice(start, start + step)
-        outputs = terms[part], gains[part], needed[part]
-        width = max(width, _forward(moments, targets[part], bars[part], near, *outputs))
-    return terms[:, :width], gains[:, :width], needed[:, :width]
+def _predict(moments: Moments, bars: Floats) -> tuple[_Selection, list[set[int]]]:
+    """Both predictions of each node, and the presents in the second."""
+    size, side = len(moments.nodes), len(moments.gram)
+    if moments.rows > 2 * size:
+        moments.factor(np.arange(size))
+    terms, gains, excess = chosen = _select(moments, np.arange(2 * size) % size, bars, tails=True)
+    left = (1 - gains / (moments.rows - 2 - np.arange(gains.shape[1]))).prod(axis=1)
+    for row in np.flatnonzero(left < 1000 * PREDICTABLE):
+        moments.factor(np.append(terms[row, terms[row] < side], row % size))
+    partners = [{term for term in row if term < size} for row in terms[size:].tolist()]
+    alike = size + np.flatnonzero(left[size:] > _SHARPER * left[:size])
+    terms[alike], excess[alike] = side, 0
+    return chosen, partners
 
 
-def _forward(
-    moments: Moments,
-    targets: Indices,
-    bars: Floats,
-    near: float | None,
-    terms: NDArray[np.intp],
-    gains: Floats,
-    needed: Floats,
-) -> int:
-    """One pivoted Cholesky factorization for each target, all in step. Returns the steps taken."""
+def _select(moments: Moments, targets: Indices, bars: Floats, tails: bool) -> _Selection:
+    """Forward selection for each target, against its row of `bars`, which is overwritten."""
+    side, step = len(moments.gram), max(1, _BATCH // len(moments.gram))
+    starts = range(0, len(targets), step)
+    batches = [
+        np.array([*_steps(moments, targets[s : s + step], bars[s : s + step], tails)])
+        for s in progress.track(starts, "Screening pasts")
+    ]
+    table = np.zeros((3, len(targets), max(map(len, batches), default=0)))
+    for start, steps in zip(starts, batches, strict=True):
+        if len(steps):
+            table[:, start : start + step, : len(steps)] = steps.transpose(1, 2, 0)
+    terms, gains, excess = table
+    entered = excess > 0
+    return _Selection(np.where(entered, terms, side).astype(np.intp), gains * entered, excess)
+
+
+def _steps(
+    moments: Moments, targets: Indices, bars: Floats, tails: bool
+) -> Iterator[tuple[Indices, Floats, Floats]]:
+    """One pivoted Cholesky factorization for each target, all in step. Yields the best term of
+    each, its gain, and its excess over the bar, which is positive if it enters."""
     gram, size = moments.gram, len(moments.nodes)
-    rows, side = np.arange(len(targets)), len(gram)
-    floor = PREDICTABLE * gram.diagonal().max()
-    variance, covariance = np.tile(gram.diagonal(), (len(rows), 1)), gram[targets]
-    basis = np.empty((len(rows), terms.shape[1], side))
-    beside = np.arange(side)[:, None] + (-size, size)
-    beside[: 2 * size, 0], beside[-size:, 1] = np.arange(2 * size), np.arange(side - size, side)
-    for step in range(terms.shape[1]):
-        left = np.maximum(variance, floor)
-        gain = covariance * covariance / left
-        gain *= ((moments.rows - 2 - step) / left[rows, targets])[:, None]
-        best = (gain - bars).argmax(axis=1)
-        gain, bar, pivot = gain[rows, best], bars[rows, best], left[rows, best]
-        enters = gain > bar
-        if not enters.any():
-            return step
-        column = gram[best] - (basis[rows, None, :step, best] @ basis[:, :step])[:, 0]
-        column *= (enters / np.sqrt(pivot))[:, None]
+    side, floor = len(gram), PREDICTABLE * gram.diagonal().max()
+    rows = np.arange(len(targets))
+    offsets = rows * side
+    aims, flat_bars = offsets + targets, bars.reshape(-1)
+    variance, covariance = gram.diagonal()[None].repeat(len(rows), axis=0), gram[targets]
+    basis = np.empty((len(rows), 8, side))
+    beside = np.arange(side) + np.array([[-size], [size]])
+    beside[0, : 2 * size], beside[1, -size:] = np.arange(2 * size), np.arange(side - size, side)
+    for step in range(min(moments.rows // ROWS_FOR_A_TERM, MOST_SELECTED)):
+        np.maximum(variance, floor, out=variance)
+        scores = covariance * covariance
+        scores /= variance
+        scores *= ((moments.rows - 2 - step) / variance.take(aims))[:, None]
+        best = (scores - bars).argmax(axis=1)
+        at = offsets + best
+        gain = scores.take(at)
+        excess = gain - flat_bars[at]
+        enters = excess > 0
+        if not np.count_nonzero(enters):
+            return
+        yield best, gain, excess
+        column = gram.take(best, axis=0)
+        column -= (basis[rows, None, :step, best] @ basis[:, :step])[:, 0]
+        column *= (enters / np.sqrt(variance.take(at)))[:, None]
+        if step == basis.shape[1]:
+            basis = np.concatenate([basis, basis], axis=1)
         basis[:, step] = column
+        covariance -= column * column.take(aims)[:, None]
         variance -= column * column
-        covariance -= column * column[rows, targets, None]
-        (went,) = enters.nonzero()
-        best = best[went]
-        terms[went, step], gains[:, step], needed[:, step] = best, gain * enters, bar
-        bars[went, best] = np.inf
-        if near:
-            at = went[:, None], beside[best]
-            bars[at] = np.where(bars[at] < np.inf, np.minimum(bars[at], near), np.inf)
-    return int(terms.shape[1])
+        flat_bars[at[enters]] = np.inf
+        if tails:
+            at = (beside[:, best] + offsets)[:, enters]
+            at = at[flat_bars[at] < np.inf]
+            flat_bars[at] = np.minimum(flat_bars[at], _NEAR_BAR)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Indices
 from mdexact.errors import InputError, LimitError
-from mdexact.sampled.columns import Named, Trial, read_trials
+from mdexact.sampled.columns import Named, read_trials
 from mdexact.sampled.moments import Moments
 
 LEAST_ROWS = 20
@@ -32,15 +32,15 @@ class Series(Named):
 
     def __init__(self, data: Any, columns: Sequence[str] | None = None) -> None:
         self.nodes, trials = read_trials(data, columns)
-        self.length = sum(len(trial.values) for trial in trials)
+        self.length = sum(len(trial.table) for trial in trials)
         """The rows given, whether usable or not."""
         self.values = np.empty((self.length + len(trials) - 1, len(self.nodes)))
         start = 0
         for trial in trials:
-            self.values[start : start + len(trial.values)] = trial.values
-            start += len(trial.values) + 1
+            trial.copy_into(self.values[start : start + len(trial.table)])
+            start += len(trial.table) + 1
             self.values[start - 1 : start] = np.nan
-        gaps = self._find_gaps(trials)
+        gaps = self._find_gaps()
         self._starts, self._stops = np.append(0, gaps + 1), np.append(gaps, len(self.values))
         self.require(0, 0)
         self._standardize(gaps)
@@ -49,6 +49,8 @@ class Series(Named):
 
     def windows(self, lags: int) -> int:
         """The rows that a regression on so many lags can use."""
+        if len(self._starts) == 1:
+            return max(len(self.values) - lags, 0)
         return int(np.maximum(self._stops - self._starts - lags, 0).sum())
 
     def require(self, lags: int, regressors: int, remedy: str = "") -> None:
@@ -75,6 +77,14 @@ class Series(Named):
             self._moments = Moments(self.nodes, lags, self.windows(lags), self._gram(lags))
         return self._moments
 
+    def drift(self, parts: int) -> Floats:
+        """The share of each column's variance that lies between so many stretches of the rows."""
+        length = len(self.values) // parts
+        stretches = self.values[: parts * length].reshape(parts, length, -1)
+        return np.asarray(
+            ((np.ones(length) @ stretches) ** 2).sum(axis=0) / length / self.windows(0)
+        )
+
     def _gram(self, lags: int) -> Floats:
         """Block [a, b] differs from block [a - 1, b - 1] only by the ends of each unbroken run."""
         size, rows = len(self.nodes), self.windows(lags)
@@ -85,7 +95,7 @@ class Series(Named):
             )
         width = size * lags
         gram, sums = np.zeros((width + size,) * 2), np.zeros(width + size)
-        gram[:size], sums[:size] = np.hstack(self._lagged_products(lags)), self._total
+        gram[:size], sums[:size] = np.concatenate(self._lagged_products(lags), 1), self._total
         early = self._starts[:, None] + np.arange(lags)
         for block in self._windows(early[early < self._stops[:, None]], lags):
             gram[:size] -= block[:, :size].T @ block
@@ -97,7 +107,7 @@ class Series(Named):
         for block in self._windows(ends, lags - 1):
             signed, signs = block.T * signs[: len(block)], signs[len(block) :]
             sums[size:] += signed.sum(axis=1)
-            for start in range(0, width, step := max(size, 16 * _CHUNK // width)):
+            for start in range(0, width, step := _CHUNK // width):
                 gram[size + start : size + start + step, size:] += (
                     signed[start : start + step] @ block
                 )
@@ -105,7 +115,7 @@ class Series(Named):
             gram[start + size : start + 2 * size, size:] += gram[start : start + size, :width]
         means = sums.reshape(-1, size).cumsum(axis=0).ravel() / rows
         gram /= rows
-        for start in range(0, len(gram), step := 16 * _CHUNK // len(gram)):
+        for start in range(0, len(gram), step := _CHUNK // len(gram)):
             gram[start : start + step] -= means[start : start + step, None] * means
         return gram
 
@@ -115,7 +125,7 @@ class Series(Named):
         missing = range(len(self._products), lags + 1)
         products = np.zeros((len(missing), size, size))
         step = max(_CHUNK // size, 1024)
-        for start in range(0, len(x), step):
+        for start in range(0, len(x) if missing else 0, step):
             for product, lag in zip(products, missing, strict=True):
                 now = x[start + lag : start + lag + step]
                 product += now.T @ x[start : start + len(now)]
@@ -131,16 +141,10 @@ class Series(Named):
             block[rows < 0] = 0
             yield block.reshape(len(rows), -1)
 
-    def _find_gaps(self, trials: Sequence[Trial]) -> NDArray[np.intp]:
+    def _find_gaps(self) -> NDArray[np.intp]:
         finite = np.isfinite(self.values)
         if finite.all():
             return np.zeros(0, np.intp)
-        for trial in trials:
-            for row, column in np.argwhere(np.isinf(trial.values))[:1]:
-                raise InputError(
-                    f"Column {self.nodes[column]!r} is infinite in {trial.row(row)}. "
-                    "Correct the value, or leave the cell empty."
-                )
         for column in np.flatnonzero(~finite.any(axis=0)) if self.length else ():
             raise InputError(f"Column {self.nodes[column]!r} is empty. Leave it out.")
         return np.flatnonzero(~finite.all(axis=1))

@@ -5,26 +5,32 @@ import warnings
 import numpy as np
 
 from mdexact.sampled.moments import Moments
+from mdexact.sampled.series import Series
 
-_WANDERING = 20.0
-"""A random walk keeps rows * (1 - autocorrelation) below this about 99 times in 100."""
+_WANDERING = 17.0
+"""A random walk keeps rows * (1 - autocorrelation) below this about 97 times in 100."""
+_STRETCHES, _DRIFT_RATIO, _LEAST_DRIFT = 8, 10.0, 0.1
+"""The means of so many stretches drift if they vary this many times more than the autocorrelation
+within them explains, and hold this share of the variance."""
 
 
 class NonStationaryWarning(UserWarning):
-    """A series seems to trend or wander."""
+    """A series seems to trend, wander or change its level."""
 
 
-def warn_if_wandering(moments: Moments) -> None:
-    gram, size = moments.gram, len(moments.nodes)
-    variances = gram.diagonal()
+def warn_if_wandering(series: Series, moments: Moments) -> None:
+    size, rows, variances = len(series.nodes), moments.rows, moments.gram.diagonal()
     scale = np.sqrt(np.maximum(variances[:size] * variances[size : 2 * size], 1e-300))
-    correlation = gram[:size, size:].diagonal() / scale
-    suspects = (moments.rows * (1 - correlation) < _WANDERING) & (correlation > 0.7)
-    if names := [repr(moments.nodes[node]) for node in np.flatnonzero(suspects)]:
+    correlation = moments.gram[:size, size:].diagonal() / scale
+    wanders = (rows * (1 - correlation) < _WANDERING) & (correlation > 0.7)
+    drift = series.drift(_STRETCHES)
+    long_run = (1 - drift) * (1 + correlation - 2 * drift) / np.maximum(1 - correlation, 1e-12)
+    drifts = drift > np.maximum(_DRIFT_RATIO * _STRETCHES / rows * long_run, _LEAST_DRIFT)
+    if names := [repr(series.nodes[node]) for node in np.flatnonzero(wanders | drifts)]:
         listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
         warnings.warn(
-            f"These columns look non-stationary, which can give false links: {listed}. "
-            "Take differences (data.diff()), or remove the trend.",
+            f"These columns look non-stationary, which can give false links: {listed}. Take "
+            "differences (data.diff()), or remove the trend or each trial's own mean.",
             NonStationaryWarning,
             stacklevel=3,
         )
