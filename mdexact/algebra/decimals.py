@@ -33,7 +33,7 @@ def _printer() -> Any:
 
 
 def _shortest(number: Any, bits: int) -> str:
-    from mpmath import libmp
+    from mpmath import libmp  # type: ignore[import-untyped]
 
     double = libmp.to_float(number)
     if bits == sys.float_info.mant_dig and libmp.from_float(double) == number:

@@ -27,6 +27,7 @@ def inverse_mod(p: fmpq_poly, modulus: fmpq_poly) -> fmpq_poly:
                 break
     inverse, power = fmpz_poly([int(c) for c in start.coeffs()]), fmpz(prime)
     while True:
+        spend((modulus.degree() * power.bit_length() / 1000) ** 1.2)
         error = (1 - f * inverse % g) / power
         inverse += _reduced(inverse * _reduced(error, power) % g, power) * power
         power *= power
@@ -45,6 +46,7 @@ def _recognised(p: fmpz_poly, modulus: fmpz) -> fmpq_poly | None:
     bound, denominator = (modulus >> 40).isqrt(), fmpz(1)
     for c in p.coeffs():
         before, remainder, older, cofactor = modulus, c * denominator % modulus, fmpz(0), fmpz(1)
+        spend((remainder > bound) * (modulus.bit_length() / 400) ** 2)
         while remainder > bound:
             quotient, rest = divmod(before, remainder)
             before, remainder, older, cofactor = (

@@ -54,6 +54,13 @@ def parse(text: str, parameters: Mapping[str, Scalar] | None = None) -> Rational
     return value
 
 
+def divisors(text: str, parameters: Mapping[str, Scalar]) -> list[RationalFunction]:
+    """What a valid text divides by. It has no value where one is zero, even if that cancels."""
+    parser = _Parser(text, parameters)
+    parser.sum()
+    return parser.divisors
+
+
 def as_text(value: object) -> str:
     """The expression that a user's value stands for. The float 0.35 stands for "0.35"."""
     if isinstance(value, str):
@@ -89,6 +96,7 @@ class _Parser:
         self.variable: str | None = "z"
         self.depth = 0
         self.work = 0.0
+        self.divisors: list[RationalFunction] = []
 
     def sum(self) -> RationalFunction:
         value = self.product()
@@ -101,6 +109,8 @@ class _Parser:
         while self.tokens[-1] in ("*", "/"):
             times = self.tokens.pop() == "*"
             other = self.beside(value, self.power())
+            if not times:
+                self.divisors.append(other)
             value = self.checked(value * other if times else value / other)
         return value
 
@@ -114,7 +124,10 @@ class _Parser:
         value = self.atom()
         if self.tokens[-1] in ("^", "**"):
             self.tokens.pop()
-            value = self.checked(_raised(value, self.power()))
+            base, exponent = value, self.power()
+            value = self.checked(_raised(base, exponent))
+            if exponent.at_infinity < 0:
+                self.divisors.append(base)
         self.depth -= 1
         return -value if negative else value
 

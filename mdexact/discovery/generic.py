@@ -8,10 +8,11 @@ from mdexact.algebra.parametric import values_needed
 from mdexact.algebra.scalars import to_text
 from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.seam import Cost, Findings, Part, Questions
+from mdexact.model.admissible import regions
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.generic import GenericOracle, regions
+from mdexact.oracle.generic import GenericOracle
 from mdexact.oracle.structure import time_graph
 
 

@@ -39,7 +39,7 @@ from mdexact.discovery.generic import predictions
 from mdexact.discovery.line import Line
 from mdexact.discovery.seam import Part
 from mdexact.errors import InputError, LimitError, ModelError
-from mdexact.model.admissible import REGION_WORK, boundaries, degeneracies
+from mdexact.model.admissible import REGION_WORK, boundaries, degeneracies, gaps
 from mdexact.model.document import naming
 from mdexact.model.files import load
 from mdexact.model.ldim import FREE, LDIM
@@ -93,6 +93,13 @@ def _end(name: str, value: Any) -> Scalar:
     return number.at_infinity
 
 
+def _difference(usual: tuple[Test, ...], here: tuple[Test, ...]) -> dict[str, tuple[Test, ...]]:
+    return {
+        "lost": tuple(test for test in usual if test not in here),
+        "gained": tuple(test for test in here if test not in usual),
+    }
+
+
 class _Sweeper(Line):
     def __init__(self, net: LDIM, search: str, low: Scalar, high: Scalar, samples: int) -> None:
         super().__init__(net, search, low, high, samples)
@@ -102,7 +109,7 @@ class _Sweeper(Line):
 
     def result(self) -> Sweep:
         with allowing(3 * REGION_WORK):
-            cuts = self._roots(boundaries(self.net), self.low, self.high)
+            cuts = self._roots([*boundaries(self.net), *gaps(self.net)], self.low, self.high)
         ends = sorted({self.low, *cuts, self.high})
         points = [self.typical(a, b) for a, b in pairwise(ends)]
         margins = self.margins()
@@ -141,8 +148,12 @@ class _Sweeper(Line):
         if None in (here, *sides):
             if any(links is not None for links in (here, *sides)):
                 cause = next(filter(None, map(self.refusal, [*beside, cut])))
+                usual = next((links for links in sides if links is not None), None)
                 event = "The model ends here" if None in sides else "There is no model here"
-                self._add("admissibility", cut, f"{event}. {cause}")
+                if usual is None:
+                    event = "There is a model here, but none beside"
+                differs = {} if here is None else _difference(usual or (), here)
+                self._add("admissibility", cut, f"{event}. {cause}", **differs)
         else:
             self._compare(cut, max(beside, key=lambda value: self.links(value) != here))
 
@@ -167,8 +178,7 @@ class _Sweeper(Line):
                 "graph",
                 value,
                 "A test is undecided." if undecided else "The graph at this value is proved.",
-                lost=tuple(test for test in usual if test not in here),
-                gained=tuple(test for test in here if test not in usual),
+                **_difference(usual, here),
                 proved=not undecided,
             )
 

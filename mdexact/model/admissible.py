@@ -4,30 +4,39 @@ On a connected region of them the spectrum is analytic in the parameters, and so
 filter. A margin is therefore zero on the whole region, or only on a set without volume.
 """
 
+import random
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import product
+
+from flint import fmpq
 
 from mdexact import limits
 from mdexact.algebra.cells import crossings, irreducible, resultant, sample_points
 from mdexact.algebra.parametric import (
+    FIRST,
     Multivariate,
     Z,
     cleared,
     coefficients,
     names_in,
+    values_needed,
 )
+from mdexact.algebra.parser import divisors
 from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import polynomial
 from mdexact.algebra.work import allowing, spend
 from mdexact.errors import LimitError, ModelError
-from mdexact.model.ldim import LDIM
+from mdexact.model.ldim import FREE, LDIM
 from mdexact.model.loops import Budget, OverBudget, components
 from mdexact.model.noise import UnfactoredNoise
 from mdexact.model.stability import characteristic_polynomial
 
 REGION_WORK = 1_000_000
 """Operations on small scalars, in finding the regions of admissible values."""
+
+_STEPS = 1009
 
 
 def boundaries(net: LDIM) -> list[Multivariate]:
@@ -57,6 +66,16 @@ def degeneracies(net: LDIM) -> list[Multivariate]:
                 if _may_cancel(f, g)
             ]
     return irreducible(found)
+
+
+def gaps(net: LDIM) -> list[Multivariate]:
+    """Polynomials that vanish where a text divides by zero, as 1/(1 + 1/a) does at a = 0."""
+    document = net.to_dict()
+    tables = document.get("parameters", {}), document["links"], *document.get("noise", {}).values()
+    texts = (text for table in tables for text in table.values() if text != FREE)
+    parts = (part for text in texts for part in divisors(text, net.parameters))
+    tops = (cleared(net.free_parameters, part.numerator) for part in parts if part.is_parametric)
+    return [f for f in irreducible(tops) if not f.degrees()[Z]]
 
 
 def _may_cancel(zeros: Multivariate, poles: Multivariate) -> bool:
@@ -105,3 +124,30 @@ def representatives(net: LDIM) -> list[LDIM]:
             "a positive spectrum. Give values, and the refusal names the cause."
         )
     return models
+
+
+def regions(net: LDIM) -> list[LDIM]:
+    """`representatives`, or the refusal that asks for values."""
+    try:
+        return representatives(net)
+    except LimitError:
+        cause = "The regions of admissible values are too many or too intricate to examine."
+        raise values_needed(net.free_parameters, cause) from None
+
+
+@lru_cache(maxsize=8)
+def require_region(net: LDIM) -> None:
+    """Refuse unless some range of values is admissible: a generic claim would speak of none.
+
+    A point off the `degeneracies` shows one, and a few tries cost far less than all `regions`.
+    """
+    rng, names = random.Random(0), net.free_parameters
+    for scale, lowest in product(
+        (fmpq(1, 20), fmpq(1), fmpq(4)), (1, 1, -_STEPS, -_STEPS, -_STEPS)
+    ):
+        point = [scale * fmpq(rng.randrange(lowest, _STEPS), _STEPS) for _ in names]
+        with suppress(ModelError, LimitError):
+            net.with_parameters(**dict(zip(names, point, strict=True)))
+            if all(p(*[fmpq(0)] * FIRST, *point) for p in degeneracies(net)):
+                return
+    regions(net)

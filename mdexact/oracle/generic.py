@@ -15,7 +15,7 @@ from mdexact.algebra.scalars import Scalar
 from mdexact.algebra.surds import vanishing
 from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
-from mdexact.model.admissible import degeneracies, representatives
+from mdexact.model.admissible import degeneracies, regions, require_region
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
@@ -39,6 +39,7 @@ class GenericOracle:
         net = self.net
         if fewer.is_perfect or more.is_perfect or separated_by_structure(net, fewer, more):
             return Ladder(net).decide(fewer, more)
+        require_region(net)
         cases = []
         with suppress(LimitError, ValuesNeededError), allowing(VERDICT_WORK):
             cases = added_weights(net, fewer, more)
@@ -73,15 +74,6 @@ class GenericOracle:
         groups = [[vanishing(names, weight) for weight in weights] for weights in cases]
         groups += [[p] for p in degeneracies(self.net)]
         return sympy.Or(*(all_vanish(names, group) for group in groups))
-
-
-def regions(net: LDIM) -> list[LDIM]:
-    """`representatives`, or the refusal that asks for values."""
-    try:
-        return representatives(net)
-    except LimitError:
-        cause = "The regions of admissible values are too many or too intricate to examine."
-        raise values_needed(net.free_parameters, cause) from None
 
 
 def added_weights(net: LDIM, fewer: Prediction, more: Prediction) -> list[list[Scalar]]:

@@ -25,7 +25,7 @@ from mdexact.model.signals import Prediction, Signal
 from mdexact.spectral.closedform import Problem
 from mdexact.spectral.normal import Family, Solution, affine_solutions
 
-ZERO_WORK = 300_000
+ZERO_WORK = 500_000
 """Operations on small irrational numbers, for one way on one of the two predictions."""
 
 

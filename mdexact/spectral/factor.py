@@ -19,6 +19,7 @@ from mdexact.algebra.scalars import Scalar, polynomial, reverse
 from mdexact.algebra.splitting import stable_factor
 from mdexact.algebra.symbolic import to_sympy
 from mdexact.errors import InputError, LimitError
+from mdexact.model.admissible import require_region
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Signal
@@ -98,6 +99,7 @@ def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorizati
     if not names or len(set(names)) < len(names):
         raise InputError(f"Name one node or more, each once, not {list(names)}.")
     if net.free_parameters:
+        require_region(net)
         return _parametric(net, names, signals)
     try:
         psi, sigma = _factor(Pencil(Process.of(net, signals), range(len(signals))))

@@ -19,6 +19,7 @@ from itertools import combinations, islice
 from math import prod
 from typing import NamedTuple
 
+from mdexact import limits
 from mdexact.algebra import circle
 from mdexact.algebra.matrices import Matrix, beside, diagonal, stacked
 from mdexact.algebra.nullvector import null_vector
@@ -64,7 +65,7 @@ class Pencil:
         )
         # The spectrum is positive at z = 1. The pencil's eigenvalue z is Z's 1/(z - 1).
         self._Z = (self._M - self._L).inverse() @ self._L
-        if m > _FEW_STATES * p and process.is_rational:
+        if _FEW_STATES * p < m <= limits.EXACT_STATES and process.is_rational:
             determinant = process.determinant(observed)
         else:
             determinant = _shifted(reverse(self._Z.charpoly()), -1)

@@ -9,6 +9,7 @@ from mdexact import limits
 from mdexact.algebra.parametric import values_needed
 from mdexact.algebra.rational import ZERO, Z
 from mdexact.errors import InputError, LimitError, unknown
+from mdexact.model.admissible import require_region
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
@@ -89,6 +90,7 @@ class WienerFilter:
     @cached_property
     def _cases(self) -> Cases[ExactFilter]:
         if self.net.free_parameters and not self.prediction.is_perfect:
+            require_region(self.net)
             return parametric_filter(self.net, self.prediction)
         return Cases(self.net, [((), self.exact())])
 

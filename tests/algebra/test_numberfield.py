@@ -137,3 +137,17 @@ def test_refusals(text, cause):
 def test_absurd_constants(text):
     with pytest.raises(LimitError, match="limit"):
         parse(text)
+
+
+def test_one_field_built_in_two_orders_is_not_counted_twice():
+    first = parse("cos(pi/7) + cos(pi/9) + sqrt(2)").at_infinity
+    second = parse("sqrt(2) + cos(pi/9) + cos(pi/7)").at_infinity
+    assert first.field.degree == second.field.degree == 18
+    assert first - second == 0
+
+
+def test_too_many_surds_are_refused_but_dependent_ones_are_not():
+    seven = "+".join(f"sqrt({p})" for p in (2, 3, 5, 7, 11, 13, 17))
+    with pytest.raises(LimitError, match="degree 128"):
+        parse(f"{seven} + sqrt(19)")
+    assert parse(f"{seven} + sqrt(6)").field_degree == 128

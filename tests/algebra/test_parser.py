@@ -2,6 +2,7 @@ import random
 from decimal import Decimal
 from fractions import Fraction
 
+import mpmath
 import numpy as np
 import pytest
 import sympy
@@ -111,3 +112,25 @@ def test_random_text_is_parsed_or_refused():
         parsed += 1
         assert parse(str(function)) == function
     assert parsed > 500
+
+
+@pytest.mark.parametrize("double", [1.0000000000000002, 1 / 3, -0.1 - 0.2, 2.0**-1074, 1e23, 0.35])
+def test_a_double_means_its_shortest_repr_in_every_wrapping(double):
+    wanted = fmpq(*Fraction(repr(double)).as_integer_ratio())
+    for kind in float, np.float64, sympy.Float, mpmath.mpf:
+        assert parse(as_text(kind(double))) == wanted
+    z = sympy.Symbol("z")
+    assert parse(as_text(double / (z - double))) == wanted / (Z - wanted)
+
+
+def test_other_floats_mean_the_shortest_decimal_at_their_own_precision():
+    long = "0.1234567890123456789012345678901"
+    with mpmath.workdps(40):
+        precise = mpmath.mpf(long)
+        assert parse(as_text(precise)) == parse(long)
+    assert mpmath.mpf(as_text(precise), prec=precise.bc) == precise
+    for value in sympy.Float(long), sympy.Float(long, 60), Decimal(long):
+        assert parse(as_text(value)) == parse(long)
+    for value in np.float32(0.1), np.longdouble("0.1"), sympy.sympify(np.float32(0.1)):
+        assert parse(as_text(value)) == fmpq(1, 10)
+    assert parse(as_text(sympy.Float("1e-400", 15))) == parse("1e-400")

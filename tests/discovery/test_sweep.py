@@ -89,3 +89,14 @@ def test_bad_requests_name_their_cause(arguments, cause):
 def test_other_free_parameters_need_values():
     with pytest.raises(mx.Error, match="free parameter a32"):
         mx.sweep(mx.load("benchmark", {"a32": "free"}), "a14", 0, 1)
+
+
+def test_a_division_by_zero_that_cancels_is_still_a_value_without_a_model():
+    result = along({"x -> y": "(2 + 1/(1 + 1/(g - 1/7)))/z"}, 0, 1)
+    assert [(c.kind, c.exact) for c in result.changes] == [("admissibility", sympy.Rational(1, 7))]
+
+
+def test_an_isolated_admissible_value_comes_with_its_graph():
+    (change,) = along({"x -> y": "1/(g*z + 1)"}, -0.5, 0.5).changes
+    assert (change.exact, change.gained) == (0, (("feedthrough", "x", "y"),))
+    assert "none beside" in change.detail

@@ -59,3 +59,21 @@ def test_the_generic_graph_is_marked():
     usual = mx.reconstruct("benchmark").to_dict()
     assert found["generic"] and "generic" not in usual
     assert (found["feedthrough"], found["delayed"]) == (usual["feedthrough"], usual["delayed"])
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        {"x -> y": "a/z", "x -> x": "a/(z - 3)/z"},
+        {"x -> y": "a/z", "x -> x": "1/z + a*(1 - 1/z)/z"},
+    ],
+)
+def test_nothing_generic_is_claimed_without_a_range_of_admissible_values(links):
+    net = mx.LDIM(parameters={"a": "free"}, links=links)
+    for ask in (
+        lambda: mx.separated(net, "y", "x/z", ["y/z"]),
+        lambda: mx.wiener(net, "y", ["x/z"]).error_variance,
+        lambda: mx.factor(net),
+    ):
+        with pytest.raises(mx.Error, match="No range of values"):
+            ask()

@@ -5,6 +5,7 @@ import pytest
 import mdexact as mx
 from benchmarks.networks import random_document
 from mdexact.model.signals import Prediction, Signal
+from mdexact.oracle import zeros
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.zeros import ZeroTest
 from tests.cases import CASES, network
@@ -61,3 +62,36 @@ def test_each_way_agrees_with_structure_and_enclosures(seed):
     test = ZeroTest(net, fewer, more)
     findings = [test.in_base_field(), test.in_number_field(16)]
     assert {finding.zero for finding in findings if finding} == {zero}
+
+
+CANCELLING = {"a -> b": "1/z", "b -> c": "1/z", "a -> c": "-1/z^2"}
+
+
+def hidden(links, noise=None):
+    return mx.separated(mx.LDIM(links=links, noise=noise), "c", "a/z", ["c/z"])
+
+
+def test_the_last_digit_of_a_float_in_sympy_counts():
+    z = mx.z
+    assert not hidden(CANCELLING | {"a -> b": 1.0000000000000002 / z})
+    assert hidden({"a -> b": 1 / 3, "b -> c": 1 / z, "a -> c": -(1 / 3) / z})
+
+
+def test_noise_spectra_need_no_number_field():
+    taps = "2*(z+1/z) + (z^2+z^-2) + 4*(z^3+z^-3)"
+    assert hidden(CANCELLING, {x: {"spectrum": f"{39 + k} + {taps}"} for k, x in enumerate("abc")})
+    assert hidden(CANCELLING, {"a": {"spectrum": f"39 + {taps} + z^9 + z^-9"}})
+
+
+def test_paths_cancel_through_three_irrational_numbers():
+    links = {"a -> b": "cos(pi/7)/z", "b -> c": "cos(pi/9)/(z-1/2)", "d -> c": "sqrt(2)+1/z"}
+    assert hidden(links | {"a -> c": "-cos(pi/7)*cos(pi/9)/z/(z-1/2)"})
+
+
+def test_a_limit_at_any_step_leaves_the_verdict_undecided(monkeypatch):
+    links = CANCELLING | {"d -> c": "sqrt(2) + sqrt(3)/z", "e -> c": "1/(z - 1/9)"}
+    values = []
+    for work in 4, 40, 400, 4000, 400_000:
+        monkeypatch.setattr(zeros, "ZERO_WORK", work)
+        values.append(hidden(links).value)
+    assert (values[0], values[-1]) == (None, True) and False not in values

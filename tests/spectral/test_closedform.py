@@ -47,3 +47,29 @@ def test_a_field_beyond_the_limit_is_refused():
         w["b/z"]
     with pytest.raises(mx.InputError, match="Unknown signal 'b'"):
         w["b"]
+
+
+def test_a_filter_in_a_large_network_uses_only_what_bears_on_it():
+    links = {f"n{k} -> n{k + 1}": "1/(z - 1/3)" for k in range(300)}
+    net = mx.LDIM(links=links | {"n300 -> x": "2/z", "x -> y": "1/z"})
+    w = mx.wiener(net, "y", ["y/z", "n300/z", "n7/z"])
+    assert (w["n300/z"], w["n7/z"], w["y/z"], w.error_variance) == (2 / z, 0, 0, 2)
+
+
+def test_pure_delays_do_not_count_against_the_limit_on_states():
+    net = mx.LDIM(links={"a -> b": "2/z^35", "b -> c": "3/z^35"})
+    w = mx.wiener(net, "c", ["a/z", "c/z"])
+    assert (w["a/z"], w.error_variance) == (6 / z**69, 10)
+
+
+def test_a_noise_spectrum_gives_the_filter_of_its_factor():
+    links = {"x -> y": "1/(z - 1/3)"}
+    shaping = "(1 + (2 - sqrt(3))/z)/(1 + 1/(2*z))"
+    noises = (
+        {"spectrum": "(z + 4 + 1/z)/(2*z + 5 + 2/z)"},
+        {"filter": shaping, "variance": "(2 + sqrt(3))/4"},
+    )
+    for noise in noises:
+        w = mx.wiener(mx.LDIM(links=links, noise={"x": noise}), "x", ["x/z", "y/z"])
+        assert sympy.expand(w.error_variance - (2 + sympy.sqrt(3)) / 4) == 0
+        assert sympy.simplify(w["x/z"] - z * (1 - 1 / sympy.sympify(shaping))) == 0

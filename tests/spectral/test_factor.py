@@ -98,3 +98,28 @@ def test_nodes_of_a_network(names):
 def test_refusals_say_which_and_where(arguments, message):
     with pytest.raises(mx.Error, match=message):
         mx.factor(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("spectrum", "fault"),
+    [
+        ([[0, 1e-6], [1e-6, 1]], "indefinite"),
+        ([[0, 0], [0, -1e-30]], "indefinite"),
+        ([[1, 0], [0, "1e-30*(z - 2 + 1/z)"]], "indefinite"),
+        ([["z + 2 + 1/z", 1e-9], [1e-9, 1]], "indefinite"),
+        ("z + 1.9999999999999 + 1/z", "indefinite"),
+        ([[0, 0], [0, 1]], "singular everywhere"),
+        ([["2 - z - 1/z", "1 - z"], ["1 - 1/z", 2]], "singular at z = 1"),
+        ("a*z + 3 + a/z", "a is not declared: write a number"),
+    ],
+)
+def test_the_fault_of_a_spectrum_is_found_exactly(spectrum, fault):
+    with pytest.raises(mx.Error, match=fault):
+        mx.factor(spectrum)
+
+
+def test_text_and_floats_of_any_kind_are_spectra():
+    assert mx.factor("z + 4 + 1/z").covariance[0] == 2 + sympy.sqrt(3)
+    assert mx.factor(np.array([[0.1]], np.float32)).covariance[0] == sympy.Rational(1, 10)
+    near = mx.factor(z + 2.000000000000001 + 1 / z).covariance[0]
+    assert sympy.simplify(near + 1 / near) == sympy.Rational("2.000000000000001")
