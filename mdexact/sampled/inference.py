@@ -1,5 +1,6 @@
 """What a method returns for data."""
 
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -8,6 +9,7 @@ from mdexact.discovery.assembly import assemble
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.methods import METHODS, SEARCHING
 from mdexact.discovery.result import Reconstruction
+from mdexact.discovery.seam import Cost, Findings, Questions, Source
 from mdexact.discovery.searches import Search
 from mdexact.errors import InputError, unknown
 from mdexact.sampled.lags import choose_lags
@@ -90,4 +92,29 @@ def infer(
             f"The search is incomplete: it tried sets of at most {max_set} nodes, and a larger "
             "one may separate a pair that is listed as a link."
         )
-    return assemble(source, findings, settings, notes, knowledge, orient, max_set)
+    return assemble(_ForOrientation(source), findings, settings, notes, knowledge, orient, max_set)
+
+
+class _ForOrientation:
+    """A source that leaves it open whether some presents separate a node from its own past.
+
+    A child that uses both the present and the past of a node often nearly cancels that past. Data
+    cannot tell this from a separation, which would turn the arrow round.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.nodes = source, source.nodes
+
+    def dismiss(
+        self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
+    ) -> None:
+        self._source.dismiss(feedthrough, delayed, full_past, presents)
+
+    def afford(self, cost: Cost) -> None:
+        self._source.afford(cost)
+
+    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
+        self._source.run(batches, findings)
+        separated = findings.verdict.diagonal() == Findings.NO_LINK
+        (nodes,) = (separated & (findings.presents.diagonal() != 0)).nonzero()
+        findings.verdict[nodes, nodes] = Findings.UNDECIDED

@@ -12,6 +12,7 @@ _WANDERING = 17.0
 _STRETCHES, _DRIFT_RATIO, _LEAST_DRIFT = 8, 10.0, 0.1
 """The means of so many stretches drift if they vary this many times more than the autocorrelation
 within them explains, and hold this share of the variance."""
+_UNSETTLED = 0.7
 
 
 class NonStationaryWarning(UserWarning):
@@ -26,6 +27,9 @@ def warn_if_wandering(series: Series, moments: Moments) -> None:
     drift = series.drift(_STRETCHES)
     long_run = (1 - drift) * (1 + correlation - 2 * drift) / np.maximum(1 - correlation, 1e-12)
     drifts = drift > np.maximum(_DRIFT_RATIO * _STRETCHES / rows * long_run, _LEAST_DRIFT)
+    if drifts.any():
+        # Stationary means settle: short stretches then vary far more than long ones.
+        drifts &= drift > _UNSETTLED * series.drift(min(_STRETCHES**2, rows))
     if names := [repr(series.nodes[node]) for node in np.flatnonzero(wanders | drifts)]:
         listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
         warnings.warn(
