@@ -8,7 +8,8 @@ PRECISE_WORK = 2e9
 FIELD_DEGREE = 64
 """Degree of the number field of one exact filter or factor. At 0, no verdict uses algebra."""
 EXACT_STATES = 64
-"""States of a minimal realization in exact arithmetic. Four times as many may be cut down."""
+"""States of a minimal realization in exact arithmetic. Four times as many may be cut down, and pure
+delays may bring a rational model to three times as many."""
 STATES = 4000
 """States of one Riccati equation."""
 TAPS = 1_000_000

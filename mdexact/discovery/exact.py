@@ -13,11 +13,11 @@ from mdexact.discovery.noncausal import proved_pairs
 from mdexact.discovery.seam import Cost, Covariances, Findings, Part, Questions, margins
 from mdexact.discovery.table import CovarianceTable
 from mdexact.model.adjacency import adjacency
+from mdexact.model.admissible import regions
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import indicators, members
 from mdexact.model.realization import StateSpace, wire
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.generic import regions
 from mdexact.oracle.ladder import BY_STRUCTURE, Ladder
 from mdexact.oracle.structure import time_graph
 from mdexact.oracle.verdict import Evidence, Verdict

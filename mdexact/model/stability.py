@@ -75,12 +75,12 @@ def _require_stable_component(net: "LDIM", links: Links) -> None:
         with suppress(OverBudget):
             return _decide_exactly(net, links, Budget(_QUICK_WORK))
     growth = None
-    states = sum(link.degree for link in links.values())
-    if max(states, len(nodes_of(links))) <= limits.LOOP_STATES:
+    wiring = wire(net, nodes_of(links))
+    if max(wiring.states, len(wiring.outputs)) <= limits.LOOP_STATES:
         with np.errstate(all="ignore"):
-            A = wire(net, nodes_of(links)).close(DOUBLES).A
+            A = wiring.close(DOUBLES).A
             # A static loop has no states, and so no entry of A shows that it is singular.
-            if states and _has_lyapunov_certificate(A):
+            if any(link.degree for link in links.values()) and _has_lyapunov_certificate(A):
                 return
             growth = _proved_growth(A)
     try:

@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
+import mdexact as mx
 from mdexact import limits
 from mdexact.algebra.parser import parse
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction
@@ -206,3 +207,10 @@ def test_loops_without_delay_are_given_in_their_direction():
     assert "y -> y " in LDIM(links={"y -> y": 0.5}).hypotheses.recursive.reason
     triangle = LDIM(links={"a -> b": 0.5, "b -> c": 0.5, "c -> a": 0.5})
     assert "a -> b -> c -> a" in triangle.hypotheses.recursive.reason
+
+
+def test_a_dense_autoregression_shares_its_states():
+    """70 nodes have 4,900 links, more than the limit on states, but only 70 states."""
+    gains = 0.9 * np.linalg.qr(np.random.default_rng(0).normal(size=(70, 70)))[0]
+    links = {f"n{i} -> n{j}": f"{gains[j, i]:.6f}/z" for i, j in np.ndindex(70, 70)}
+    assert len(mx.LDIM(links=links).nodes) == 70
