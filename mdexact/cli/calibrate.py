@@ -44,13 +44,14 @@ def calibrate(
     ] = None,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
+    plot: options.Plot = None,
 ) -> None:
     """Check the F-tests on simulated data against the oracle.
 
     Separations must give uniform p-values, and links their predicted power. Also reports what too
     few lags do, and the samples that each link needs.
     """
-    with progress_bar():
+    with progress_bar(), options.picture(plot, model) as draw:
         result = mx.calibrate(
             options.load_model(model, settings),
             samples,
@@ -64,6 +65,7 @@ def calibrate(
             fault=fault,
             jobs=jobs,
         )
+        draw(result)
     if as_json:
         print_json(result.to_dict())
     else:

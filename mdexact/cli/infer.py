@@ -55,6 +55,7 @@ def infer(
         typer.Option("--sort/--keep-order", help="Sort rows by time, or take them as they stand."),
     ] = None,
     as_json: options.AsJson = False,
+    plot: options.Plot = None,
 ) -> None:
     """Find the graph of measured series, by F-tests.
 
@@ -62,7 +63,7 @@ def infer(
     """
     chosen = None if columns is None else _names(columns)
     notes, trials = [], []
-    with progress_bar():
+    with progress_bar(), options.picture(plot, *data) as draw:
         for path in data:
             trial = mx.read_data(
                 path,
@@ -86,6 +87,7 @@ def infer(
             max_set=max_set,
             **options.knowledge(forbid, require, order),
         )
+        draw(result)
     notes += result.notes
     if as_json:
         print_json(result.to_dict() | {"notes": notes})

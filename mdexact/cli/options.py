@@ -1,14 +1,17 @@
 """Arguments and options that several commands share. The library validates their values."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import mdexact as mx
 from mdexact.errors import InputError
+from mdexact.output import replacing, require_distinct
 
 if TYPE_CHECKING:
+    from mdexact.display import Drawn
     from mdexact.model.ldim import LDIM
 
 Model = Annotated[
@@ -44,6 +47,23 @@ MaxSet = Annotated[
 ]
 Orient = Annotated[bool, typer.Option("--orient", help="Orient feedthrough links where possible.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+Plot = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Also draw the result, as .png, .pdf or .svg.")
+]
+
+
+@contextmanager
+def picture(path: str | None, *inputs: str) -> Iterator[Callable[["Drawn"], None]]:
+    """Yield the function that draws a result for `--plot`. A bad path is refused at once."""
+    if path is None:
+        yield lambda result: None
+        return
+    from mdexact.plot import style
+
+    style.require_format(path)
+    require_distinct(path, *inputs)
+    with replacing(path) as scratch:
+        yield lambda result: result.plot().savefig(scratch, dpi=style.DPI)
 
 
 def comma_separated(values: Iterable[str] | None) -> list[str]:

@@ -39,13 +39,14 @@ def reconstruct(
     explain: Explain = False,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
+    plot: options.Plot = None,
     certificate: CertificateFile = None,
 ) -> None:
     """Find the graph that infinite data would give.
 
     Each test comes with its evidence, and with its least margin or its separating set.
     """
-    with progress_bar():
+    with progress_bar(), options.picture(plot, model) as draw:
         net = options.load_model(model, settings)
         known = options.knowledge(forbid, require, order)
         if certificate is None:
@@ -61,7 +62,8 @@ def reconstruct(
                 certified = mx.certify(net, method, search, engine, max_set=max_set)
                 certified.save(scratch)
             result = certified.result
-    comparison = mx.compare(net, result) if explain else None
+        comparison = mx.compare(net, result) if explain else None
+        draw(comparison or result)
     if as_json:
         print_json(result.to_dict() | (comparison.to_dict() if comparison else {}))
     else:

@@ -38,6 +38,7 @@ def sweep(
     samples: Samples = 101,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
+    plot: options.Plot = None,
 ) -> None:
     """Follow one parameter, and find where the graph changes or stability ends.
 
@@ -45,9 +46,10 @@ def sweep(
     """
     if (low is None, high is None) != (ends is not None,) * 2:
         raise InputError("Give the range once: --from LOW --to HIGH, or --range LOW HIGH.")
-    with progress_bar():
+    with progress_bar(), options.picture(plot, model) as draw:
         net = options.load_model(model, [*(settings or ()), f"{parameter}=free"])
         result = mx.sweep(net, parameter, *(ends or (low, high)), search, samples)
+        draw(result)
     if as_json:
         print_json(result.to_dict())
     else:

@@ -11,7 +11,6 @@ from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
 from mdexact.cli.forms import Latex, condition_entry, form_text, print_condition
 from mdexact.cli.render import answer, print_json, print_table, print_text
-from mdexact.errors import LimitError
 from mdexact.progress import track
 
 if TYPE_CHECKING:
@@ -29,9 +28,6 @@ Exact = Annotated[
     typer.Option("--exact/--no-exact", help="Give closed forms. By default, only short ones."),
 ]
 
-_QUICK_SIZE, _QUICK_DEGREE, _SHORT_TEXT = 40, 4, 200
-"""Unasked closed forms: nodes plus orders of the model, degree of the field, and characters."""
-
 
 def wiener(
     model: options.Model,
@@ -43,15 +39,17 @@ def wiener(
     engine: options.Engine = "exact",
     settings: options.Settings = None,
     as_json: options.AsJson = False,
+    plot: options.Plot = None,
 ) -> None:
     """Estimate one signal from others, causally.
 
     A signal is y1 (the present and past of y1), y1/z (its past) or y1/z^2 (its past from two
     steps back). Nothing is added to those given, not even the target's own past.
     """
-    with progress_bar():
+    with progress_bar(), options.picture(plot, model) as draw:
         net = options.load_model(model, settings)
         estimate = mx.wiener(net, target, options.comma_separated(given))
+        draw(estimate)
         symbolic = bool(net.free_parameters) and exact is not False
         responses = {} if symbolic else estimate.impulse_response(taps)
         signals = list(estimate.signals)
@@ -99,17 +97,13 @@ def _closed_forms(estimate: "WienerFilter", latex: bool) -> dict[str, Any]:
 
 
 def _short_forms(estimate: "WienerFilter") -> dict[str, Any] | None:
-    net = estimate.net
-    parts = [*net.links.values(), *(noise.filter for noise in net.noise)]
-    if len(net.nodes) + sum(part.degree for part in parts) > _QUICK_SIZE:
-        return None
-    try:
-        estimate.exact(_QUICK_DEGREE)
-    except LimitError:
+    from mdexact.plot.effort import SHORT_FORM, has_quick_form
+
+    if not has_quick_form(estimate):
         return None
     forms = _closed_forms(estimate, latex=False)
     longest = max(map(len, [forms["error_variance"], *forms["filter"].values()]))
-    return forms if longest <= _SHORT_TEXT else None
+    return forms if longest <= SHORT_FORM else None
 
 
 def _taps(

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mdexact.algebra.balls import Floats
+from mdexact.display import Drawn
 
 Test = tuple[str, str, str]
 """("feedthrough" or "delayed", source, target)."""
@@ -51,7 +52,7 @@ class Stretch:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(Drawn):
     """What MD finds as one parameter moves."""
 
     parameter: str

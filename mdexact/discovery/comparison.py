@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import LinkTest, Reconstruction
+from mdexact.display import Drawn
 from mdexact.errors import InputError
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
@@ -30,7 +31,7 @@ class Difference:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Drawn):
     net: LDIM
     result: Reconstruction
     differences: tuple[Difference, ...]

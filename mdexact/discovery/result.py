@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mdexact.discovery.knowledge import Knowledge
 from mdexact.discovery.seam import Findings
+from mdexact.display import Drawn
 from mdexact.errors import InputError, unknown
 from mdexact.model.nodesets import indicators
 from mdexact.oracle.verdict import Evidence
@@ -55,7 +56,7 @@ class LinkTest:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reconstruction:
+class Reconstruction(Drawn):
     nodes: tuple[str, ...]
     findings: Mapping[str, Findings]
     """Under "feedthrough" for Test 1 and "delayed" for Test 2."""

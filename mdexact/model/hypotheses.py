@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from mdexact import limits
 from mdexact.algebra import circle
 from mdexact.algebra.parametric import names_in
+from mdexact.display import Shown
 from mdexact.errors import LimitError, UndecidedError
 from mdexact.model.loops import Budget, OverBudget, components, find_loop, listing
 from mdexact.model.subnetworks import ill_posed_subnetwork
@@ -31,7 +32,7 @@ class Hypothesis:
 
 
 @dataclass(frozen=True)
-class Hypotheses(Mapping[str, Hypothesis]):
+class Hypotheses(Shown, Mapping[str, Hypothesis]):
     """All four hypotheses, as attributes and by name."""
 
     causal: Hypothesis

@@ -13,6 +13,7 @@ from mdexact.algebra.parametric import Parametric, names_in
 from mdexact.algebra.parser import parse
 from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar
+from mdexact.display import Drawn
 from mdexact.errors import InputError, ModelError, unknown
 from mdexact.model.document import endpoints, naming, normalised, with_values
 from mdexact.model.hypotheses import Hypotheses
@@ -25,7 +26,7 @@ FREE = "free"
 _WHITE = Noise()
 
 
-class LDIM:
+class LDIM(Drawn):
     """An immutable network, proved on construction to be stable with a positive spectrum.
 
     With free parameters, it stands for all those values of them that pass this proof.

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mdexact.display import Drawn
 from mdexact.errors import InputError, unknown
 from mdexact.model.adjacency import adjacency, union
 from mdexact.model.files import load
@@ -27,7 +28,7 @@ ABSENT, DOUBLE, SINGLE = KINDS = range(3)
 
 
 @dataclass(frozen=True, init=False)
-class Representation:
+class Representation(Drawn):
     """A multi-arrowed graph, with disjoint sets of single-headed and double-headed edges."""
 
     nodes: tuple[str, ...]

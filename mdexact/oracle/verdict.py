@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from mdexact.display import Shown
 from mdexact.errors import UndecidedError
 
 EvidenceKind = Literal["structure", "algebra", "enclosure", "grid", "statistical"]
@@ -23,7 +24,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(Shown):
     """True or false under `bool()`, which raises if the verdict is undecided."""
 
     value: bool | None

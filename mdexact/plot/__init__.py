@@ -1,1 +1,1 @@
-"""Matplotlib figures. Each function returns a `Figure`, and leaves pyplot's state alone."""
+"""Matplotlib figures, which leave pyplot's state alone, and pages for notebooks."""

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from mdexact.algebra.balls import Floats
+from mdexact.display import Drawn
 from mdexact.sampled.agreement import FALSE_ALARM
 
 
@@ -62,7 +63,7 @@ class LagEffect:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibration:
+class Calibration(Drawn):
     settings: dict[str, Any]
     tests: list[CheckedTest]
     links: list[LinkPower]

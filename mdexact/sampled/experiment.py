@@ -15,6 +15,7 @@ from mdexact import __version__, progress
 from mdexact.algebra.balls import Floats
 from mdexact.algebra.parametric import values_needed
 from mdexact.discovery.methods import METHODS
+from mdexact.display import Drawn
 from mdexact.errors import InputError, LimitError, ModelError, unknown
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
@@ -27,7 +28,6 @@ from mdexact.sampled.simulation import whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
 
 ROWS = ("md", "granger", "directed-information", "two-step", "extended-granger", "wiener", PAPER)
 """The six methods in the order of Fig. 6, and the paper's own procedure."""
@@ -41,7 +41,7 @@ _BLOCK_PAIRS = 240
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Experiment:
+class Experiment(Drawn):
     nodes: tuple[str, ...]
     methods: tuple[str, ...]
     samples: tuple[int, ...]
@@ -76,12 +76,6 @@ class Experiment:
         import pandas as pd
 
         return pd.DataFrame(self._areas)
-
-    def plot(self) -> "Figure":
-        """The curves, one panel a method."""
-        from mdexact.plot.roc import plot_roc
-
-        return plot_roc(self)
 
     def to_dict(self) -> dict[str, Any]:
         as_given = self.removed.count(None)

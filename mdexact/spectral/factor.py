@@ -18,6 +18,7 @@ from mdexact.algebra.rational import ONE, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, polynomial, reverse
 from mdexact.algebra.splitting import stable_factor
 from mdexact.algebra.symbolic import to_sympy
+from mdexact.display import Typeset
 from mdexact.errors import InputError, LimitError
 from mdexact.model.admissible import require_region
 from mdexact.model.files import load
@@ -30,7 +31,7 @@ from mdexact.spectral.process import Process, require_size
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Factorization:
+class Factorization(Typeset):
     """Ψ is stable and stably invertible, with Ψ(∞) = I. Σ is the covariance of the innovations."""
 
     nodes: tuple[str, ...]

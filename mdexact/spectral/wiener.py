@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from mdexact import limits
 from mdexact.algebra.parametric import values_needed
 from mdexact.algebra.rational import ZERO, Z
+from mdexact.display import Drawn
 from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.admissible import require_region
 from mdexact.model.files import load
@@ -24,7 +25,7 @@ _ACCURACY = 1e-9
 """The widest enclosure from which floats are reported. It decides no verdict."""
 
 
-class WienerFilter:
+class WienerFilter(Drawn):
     """The best causal linear estimate of `target` from `signals`."""
 
     def __init__(self, net: LDIM, target: Signal, given: list[Signal]) -> None:

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import tomli_w
 
+from mdexact.display import Shown
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
 from mdexact.testing.mistakes import DESCRIPTIONS, Wrong
@@ -81,7 +82,7 @@ def require_model_path(path: str | os.PathLike[str]) -> None:
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Shown):
     options: Options
     checks: tuple[Outcome, ...]
     smallest: Outcome | None

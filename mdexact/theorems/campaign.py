@@ -12,6 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mdexact.display import Shown
 from mdexact.errors import Error, InputError, LimitError
 from mdexact.model.files import save
 from mdexact.model.ldim import LDIM
@@ -53,7 +54,7 @@ class Counterexample:
 
 
 @dataclass(frozen=True)
-class Campaign:
+class Campaign(Shown):
     """Everything but `seconds`, `jobs` and `slowest` is the same for any number of workers."""
 
     networks: int

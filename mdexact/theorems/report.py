@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact.display import Shown
+
 Truths = NDArray[Any]
 """An array of `NO`, `YES` and `OPEN`."""
 NO, YES, OPEN = 0, 1, -1
@@ -74,7 +76,7 @@ class Result:
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Shown):
     nodes: tuple[str, ...]
     claims: tuple[Result, ...]
 

@@ -14,13 +14,14 @@ from mdexact.certificates.checker.enclosure import Enclosure, Margin, margin
 from mdexact.certificates.checker.separation import Graph
 from mdexact.certificates.checker.sets import Given, Nodes, Search, Test
 from mdexact.certificates.checker.witness import check_witness
+from mdexact.display import Shown
 from mdexact.model.document import naming, normalised
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Shown):
     """True under `bool()` if the certificate proves all that it claims."""
 
     problem: str | None = None
