@@ -55,8 +55,12 @@ class LocalSearch:
             pools += [(*ends, (k,), pool) for k in behind - near[j] - {i, j}]
         yield [self._plan(Part.PRESENT, feedthrough, pools, 2)]
 
-        near, pools = _neighbours(feedthrough), []
-        for i, j in _pairs(predicted):
+        near = _neighbours(feedthrough)
+        pools = [(i, j, (), near[j] - {i}) for i, j in _pairs(predicted)]
+        yield [self._plan(Part.PAST, delayed, pools, 1, 1)]
+
+        pools = []
+        for i, j in _pairs(_sets(delayed.verdict == Findings.LINK)):
             pool = near[j] - {i}
             carriers = sorted(predicted[i] - near[j] - {j}, key=strength[i].__getitem__)
             wide = pool.union(carriers[-_TOGETHER:])

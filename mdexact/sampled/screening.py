@@ -31,7 +31,8 @@ _PRIOR_LINKS = 3.0
 ROWS_FOR_A_TERM = 6
 MOST_SELECTED = 400
 """A node keeps at most so many terms, and at most one for every ROWS_FOR_A_TERM rows."""
-_BATCH = 2**14
+_BATCH, _IDLE = 2**14, 2**10
+"""Predictions times terms in one batch, and in its finished rows before they are taken out."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
         (terms, gains, excess), partners = _predict(series.moments(reach), bars.copy())
         # Among n targets, noise alone clears the bar of a far lag now and then.
         order = lags or max(1, int(terms[excess > 2 * log(size)].max(initial=0)) // size)
-        if 4 * order <= 3 * reach or reach == most:
+        if 8 * order <= 7 * reach or reach == most:
             break
         reach = min(most, 2 * reach)
     moments = series.moments(order)
@@ -145,15 +146,16 @@ def _predict(moments: Moments, bars: Floats) -> tuple[_Selection, list[set[int]]
 def _select(moments: Moments, targets: Indices, bars: Floats, tails: bool) -> _Selection:
     """Forward selection for each target, against its row of `bars`, which is overwritten."""
     side, step = len(moments.gram), max(1, _BATCH // len(moments.gram))
-    starts = range(0, len(targets), step)
-    batches = [
-        np.array([*_steps(moments, targets[s : s + step], bars[s : s + step], tails)])
-        for s in progress.track(starts, "Screening pasts")
+    entries = [
+        (start + rows, place, entry)
+        for start in progress.track(range(0, len(targets), step), "Screening pasts")
+        for place, (rows, entry) in enumerate(
+            _steps(moments, targets[start : start + step], bars[start : start + step], tails)
+        )
     ]
-    table = np.zeros((3, len(targets), max(map(len, batches), default=0)))
-    for start, steps in zip(starts, batches, strict=True):
-        if len(steps):
-            table[:, start : start + step, : len(steps)] = steps.transpose(1, 2, 0)
+    table = np.zeros((3, len(targets), max((place + 1 for _, place, _ in entries), default=0)))
+    for rows, place, entry in entries:
+        table[:, rows, place] = entry
     terms, gains, excess = table
     entered = excess > 0
     return _Selection(np.where(entered, terms, side).astype(np.intp), gains * entered, excess)
@@ -161,12 +163,12 @@ def _select(moments: Moments, targets: Indices, bars: Floats, tails: bool) -> _S
 
 def _steps(
     moments: Moments, targets: Indices, bars: Floats, tails: bool
-) -> Iterator[tuple[Indices, Floats, Floats]]:
-    """One pivoted Cholesky factorization for each target, all in step. Yields the best term of
-    each, its gain, and its excess over the bar, which is positive if it enters."""
+) -> Iterator[tuple[Indices, tuple[Indices, Floats, Floats]]]:
+    """One pivoted Cholesky factorization for each target, all in step. Yields the rows that are
+    left, with the best term of each, its gain, and its excess, which is positive if it enters."""
     gram, size = moments.gram, len(moments.nodes)
     side, floor = len(gram), PREDICTABLE * gram.diagonal().max()
-    rows = np.arange(len(targets))
+    live = rows = np.arange(len(targets))
     offsets = rows * side
     aims, flat_bars = offsets + targets, bars.reshape(-1)
     variance, covariance = gram.diagonal()[None].repeat(len(rows), axis=0), gram[targets]
@@ -183,9 +185,9 @@ def _steps(
         gain = scores.take(at)
         excess = gain - flat_bars[at]
         enters = excess > 0
-        if not np.count_nonzero(enters):
+        if not (count := np.count_nonzero(enters)):
             return
-        yield best, gain, excess
+        yield live, (best, gain, excess)
         column = gram.take(best, axis=0)
         column -= (basis[rows, None, :step, best] @ basis[:, :step])[:, 0]
         column *= (enters / np.sqrt(variance.take(at)))[:, None]
@@ -199,3 +201,8 @@ def _steps(
             at = (beside[:, best] + offsets)[:, enters]
             at = at[flat_bars[at] < np.inf]
             flat_bars[at] = np.minimum(flat_bars[at], _NEAR_BAR)
+        if 2 * count <= len(rows) and (len(rows) - count) * side > _IDLE:
+            state = live, basis, variance, covariance, bars
+            live, basis, variance, covariance, bars = (array[enters] for array in state)
+            rows, offsets = rows[:count], offsets[:count]
+            aims, flat_bars = offsets + targets[live], bars.reshape(-1)
