@@ -108,7 +108,7 @@ def _sheet(
 ) -> Figure:
     """Panels side by side, at exactly the drawing's size, above their legend."""
     (width, height), margin = drawing.size, drawing.margin
-    share = max(width + margin + 0.2, 3.8 if len(graphs) == 1 else 3.2)
+    share = max(width + margin + 0.2, 4.0 if len(graphs) == 1 else 3.2)
     columns = max(2, int(len(graphs) * share / _KEY_WIDTH))
     bottom = margin + 0.2 + 0.2 * -(-len(keys) // columns)
     size = len(graphs) * share, bottom + height + (0.4 if any(graphs) else 0.1)
