@@ -9,8 +9,7 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.endings import FAILED
 from mdexact.cli.render import print_json, print_text
-from mdexact.errors import InputError
-from mdexact.output import replacing
+from mdexact.output import replacing, require_distinct
 
 
 def grade(
@@ -29,11 +28,8 @@ def grade(
     from mdexact.testing.report import require_model_path
     from mdexact.testing.stored import CASES_FILE
 
-    taken = set(map(_real, (answers, folder, os.path.join(folder, CASES_FILE))))
     for path in filter(None, (junit, out)):
-        if _real(path) in taken:
-            raise InputError(f"This command already uses {path}. Give the output another name.")
-        taken.add(_real(path))
+        require_distinct(path, answers, folder, os.path.join(folder, CASES_FILE))
     if out is not None:
         require_model_path(out)
     report = mx.testing.grade(folder, answers)
@@ -48,7 +44,3 @@ def grade(
         print_text(str(report))
     if not report.passed:
         raise typer.Exit(FAILED)
-
-
-def _real(path: str) -> str:
-    return os.path.realpath(os.path.expanduser(path))

@@ -78,7 +78,7 @@ def judge_rate(name: str, answers: Answers, alpha: float) -> Outcome:
     share, limit = fmean(shares), too_large_a_share(len(shares), allowed)
     detail = (
         f"On {len(shares)} data sets, {share:.1%} of pairs have a {'false' if false else 'missed'} "
-        f"link. With {100 * allowed:g}% allowed, the check fails from {limit:.1%}."
+        f"link. With {100 * allowed:g}% allowed, the check fails from {100 * limit:.3g}%."
     )
     return Outcome(name, RATES[name] if share >= limit else None, detail, rate=share)
 

@@ -157,8 +157,8 @@ _KNOWN: dict[str, tuple[Callable[[Wrong], bool], str]] = {
     "no-own-past": (_no_own_past, "The target's own past looks left out of the regressions."),
     "prose-reading": (
         _prose_reading,
-        "A pair looks linked as soon as some set links it, as in the prose of Section IV, or sets "
-        "go untried. A link needs every set to link it.",
+        "A link needs every set to link it. Either one set is taken as enough, as in the prose of "
+        "Section IV, or the sets that separate go untried.",
     ),
     "complete": (_complete, "The graph is complete: every pair is linked."),
     "kinds": (_kinds, "The skeleton is right, but a kind of link or a direction is wrong."),

@@ -95,7 +95,7 @@ def random_networks(takes: str, seed: int, count: int) -> Iterator[LDIM]:
         shape = {"max_order": 1, "iir": False, "coloured_noise": False, "density": 0.3}
         draws = Draws(count, seed, "ldims", min_nodes=3, max_nodes=4, **shape)
     else:
-        draws = Draws(count, seed, "mixed", min_nodes=3, max_nodes=6)
+        draws = Draws(count, seed, "mixed", min_nodes=3, max_nodes=5)
     return (_shuffled(document, f"{seed} {k}") for k, document in enumerate(draws))
 
 

@@ -115,19 +115,12 @@ class Check:
             raise AssertionError(text) from outcome.error
 
 
-def checks(
-    function: Implementation,
-    takes: str = "model",
-    alpha: float = 0.01,
-    *,
-    search: str | None = None,
-    skeleton_only: bool = False,
-    seed: int | None = 0,
-    distribution: str = "gaussian",
-) -> Iterator[Check]:
-    """The checks of `check_implementation`. None calls `function` until it is run."""
-    options = Options.of(takes, alpha, search, skeleton_only, seed, distribution)
-    return _Run(function, options).checks()
+def checks(function: Implementation, *arguments: Any, **options: Any) -> Iterator[Check]:
+    """The checks of `check_implementation`, given its arguments but `shrink` and `out`.
+
+    None of them calls `function` until it is run.
+    """
+    return _Run(function, Options.of(*arguments, **options)).checks()
 
 
 def check_implementation(

@@ -14,6 +14,8 @@ POWER = 0.999
 """With half the samples, F-tests find every link at all of `LAGS` with at least this chance."""
 SAMPLES = (1000, 1500, 2000, 3000, 5000, 7500, 10_000, 15_000, 20_000, 30_000, 50_000)
 """The sizes to choose from."""
+MEMORIES = 250
+"""A data set lasts at least so many times as long as its slowest mode takes to decay."""
 _EXACT_FIT = 1e-10
 """A margin at finite lags that is too small to move a p-value at any of those sizes."""
 
@@ -36,5 +38,6 @@ def samples_for(net: LDIM, result: Reconstruction, alpha: float, least_margin: f
     links = Power(*map(np.concatenate, zip(*(power.take(needed) for power in powers), strict=True)))
     if links.margin.min(initial=1) < least_margin:
         return None
-    enough = (n for n in SAMPLES if links.together(n // 2, alpha / TESTS_OF_A_PAIR) >= POWER)
+    long = (n for n in SAMPLES if n >= MEMORIES * tests.system.memory)
+    enough = (n for n in long if links.together(n // 2, alpha / TESTS_OF_A_PAIR) >= POWER)
     return next(enough, None)

@@ -98,7 +98,7 @@ def test_no_output_replaces_an_input(run, answers):
     path = answers()
     before = path.read_text()
     for option in "--junit", "--out":
-        assert "already uses" in run("grade", STORED, path, option, path).stderr
+        assert "input itself" in run("grade", STORED, path, option, path).stderr
     assert path.read_text() == before
 
 

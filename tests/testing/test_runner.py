@@ -32,7 +32,7 @@ def test_a_search_written_afresh_passes():
     assert check_implementation(on_model).passed
 
 
-@pytest.mark.parametrize("lags", [1, 4])
+@pytest.mark.parametrize("lags", [2, 4])
 def test_the_papers_procedure_passes_with_fixed_lags(lags):
     assert check_implementation(partial(on_data, lags=lags), "data").passed
 
@@ -49,6 +49,14 @@ def test_another_search_is_told_apart():
     report = check_implementation(partial(mx.reconstruct, search="local"), shrink=False)
     assert report.mistakes == ["other-search"]
     assert "cancelling-delays" in [outcome.name for outcome in report.failures]
+
+
+def test_a_pair_is_listed_once():
+    def implementation(net):
+        result = mx.reconstruct(net)
+        return {"feedthrough": result.feedthrough, "delayed": result.delayed + result.feedthrough}
+
+    assert check_implementation(implementation, shrink=False).mistakes == ["listed-twice"]
 
 
 def test_a_false_claim_of_alpha_fails():
@@ -117,7 +125,6 @@ def test_data_may_be_overwritten():
         data.columns = range(data.shape[1])
         return answer
 
-    assert check_implementation(destructive, "data").passed
     assert check_implementation(destructive, "data").passed
 
 

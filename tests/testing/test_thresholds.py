@@ -1,9 +1,11 @@
-from math import ceil, comb
+from itertools import combinations
+from math import ceil
 
 import numpy as np
 import pytest
 from scipy.stats import binom
 
+from mdexact.testing.graphs import Link
 from mdexact.testing.judging import judge_case, judge_rate
 from mdexact.testing.suite import Options, build_suite
 from mdexact.testing.thresholds import MISS, Tolerance, too_large_a_share
@@ -30,12 +32,10 @@ def test_the_bound_on_shares_holds_for_errors_that_come_in_clumps(size):
 def test_the_worst_sound_implementation_passes_and_a_worse_one_fails():
     """Its errors strike all the pairs of a data set at once."""
     suite, rng = build_suite(Options.of("data", skeleton_only=True)), np.random.default_rng(0)
-    complete = {}
-    for case in suite.cases:
-        link, nodes = next(iter(suite.cases[1].expected)), sorted(case.net.nodes)
-        pairs = {link._replace(source=a, target=b) for a in nodes for b in nodes if a < b}
-        assert len(pairs) == comb(len(nodes), 2)
-        complete[case] = frozenset(pairs)
+    complete = {
+        case: frozenset(Link.of("skeleton", *pair) for pair in combinations(case.net.nodes, 2))
+        for case in suite.cases
+    }
 
     def passes(false, missed):
         answers = {
