@@ -7,8 +7,10 @@ import typer
 from mdexact import __version__
 from mdexact.cli import (
     calibrate,
+    cases,
     examples,
     factor,
+    grade,
     infer,
     recheck,
     reconstruct,
@@ -61,5 +63,7 @@ app.command()(infer.infer)
 app.command()(calibrate.calibrate)
 app.command()(roc.roc)
 app.command()(sweep.sweep)
+app.command()(cases.cases)
+app.command()(grade.grade)
 app.command()(recheck.recheck)
 app.command()(examples.examples)
