@@ -16,6 +16,8 @@ from mdexact.model.nodesets import bits, mask_of
 
 _SMALL_POOL = 4
 """Neighbours are thinned by sets of one size at a time, until few sizes are left."""
+_FEW_TESTS = 30
+"""Above this, it saves time to try single presents first. No verdict depends on it."""
 _TOGETHER = 2
 """So many of the nodes that widen a pool may be in one set. The others come one at a time."""
 
@@ -57,7 +59,8 @@ class LocalSearch:
 
         near = _neighbours(feedthrough)
         pools = [(i, j, (), near[j] - {i}) for i, j in _pairs(predicted)]
-        yield [self._plan(Part.PAST, delayed, pools, 1, 1)]
+        if len(pools) > _FEW_TESTS:
+            yield [self._plan(Part.PAST, delayed, pools, 1, 1)]
 
         pools = []
         for i, j in _pairs(_sets(delayed.verdict == Findings.LINK)):

@@ -18,7 +18,7 @@ from mdexact.oracle.verdict import Evidence
 from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
 from mdexact.sampled.screening import Screening
 
-SCREENED_SETS = 10_000_000
+SCREENED_SETS = 5_000_000
 """Sets in one round of a search. Each has a regression of its own."""
 _JOINT_LAGS, _JOINT_SHARE = 3, 0.3
 """Test 2 spends this share of its level on the first lags together, and the rest on single lags."""
@@ -60,17 +60,17 @@ class ScreenedSource:
         for start in progress.track(range(0, len(table), _ROWS), "Testing sets"):
             part = slice(start, start + _ROWS)
             margin[part], p_value[part] = self._answers(batches[0].part, table[part])
-        tests = table[:, 0], table[:, 1]
-        fresh = findings.verdict[tests] == Findings.UNTESTED
-        findings.margin[tests] += fresh
-        np.minimum.at(findings.margin, tests, margin)
-        np.minimum.at(findings.strength, tests, -p_value)
-        (rows,) = np.nonzero(findings.strength[tests] == -p_value)
-        tests = table[rows, 0], table[rows, 1]
-        findings.verdict[tests] = p_value[rows] <= self.level
-        findings.pasts[tests] = (1 << size) - 1
-        findings.presents[tests] = self._bits[table[rows, 2:]].sum(axis=1)
-        findings.evidence[tests] = self._evidence
+        tests = table[:, 0] * size + table[:, 1]
+        least, strength = findings.margin.reshape(-1), findings.strength.reshape(-1)
+        least[tests[findings.verdict.take(tests) == Findings.UNTESTED]] = 1
+        np.minimum.at(least, tests, margin)
+        np.minimum.at(strength, tests, -p_value)
+        (rows,) = (strength[tests] == -p_value).nonzero()
+        tests = tests[rows]
+        findings.verdict.put(tests, p_value[rows] <= self.level)
+        findings.pasts.reshape(-1)[tests] = (1 << size) - 1
+        findings.presents.put(tests, self._bits.take(table[rows, 2:]).sum(axis=1))
+        findings.evidence.reshape(-1)[tests] = self._evidence
 
     def _answers(self, part: Part, table: Indices) -> tuple[Floats, Floats]:
         """The margin and p-value for each row of a source, a target and some presents."""
@@ -144,7 +144,7 @@ def _listed(batches: Sequence[Questions]) -> Indices:
     """One row for each set: its source, its target, and its presents, padded with the size."""
     width = max(asked.fixed.shape[1] + asked.pool.shape[1] for asked in batches)
     counts = [len(asked.source) << asked.pool.shape[1] for asked in batches]
-    table, start = np.full((sum(counts), 2 + width), batches[0].size, np.int32), 0
+    table, start = np.full((sum(counts), 2 + width), batches[0].size, np.intp), 0
     for asked, count in zip(batches, counts, strict=True):
         fixed, pool = asked.fixed.shape[1], asked.pool.shape[1]
         rows = table[start : start + count].reshape(1 << pool, len(asked.source), 2 + width)

@@ -31,7 +31,7 @@ _PRIOR_LINKS = 3.0
 ROWS_FOR_A_TERM = 6
 MOST_SELECTED = 400
 """A node keeps at most so many terms, and at most one for every ROWS_FOR_A_TERM rows."""
-_BATCH, _IDLE = 2**14, 2**10
+_BATCH, _IDLE = 2**14, 2**11
 """Predictions times terms in one batch, and in its finished rows before they are taken out."""
 
 

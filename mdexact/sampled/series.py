@@ -167,7 +167,7 @@ class Series(Named):
 
 def _by_column(operation: np.ufunc, x: Floats) -> Floats:
     """A reduction down the columns, which NumPy does far faster on wide rows."""
-    fold = 64 if len(x) > 4096 else 1
+    fold = min(len(x), 16 if len(x) < 4096 else 64)
     whole = len(x) - len(x) % fold
     folded = operation.reduce(x[:whole].reshape(-1, fold * x.shape[1])).reshape(fold, -1)
     return np.asarray(operation.reduce(np.concatenate([folded, x[whole:]])))
