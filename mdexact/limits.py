@@ -22,6 +22,12 @@ SEARCH_SETS = 400_000_000
 """Conditioning sets that one search may try."""
 SEARCH_WORK = 2e11
 """Riccati equations times the cube of their states, in one search."""
+SMALL_MARGINS = 2_000_000
+"""Questions of one test that doubles leave open. Each takes its own proof in ball arithmetic."""
+SEARCH_NODES = 8000
+"""Nodes of a model that is reconstructed."""
+PAIR_BYTES = 120
+"""Memory that a reconstruction takes for each ordered pair of nodes."""
 
 # Models
 MODEL_BYTES = 50_000_000

@@ -48,6 +48,9 @@ class Balls:
     def __getitem__(self, index: Any) -> "Balls":
         return Balls(self.mid[index], self.rad[index])
 
+    def __setitem__(self, index: Any, other: "Balls") -> None:
+        self.mid[index], self.rad[index] = other.mid, other.rad
+
     def __neg__(self) -> "Balls":
         return Balls(-self.mid, self.rad)
 

@@ -32,7 +32,7 @@ class ArbMatrix:
     def __sub__(self, other: "ArbMatrix") -> "ArbMatrix":
         return ArbMatrix(self.flint - other.flint)
 
-    def __mul__(self, factor: float) -> "ArbMatrix":
+    def __mul__(self, factor: float | arb) -> "ArbMatrix":
         return ArbMatrix(self.flint * factor)
 
     def __matmul__(self, other: "ArbMatrix") -> "ArbMatrix":
@@ -58,6 +58,9 @@ class Precise:
         for position, value in entries.items():
             matrix[position] = to_arb(value)
         return ArbMatrix(matrix)
+
+    def exactly(self, floats: NDArray[np.float64]) -> ArbMatrix:
+        return ArbMatrix(arb_mat(*floats.shape, floats.ravel().tolist()))
 
     def identity(self, size: int) -> ArbMatrix:
         return ArbMatrix(arb_mat(size, size, 1))

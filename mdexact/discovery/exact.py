@@ -1,7 +1,7 @@
 """The exact source: every verdict of a search on a model, with its proof."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from mdexact.discovery.table import CovarianceTable
 from mdexact.model.adjacency import adjacency
 from mdexact.model.admissible import regions
 from mdexact.model.ldim import LDIM
-from mdexact.model.nodesets import indicators, members
+from mdexact.model.nodesets import Masks, bits, indicators, members
 from mdexact.model.realization import StateSpace, wire
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import BY_STRUCTURE, Ladder
@@ -30,6 +30,11 @@ _BATCH_ENTRIES = 2**15
 
 _DENSE_ORDER = 24
 """Up to so many states, whole Riccati equations are quicker than those of neighbourhoods."""
+
+_LONG_ORDER = 64
+"""Above this, an equation gains more from shedding states than from sharing a batch."""
+_UNIT_BITS = 100
+"""A change of units up to this power of two is exact, and leaves no later step near underflow."""
 
 Doubt = tuple[int, int]
 """The pasts and presents of a question whose enclosure in doubles holds zero."""
@@ -53,17 +58,18 @@ class ExactSource:
         Where the walk finds the source's past of no use, that past may be given as well.
         """
         size, relatives = len(self.nodes), adjacency(self.net)
+        sets, no_present, no_past = np.zeros((2, size), bits(size).dtype), [], []
         for target in range(size):
             given = relatives.feedthrough_parents[target] if presents else 0
             pasts = self._everyone if full_past else relatives.parents[target] | 1 << target
             reached = self._graph.reached(target, given | pasts << size)
-            past_helps = reached >> size | given | 1 << target
-            present_helps = reached | given | reached >> size & ~pasts
-            rows = indicators([self._everyone & ~present_helps, self._everyone & ~past_helps], size)
-            (others,), (sources,) = np.nonzero(rows[0]), np.nonzero(rows[1])
-            pairs = np.minimum(others, target), np.maximum(others, target)
-            for findings, tests in (feedthrough, pairs), (delayed, (sources, target)):
-                _settle(findings, tests, (pasts, given), Verdict(True, BY_STRUCTURE, 0.0))
+            sets[:, target] = pasts, given
+            no_present.append(self._everyone & ~(reached | given | reached >> size & ~pasts))
+            no_past.append(self._everyone & ~(reached >> size | given | 1 << target))
+        apart = indicators(no_present, size)
+        _dismiss(feedthrough, np.triu(apart), sets[:, :, None])
+        _dismiss(feedthrough, np.triu(apart.T), sets)
+        _dismiss(delayed, np.ascontiguousarray(indicators(no_past, size).T), sets)
 
     def afford(self, cost: Cost) -> None:
         work = cost.pasts * self._order**3
@@ -84,12 +90,19 @@ class ExactSource:
         covariances.prepare(batches)
         doubts: dict[tuple[Part, int, int], list[Doubt]] = {}
         chunks = [chunk for batch in batches for chunk in batch.chunks()]
+        open_questions = 0
         for asked in progress.track(chunks, "Enclosing margins"):
             margin, slack = margins(covariances, asked)
             proved = margin > _resolution(asked.part, slack)[:, None]
             findings.record(asked, np.where(proved, margin, np.inf), margin, _ENCLOSED)
             if not proved.all():
                 rows, columns = np.nonzero(~proved)
+                if (open_questions := open_questions + len(rows)) > limits.SMALL_MARGINS:
+                    raise too_large(
+                        f"prove {count_text(open_questions)} or more margins one by one, since "
+                        "very weak links or very unequal variances put them beyond doubles",
+                        limits.SMALL_MARGINS,
+                    )
                 found = asked.source[rows], asked.target[rows], asked.pasts[rows]
                 for source, target, pasts, presents in zip(
                     *(array.tolist() for array in (*found, asked.presents(rows, columns))),
@@ -119,8 +132,7 @@ class ExactSource:
         for quick in True, False:
             undecided = []
             for pasts, presents in sorted(doubts):  # so that like equations follow each other
-                fewer = _prediction(target, pasts & ~past, presents)
-                more = _prediction(target, pasts, presents | present)
+                fewer, more = predictions(part, source, target, pasts, presents)
                 verdict = self._ladder.by_numbers(fewer, more, skip_doubles=True, quick=quick)
                 if quick and not verdict.decided:
                     undecided.append((pasts, presents))
@@ -136,15 +148,25 @@ class ExactSource:
 
     @cached_property
     def _table(self) -> CovarianceTable:
+        if self._wiring.states > max(_LONG_ORDER, 2 * len(self.nodes)):
+            return CovarianceTable(len(self.nodes), self._solve_alone, 1)
         return CovarianceTable(len(self.nodes), self._solve, _BATCH_ENTRIES // self._order**2)
 
     @cached_property
-    def _system(self) -> StateSpace[Balls]:
-        return balanced(self._wiring)[0]
+    def _balanced(self) -> tuple[StateSpace[Balls], NDArray[np.intp]]:
+        return balanced(self._wiring)
 
     def _solve(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        innovations = enclose_innovations(self._system, observed)
+        innovations = enclose_innovations(self._balanced[0], observed)
         return innovations.V, innovations.slack
+
+    def _solve_alone(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        """One equation, without the states that its pasts determine, in the units of the rest."""
+        system, exponents = balanced(wire(self.net, known=set(np.flatnonzero(observed).tolist())))
+        innovations = enclose_innovations(system, observed)
+        units = exponents - self._balanced[1]
+        V = np.ldexp(innovations.V, units[:, None] + units)
+        return V, np.where(np.abs(units).max() <= _UNIT_BITS, innovations.slack, np.inf)
 
 
 class _Stars(FullPastCovariances):
@@ -161,9 +183,31 @@ def _resolution(part: Part, slack: Floats) -> Floats:
     return (3 * slack) ** 2 if part is Part.PRESENT else 2 * slack + 4 * ROUNDING
 
 
-def _prediction(target: int, pasts: int, presents: int) -> Prediction:
-    signals = frozenset(Signal(node, 1) for node in members(pasts))
-    return Prediction(Signal(target), signals, frozenset(members(presents)))
+def predictions(
+    part: Part, source: int, target: int, pasts: int, presents: int
+) -> tuple[Prediction, Prediction]:
+    """The two sides of a question: without the source, and with it."""
+    signals, given = _past_signals(pasts), frozenset(members(presents))
+    fewer = signals if part is Part.PRESENT else signals - {Signal(source, 1)}
+    more = given if part is Part.PAST else given | {source}
+    return Prediction(Signal(target), fewer, given), Prediction(Signal(target), signals, more)
+
+
+@lru_cache(maxsize=4)
+def _past_signals(pasts: int) -> frozenset[Signal]:
+    return frozenset(Signal(node, 1) for node in members(pasts))
+
+
+def _dismiss(findings: Findings, tests: NDArray[np.bool_], sets: Masks) -> None:
+    """Mark tests as separated by structure. The pasts and presents in `sets` are broadcast."""
+    for field, value in (
+        (findings.verdict, Findings.NO_LINK),
+        (findings.evidence, np.array(BY_STRUCTURE, object)),
+        (findings.strength, 0.0),
+        (findings.pasts, sets[0]),
+        (findings.presents, sets[1]),
+    ):
+        np.copyto(field, value, where=tests)
 
 
 def _settle(findings: Findings, tests: tuple, sets: Doubt, zero: Verdict) -> None:

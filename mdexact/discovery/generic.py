@@ -6,12 +6,10 @@ import numpy as np
 
 from mdexact.algebra.parametric import values_needed
 from mdexact.algebra.scalars import to_text
-from mdexact.discovery.exact import ExactSource
-from mdexact.discovery.seam import Cost, Findings, Part, Questions
+from mdexact.discovery.exact import ExactSource, predictions
+from mdexact.discovery.seam import Cost, Findings, Questions
 from mdexact.model.admissible import regions
 from mdexact.model.ldim import LDIM
-from mdexact.model.nodesets import members
-from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.generic import GenericOracle
 from mdexact.oracle.structure import time_graph
 
@@ -81,16 +79,3 @@ class GenericSource(StructureSource):
     def _refusal(self) -> Exception:
         cause = "No one graph is proved for almost all admissible values."
         return values_needed(self.net.free_parameters, cause)
-
-
-def predictions(
-    part: Part, source: int, target: int, pasts: int, presents: int
-) -> tuple[Prediction, Prediction]:
-    """The two sides of a question: without the source, and with it."""
-
-    def prediction(pasts: int, presents: int) -> Prediction:
-        signals = frozenset(Signal(node, 1) for node in members(pasts))
-        return Prediction(Signal(target), signals, frozenset(members(presents)))
-
-    past, present = (part is not Part.PRESENT) << source, (part is not Part.PAST) << source
-    return prediction(pasts & ~past, presents), prediction(pasts, presents | present)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+from mdexact import limits
 from mdexact.discovery import searches
 from mdexact.discovery.assembly import assemble
 from mdexact.discovery.exact import ExactSource
@@ -13,7 +14,7 @@ from mdexact.discovery.grid import GridSource
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.methods import METHODS, SEARCHING
 from mdexact.discovery.result import Reconstruction
-from mdexact.errors import InputError, unknown
+from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.spectral.spectrum import Spectrum, subject
@@ -43,6 +44,7 @@ def reconstruct(
     if max_set is not None and (not isinstance(max_set, Integral) or max_set < 0):
         raise InputError(f"max_set must be a whole number, 0 or more, not {max_set!r}.")
     net = subject(net, engine)
+    _require_room(len(net.nodes))
     model = net.model if isinstance(net, Spectrum) else net
     knowledge = read_knowledge(net.nodes, forbidden, required, order)
     source = _source(net)
@@ -69,6 +71,16 @@ def reconstruct(
 def _require_known(kind: str, name: object, known: Collection[str]) -> None:
     if not isinstance(name, str) or name not in known:
         raise InputError(unknown(kind, name, known))
+
+
+def _require_room(size: int) -> None:
+    if size > limits.SEARCH_NODES:
+        raise LimitError(
+            f"A reconstruction of {size:,} nodes would take about "
+            f"{limits.PAIR_BYTES * size**2 / 1e9:,.0f} GB, and the limit is "
+            f"{limits.SEARCH_NODES:,} nodes. Reconstruct a part, or ask about single pairs with "
+            "separated and strictly_causal."
+        )
 
 
 def _source(net: LDIM | Spectrum) -> GridSource | ExactSource:

@@ -35,7 +35,7 @@ from mdexact.algebra.work import allowing
 from mdexact.discovery import crossings
 from mdexact.discovery.changes import Change, Stretch, Sweep, Test
 from mdexact.discovery.crossings import Question
-from mdexact.discovery.generic import predictions
+from mdexact.discovery.exact import predictions
 from mdexact.discovery.line import Line
 from mdexact.discovery.seam import Part
 from mdexact.errors import InputError, LimitError, ModelError

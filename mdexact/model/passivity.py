@@ -102,6 +102,8 @@ def _small_gain(
         open_arcs = ~(image * (1 + _SLACK) < v[rows]).all(axis=0)
         if not open_arcs.any():
             return True
+        if (image >= v[rows]).all(axis=0).any():  # The gains have a spectral radius of 1 or more.
+            return False
         v[rows] = 1 + image
         gains, v = gains[:, open_arcs], v[:, open_arcs]
     return False
@@ -124,6 +126,10 @@ def _positive_real(
     # By Gershgorin, diag(spread) bounds the Hermitian part of any error within the discs.
     real = np.eye(n) * (2 - spread[:, None, :]) - (H.real + H.real.mT)
     imaginary = H.imag - H.imag.mT
+    try:  # A failure is found far sooner here than by the proof, which finds every arc that fails.
+        np.linalg.cholesky(real + 1j * imaginary)
+    except np.linalg.LinAlgError:
+        return False
     return bool(DOUBLES.exceeds(np.block([[real, imaginary], [-imaginary, real]]), 0.0).all())
 
 

@@ -94,6 +94,13 @@ class Reducer:
         return self._net.to_dict()
 
 
+def filter_part(net: LDIM, prediction: Prediction) -> tuple[LDIM, Prediction, int]:
+    """The part of a network that bears on a filter, the prediction within it, and its nodes."""
+    part = Reducer(net).for_filter(prediction) if len(net.nodes) > FEW_NODES else None
+    smaller, nodes = part or (net, (1 << len(net.nodes)) - 1)
+    return smaller, restricted(prediction, nodes), nodes
+
+
 def restricted(prediction: Prediction, nodes: int) -> Prediction:
     """The prediction in the network on `nodes`, which hold its target and its presents."""
     index = {node: position for position, node in enumerate(members(nodes))}

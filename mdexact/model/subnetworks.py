@@ -30,7 +30,8 @@ Witness = tuple[Nodes, str]
 _FEW_NODES = 4
 """Up to here, trying every branch costs no more than a certificate."""
 _MANY_NODES = 12
-_FINE_ARCS = 1024
+_DENSE_DEGREE = 12
+_FINE_ARCS, _FINE_LINKS = 1024, 1000
 
 
 def ill_posed_subnetwork(links: Links, unstable: Set[Key], budget: Budget) -> Witness | None:
@@ -45,15 +46,23 @@ def ill_posed_subnetwork(links: Links, unstable: Set[Key], budget: Budget) -> Wi
         nodes = nodes_of(group)
         if ends := nodes_of(unstable & group.keys()):
             witness = _search_inverses(group, sorted(nodes, key=ends.__contains__), budget)
-        elif len(nodes) > _MANY_NODES and any(
-            passivity.certifies(group, arcs) for arcs in (128, _FINE_ARCS)
-        ):
-            continue
-        else:
+        elif len(nodes) <= _MANY_NODES:
             witness = _search_pivots(group, budget)
+        else:
+            witness = _search_large(group, len(nodes), budget)
         if witness:
             return witness
     return None
+
+
+def _search_large(component: Links, size: int, budget: Budget) -> Witness | None:
+    """Where nodes are many and densely linked, a search that does not end soon does not end."""
+    dense = len(component) > _DENSE_DEGREE * size
+    if passivity.certifies(component):
+        return None
+    if not (dense and len(component) > _FINE_LINKS) and passivity.certifies(component, _FINE_ARCS):
+        return None
+    return _search_pivots(component, Budget(budget.left / 10) if dense else budget)
 
 
 def _search_pivots(component: Links, budget: Budget) -> Witness | None:

@@ -9,7 +9,7 @@ from mdexact.algebra.rational import ZERO, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
-from mdexact.model.reduction import FEW_NODES, Reducer, restricted
+from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal
 from mdexact.spectral.branches import Cases, ParametricPencil, solved_in_cases
 from mdexact.spectral.normal import Pencil, Solution
@@ -41,9 +41,8 @@ def _parametric_pencil(net: LDIM, outputs: tuple[Signal, ...], observed: tuple[i
 
 def solved_filter(net: LDIM, prediction: Prediction, max_degree: int | None) -> ExactFilter:
     """The filter of a prediction that is not perfect, from the part of `net` that bears on it."""
-    part = Reducer(net).for_filter(prediction) if len(net.nodes) > FEW_NODES else None
-    smaller, nodes = part or (net, (1 << len(net.nodes)) - 1)
-    problem = Problem(smaller, restricted(prediction, nodes))
+    smaller, within, nodes = filter_part(net, prediction)
+    problem = Problem(smaller, within)
     found, kept = problem.exact_filter(problem.solve(max_degree)), list(members(nodes))
     unused = dict.fromkeys(sorted(prediction.presents | {s.node for s in prediction.pasts}), ZERO)
     components = unused | {kept[k]: component for k, component in found.components.items()}

@@ -12,18 +12,26 @@ link keeps an uncertain state even when its input is known, so it stays with its
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact import progress
 from mdexact.algebra.balls import DOUBLES, Balls, Floats
-from mdexact.model.adjacency import adjacency
+from mdexact.model.adjacency import adjacency, closure, union
 from mdexact.model.ldim import LDIM
-from mdexact.model.nodesets import Masks, members
+from mdexact.model.nodesets import Masks, mask_of, members
 from mdexact.model.realization import Wiring, stack, wire
 from mdexact.spectral.innovations import balanced, enclose_blocks, enclose_innovations
 
 Indices = NDArray[np.intp]
+
+_BAND = 32
+_NARROW = 16
+"""A wider star is shared by the questions that need it, and not copied for each."""
+_STACK_ENTRIES = 2**18
+"""Matrix entries in one stack of Riccati equations."""
 
 
 class FullPastCovariances:
@@ -37,10 +45,16 @@ class FullPastCovariances:
         alone = [self._wire([node], hidden=False) for node in range(size)]
         with np.errstate(all="ignore"):
             for nodes, R in _residual_covariances(alone, hidden=False):
-                self._own.mid[nodes], self._own.rad[nodes] = R.mid[:, 0, 0], R.rad[:, 0, 0]
-            loop = wire(net, known=range(size)).loop
-            self._T = DOUBLES.inverse(DOUBLES.matrix((size, size), loop))
-            self._V = (self._T * self._own) @ self._T.mT
+                self._own[nodes] = R[:, 0, 0]
+            loop = DOUBLES.matrix((size, size), wire(net, known=range(size)).loop)
+            self._T, self._V = (DOUBLES.matrix((size, size), {}) for _ in range(2))
+            bands = _bands(net)
+            for rows, ancestors in progress.track(bands, "Closing feedthroughs"):
+                T = DOUBLES.inverse(loop[np.ix_(ancestors, ancestors)])
+                self._T[np.ix_(rows, ancestors)] = T[np.searchsorted(ancestors, rows)]
+            for rows, ancestors in bands:
+                T = self._T[:, ancestors]
+                self._V[rows] = (T[rows] * self._own[ancestors]) @ T.mT
 
     def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
         """For each row, V(pasts) on the nodes `among`, and its slack."""
@@ -51,17 +65,18 @@ class FullPastCovariances:
         withheld = np.array([mask.bit_length() - 1 for mask in missing])
         V = self._V[among[:, :, None], among[:, None, :]]
         with np.errstate(all="ignore"):
-            by_width = defaultdict(list)
+            groups = defaultdict(list)
             for row in np.flatnonzero(withheld >= 0):
-                by_width[len(self._changes[withheld[row]][0])].append(row)
-            for rows in by_width.values():
-                stars, changes = zip(*(self._changes[node] for node in withheld[rows]), strict=True)
+                width = len(self._changes[withheld[row]][0])
+                groups[width, withheld[row] if width > _NARROW else None].append(row)
+            for (_, hub), rows in groups.items():
+                centres = withheld[rows] if hub is None else [hub]
+                stars, changes = zip(*(self._changes[node] for node in centres), strict=True)
                 change = Balls(
                     np.array([c.mid for c in changes]), np.array([c.rad for c in changes])
                 )
                 T = self._T[among[rows][:, :, None], np.array(stars)[:, None, :]]
-                changed = V[rows] + T @ change @ T.mT
-                V.mid[rows], V.rad[rows] = changed.mid, changed.rad
+                V[rows] = V[rows] + T @ change @ T.mT
             innovations = enclose_blocks(V)
         return innovations.V, innovations.slack
 
@@ -90,6 +105,20 @@ class FullPastCovariances:
         return wire(self._net, star, links=sorted(links), loose=sorted(loose))
 
 
+def _bands(net: LDIM) -> list[tuple[Indices, Indices]]:
+    """Bands of rows of T, each with its ancestors by feedthrough, outside which it is zero.
+
+    On such a set T is the inverse of that block of I - H(∞). One band takes all if that is cheaper.
+    """
+    everyone, parents = np.arange(len(net.nodes)), adjacency(net).feedthrough_parents
+    bands = [
+        (rows, np.fromiter(members(closure(mask_of(rows), partial(union, parents))), np.intp))
+        for rows in np.array_split(everyone, len(everyone) // _BAND + 1)
+    ]
+    cheaper = sum(len(ancestors) ** 3 for _, ancestors in bands) < len(everyone) ** 3
+    return bands if cheaper else [(everyone, everyone)]
+
+
 def _residual_covariances(
     wirings: Sequence[Wiring], hidden: bool
 ) -> Iterator[tuple[list[int], Balls]]:
@@ -97,7 +126,13 @@ def _residual_covariances(
     by_size = defaultdict(list)
     for index, wiring in enumerate(wirings):
         by_size[(max(wiring.states, len(wiring.outputs), 4) - 1).bit_length()].append(index)
-    for chosen in by_size.values():
+    stacks = [
+        alike[start : start + step]
+        for power, alike in by_size.items()
+        for step in [max(1, _STACK_ENTRIES >> 2 * power)]
+        for start in range(0, len(alike), step)
+    ]
+    for chosen in progress.track(stacks, "Factoring neighbourhoods"):
         stacked = stack([wirings[index] for index in chosen])
         system, exponents = balanced(stacked)
         observed = np.ones(exponents.shape, bool)

@@ -1,7 +1,7 @@
 """The best predictor from one set of pasts, with an enclosure of its errors at any precision."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,10 @@ from mdexact.model.nodesets import members
 from mdexact.model.realization import StateSpace, Wiring, wire
 from mdexact.model.signals import Prediction, Signal
 from mdexact.spectral.innovations import balanced, enclose_innovations, guess_predictors
-from mdexact.spectral.riccati import Guess, solve_riccati
+from mdexact.spectral.riccati import Guess, refine, solve_riccati
 from mdexact.spectral.sandwich import sandwich
+
+_WARM_STATES = 10
 
 
 def wire_prediction(net: LDIM, prediction: Prediction, errors_only: bool = False) -> Wiring:
@@ -120,11 +122,24 @@ class PrecisePredictor(Predictor):
             self.system, self.exponents = balanced(wiring, self.arithmetic)
             picking = self._picking(self.observed)
             observed = picking.mT @ picking
-            self.guess = solve_riccati(self.system, observed, self.arithmetic)
-            self.bounds = sandwich(self.system, observed, self.guess, self.arithmetic)
+            for self.guess in self._guesses(observed):
+                self.bounds = sandwich(self.system, observed, self.guess, self.arithmetic)
+                if self.bounds.proved:
+                    break
             self._V = self.bounds.V.flint.tolist()
             self._factor = arb(1, (self.bounds.spread / self.bounds.floor).upper())
             self.slack = float(self._factor.rad()) if self.bounds.proved else np.inf
+
+    def _guesses(self, observed: Any) -> Iterator[Guess]:
+        """One that starts in doubles, where the equation is large enough; then one from scratch."""
+        if self.system.A.shape[0] >= _WARM_STATES:
+            with np.errstate(all="ignore"):
+                rough = StateSpace(*map(np.asarray, vars(self.system).values()))
+                start = solve_riccati(rough, np.asarray(observed), DOUBLES)
+                refined = refine(self.system, observed, start, self.arithmetic)
+            if refined:
+                yield refined
+        yield solve_riccati(self.system, observed, self.arithmetic)
 
     def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
         return [[self._V[row][column] for column in rows] for row in rows], self._factor

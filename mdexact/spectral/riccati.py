@@ -6,8 +6,15 @@ Nothing here is trusted: these are the guesses that `sandwich` then proves or re
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from mdexact.algebra.balls import DOUBLES
 from mdexact.algebra.lyapunov import solve_lyapunov, still_moving, symmetric
+from mdexact.algebra.precise import Precise
 from mdexact.model.realization import StateSpace
+
+_SPARE_BITS = 20
+"""What a refined guess may fall short of its precision, and the least gain of a step towards it."""
 
 
 @dataclass(frozen=True)
@@ -49,3 +56,33 @@ def solve_riccati(system: StateSpace[Any], observed: Any, arithmetic: Any) -> Gu
     P = symmetric(identity + H, arithmetic)
     K = arithmetic.approximate((A @ P @ C.mT + cross) @ precision(P))
     return Guess(P, K, solve_lyapunov(A - K @ C, identity, arithmetic, tolerance=1e-3))
+
+
+def refine(
+    system: StateSpace[Any], observed: Any, start: Guess, arithmetic: Precise
+) -> Guess | None:
+    """Bring a guess in doubles to full precision by Newton's method. None if that is slow.
+
+    Only the residuals need many bits: each correction solves a Lyapunov equation in doubles.
+    """
+    A, B, C, D, variances = map(arithmetic.approximate, vars(system).values())
+    seen, BS = observed @ C, B @ variances
+    drift, cross = BS @ B.mT, BS @ D.mT @ observed
+    direct = observed @ (D @ variances @ D.mT) @ observed
+    direct += arithmetic.identity(C.shape[0]) - observed
+    F, P = np.asarray(A) - start.K @ np.asarray(C), arithmetic.exactly(start.P)
+    goal, last = arithmetic.norm(P) * arithmetic.resolution * 2**_SPARE_BITS, None
+    while True:
+        AP = A @ P
+        lead = AP @ seen.mT + cross
+        K = arithmetic.approximate(
+            lead @ arithmetic.approximate_inverse(seen @ P @ seen.mT + direct) @ observed
+        )
+        residual = arithmetic.approximate(AP @ A.mT + drift - K @ lead.mT - P)
+        size = arithmetic.norm(residual)
+        if size <= goal:
+            return Guess(P, K, arithmetic.exactly(start.X))
+        if not size.is_finite() or (last is not None and not size * 2**_SPARE_BITS < last):
+            return None
+        step = solve_lyapunov(F, np.asarray(residual * (1 / size)), DOUBLES)
+        P, last = symmetric(P + arithmetic.exactly(step) * size, arithmetic), size

@@ -13,6 +13,8 @@ from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.admissible import require_region
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import members
+from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
 from mdexact.spectral.branches import Cases
 from mdexact.spectral.closedform import ExactFilter, parametric_filter, solved_filter
@@ -42,7 +44,8 @@ class WienerFilter(Drawn):
         """The variance of the estimate's error, as a float."""
         if self.prediction.is_perfect:
             return 0.0
-        return float(self._predictor.error(self.prediction.target, self.prediction.presents))
+        prediction = self._part[1]
+        return float(self._predictor.error(prediction.target, prediction.presents))
 
     def impulse_response(self, taps: int) -> dict[str, list[float]]:
         """The first `taps` weights on each signal. Entry k delays the signal by k more steps."""
@@ -54,14 +57,19 @@ class WienerFilter(Drawn):
                 label: [float((node, delay + lag) == target) for lag in range(taps)]
                 for label, (node, delay) in self._given.items()
             }
-        weights = self._predictor.impulse_responses(target, self.prediction.presents, taps + 1)
-        row = self._predictor.row
-        return {
-            label: (
-                weights[1:, row[signal.later()]] if signal.delay else weights[:-1, row[signal]]
-            ).tolist()
-            for label, signal in self._given.items()
-        }
+        _, prediction, nodes = self._part
+        weights = self._predictor.impulse_responses(
+            prediction.target, prediction.presents, taps + 1
+        )
+        index, row = {node: k for k, node in enumerate(members(nodes))}, self._predictor.row
+
+        def response(node: int, delay: int) -> list[float]:
+            if node not in index:
+                return [0.0] * taps
+            column = weights[:, row[Signal(index[node], max(delay - 1, 0))]]
+            return list((column[1:] if delay else column[:-1]).tolist())
+
+        return {label: response(*signal) for label, signal in self._given.items()}
 
     def __getitem__(self, signal: str) -> "sympy.Expr":
         """The exact expression in `mx.z` that multiplies one of the signals."""
@@ -117,11 +125,16 @@ class WienerFilter(Drawn):
             ) from None
 
     @cached_property
+    def _part(self) -> tuple[LDIM, Prediction, int]:
+        return filter_part(self.net, self.prediction)
+
+    @cached_property
     def _predictor(self) -> Predictor:
-        wiring = wire_prediction(self.net, self.prediction)
+        net, prediction, _ = self._part
+        wiring = wire_prediction(net, prediction)
         tried = precisions(wiring)
         for bits in tried:
-            solved = predictor(wiring, self.prediction.pasts, bits)
+            solved = predictor(wiring, prediction.pasts, bits)
             if solved.slack < _ACCURACY or (bits == tried[-1] and solved.slack < 1):
                 return solved
         raise LimitError(
