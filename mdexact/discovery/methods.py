@@ -24,13 +24,7 @@ def delayed_only(source: Source, search: Search) -> Outcome:
 
 def wiener(source: Source, search: Search) -> Outcome:
     """The pairs that the non-causal Wiener filter joins. They have no direction and no timing."""
-    if hasattr(source, "two_sided"):
-        pairs = source.two_sided()
-    else:
-        from mdexact.sampled.twosided import two_sided
-
-        pairs = two_sided(source)  # type: ignore[arg-type]
-    return {"feedthrough": pairs, "delayed": Findings(len(source.nodes))}
+    return {"feedthrough": source.two_sided(), "delayed": Findings(len(source.nodes))}
 
 
 METHODS: dict[str, Callable[[Source, Search], Outcome]] = {

@@ -1,20 +1,18 @@
 """What a method returns for a model in the limit of infinite data."""
 
-from collections.abc import Collection
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 from mdexact import limits
 from mdexact.discovery import searches
-from mdexact.discovery.assembly import assemble
+from mdexact.discovery.assembly import assemble, check_options, incomplete, require_known
 from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.generic import GenericSource
 from mdexact.discovery.grid import GridSource
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.methods import METHODS, SEARCHING
 from mdexact.discovery.result import Reconstruction
-from mdexact.errors import InputError, LimitError, unknown
+from mdexact.errors import InputError, LimitError
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.spectral.spectrum import Spectrum, subject
@@ -39,10 +37,7 @@ def reconstruct(
     `max_set` caps the nodes that the search varies in one set. `forbidden`, `required` and `order`
     are prior knowledge, which changes the graph but no test.
     """
-    _require_known("method", method, METHODS)
-    _require_known("search", search, searches.NAMES)
-    if max_set is not None and (not isinstance(max_set, Integral) or max_set < 0):
-        raise InputError(f"max_set must be a whole number, 0 or more, not {max_set!r}.")
+    check_options(method, search, max_set)
     net = subject(net, engine)
     _require_room(len(net.nodes))
     model = net.model if isinstance(net, Spectrum) else net
@@ -52,25 +47,16 @@ def reconstruct(
     findings = METHODS[method](source, chosen)
 
     searching = method in SEARCHING
-    complete = not any(test.capped for test in findings.values())
+    capped = incomplete(findings, max_set)
     settings: dict[str, Any] = {"method": method, "search": search if searching else None}
     settings["engine"] = engine
     hold, notes = _guarantee(model) if searching else (False, [])
-    if not complete:
-        notes.append(
-            f"The search is incomplete: it tried sets of at most {max_set} nodes, and a larger "
-            "one may separate a pair that is listed as a link."
-        )
+    notes += capped
     if isinstance(source, GridSource | GenericSource):
         settings |= source.settings
         notes.insert(0, source.note)
-    status = {"complete": complete, "guarantee": hold if complete else False}
+    status = {"complete": not capped, "guarantee": False if capped else hold}
     return assemble(source, findings, settings | status, notes, knowledge, orient, max_set)
-
-
-def _require_known(kind: str, name: object, known: Collection[str]) -> None:
-    if not isinstance(name, str) or name not in known:
-        raise InputError(unknown(kind, name, known))
 
 
 def _require_room(size: int) -> None:
@@ -91,7 +77,7 @@ def _source(net: LDIM | Spectrum) -> GridSource | ExactSource:
 
 def named_search(name: str, size: int, model: LDIM | None) -> searches.PoolSearch:
     """The search with this name, for a model or for a spectrum that has none."""
-    _require_known("search", name, searches.NAMES)
+    require_known("search", name, searches.NAMES)
     if name == "exhaustive":
         return searches.exhaustive(size)
     if name == "full-past":

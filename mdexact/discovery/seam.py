@@ -195,3 +195,6 @@ class Source(Protocol):
 
     def run(self, batches: Sequence[Questions], findings: Findings) -> None:
         """Ask all the questions, and update the weakest set and the verdict of their tests."""
+
+    def two_sided(self) -> Findings:
+        """The pairs that the non-causal Wiener filter joins."""

@@ -1,17 +1,16 @@
 """What a method returns for data."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
-from mdexact.discovery import searches
-from mdexact.discovery.assembly import assemble
+from mdexact.discovery.assembly import assemble, check_options, incomplete
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.methods import METHODS, SEARCHING
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.seam import Cost, Findings, Questions, Source
 from mdexact.discovery.searches import Search
-from mdexact.errors import InputError, unknown
+from mdexact.errors import InputError
 from mdexact.sampled.lags import choose_lags
 from mdexact.sampled.neighbours import LocalSearch, search_on_data
 from mdexact.sampled.screened import ScreenedSource
@@ -43,11 +42,7 @@ def infer(
     calls may share the pass over the data, as a `Series`. `lags` is chosen from the data unless
     given. With `threshold`, the paper's θ, a link needs a margin above it, and `alpha` is unused.
     """
-    for kind, name, known in ("method", method, METHODS), ("search", search, searches.NAMES):
-        if not isinstance(name, str) or name not in known:
-            raise InputError(unknown(kind, name, known))
-    if max_set is not None and (not isinstance(max_set, Integral) or max_set < 0):
-        raise InputError(f"max_set must be a whole number, 0 or more, not {max_set!r}.")
+    check_options(method, search, max_set)
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise InputError(f"alpha must lie between 0 and 1, as 0.01 does, and not be {alpha!r}.")
     if threshold is not None and (not isinstance(threshold, Real) or not 0 <= threshold < 1):
@@ -76,7 +71,7 @@ def infer(
     if series is not data:
         warn_if_wandering(series, source.moments)
 
-    complete = not any(test.capped for test in findings.values())
+    notes = incomplete(findings, max_set)
     settings = {
         "method": method,
         "search": search if method in SEARCHING else None,
@@ -84,14 +79,8 @@ def infer(
         "alpha": float(alpha) if threshold is None else None,
         "threshold": threshold,
         "rows": source.moments.rows,
-        "complete": complete,
+        "complete": not notes,
     }
-    notes = []
-    if not complete:
-        notes.append(
-            f"The search is incomplete: it tried sets of at most {max_set} nodes, and a larger "
-            "one may separate a pair that is listed as a link."
-        )
     return assemble(_ForOrientation(source), findings, settings, notes, knowledge, orient, max_set)
 
 
@@ -112,6 +101,9 @@ class _ForOrientation:
 
     def afford(self, cost: Cost) -> None:
         self._source.afford(cost)
+
+    def two_sided(self) -> Findings:
+        return self._source.two_sided()
 
     def run(self, batches: Sequence[Questions], findings: Findings) -> None:
         self._source.run(batches, findings)

@@ -17,6 +17,7 @@ from mdexact.model.nodesets import bits
 from mdexact.oracle.verdict import Evidence
 from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
 from mdexact.sampled.screening import Screening
+from mdexact.sampled.twosided import two_sided
 
 SCREENED_SETS = 5_000_000
 """Sets in one round of a search. Each has a regression of its own."""
@@ -71,6 +72,9 @@ class ScreenedSource:
         findings.pasts.reshape(-1)[tests] = (1 << size) - 1
         findings.presents.put(tests, self._bits.take(table[rows, 2:]).sum(axis=1))
         findings.evidence.reshape(-1)[tests] = self._evidence
+
+    def two_sided(self) -> Findings:
+        return two_sided(self.moments, self.level)
 
     def _answers(self, part: Part, table: Indices) -> tuple[Floats, Floats]:
         """The margin and p-value for each row of a source, a target and some presents."""

@@ -15,6 +15,7 @@ from mdexact.discovery.table import CovarianceTable
 from mdexact.model.nodesets import Masks
 from mdexact.oracle.verdict import Evidence
 from mdexact.sampled.moments import Moments, p_values
+from mdexact.sampled.twosided import two_sided
 
 REGRESSION_WORK = 1e12
 """Sets of pasts times the cube of their terms, in one search."""
@@ -65,6 +66,9 @@ class SampleSource:
         else:
             linked = least > self.threshold
         findings.verdict[asked_here] = linked[asked_here]
+
+    def two_sided(self) -> Findings:
+        return two_sided(self.moments, self.level, self.threshold)
 
     def covariances(self, batches: Sequence[Questions]) -> Covariances:
         """V(U) for every set of pasts in these questions."""

@@ -10,8 +10,6 @@ sums along the diagonals of M = P - Q, and for large samples
     rows cov(M_ab, M_cd) = P_ac P_bd + P_ad P_bc - Q_ac Q_bd - Q_ad Q_bc
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy.linalg import lapack
 
@@ -21,21 +19,16 @@ from mdexact.discovery.seam import Findings, Indices
 from mdexact.oracle.verdict import Evidence
 from mdexact.sampled.moments import Moments, p_values
 
-if TYPE_CHECKING:
-    from mdexact.sampled.source import SampleSource
-
 _BATCH_ENTRIES = 2**18
 
 
-def two_sided(source: "SampleSource") -> Findings:
-    """Test every pair of a source, by its level or its threshold."""
-    moments = source.moments
+def two_sided(moments: Moments, level: float, threshold: float | None = None) -> Findings:
+    """Test every pair, at a level or by a threshold on its margin."""
     findings = all_pairs(len(moments.nodes))
     pairs = findings.standing(symmetric=True)
     margin, p_value = two_sided_tests(moments, *pairs)
     findings.margin[pairs], findings.strength[pairs] = margin, -p_value
-    threshold = source.threshold
-    findings.verdict[pairs] = p_value <= source.level if threshold is None else margin > threshold
+    findings.verdict[pairs] = p_value <= level if threshold is None else margin > threshold
     findings.evidence[pairs] = Evidence("statistical", f"a Wald test on {moments.rows:,} rows")
     return findings
 
