@@ -1,7 +1,11 @@
 """Every refusal that mdexact makes. Each message names its cause and, where it can, the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from numbers import Integral
+
+_LISTED = 12
+"""Known names that a message lists."""
 
 
 class Error(Exception):
@@ -30,5 +34,23 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     nearest = get_close_matches(str(name).lower(), by_lower_case, n=1)
     hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
-    listed = ", ".join(choices[:12]) + (", ..." if len(choices) > 12 else "")
-    return f"Unknown {kind} {name!r}.{hint} Known: {listed or 'none'}."
+    listed = ", ".join(repr(choice) if "," in choice else choice for choice in choices[:_LISTED])
+    rest = f" and {len(choices) - _LISTED:,} more" if len(choices) > _LISTED else ""
+    return f"Unknown {kind} {name!r}.{hint} Known: {listed or 'none'}{rest}."
+
+
+def require_known(kind: str, name: object, known: Collection[str]) -> None:
+    """Refuse anything but one of the names in `known`."""
+    if not isinstance(name, str) or name not in known:
+        raise InputError(unknown(kind, name, known))
+
+
+def whole_number(name: str, value: object, least: int = 1, most: int | None = None) -> int:
+    """`value` as an int, or a refusal that names it."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        value = number = int(value)
+        if most is not None and number > most:
+            raise LimitError(f"{name} is {number}, beyond the limit of {most}. Lower it.")
+        if number >= least:
+            return number
+    raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")

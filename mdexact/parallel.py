@@ -105,7 +105,7 @@ def _client(address: str) -> Iterator[Any]:
         from distributed import Client
         from distributed.utils import silence_logging_cmgr
     except ImportError:
-        raise InputError('A scheduler needs Dask. Install it: pip install ".[dask]"') from None
+        raise InputError('A scheduler needs Dask: pip install "dask[distributed]"') from None
 
     remedy = "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
     if not isinstance(address, str) or not address.strip():

@@ -73,5 +73,5 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(mx.InputError, match=r'pip install "\.\[dask\]"'):
+    with pytest.raises(mx.InputError, match=r'pip install "dask\[distributed\]"'):
         list(parallel_map(abs, [1], 1, "Work", scheduler="tcp://127.0.0.1:1"))

@@ -8,9 +8,7 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
-from mdexact.cli.infer import Alpha, Lags
-from mdexact.cli.render import answer, print_json, print_table, print_text
-from mdexact.cli.simulate import Distribution
+from mdexact.cli.render import answer, link_text, print_json, print_table, print_text
 
 if TYPE_CHECKING:
     from mdexact.sampled.calibrated import Calibration, LinkPower
@@ -21,27 +19,28 @@ _MISMATCHES_SHOWN = 10
 def calibrate(
     model: options.Model,
     samples: Annotated[
-        int | None, typer.Option(metavar="N", help="Rows of each series. Default: enough.")
+        int | None,
+        typer.Option(
+            parser=options.sample_count, metavar="N", help="Rows of each series. Default: enough."
+        ),
     ] = None,
     runs: Annotated[int, typer.Option(metavar="R", help="Series to simulate.")] = 1000,
-    lags: Lags = None,
+    lags: options.Lags = None,
     search: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Default: exhaustive up to 5 nodes, and then local."),
     ] = None,
-    alpha: Alpha = 0.01,
+    alpha: options.Alpha = 0.01,
     power: Annotated[
         float, typer.Option(metavar="P", help="Report the samples for this power.")
     ] = 0.9,
-    seed: Annotated[int, typer.Option(metavar="K", help="Seeds the whole calibration.")] = 0,
-    distribution: Distribution = "gaussian",
+    seed: options.Seed = 0,
+    distribution: options.Distribution = "gaussian",
     fault: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Plant a fault: degrees-of-freedom or own-past."),
     ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="J", help="Processes. Default: all cores, on long work.")
-    ] = None,
+    jobs: options.Jobs = None,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
     plot: options.Plot = None,
@@ -83,7 +82,7 @@ def _print_calibration(result: "Calibration") -> None:
     if result.links:
         print_text("\nPower, where the oracle proves a link")
         needed = f"samples for power {settings['power']:g}"
-        columns = ["test", "source", "target", "in graph", "margin", "predicted", "observed"]
+        columns = ["test", "pair", "in graph", "margin", "predicted", "observed"]
         print_table([*columns, needed], map(_link_row, result.links))
     print_text("\nWhat fewer lags do: rejections by the worst separation, and the worst links")
     print_table(
@@ -115,7 +114,12 @@ def _print_calibration(result: "Calibration") -> None:
 def _link_row(link: "LinkPower") -> list[str]:
     needed = f"{link.samples_needed:,}" if link.samples_needed else "out of reach"
     figures = f"{link.margin:.3g}", *_rates(link.predicted, link.observed), needed
-    return [link.test, link.source, link.target, answer(link.in_graph), *figures]
+    return [
+        link.test,
+        link_text(link.test, link.source, link.target),
+        answer(link.in_graph),
+        *figures,
+    ]
 
 
 def _rates(*rates: float) -> list[str]:

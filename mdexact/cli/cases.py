@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import mdexact as mx
+from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.render import print_text
-from mdexact.cli.simulate import Distribution
 
 
 def cases(
@@ -18,7 +18,7 @@ def cases(
     ] = "model",
     data: Annotated[bool, typer.Option("--data", help="Short for --takes data.")] = False,
     alpha: Annotated[
-        float, typer.Option(metavar="P", help="On data, the claimed chance of a false link a pair.")
+        float, typer.Option(metavar="A", help="On data, the claimed chance of a false link a pair.")
     ] = 0.01,
     search: Annotated[
         str | None,
@@ -28,11 +28,12 @@ def cases(
         bool, typer.Option("--skeleton-only", help="Judge only which pairs are linked.")
     ] = False,
     seed: Annotated[int, typer.Option(metavar="K", help="Each seed gives another suite.")] = 0,
-    distribution: Distribution = "gaussian",
+    distribution: options.Distribution = "gaussian",
 ) -> None:
-    """Export test cases for an implementation in any language. `mdexact grade` scores its answers.
+    """Export test cases for an implementation in any language.
 
-    An earlier export in DIR is replaced. No other file is touched.
+    `mdexact grade` scores its answers. An earlier export in DIR is replaced. No other file is
+    touched.
     """
     with progress_bar():
         document = mx.testing.export_cases(

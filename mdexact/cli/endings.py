@@ -1,6 +1,9 @@
 """How every command ends: with a status and at most one message, not a traceback."""
 
+import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 import typer
@@ -19,22 +22,43 @@ PIPE_CLOSED = 141
 class CleanEndings(TyperGroup):
     """Runs a command, and turns refusals and accidents into a message and an exit status."""
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _clean_ending():  # --help and --version print from here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
-        try:
-            with warnings.catch_warnings():
-                warnings.showwarning = _print_warning
-                return super().invoke(ctx)
-        except Error as error:
-            _refuse(str(error))
-        except BrokenPipeError:
-            raise typer.Exit(PIPE_CLOSED) from None
-        except OSError as error:
-            _refuse(f"Cannot use {error.filename or 'the output'}: {error.strerror or error}.")
-        except MemoryError:
-            _refuse("Out of memory. Try a smaller model or a smaller search.")
-        except KeyboardInterrupt:
-            print_message("Interrupted.")
-            raise typer.Exit(INTERRUPTED) from None
+        with _clean_ending():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _clean_ending() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _print_warning
+            yield
+    except Error as error:
+        _refuse(str(error))
+    except BrokenPipeError:
+        _drop_output()
+        raise typer.Exit(PIPE_CLOSED) from None
+    except OSError as error:
+        cause = error.strerror or error
+        if error.filename:
+            _refuse(f"Cannot use {error.filename}: {cause}.")
+        _drop_output()
+        _refuse(f"Cannot write the output: {cause}. Send it somewhere else.")
+    except MemoryError:
+        _refuse("Out of memory. Try a smaller model or a smaller search.")
+    except KeyboardInterrupt:
+        print_message("Interrupted.")
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def _drop_output() -> None:
+    """Otherwise Python tries the unwritten text again as it exits, and complains."""
+    with suppress(OSError):
+        sys.stdout.close()
 
 
 def _refuse(message: str) -> NoReturn:

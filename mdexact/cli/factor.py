@@ -10,10 +10,6 @@ from mdexact.cli.forms import Latex, condition_entry, form_text, print_condition
 from mdexact.cli.render import print_json, print_text
 from mdexact.errors import InputError
 
-Model = Annotated[
-    str | None,
-    typer.Argument(metavar="MODEL", help="A TOML or JSON file, or a name from `mdexact examples`."),
-]
 Nodes = Annotated[
     list[str] | None,
     typer.Option(metavar="NAMES", help="The nodes to factor, all by default. Use commas."),
@@ -25,20 +21,21 @@ Spectrum = Annotated[
 
 
 def factor(
-    model: Model = None,
+    model: options.OptionalModel = None,
     nodes: Nodes = None,
     spectrum: Spectrum = None,
     latex: Latex = False,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Factor a spectrum exactly, as factor(z) covariance factor(1/z)'.
+    """Factor a spectrum exactly.
 
-    The factor is stable, stably invertible, and the identity at z = infinity.
+    It equals factor(z) covariance factor(1/z)'. The factor is stable, stably invertible, and the
+    identity at z = infinity.
     """
     if model is not None and spectrum is None:
         net = options.load_model(model, settings)
-        found = mx.factor(net, options.comma_separated(nodes) if nodes else None)
+        found = mx.factor(net, options.comma_separated(nodes, net.nodes) if nodes else None)
     elif spectrum is not None and not (model or nodes or settings):
         found = mx.factor([row.split(",") for row in spectrum.split(";")])
     else:

@@ -28,8 +28,7 @@ def grade(
     from mdexact.testing.report import require_model_path
     from mdexact.testing.stored import CASES_FILE
 
-    for path in filter(None, (junit, out)):
-        require_distinct(path, answers, folder, os.path.join(folder, CASES_FILE))
+    require_distinct([junit, out], [answers, folder, os.path.join(folder, CASES_FILE)])
     if out is not None:
         require_model_path(out)
     report = mx.testing.grade(folder, answers)

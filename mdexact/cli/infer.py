@@ -1,36 +1,30 @@
 """`mdexact infer`: from data files to a graph."""
 
-from typing import TYPE_CHECKING, Annotated
+import os
+from collections import Counter
+from typing import Annotated
 
 import typer
 
 import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
-from mdexact.cli.reconstruct import print_graph
-from mdexact.cli.render import answer, print_json, print_message, print_table, print_text
-
-if TYPE_CHECKING:
-    from mdexact.discovery.result import Reconstruction
-
-_ALL_TESTS_UP_TO = 8
-"""Above so many nodes, the table lists only the tests that find a link."""
-
-Alpha = Annotated[float, typer.Option(metavar="A", help="The chance of a false link in a pair.")]
-Lags = Annotated[int | None, typer.Option(metavar="P", help="Lags of every past. Default: chosen.")]
+from mdexact.cli.graphs import print_entry, print_graph, print_tests
+from mdexact.cli.render import print_json, print_notes
+from mdexact.errors import InputError
 
 
 def infer(
     data: Annotated[
-        list[str], typer.Argument(metavar="DATA...", help="CSV or TSV files, one for each trial.")
+        list[str], typer.Argument(metavar="DATA", help="CSV or TSV files, one for each trial.")
     ],
     columns: Annotated[
         list[str] | None, typer.Option(metavar="NAMES", help="Use only these columns: a,b,c.")
     ] = None,
     method: options.Method = "md",
     search: options.Search = "local",
-    lags: Lags = None,
-    alpha: Alpha = 0.01,
+    lags: options.Lags = None,
+    alpha: options.Alpha = 0.01,
     threshold: Annotated[
         float | None,
         typer.Option(metavar="THETA", help="Link on a margin above this, not on a p-value."),
@@ -61,6 +55,7 @@ def infer(
 
     The layout of each file is detected. A column of dates, years or row numbers is the time index.
     """
+    _require_trials(data)
     chosen = None if columns is None else _names(columns)
     notes, trials = [], []
     with progress_bar(), options.picture(plot, *data) as draw:
@@ -85,31 +80,29 @@ def infer(
             orient,
             threshold=threshold,
             max_set=max_set,
-            **options.knowledge(forbid, require, order),
+            **options.knowledge(list(trials[0]), forbid, require, order),
         )
         draw(result)
     notes += result.notes
+    document = result.to_dict()
     if as_json:
-        print_json(result.to_dict() | {"notes": notes})
+        print_json(document | {"notes": notes})
     else:
-        _print_tests(result)
-        print_graph(result.to_dict())
+        print_tests(document)
+        print_graph(document)
         origin = "chosen from the data" if lags is None else "as given"
-        print_text(f"{'Lags:':13}{result.settings['lags']}, {origin}")
-        print_text(f"{'Rows used:':13}{result.settings['rows']} of {sum(map(len, trials))}")
-    for note in notes:
-        (print_message if as_json else print_text)(f"Note: {note}")
+        print_entry("lags", f"{document['lags']}, {origin}")
+        print_entry("rows used", f"{document['rows']} of {sum(map(len, trials))}")
+    print_notes(notes, as_json)
 
 
-def _print_tests(result: "Reconstruction") -> None:
-    few = len(result.nodes) <= _ALL_TESTS_UP_TO
-    rows = [
-        [t.test, t.source, t.target, answer(t.link), t.p_value, t.margin]
-        for t in result.tests
-        if few or t.link
-    ]
-    print_table(["test", "source", "target", "link", "p-value", "margin"], rows)
-    print_text("" if few else "Only links are listed; --json has the other tests.\n")
+def _require_trials(paths: list[str]) -> None:
+    for path in paths:
+        if path.lower().endswith(".toml") or (path in mx.examples() and not os.path.exists(path)):
+            raise InputError(f"{path} is a model, and data are needed. Try `mdexact reconstruct`.")
+    [(path, count)] = Counter(map(os.path.realpath, paths)).most_common(1)
+    if count > 1:
+        raise InputError(f"{path} is given twice, which would overstate the evidence. Keep one.")
 
 
 def _names(columns: list[str]) -> list[str]:

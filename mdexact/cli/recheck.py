@@ -8,7 +8,7 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
-from mdexact.cli.reconstruct import print_graph
+from mdexact.cli.graphs import print_graph
 from mdexact.cli.render import print_json, print_text
 from mdexact.errors import InputError
 
@@ -24,9 +24,10 @@ def recheck(
     settings: options.Settings = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Confirm a certificate in exact arithmetic, with no solver or search code.
+    """Confirm a certificate in exact arithmetic.
 
-    The status is 1 if it is false or holds an undecided test, and 2 if it is damaged.
+    It uses no solver or search code. The status is 1 if the certificate is false or holds an
+    undecided test, and 2 if it is damaged.
     """
     if settings and model is None:
         raise InputError("--set changes the model that --model names. Give both, or neither.")

@@ -1,7 +1,6 @@
 """Results go to standard output and messages to standard error. No text is read as markup."""
 
 import json
-import os
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -11,12 +10,7 @@ import typer
 def print_text(text: str = "") -> None:
     """Print a result. Characters that the output cannot encode appear as escapes."""
     encoding = sys.stdout.encoding
-    try:
-        typer.echo(text.encode(encoding, "backslashreplace").decode(encoding))
-    except OSError:
-        # Otherwise Python tries the unwritten text again as it exits, and complains.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise
+    typer.echo(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def print_json(document: object) -> None:
@@ -36,6 +30,17 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 def print_message(message: str) -> None:
     """Print to standard error, above the progress bar if there is one."""
     print(message, file=sys.stderr)
+
+
+def print_notes(notes: Iterable[str], as_json: bool) -> None:
+    """Notes follow a table, and keep out of the way of JSON."""
+    for note in notes:
+        (print_message if as_json else print_text)(f"Note: {note}")
+
+
+def link_text(kind: str, source: str, target: str) -> str:
+    """A feedthrough has no direction. Every other kind of link has."""
+    return f"{source} {'--' if kind == 'feedthrough' else '->'} {target}"
 
 
 def answer(value: bool | None) -> str:

@@ -1,7 +1,6 @@
 """`mdexact roc`: the paper's experiment, from a model to a table and a figure."""
 
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Annotated, Any
 
 import typer
@@ -9,9 +8,8 @@ import typer
 import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
-from mdexact.cli.render import print_json, print_message, print_text
-from mdexact.errors import InputError
-from mdexact.output import replacing
+from mdexact.cli.render import print_json, print_message, print_notes, print_text
+from mdexact.output import output_folder, replacing
 
 CHECKPOINT = "checkpoint.sqlite"
 OUTPUTS = ("auc.csv", "auc.md", "roc.png")
@@ -32,35 +30,31 @@ def roc(
             "--methods", "--method", metavar="NAMES", help="Default: all six, and 'paper'."
         ),
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="K", help="Fixes all the runs.")] = 0,
+    seed: options.Seed = 0,
     out: Annotated[
         str, typer.Option("--out", "-o", metavar="DIR", help="The folder of the results.")
     ] = "roc",
-    jobs: Annotated[
-        int | None, typer.Option(metavar="J", help="Workers. Default: all cores.")
-    ] = None,
+    jobs: options.Jobs = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Compare the methods on simulated data, as in the paper's Fig. 6.
+    """Compare the methods on simulated data.
 
-    Writes auc.csv, auc.md and roc.png. After an interruption, the same command resumes.
+    This is the experiment of the paper's Fig. 6. It writes auc.csv, auc.md and roc.png, in place
+    of any earlier ones. After an interruption, the same command resumes.
     """
     chosen: dict[str, Any] = {"seed": seed, "jobs": jobs, "scheduler": scheduler}
     if samples:
-        chosen["samples"] = [_size(text) for text in options.comma_separated(samples)]
+        chosen["samples"] = list(map(options.sample_count, options.comma_separated(samples)))
     if methods:
         chosen["methods"] = options.comma_separated(methods)
-    net, folder = options.load_model(model, settings), Path(out).expanduser()
-    checkpoint = folder / CHECKPOINT
-    resumed = checkpoint.exists()
-    with progress_bar(), ExitStack() as undo:
-        if not folder.is_dir():
-            folder.mkdir(parents=True)
-            undo.callback(_remove_if_empty, folder)
+    net = options.load_model(model, settings)
+    with progress_bar(), output_folder(out) as folder:
+        checkpoint = folder / CHECKPOINT
+        resumed = checkpoint.exists()
         result = mx.roc(net, runs, checkpoint=checkpoint, **chosen)
         from mdexact.plot.style import save
 
@@ -74,23 +68,6 @@ def roc(
         print_json(result.to_dict())
     else:
         print_text(f"{result}\n")
-    say = print_message if as_json else print_text
-    for note in result.notes:
-        say(f"Note: {note}")
-    say(f"{'Resumed, and wrote' if resumed else 'Wrote'} {', '.join(OUTPUTS)} in {folder}.")
-
-
-def _size(text: str) -> int:
-    """A whole number, also as 1e5. A leading zero is the trace of a thousands separator."""
-    with suppress(ValueError):
-        if float(text).is_integer() and not text.startswith("0"):
-            return int(float(text))
-    raise InputError(
-        f"--samples takes whole numbers with no thousands separator, such as 500,10000, "
-        f"but got {text!r}."
-    )
-
-
-def _remove_if_empty(folder: Path) -> None:
-    if not any(folder.iterdir()):
-        folder.rmdir()
+    print_notes(result.notes, as_json)
+    wrote = f"{'Resumed, and wrote' if resumed else 'Wrote'} {', '.join(OUTPUTS)} in {folder}."
+    (print_message if as_json else print_text)(wrote)

@@ -12,25 +12,23 @@ from mdexact.cli.render import print_text
 from mdexact.output import replacing, require_distinct
 from mdexact.progress import report
 
-Distribution = Annotated[
-    str, typer.Option(metavar="NAME", help="The noise: gaussian, uniform, laplace or student-t.")
-]
-
 
 def simulate(
     model: options.Model,
-    samples: Annotated[int, typer.Option(metavar="N", help="Rows to draw.")] = 1000,
+    samples: Annotated[
+        int, typer.Option(parser=options.sample_count, metavar="N", help="Rows to draw.")
+    ] = 1000,
     seed: Annotated[
         int | None, typer.Option(metavar="K", help="Without a seed, every run differs.")
     ] = None,
-    distribution: Distribution = "gaussian",
+    distribution: options.Distribution = "gaussian",
     df: Annotated[float, typer.Option(metavar="NU", help="Degrees of freedom of student-t.")] = 5,
     out: Annotated[
         str, typer.Option("--out", "-o", metavar="FILE", help="A file, or - for standard output.")
     ] = "-",
     settings: options.Settings = None,
 ) -> None:
-    """Draw stationary samples of a model, as CSV with one column a node."""
+    """Draw stationary samples of a model, as CSV."""
     from mdexact.sampled.layout import header_line
     from mdexact.sampled.simulation import Simulator
 
@@ -49,6 +47,6 @@ def simulate(
         for piece in pieces():
             print_text(piece)
         return
-    require_distinct(out, model)
+    require_distinct([out], [model])
     with progress_bar(), replacing(out) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.writelines(f"{piece}\n" for piece in pieces())

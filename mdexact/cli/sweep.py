@@ -9,15 +9,15 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
-from mdexact.cli.render import print_json, print_message, print_table, print_text
+from mdexact.cli.render import link_text, print_json, print_notes, print_table, print_text
 from mdexact.errors import InputError
 
 if TYPE_CHECKING:
     from mdexact.discovery.changes import Change, Sweep, Test
 
 Parameter = Annotated[str, typer.Option(metavar="NAME", help="The parameter to follow.")]
-Low = Annotated[str | None, typer.Option("--from", metavar="VALUE", help="The low end.")]
-High = Annotated[str | None, typer.Option("--to", metavar="VALUE", help="The high end.")]
+Low = Annotated[str | None, typer.Option("--from", "--low", metavar="VALUE", help="The low end.")]
+High = Annotated[str | None, typer.Option("--to", "--high", metavar="VALUE", help="The high end.")]
 Range = Annotated[
     tuple[str, str] | None, typer.Option("--range", metavar="LOW HIGH", help="Both ends.")
 ]
@@ -40,22 +40,22 @@ def sweep(
     as_json: options.AsJson = False,
     plot: options.Plot = None,
 ) -> None:
-    """Follow one parameter, and find where the graph changes or stability ends.
+    """Find where the graph changes along one parameter.
 
-    A value is given exactly where its condition is polynomial, and otherwise within an enclosure.
+    It also finds where stability ends. A value is given exactly where its condition is polynomial,
+    and otherwise within an enclosure.
     """
     if (low is None, high is None) != (ends is not None,) * 2:
         raise InputError("Give the range once: --from LOW --to HIGH, or --range LOW HIGH.")
     with progress_bar(), options.picture(plot, model) as draw:
-        net = options.load_model(model, [*(settings or ()), f"{parameter}=free"])
+        net = options.load_model(model, settings, swept=parameter)
         result = mx.sweep(net, parameter, *(ends or (low, high)), search, samples)
         draw(result)
     if as_json:
         print_json(result.to_dict())
     else:
         _print_sweep(result)
-    for note in result.notes:
-        (print_message if as_json else print_text)(f"Note: {note}")
+    print_notes(result.notes, as_json)
     if not all(change.proved for change in result.changes):
         raise typer.Exit(FAILED)
 
@@ -89,8 +89,7 @@ def _print_sweep(result: "Sweep") -> None:
 
 
 def _links(tests: Iterable["Test"]) -> str:
-    arrows = (f"{a} {'--' if test == 'feedthrough' else '->'} {b}" for test, a, b in tests)
-    return ", ".join(arrows) or "no links"
+    return ", ".join(link_text(*test) for test in tests) or "no links"
 
 
 def _place(change: "Change") -> str:

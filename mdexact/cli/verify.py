@@ -24,12 +24,7 @@ def _number(metavar: str, text: str) -> Any:
 
 
 def verify(
-    model: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[MODEL]", help="A TOML or JSON file, or a name from `mdexact examples`."
-        ),
-    ] = None,
+    model: options.OptionalModel = None,
     claims: Annotated[
         list[str] | None,
         typer.Option(
@@ -38,13 +33,17 @@ def verify(
     ] = None,
     settings: options.Settings = None,
     random: Annotated[int | None, _number("N", "Check N drawn networks, not a MODEL.")] = None,
-    seed: Annotated[int | None, _number("S", "Fixes the draws. Default: 0.")] = None,
-    min_nodes: Annotated[int | None, _number("K", "The smallest draws. Default: 2.")] = None,
-    max_nodes: Annotated[int | None, _number("K", "The largest draws. Default: 6.")] = None,
-    jobs: Annotated[int | None, _number("J", "Workers. Default: all cores.")] = None,
+    seed: Annotated[
+        int | None, _number("K", "The same seed gives the same draws. Default: 0.")
+    ] = None,
+    min_nodes: Annotated[
+        int | None, _number("N", "The fewest nodes of a draw. Default: 2.")
+    ] = None,
+    max_nodes: Annotated[int | None, _number("N", "The most nodes of a draw. Default: 6.")] = None,
+    jobs: options.Jobs = None,
     out: Annotated[
         str | None,
-        typer.Option(metavar="DIR", help="Save counterexamples here. Default: the current folder."),
+        typer.Option("--out", "-o", metavar="DIR", help="Save counterexamples there, not here."),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:

@@ -11,13 +11,17 @@ from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
 from mdexact.cli.forms import Latex, condition_entry, form_text, print_condition
 from mdexact.cli.render import answer, print_json, print_table, print_text
+from mdexact.errors import InputError, require_known
 from mdexact.progress import track
 
 if TYPE_CHECKING:
     from mdexact.oracle.verdict import Verdict
     from mdexact.spectral.wiener import WienerFilter
 
-Target = Annotated[str, typer.Argument(metavar="TARGET", help="The signal to estimate.")]
+Target = Annotated[str | None, typer.Argument(metavar="[TARGET]", help="The signal to estimate.")]
+NamedTarget = Annotated[
+    str | None, typer.Option("--target", metavar="SIGNAL", help="Another way to give TARGET.")
+]
 Given = Annotated[
     list[str] | None,
     typer.Option(metavar="SIGNALS", help="What to estimate it from. Repeat it, or use commas."),
@@ -31,7 +35,8 @@ Exact = Annotated[
 
 def wiener(
     model: options.Model,
-    target: Target,
+    target: Target = None,
+    named_target: NamedTarget = None,
     given: Given = None,
     taps: Taps = 8,
     exact: Exact = None,
@@ -46,9 +51,15 @@ def wiener(
     A signal is y1 (the present and past of y1), y1/z (its past) or y1/z^2 (its past from two
     steps back). Nothing is added to those given, not even the target's own past.
     """
+    from mdexact.spectral.spectrum import ENGINES
+
+    if (target is None) == (named_target is None):
+        raise InputError("Give one TARGET, as in `mdexact wiener benchmark y3 --given y1,y2/z`.")
+    target = target or named_target or ""
+    require_known("engine", engine, ENGINES)
     with progress_bar(), options.picture(plot, model) as draw:
         net = options.load_model(model, settings)
-        estimate = mx.wiener(net, target, options.comma_separated(given))
+        estimate = mx.wiener(net, target, options.comma_separated(given, net.nodes))
         draw(estimate)
         symbolic = bool(net.free_parameters) and exact is not False
         responses = {} if symbolic else estimate.impulse_response(taps)

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc
 
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Questions
-from mdexact.errors import InputError, LimitError, unknown
-from mdexact.model.ldim import LDIM
+from mdexact.errors import InputError, LimitError, require_known, whole_number
+from mdexact.model.files import load
 from mdexact.parallel import parallel_map
 from mdexact.sampled.agreement import Counts, compare, drift
 from mdexact.sampled.calibrated import Calibration, CheckedTest, LagEffect, LinkPower
@@ -20,7 +21,7 @@ from mdexact.sampled.ftest import f_test
 from mdexact.sampled.inference import TESTS_OF_A_PAIR
 from mdexact.sampled.power import Power
 from mdexact.sampled.series import Series, whole_lags
-from mdexact.sampled.simulation import Simulator, whole_number
+from mdexact.sampled.simulation import Simulator
 from mdexact.sampled.source import SampleSource
 
 EXHAUSTIVE_UP_TO = 5
@@ -41,7 +42,7 @@ _PARALLEL_WORK = 3e9
 
 
 def calibrate(
-    net: LDIM,
+    net: Any,
     samples: int | None = None,
     runs: int = 1000,
     lags: int | None = None,
@@ -61,8 +62,9 @@ def calibrate(
     """
     level, power = chance("alpha", alpha) / TESTS_OF_A_PAIR, chance("power", power)
     runs, seed = whole_number("runs", runs, LEAST_RUNS), whole_number("seed", seed, 0)
-    if fault is not None and (not isinstance(fault, str) or fault not in FAULTS):
-        raise InputError(unknown("fault", fault, FAULTS))
+    if fault is not None:
+        require_known("fault", fault, FAULTS)
+    net = load(net)
     simulator, size = Simulator(net, distribution), len(net.nodes)
     if search is None:
         search = "exhaustive" if size <= EXHAUSTIVE_UP_TO else "local"

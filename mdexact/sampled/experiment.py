@@ -16,7 +16,7 @@ from mdexact.algebra.balls import Floats
 from mdexact.algebra.parametric import values_needed
 from mdexact.discovery.methods import METHODS
 from mdexact.display import Drawn
-from mdexact.errors import InputError, LimitError, ModelError, unknown
+from mdexact.errors import InputError, LimitError, ModelError, require_known, unknown, whole_number
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.parallel import parallel_map, workers
@@ -24,7 +24,6 @@ from mdexact.sampled import auc
 from mdexact.sampled.checkpoint import opened
 from mdexact.sampled.runs import PAPER, Block, score_block, without
 from mdexact.sampled.series import LEAST_ROWS
-from mdexact.sampled.simulation import whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -113,8 +112,7 @@ class Experiment(Drawn):
         ]
 
     def _scores(self, method: str, samples: int) -> Floats:
-        if method not in self.methods:
-            raise InputError(unknown("method", method, self.methods))
+        require_known("method", method, self.methods)
         if samples not in self.samples:
             raise InputError(unknown("sample size", samples, map(str, self.samples)))
         return np.asarray(self.scores[self.methods.index(method), self.samples.index(samples)])
@@ -151,8 +149,7 @@ def roc(
     sizes = sorted({whole_number("samples", n, LEAST_ROWS) for n in _listed("samples", samples)})
     rows = _listed("methods", methods)
     for method in rows:
-        if not isinstance(method, str) or method not in (*METHODS, PAPER):
-            raise InputError(unknown("method", method, (*METHODS, PAPER)))
+        require_known("method", method, (*METHODS, PAPER))
     rows = list(dict.fromkeys(rows))
     workers(jobs)
     pairs = len(net.nodes) * (len(net.nodes) - 1) // 2

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from mdexact.algebra.parser import excerpt
-from mdexact.errors import InputError, unknown
+from mdexact.errors import InputError, unknown, whole_number
 from mdexact.sampled import numerals
 from mdexact.sampled.layout import (
     HEAD_LINES,
@@ -26,7 +26,6 @@ from mdexact.sampled.layout import (
     records,
     split,
 )
-from mdexact.sampled.simulation import whole_number
 from mdexact.sampled.timeindex import Clock, clock, is_calendar_part, row_order
 
 

@@ -1,14 +1,14 @@
 """Stationary samples of a network, from matrix products on blocks of time."""
 
 import math
-import operator
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mdexact.algebra.balls import Floats
-from mdexact.errors import InputError, LimitError, unknown
+from mdexact.errors import InputError, LimitError, unknown, whole_number
+from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import wire
 from mdexact.sampled.recursions import Lifted, SideBySide
@@ -28,7 +28,7 @@ _LARGE = 150
 
 
 def simulate(
-    net: LDIM,
+    net: Any,
     samples: int,
     seed: Seed = None,
     distribution: str = "gaussian",
@@ -45,6 +45,7 @@ def simulate(
     """
     import pandas as pd
 
+    net = load(net)
     values = Simulator(net, distribution, df=df).draw(samples, seed)
     return pd.DataFrame(values, columns=list(net.nodes), copy=False)
 
@@ -54,7 +55,7 @@ class Simulator:
 
     def __init__(self, net: LDIM, distribution: str = "gaussian", *, df: float = 5) -> None:
         self.distribution, self.df = _distribution(distribution, df), df
-        large = isinstance(net, LDIM) and len(net.nodes) >= _LARGE
+        large = len(net.nodes) >= _LARGE
         self._recursion = (large and SideBySide.of(wire(net))) or Lifted(Stationary.of(net))
         self.nodes = net.nodes
 
@@ -102,13 +103,6 @@ class Simulator:
         if self.distribution == "student-t":
             return rng.standard_t(self.df, shape) * math.sqrt(1 - 2 / self.df)
         return rng.standard_normal(shape)
-
-
-def whole_number(name: str, value: Any, least: int = 1) -> int:
-    """`value` as an int, refused unless it is a whole number of at least `least`."""
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    return operator.index(value)
 
 
 def generator(seed: Seed) -> np.random.Generator:

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from hashlib import blake2b
 from typing import Any
 
-from mdexact.errors import InputError, unknown
+from mdexact.errors import InputError, unknown, whole_number
 from mdexact.model.ldim import LDIM
 from mdexact.strategies.choices import Choices
 from mdexact.strategies.families import NAMES, Family
 from mdexact.strategies.networks import Document
-from mdexact.strategies.options import whole_number
 
 _ATTEMPTS = 50
 """Draws before a repeat is accepted: narrow options may allow only a few networks."""

@@ -1,10 +1,10 @@
 """What networks to draw."""
 
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
-from mdexact.errors import InputError, LimitError, unknown
+from mdexact.errors import InputError, unknown, whole_number
 from mdexact.model.ldim import LDIM
 from mdexact.model.loops import components
 
@@ -77,12 +77,3 @@ class Options:
 
 
 _RANGES = (("min_nodes", 1, MAX_NODES), ("max_nodes", 1, MAX_NODES), ("max_order", 0, MAX_ORDER))
-
-
-def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
-    """`value`, or a refusal that names it."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    if most is not None and int(value) > most:
-        raise LimitError(f"{name} is {value}, beyond the limit of {most}. Lower it.")
-    return int(value)

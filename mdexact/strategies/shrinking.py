@@ -11,7 +11,7 @@ from flint import fmpq
 from mdexact.algebra.parser import parse
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction, Z
 from mdexact.algebra.scalars import sign
-from mdexact.errors import Error, InputError
+from mdexact.errors import Error, InputError, whole_number
 from mdexact.model.document import endpoints
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
@@ -19,7 +19,6 @@ from mdexact.progress import track
 from mdexact.strategies.drawing import Draws
 from mdexact.strategies.families import MOTIF_OPTIONS
 from mdexact.strategies.networks import GAINS, Document
-from mdexact.strategies.options import whole_number
 
 Predicate = Callable[[LDIM], object]
 

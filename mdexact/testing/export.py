@@ -15,6 +15,7 @@ from mdexact.algebra.rational import RationalFunction
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import wire
+from mdexact.output import output_folder
 from mdexact.progress import track
 from mdexact.spectral.wiener import wiener
 from mdexact.testing.stored import CASES_FILE, FORMAT, VERSION, identity, read_cases
@@ -32,45 +33,32 @@ def export_cases(
 
     An earlier export there is replaced. No other file is touched.
     """
-    suite, root = build_suite(Options.of(takes, alpha, **options)), Path(folder).expanduser()
-    old = _earlier_export(root)
+    suite = build_suite(Options.of(takes, alpha, **options))
     inputs = _inputs(suite)
-    data_files = [it["file"] for listed in inputs for it in listed if "file" in it]
-    for name in (*data_files, CASES_FILE):
-        if name not in old and os.path.lexists(root / name):
-            raise InputError(
-                f"{root / name} exists, and is no part of an export that can be read. "
-                "Choose another folder, or move the file."
-            )
-    work = track(list(zip(suite.cases, inputs, strict=True)), "Writing cases")
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".mdexact-", dir=root) as scratch:
-            cases = [_written(case, listed, Path(scratch)) for case, listed in work]
-            document: dict[str, Any] = {"options": asdict(suite.options), "cases": cases}
-            document = {
-                "format": FORMAT,
-                "version": VERSION,
-                "suite": identity(document),
-            } | document
-            Path(scratch, CASES_FILE).write_text(json.dumps(document, indent=1) + "\n", "utf-8")
-            for name in (*data_files, CASES_FILE):
-                (root / name).parent.mkdir(exist_ok=True)
-                Path(scratch, Path(name).name).replace(root / name)
-        for name in old - {*data_files, CASES_FILE}:
+    names = [*(it["file"] for listed in inputs for it in listed if "file" in it), CASES_FILE]
+    with output_folder(folder) as root, TemporaryDirectory(prefix=".mdexact-", dir=root) as scratch:
+        old = _earlier_export(root)
+        for name in names:
+            if name not in old and os.path.lexists(root / name):
+                raise InputError(
+                    f"{root / name} exists, and is no part of an export that can be read. "
+                    "Choose another folder, or move the file."
+                )
+        work = track(list(zip(suite.cases, inputs, strict=True)), "Writing cases")
+        cases = [_written(case, listed, Path(scratch)) for case, listed in work]
+        document: dict[str, Any] = {"options": asdict(suite.options), "cases": cases}
+        document = {"format": FORMAT, "version": VERSION, "suite": identity(document)} | document
+        Path(scratch, CASES_FILE).write_text(json.dumps(document, indent=1) + "\n", "utf-8")
+        for name in names:
+            (root / name).parent.mkdir(exist_ok=True)
+            Path(scratch, Path(name).name).replace(root / name)
+        for name in old.difference(names):
             (root / name).unlink()
-    except OSError as error:
-        raise InputError(
-            f"Cannot write the cases into {root}: {error.strerror} ({error.filename}). "
-            "Choose another folder."
-        ) from None
     return document
 
 
 def _earlier_export(root: Path) -> set[str]:
     """The files of an earlier export. A listed name counts only if it is in the data folder."""
-    if root.exists() and not root.is_dir():
-        raise InputError(f"{root} is a file. Give a folder.")
     try:
         cases = read_cases(root)["cases"]
     except InputError:

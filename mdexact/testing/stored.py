@@ -73,7 +73,7 @@ def read_json(path: Path) -> Any:
             raise LimitError(f"{path} is beyond the limit of {MOST_BYTES:,} bytes.")
         return json.loads(content, object_pairs_hook=without_repeats)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        raise InputError(f"Cannot read {path}: {error.strerror}. Give a JSON file.") from None
     except InputError:
         raise
     except UnicodeDecodeError:

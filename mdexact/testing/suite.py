@@ -14,10 +14,9 @@ from mdexact.algebra.balls import Floats
 from mdexact.discovery import searches
 from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import Reconstruction
-from mdexact.errors import InputError, unknown
+from mdexact.errors import InputError, unknown, whole_number
 from mdexact.model.ldim import LDIM
 from mdexact.sampled.simulation import DISTRIBUTIONS, Simulator
-from mdexact.strategies.options import whole_number
 from mdexact.testing.graphs import Graph, graph_of
 from mdexact.testing.networks import fixed_networks, random_networks
 from mdexact.testing.sizing import samples_for

@@ -62,3 +62,16 @@ def test_a_closed_pipe_ends_in_silence(pytestconfig):
             cwd=pytestconfig.rootpath,
         )
     assert (result.returncode, result.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+@pytest.mark.parametrize("words", ["--help", "--version", "infer --help"])
+def test_a_full_device_ends_in_one_message(pytestconfig, words):
+    with open("/dev/full", "wb") as full:
+        result = subprocess.run(
+            [sys.executable, "-m", "mdexact", *words.split()],
+            stdout=full,
+            stderr=subprocess.PIPE,
+            cwd=pytestconfig.rootpath,
+        )
+    assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)

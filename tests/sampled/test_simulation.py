@@ -121,10 +121,14 @@ def test_large_networks_are_stationary_from_the_first_row(links, variance):
         ({"seed": -1}, "seed must be"),
         ({"distribution": "laplas"}, "Did you mean 'laplace'"),
         ({"distribution": "t", "df": 2}, "above 2"),
-        ({"net": "benchmark"}, "mx.load"),
+        ({"net": 3}, "Expected a model"),
         ({"net": mx.LDIM(links={"a -> b": "1e400"})}, "values of b"),
     ],
 )
 def test_refusals(keywords, message):
     with pytest.raises(mx.Error, match=message):
         mx.simulate(**{"net": mx.load("benchmark"), "samples": 10} | keywords)
+
+
+def test_the_name_of_an_example_stands_for_it():
+    assert mx.simulate("fig4", 5, seed=0).equals(mx.simulate(mx.load("fig4"), 5, seed=0))
