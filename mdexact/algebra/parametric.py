@@ -142,7 +142,8 @@ class Parametric(Symbolic):
         size = (len(a) + len(b)) * (len(c) + len(d))
         if size > TERMS:
             raise LimitError("An expression in the free parameters has too many terms.")
-        spend(1 + size / 25)
+        bits = sum(p.leading_coefficient().height_bits() for p in (a, c))
+        spend((1 + size / 25) * max(1, bits / 1200) ** 1.5)
         return field, a, b, c, d
 
     def inverse(self) -> Any:

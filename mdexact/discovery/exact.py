@@ -129,11 +129,15 @@ class ExactSource:
             if not self._graph.reached(target, presents | pasts << size | added) & added:
                 _settle(findings, test, (pasts, presents), Verdict(True, BY_STRUCTURE, 0.0))
                 return
+        weak = False
         for quick in True, False:
             undecided = []
             for pasts, presents in sorted(doubts):  # so that like equations follow each other
                 fewer, more = predictions(part, source, target, pasts, presents)
-                verdict = self._ladder.by_numbers(fewer, more, skip_doubles=True, quick=quick)
+                verdict = self._ladder.by_numbers(
+                    fewer, more, skip_doubles=True, quick=quick, weak=weak
+                )
+                weak = True
                 if quick and not verdict.decided:
                     undecided.append((pasts, presents))
                 elif verdict.value is not False or verdict.margin < findings.strength[test]:

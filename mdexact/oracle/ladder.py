@@ -17,10 +17,12 @@ from flint import arb, ctx
 
 from mdexact import limits
 from mdexact.algebra.balls import DOUBLES
+from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import members
 from mdexact.model.realization import Wiring
 from mdexact.model.reduction import FEW_NODES, Reducer, restricted
-from mdexact.model.signals import Prediction
+from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.oracle.zeros import Finding, ZeroTest
@@ -30,6 +32,8 @@ BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and pres
 
 _CHEAP_BITS, _MODERATE_BITS, _MANY_BITS, _CHEAP_DEGREE = 128, 320, 1024, 16
 _REPORTED_BITS = 14
+_KEPT_BITS = 400_000_000
+"""Memory for one matrix of each solution that is kept, with 400 bits of overhead an entry."""
 _FEW_STATES = 12
 """Above this, exact linear algebra can cost more than an enclosure at `_MANY_BITS`."""
 
@@ -41,6 +45,8 @@ class Ladder:
         self.net = net
         self._wiring = lru_cache(maxsize=8)(self._wire)
         self._predictor = lru_cache(maxsize=16)(self._solve)
+        self._kept: dict[tuple[Prediction, int], Predictor] = {}
+        self._room = _KEPT_BITS if len(net.nodes) <= FEW_NODES else 0
         self._smaller = lru_cache(maxsize=8)(self._reduce)
         self._zero_test = lru_cache(maxsize=16)(partial(ZeroTest, net))
 
@@ -55,17 +61,25 @@ class Ladder:
         return self.by_numbers(fewer, more)
 
     def by_numbers(
-        self, fewer: Prediction, more: Prediction, skip_doubles: bool = False, quick: bool = False
+        self,
+        fewer: Prediction,
+        more: Prediction,
+        skip_doubles: bool = False,
+        quick: bool = False,
+        weak: bool = False,
     ) -> Verdict:
-        """The rungs above structure. With `quick`, undecided once the cheap steps have failed."""
+        """The rungs above structure. With `quick`, undecided once the cheap steps have failed.
+
+        Where a `weak` link is likelier than a zero, more enclosures go before algebra.
+        """
         if len(self.net.nodes) > FEW_NODES:
             nodes, known = self._reducer.relevant(fewer, more)
             if nodes.bit_count() < len(self.net.nodes) and (smaller := self._smaller(nodes, known)):
                 fewer, more = restricted(fewer, nodes), restricted(more, nodes)
-                return smaller.by_numbers(fewer, more, skip_doubles, quick)
+                return smaller.by_numbers(fewer, more, skip_doubles, quick, weak)
         wiring = self._wiring(self._equation(fewer))
         ladder = precisions(wiring)[skip_doubles:]
-        first = _CHEAP_BITS if wiring.states <= _FEW_STATES else _MANY_BITS
+        first = _CHEAP_BITS if wiring.states <= _FEW_STATES and not weak else _MANY_BITS
         cheap = [bits for bits in ladder if bits <= first]
         test = self._zero_test(fewer, more)
         steps: list[int | Callable[[], Finding | None]] = [*cheap, test.in_base_field]
@@ -112,8 +126,9 @@ class Ladder:
 
     def _equation(self, prediction: Prediction) -> Prediction:
         """A stand-in shared by the predictions that need the same Riccati equation."""
-        pasts = {past.node for past in prediction.pasts}
-        return Prediction(prediction.target, prediction.pasts, prediction.presents - pasts)
+        nodes = frozenset(members(adjacency(self.net).ancestors(prediction.nodes)))
+        target = prediction.target if prediction.target.delay else Signal(min(nodes))
+        return Prediction(target, prediction.pasts, nodes)
 
     @cached_property
     def _reducer(self) -> Reducer:
@@ -127,7 +142,15 @@ class Ladder:
         return wire_prediction(self.net, equation, errors_only=True)
 
     def _solve(self, equation: Prediction, bits: int) -> Predictor:
-        return predictor(self._wiring(equation), equation.pasts, bits)
+        """A search goes round the same equations, so the first are kept while there is room."""
+        if solved := self._kept.get((equation, bits)):
+            return solved
+        wiring = self._wiring(equation)
+        solved = predictor(wiring, equation.pasts, bits)
+        self._room -= (wiring.states + len(wiring.outputs)) ** 2 * (bits + 400)
+        if self._room > 0:
+            self._kept[equation, bits] = solved
+        return solved
 
 
 def _bounds(margin: arb) -> tuple[float, float]:

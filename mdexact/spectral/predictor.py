@@ -122,8 +122,9 @@ class PrecisePredictor(Predictor):
             self.system, self.exponents = balanced(wiring, self.arithmetic)
             picking = self._picking(self.observed)
             observed = picking.mT @ picking
-            for self.guess in self._guesses(observed):
-                self.bounds = sandwich(self.system, observed, self.guess, self.arithmetic)
+            for guess in self._guesses(observed):
+                self.guess = guess
+                self.bounds = sandwich(self.system, observed, guess, self.arithmetic)
                 if self.bounds.proved:
                     break
             self._V = self.bounds.V.flint.tolist()

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from mdexact import progress
 from mdexact.algebra.balls import DOUBLES
 from mdexact.algebra.lyapunov import solve_lyapunov, still_moving, symmetric
 from mdexact.algebra.precise import Precise
 from mdexact.model.realization import StateSpace
 
+_SLOW_STATES, _USUAL_ROUNDS = 1000, 10
 _SPARE_BITS = 20
 """What a refined guess may fall short of its precision, and the least gain of a step towards it."""
 
@@ -46,13 +48,17 @@ def solve_riccati(system: StateSpace[Any], observed: Any, arithmetic: Any) -> Gu
     gain = lead @ weight
     F, G = A - gain @ C, C.mT @ weight @ C
     H = A @ A.mT + B @ variances @ B.mT - identity - gain @ lead.mT
-    for _ in range(arithmetic.bits):
+    for done in range(arithmetic.bits):
+        if A.shape[-1] > _SLOW_STATES:
+            progress.report("Solving a large Riccati equation", done, max(done + 1, _USUAL_ROUNDS))
         if not still_moving(F, arithmetic):
             break
         W = invert(identity + H @ G)
         WF = W @ F
         F, G, H = F @ WF, G + F.mT @ (G @ WF), H + F @ (W @ H) @ F.mT
         F, G, H = map(arithmetic.approximate, (F, G, H))
+    if A.shape[-1] > _SLOW_STATES:
+        progress.report("Solving a large Riccati equation", 1, 1)
     P = symmetric(identity + H, arithmetic)
     K = arithmetic.approximate((A @ P @ C.mT + cross) @ precision(P))
     return Guess(P, K, solve_lyapunov(A - K @ C, identity, arithmetic, tolerance=1e-3))

@@ -18,6 +18,7 @@ from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
 from mdexact.spectral.branches import Cases
 from mdexact.spectral.closedform import ExactFilter, parametric_filter, solved_filter
+from mdexact.spectral.fewsignals import MANY_NODES, Regression, regression
 from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_prediction
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ class WienerFilter(Drawn):
         """The variance of the estimate's error, as a float."""
         if self.prediction.is_perfect:
             return 0.0
+        if self._regression:
+            return self._regression.error
         prediction = self._part[1]
         return float(self._predictor.error(prediction.target, prediction.presents))
 
@@ -56,6 +59,12 @@ class WienerFilter(Drawn):
             return {
                 label: [float((node, delay + lag) == target) for lag in range(taps)]
                 for label, (node, delay) in self._given.items()
+            }
+        if self._regression:
+            found = self._regression.weights
+            return {
+                label: [*found[signal].tolist(), *[0.0] * taps][:taps]
+                for label, signal in self._given.items()
             }
         _, prediction, nodes = self._part
         weights = self._predictor.impulse_responses(
@@ -123,6 +132,12 @@ class WienerFilter(Drawn):
                 f"The filter for {self.target} has no closed form within reach. {error} "
                 "Its impulse_response and error give floats at any size."
             ) from None
+
+    @cached_property
+    def _regression(self) -> Regression | None:
+        if self.net.free_parameters or len(self._part[0].nodes) <= MANY_NODES:
+            return None
+        return regression(self.net, self.prediction.target, list(self._given.values()))
 
     @cached_property
     def _part(self) -> tuple[LDIM, Prediction, int]:

@@ -1,0 +1,125 @@
+"""The ways round large equations give what the plain ones do."""
+
+import numpy as np
+import pytest
+
+import mdexact as mx
+from benchmarks import shapes
+from mdexact import limits
+from mdexact.algebra.parametric import Parametric
+from mdexact.algebra.precise import precision
+from mdexact.algebra.work import allowing
+from mdexact.discovery import exact
+from mdexact.model import reduction
+from mdexact.model.realization import StateSpace, wire
+from mdexact.model.signals import Signal, read_signal, read_signals
+from mdexact.spectral import fewsignals, fullpast, predictor, riccati
+
+
+def same_tests(first, second):
+    assert [test.link for test in first.tests] == [test.link for test in second.tests]
+    margins = ([test.margin for test in result.tests] for result in (first, second))
+    np.testing.assert_allclose(*margins, rtol=1e-6, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("target", "given"),
+    [("y2", ["y2/z", "y1", "y5/z^3"]), ("y3/z^2", ["y4", "y3/z^4"]), ("y1", [])],
+)
+@pytest.mark.parametrize("document", [shapes.sparse(8), shapes.long_delays(6, 5)])
+def test_regression_agrees_with_the_riccati_equation(monkeypatch, document, target, given):
+    net = mx.LDIM(**document)
+    solved, signals = mx.wiener(net, target, given), read_signals(net, given)
+    monkeypatch.setattr(fewsignals, "MANY_NODES", 0)
+    found = fewsignals.regression(net, read_signal(net, target), signals)
+    assert found.error == pytest.approx(solved.error, rel=1e-9)
+    for signal, expected in zip(signals, solved.impulse_response(20).values(), strict=True):
+        np.testing.assert_allclose(found.weights[signal][:20], expected, atol=1e-9)
+
+
+def test_regression_sees_weights_after_a_long_gap(monkeypatch):
+    monkeypatch.setattr(fewsignals, "MANY_NODES", 0)
+    net = mx.LDIM(nodes=["y"], noise={"y": {"filter": "1 + 0.1/z^60"}})
+    weights = fewsignals.regression(net, Signal(0), [Signal(0, 1)]).weights[Signal(0, 1)]
+    assert weights[[0, 59, 119, 179]] == pytest.approx([0, 0.1, -0.01, 0.001], abs=1e-10)
+
+
+def test_a_filter_beyond_the_limit_on_states(monkeypatch):
+    monkeypatch.setattr(limits, "STATES", 10)
+    links = {f"x{k} -> sum": "0.1/(z - 0.5)" for k in range(500)} | {"sum -> y": "2/z"}
+    found = mx.wiener(mx.LDIM(links=links), "y", ["sum/z"])
+    assert found.impulse_response(3)["sum/z"] == pytest.approx([2, 0, 0], abs=1e-9)
+    assert found.error == pytest.approx(1)
+
+
+def test_floats_from_a_part_are_those_of_the_whole(monkeypatch):
+    net = mx.LDIM(**shapes.sparse(24))
+    given = ["y1", "y3/z^2", *(f"{node}/z" for node in net.nodes[4:])]
+    parts = [mx.wiener(net, node, given).impulse_response(6) for node in net.nodes[1:8]]
+    monkeypatch.setattr(reduction, "FEW_NODES", 24)
+    for node, part in zip(net.nodes[1:8], parts, strict=True):
+        whole = mx.wiener(net, node, given).impulse_response(6)
+        np.testing.assert_allclose(list(part.values()), list(whole.values()), atol=1e-9)
+
+
+@pytest.mark.parametrize("bits", [128, 1024])
+def test_a_warm_start_reaches_the_precision_of_a_cold_one(monkeypatch, bits):
+    wiring, pasts = wire(mx.LDIM(**shapes.sparse(6))), frozenset([Signal(0, 1), Signal(3, 1)])
+    monkeypatch.setattr(predictor, "_WARM_STATES", 1000)
+    cold = predictor.predictor(wiring, pasts, bits).error(Signal(1), [2])
+    monkeypatch.setattr(predictor, "_WARM_STATES", 0)
+    refined = []
+    monkeypatch.setattr(
+        predictor, "refine", lambda *a: refined.append(riccati.refine(*a)) or refined[0]
+    )
+    warm = predictor.predictor(wiring, pasts, bits)
+    assert warm.guess is refined[0]
+    assert warm.error(Signal(1), [2]).overlaps(cold)
+    assert warm.error(Signal(1), [2]).rel_accuracy_bits() > bits - 40
+
+
+def test_a_start_that_is_not_a_number_is_given_up():
+    nan = np.full((1, 1), np.nan)
+    with precision(128) as arithmetic:
+        half, one = (arithmetic.exactly(np.full((1, 1), value)) for value in (0.5, 1.0))
+        system, start = StateSpace(half, one, one, one, one), riccati.Guess(nan, nan, nan)
+        assert riccati.refine(system, one, start, arithmetic) is None
+
+
+@pytest.mark.parametrize("document", [shapes.long_delays(5, 12), shapes.high_order(4, 5)])
+def test_shedding_states_changes_no_margin(monkeypatch, document):
+    net = mx.LDIM(**document)
+    monkeypatch.setattr(exact, "_LONG_ORDER", 1000)
+    whole = mx.reconstruct(net)
+    monkeypatch.setattr(exact, "_LONG_ORDER", 0)
+    same_tests(mx.reconstruct(net), whole)
+
+
+@pytest.mark.parametrize("document", [shapes.sparse(40), shapes.hub(30), shapes.chain(30)])
+def test_bands_and_shared_stars_change_no_margin(monkeypatch, document):
+    net = mx.LDIM(**document)
+    monkeypatch.setattr(fullpast, "_BAND", 4)
+    monkeypatch.setattr(fullpast, "_STACK_ENTRIES", 100)
+    banded = mx.reconstruct(net, search="local")
+    monkeypatch.setattr(exact, "_DENSE_ORDER", 1000)
+    same_tests(banded, mx.reconstruct(net, search="local"))
+
+
+def test_too_many_small_margins_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "SMALL_MARGINS", 5)
+    with pytest.raises(mx.LimitError, match="margins one by one"):
+        mx.reconstruct(mx.LDIM(**shapes.weak_links(6, 9)))
+
+
+def test_long_coefficients_count_as_work():
+    a = Parametric.variable(("a",), "a")
+    long = a * 3**20_000
+    with allowing(10):
+        assert a * a
+        with pytest.raises(mx.LimitError):
+            long * long
+
+
+def test_too_many_nodes_are_refused_with_their_memory():
+    with pytest.raises(mx.LimitError, match="10,000 nodes would take about 12 GB"):
+        mx.reconstruct(mx.LDIM(nodes=[f"y{k}" for k in range(10_000)]), search="local")
