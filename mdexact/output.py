@@ -1,6 +1,7 @@
 """Writing files so that a failure leaves the old ones whole."""
 
 import os
+import reprlib
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,13 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from mdexact.errors import InputError
 
 
+def user_path(path: object) -> Path:
+    """A path as a user gives it, with `~` expanded."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"Expected a path, not {reprlib.repr(path)}.")
+    return Path(os.path.expanduser(path))
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path with the same file name, and move it onto `path` if the block succeeds.
@@ -18,7 +26,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     A symbolic link is followed, and an existing file keeps its permissions. A read-only one is
     refused, although its folder would let it be replaced.
     """
-    target = Path(os.path.realpath(os.path.expanduser(path)))
+    target = Path(os.path.realpath(user_path(path)))
     try:
         if os.fspath(path).endswith(os.sep) or (target.exists() and not target.is_file()):
             raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
@@ -40,7 +48,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 @contextmanager
 def output_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a folder that can be written to. Those made for it are removed if they stay empty."""
-    folder = Path(os.path.expanduser(path))
+    folder = user_path(path)
     made = [each for each in (folder, *folder.parents) if not os.path.lexists(each)]
     if os.path.isfile(folder):
         raise InputError(f"{path} is a file. Give a folder.")

@@ -31,3 +31,10 @@ def test_two_outputs_cannot_share_a_file(tmp_path):
     require_distinct([f"{tmp_path}/a", f"{tmp_path}/b", None], [])
     with pytest.raises(InputError, match="Two outputs"):
         require_distinct([f"{tmp_path}/a", f"{tmp_path}/./a"], [])
+
+
+@pytest.mark.parametrize("path", [None, 3, "a\0b"])
+@pytest.mark.parametrize("opened", [replacing, output_folder])
+def test_what_is_no_path_is_refused(opened, path):
+    with pytest.raises(InputError, match="Expected a path"), opened(path):
+        pass

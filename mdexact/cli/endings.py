@@ -1,5 +1,6 @@
 """How every command ends: with a status and at most one message, not a traceback."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -23,6 +24,9 @@ class CleanEndings(TyperGroup):
     """Runs a command, and turns refusals and accidents into a message and an exit status."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        for stream in "stdout", "stderr":
+            if getattr(sys, stream) is None:  # closed, as by 2>&-
+                setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
         with _clean_ending():  # --help and --version print from here
             return super().parse_args(ctx, args)
 

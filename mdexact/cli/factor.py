@@ -10,6 +10,9 @@ from mdexact.cli.forms import Latex, condition_entry, form_text, print_condition
 from mdexact.cli.render import print_json, print_text
 from mdexact.errors import InputError
 
+_ALL_ENTRIES_UP_TO = 4
+"""Above so many rows, entries that are zero are not listed."""
+
 Nodes = Annotated[
     list[str] | None,
     typer.Option(metavar="NAMES", help="The nodes to factor, all by default. Use commas."),
@@ -55,8 +58,12 @@ def factor(
         print_json({"nodes": found.nodes, **texts, **condition})
         return
     labels = found.nodes or range(found.factor.rows)
+    few = len(labels) <= _ALL_ENTRIES_UP_TO
     for name, rows in texts.items():
         for first, row in zip(labels, rows, strict=True):
             for second, text in zip(labels, row, strict=True):
-                print_text(f"{name}[{first}, {second}] = {text}")
+                if few or text != "0":
+                    print_text(f"{name}[{first}, {second}] = {text}")
+    if not few:
+        print_text("All other entries are 0.")
     print_condition(condition)

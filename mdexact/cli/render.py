@@ -6,6 +6,9 @@ from collections.abc import Iterable, Sequence
 
 import typer
 
+MOST_COLUMNS = 8
+"""Columns of numbers that a terminal holds side by side."""
+
 
 def print_text(text: str = "") -> None:
     """Print a result. Characters that the output cannot encode appear as escapes."""

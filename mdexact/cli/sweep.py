@@ -1,6 +1,7 @@
 """`mdexact sweep`: the margins along one parameter, and the values where the graph changes."""
 
 from collections.abc import Iterable
+from heapq import nlargest
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,7 +10,14 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
-from mdexact.cli.render import link_text, print_json, print_notes, print_table, print_text
+from mdexact.cli.render import (
+    MOST_COLUMNS,
+    link_text,
+    print_json,
+    print_notes,
+    print_table,
+    print_text,
+)
 from mdexact.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,7 +72,12 @@ def _print_sweep(result: "Sweep") -> None:
     shown = {test: row for test, row in result.margins.items() if (row > 0).any()}
     last = len(result.values) - 1
     rows = sorted({round(k * last / (_SHOWN - 1)) for k in range(_SHOWN)})
-    print_text("Least margins; tests that are 0 throughout are left out")
+    if len(shown) <= MOST_COLUMNS:
+        print_text("Least margins; tests that are 0 throughout are left out")
+    else:
+        print_text(f"Least margins of the {MOST_COLUMNS} tests that move most; --json has all")
+        spread = {test: row[row >= 0].max() - row[row >= 0].min() for test, row in shown.items()}
+        shown = {test: shown[test] for test in nlargest(MOST_COLUMNS, spread, spread.__getitem__)}
     print_table(
         [result.parameter, *(_links([test]) for test in shown)],
         (

@@ -10,7 +10,7 @@ from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
 from mdexact.cli.forms import Latex, condition_entry, form_text, print_condition
-from mdexact.cli.render import answer, print_json, print_table, print_text
+from mdexact.cli.render import MOST_COLUMNS, answer, print_json, print_table, print_text
 from mdexact.errors import InputError, require_known
 from mdexact.progress import track
 
@@ -95,7 +95,7 @@ def wiener(
                 print_text(f"Filter on {signal}: {text}")
             print_condition(forms)
         if signals:
-            _print_components(verdicts, list(responses.values()))
+            _print_components(verdicts, responses)
     if any(verdict.value is None for pair in verdicts.values() for verdict in pair.values()):
         raise typer.Exit(FAILED)
 
@@ -126,9 +126,8 @@ def _taps(
 
 
 def _print_components(
-    verdicts: dict[str, dict[str, "Verdict"]], responses: list[list[float]]
+    verdicts: dict[str, dict[str, "Verdict"]], responses: dict[str, list[float]]
 ) -> None:
-    columns = map(_without_dust, responses)
     print_text()
     print_table(
         ["signal", "separated", "strictly causal"],
@@ -136,8 +135,15 @@ def _print_components(
     )
     if not responses:
         return
-    print_text("\nImpulse responses; row k delays each signal by k more steps")
-    print_table(["k", *verdicts], ([k, *row] for k, row in enumerate(zip(*columns, strict=True))))
+    columns = {signal: _without_dust(response) for signal, response in responses.items()}
+    if len(columns) <= MOST_COLUMNS:
+        print_text("\nImpulse responses; row k delays each signal by k more steps")
+        rows = zip(*columns.values(), strict=True)
+        print_table(["k", *columns], ([k, *row] for k, row in enumerate(rows)))
+    else:
+        print_text("\nImpulse responses; column k delays each signal by k more steps")
+        steps = range(max(map(len, columns.values())))
+        print_table(["k", *map(str, steps)], ([signal, *taps] for signal, taps in columns.items()))
 
 
 def _without_dust(response: list[float]) -> list[float | str]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from mdexact.algebra.balls import Floats
 from mdexact.algebra.matrices import Matrix
 from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import Scalar
-from mdexact.errors import InputError, LimitError, ModelError
+from mdexact.errors import InputError, LimitError, ModelError, whole_number
 from mdexact.interop.assembly import Links, assemble, node_names, numerical
 from mdexact.interop.numbers import array, entries, to_float
 from mdexact.model.ldim import LDIM
@@ -101,9 +100,7 @@ def taps_of(net: LDIM, lags: int | None, option: str = "lags") -> tuple[Taps, in
                     f"so it acts at infinitely many lags. Pass {option}= to cut it off."
                 )
         lags = max((function.degree for function in net.links.values()), default=0)
-    elif isinstance(lags, bool) or not isinstance(lags, Integral) or lags < 0:
-        raise InputError(f"{option} must be a whole number from 0 up, not {lags!r}.")
-    last = _within_limit(int(lags))
+    last = _within_limit(whole_number(option, lags, 0))
     return {
         (lag, target, source): value
         for (source, target), function in net.links.items()

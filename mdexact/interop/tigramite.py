@@ -9,7 +9,7 @@ from typing import Any
 
 from mdexact.algebra.matrices import Matrix
 from mdexact.algebra.scalars import Scalar
-from mdexact.errors import InputError, ModelError, unknown
+from mdexact.errors import InputError, ModelError, require_known
 from mdexact.interop.assembly import assemble, node_names, numerical
 from mdexact.interop.lags import Taps, links_of, matrices_of, taps_of
 from mdexact.interop.linearity import slope
@@ -40,8 +40,7 @@ def from_tigramite(
             f"links must be a dictionary with every key from 0 to N - 1, each with a list of "
             f"{_FORM}. Give a node without parents an empty list."
         )
-    if use not in _USES:
-        raise InputError(unknown("use", use, _USES))
+    require_known("use", use, _USES)
     names = node_names(nodes, len(links))
     terms = list(_terms(links, names))
     has_functions = any(functions for *_, functions in terms)

@@ -12,6 +12,7 @@ import numpy as np
 from mdexact.algebra.balls import Floats
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
+from mdexact.output import user_path
 
 FORMAT = 1
 _REMEDY = "Delete it to start afresh, or choose another place for this experiment."
@@ -39,9 +40,9 @@ def opened(
 
     Refuses any other file, and the checkpoint of another model or other settings.
     """
-    place = "" if path is None else os.path.abspath(os.path.expanduser(path))
+    place = "" if path is None else os.path.abspath(user_path(path))
     ours = {"format": FORMAT, **settings, "model": net.to_dict()}
-    empty = False
+    empty = not os.path.lexists(place)
     try:
         with closing(sqlite3.connect(place, isolation_level=None)) as database:
             database.execute("PRAGMA synchronous = NORMAL")
@@ -54,15 +55,21 @@ def opened(
                 database.execute("INSERT INTO experiment VALUES (?)", [json.dumps(ours)])
             (text,) = database.execute("SELECT settings FROM experiment").fetchone()
             database.execute("COMMIT")
+            empty = False
             _require_same(path, json.loads(text), ours, net)
             try:
                 yield Checkpoint(database)
             finally:
                 empty = not database.execute("SELECT 1 FROM blocks").fetchone()
     except sqlite3.Error as error:
-        raise InputError(f"Cannot use {path} as a checkpoint: {error}. {_REMEDY}") from None
+        remedy = (
+            "Check that its folder exists, has room and can be written to." if empty else _REMEDY
+        )
+        raise InputError(f"Cannot use {path} as a checkpoint: {error}. {remedy}") from None
     finally:
-        if place and empty:  # It holds no work, and would only refuse other settings.
+        if (
+            os.path.isfile(place) and empty
+        ):  # It holds no work, and would only refuse other settings.
             os.remove(place)
 
 

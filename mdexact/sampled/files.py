@@ -16,6 +16,7 @@ import pandas as pd
 
 from mdexact.algebra.parser import excerpt
 from mdexact.errors import InputError, unknown, whole_number
+from mdexact.output import user_path
 from mdexact.sampled import numerals
 from mdexact.sampled.layout import (
     HEAD_LINES,
@@ -45,14 +46,12 @@ def read_data(
     `header` is the line of the names, from 1, or 0 for none. `index` names the column of times, or
     is False for none. `sort=True` sorts the rows by time, and False keeps the file's order.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Expected the path of a data file, not {type(path).__name__}.")
+    file = user_path(path)
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     if header is not None:
         header = whole_number("header, a line number or 0 for none,", header, 0)
     chosen = [columns] if isinstance(columns, str) else None if columns is None else list(columns)
-    file = Path(os.path.expanduser(path))
     doubts: list[str] = []
     try:
         if file.exists() and not file.is_file():

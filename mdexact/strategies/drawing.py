@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from hashlib import blake2b
 from typing import Any
 
-from mdexact.errors import InputError, unknown, whole_number
+from mdexact.errors import require_known, whole_number
 from mdexact.model.ldim import LDIM
 from mdexact.strategies.choices import Choices
 from mdexact.strategies.families import NAMES, Family
@@ -23,8 +23,7 @@ class Draws:
     """`count` documents. The first k are the same whatever the count."""
 
     def __init__(self, count: int, seed: int, family: str, /, **options: Any) -> None:
-        if family not in _FAMILIES:
-            raise InputError(unknown("family", family, _FAMILIES))
+        require_known("family", family, _FAMILIES)
         self.count = whole_number("The number of networks", count, 1)
         self.seed = whole_number("The seed", seed, 0)
         names = ["ldims"] * 3 + ["troublesome"] if family == "mixed" else [family]

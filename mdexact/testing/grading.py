@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mdexact.errors import InputError, UndecidedError, unknown
+from mdexact.output import user_path
 from mdexact.testing.graphs import Answer, Fault, one_line, read_answer
 from mdexact.testing.judging import judge_case, judge_rate, rate_checks, with_mistakes_named
 from mdexact.testing.report import Report, smallest_failure
@@ -20,7 +21,7 @@ def grade(folder: str | os.PathLike[str], answers: str | os.PathLike[str]) -> Re
     document = read_cases(folder)
     suite = suite_of(document)
     ids = [[it["id"] for it in case["inputs"]] for case in document["cases"]]
-    entries = _entries(Path(answers).expanduser(), document["suite"], [i for s in ids for i in s])
+    entries = _entries(user_path(answers), document["suite"], [i for s in ids for i in s])
     for case in (case for case in suite.cases if case.result.undecided):
         raise UndecidedError(f"The case {case.name} has no proved answer. Export the cases again.")
     given = {

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
@@ -13,6 +12,7 @@ import tomli_w
 from mdexact.display import Shown
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
+from mdexact.output import user_path
 from mdexact.testing.mistakes import DESCRIPTIONS, Wrong
 from mdexact.testing.suite import Options
 
@@ -75,9 +75,9 @@ def smallest_failure(outcomes: Iterable[Outcome]) -> Outcome | None:
 
 def require_model_path(path: str | os.PathLike[str]) -> None:
     """Refuse before a run, and not after it, a path to which its model could not be saved."""
-    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in _SUFFIXES:
+    if user_path(path).suffix.lower() not in _SUFFIXES:
         raise InputError(f"Cannot save a model as {path}. Give a name that ends in .toml or .json.")
-    if not Path(path).expanduser().parent.is_dir():
+    if not user_path(path).parent.is_dir():
         raise InputError(f"Cannot save a model as {path}: its folder does not exist.")
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from mdexact.errors import InputError, LimitError
 from mdexact.model.ldim import LDIM
+from mdexact.output import user_path
 from mdexact.testing.suite import Case, Options, Suite
 
 FORMAT = "mdexact-cases"
@@ -31,7 +32,7 @@ def identity(document: Mapping[str, Any]) -> str:
 
 def read_cases(folder: str | os.PathLike[str]) -> dict[str, Any]:
     """The document that `mdexact cases` wrote into `folder`, if it is as it was written."""
-    path = Path(folder).expanduser()
+    path = user_path(folder)
     path = path if path.is_file() else path / CASES_FILE
     if not path.exists():
         raise InputError(f"There is no {path}. Give the folder that `mdexact cases` wrote.")

@@ -14,7 +14,7 @@ from mdexact.algebra.balls import Floats
 from mdexact.discovery import searches
 from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import Reconstruction
-from mdexact.errors import InputError, unknown, whole_number
+from mdexact.errors import InputError, require_known, whole_number
 from mdexact.model.ldim import LDIM
 from mdexact.sampled.simulation import DISTRIBUTIONS, Simulator
 from mdexact.testing.graphs import Graph, graph_of
@@ -52,13 +52,9 @@ class Options:
         distribution: str = "gaussian",
     ) -> "Options":
         """Checked options, with the defaults filled in."""
-        for kind, name, known in (
-            ("value of takes", takes, tuple(_RANDOM)),
-            ("search", "exhaustive" if search is None else search, searches.NAMES),
-            ("distribution", distribution, DISTRIBUTIONS),
-        ):
-            if not isinstance(name, str) or name not in known:
-                raise InputError(unknown(kind, name, known))
+        require_known("value of takes", takes, _RANDOM)
+        require_known("search", "exhaustive" if search is None else search, searches.NAMES)
+        require_known("distribution", distribution, DISTRIBUTIONS)
         if not isinstance(alpha, Real) or not ALPHAS[0] <= float(alpha) <= ALPHAS[1]:
             raise InputError(f"alpha must be from {ALPHAS[0]} to {ALPHAS[1]}, not {alpha!r}.")
         if skeleton_only not in (True, False):

@@ -75,3 +75,11 @@ def test_a_full_device_ends_in_one_message(pytestconfig, words):
             cwd=pytestconfig.rootpath,
         )
     assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+@pytest.mark.parametrize(("words", "status"), [("--version >&-", 0), ("reconstruct no 2>&-", 2)])
+def test_a_closed_stream_is_no_failure(pytestconfig, words, status):
+    command = ["sh", "-c", f'"$0" -m mdexact {words}', sys.executable]
+    result = subprocess.run(command, capture_output=True, cwd=pytestconfig.rootpath)
+    assert (result.returncode, result.stdout, result.stderr) == (status, b"", b"")

@@ -29,3 +29,10 @@ def test_a_refusal_names_its_cause(run, words, cause):
     result = run("factor", *words)
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
+
+
+def test_a_large_factor_is_listed_without_its_zeros(run, model_file):
+    model = model_file('nodes = ["a", "b", "c", "d", "e"]\n[links]\n"a -> b" = "1/z"')
+    lines = run("factor", model).stdout.splitlines()
+    assert "factor[b, a] = 1/z" in lines
+    assert (len(lines), lines[-1]) == (12, "All other entries are 0.")

@@ -39,3 +39,11 @@ def test_the_other_commands_take_free_parameters(run, model_file):
     assert "Filter on y1/z: (g + 1)/z" in text and "may change if Eq(g + 1, 0)" in text
     assert "covariance[y3, y3] = g**2 + 2*g + 3" in run("factor", path, "--nodes", "y3").stdout
     assert "generic in g" in run("reconstruct", path).stdout
+
+
+def test_a_wide_table_keeps_the_margins_that_move(run, model_file):
+    links = "".join(f'"x{k} -> y{k}" = "1/z"\n' for k in range(9))
+    path = model_file(f'[parameters]\na = 1\n[links]\n{links}"u -> v" = "a/z"')
+    words = "--parameter", "a", "--range", 1, 2, "--samples", 2, "--search", "local"
+    header = run("sweep", path, *words).stdout.splitlines()[1]
+    assert (header.split()[:4], header.count("->")) == (["a", "u", "->", "v"], 8)

@@ -66,3 +66,10 @@ def test_short_closed_forms_come_unasked_and_long_ones_on_request(run, model_fil
     assert (
         "CRootOf" in json.loads(run(*words, "--json", "--exact").stdout)["exact"]["filter"]["b/z"]
     )
+
+
+def test_many_signals_get_a_row_each(run, model_file):
+    path = model_file("[links]\n" + "\n".join(f'"x{k} -> y" = "{k}/z"' for k in range(1, 10)))
+    given = ",".join(f"x{k}" for k in range(1, 10))
+    lines = run("wiener", path, "y", "--given", given, "--taps", 2).stdout.splitlines()
+    assert [line.split() for line in lines[-9:]] == [[f"x{k}", "0", str(k)] for k in range(1, 10)]
