@@ -60,7 +60,8 @@ class Precise:
         return ArbMatrix(matrix)
 
     def exactly(self, floats: NDArray[np.float64]) -> ArbMatrix:
-        return ArbMatrix(arb_mat(*floats.shape, floats.ravel().tolist()))
+        height, width = floats.shape
+        return ArbMatrix(arb_mat(height, width, floats.ravel().tolist()))
 
     def identity(self, size: int) -> ArbMatrix:
         return ArbMatrix(arb_mat(size, size, 1))

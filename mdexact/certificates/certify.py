@@ -17,7 +17,7 @@ from mdexact.certificates.filters import witness
 from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, LimitError
-from mdexact.model.files import load
+from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.output import replacing
 
@@ -41,7 +41,7 @@ class Certificate:
 
 
 def certify(
-    net: Any,
+    net: Model,
     method: str = "md",
     search: str = "exhaustive",
     engine: str = "exact",

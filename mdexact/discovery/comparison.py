@@ -8,7 +8,7 @@ from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import LinkTest, Reconstruction
 from mdexact.display import Drawn
 from mdexact.errors import InputError
-from mdexact.model.files import load
+from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 
 Kind = Literal["missed", "false", "mislabelled", "hidden", "reversed"]
@@ -49,7 +49,7 @@ class Comparison(Drawn):
         return "\n".join(lines) or "The reconstruction agrees with the model's graph."
 
 
-def compare(net: LDIM, result: Reconstruction | None = None) -> Comparison:
+def compare(net: Model, result: Reconstruction | None = None) -> Comparison:
     """Explain where `result`, from the model or from its data, departs from the model's graph.
 
     By default it is exhaustive MD's. Self-loops, which MD does not look for, are left out.

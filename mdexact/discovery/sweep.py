@@ -41,7 +41,7 @@ from mdexact.discovery.seam import Part
 from mdexact.errors import InputError, LimitError, ModelError
 from mdexact.model.admissible import REGION_WORK, boundaries, degeneracies, gaps
 from mdexact.model.document import naming
-from mdexact.model.files import load
+from mdexact.model.files import Model, load
 from mdexact.model.ldim import FREE, LDIM
 from mdexact.oracle.generic import added_weights, is_direct
 from mdexact.oracle.structure import separated_by_structure
@@ -61,7 +61,7 @@ _NEAR_ENDS = (fmpq(1, 10**6), fmpq(1, 10**4), fmpq(1, 300), fmpq(1, 30), fmpq(1,
 
 
 def sweep(
-    net: Any, parameter: str, low: Any, high: Any, search: str = "exhaustive", samples: int = 101
+    net: Model, parameter: str, low: Any, high: Any, search: str = "exhaustive", samples: int = 101
 ) -> Sweep:
     """MD's margins as `parameter` runs from `low` to `high`, and where its graph changes.
 

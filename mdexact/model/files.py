@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from mdexact import limits
 from mdexact.algebra.parser import excerpt
@@ -19,14 +19,16 @@ _EXAMPLES = Path(__file__).with_name("examples")
 _VARIANTS = {f"benchmark-{name}": name for name in ("a14", "a24", "a31", "a32", "a41", "a43")}
 
 
+Model: TypeAlias = LDIM | str | os.PathLike[str]
+"""A model, the path of its file, or the name of an example."""
+
+
 def examples() -> tuple[str, ...]:
     """The names of the built-in models."""
     return tuple(sorted([*(path.stem for path in _EXAMPLES.glob("*.toml")), *_VARIANTS]))
 
 
-def load(
-    model: str | os.PathLike[str] | LDIM, parameters: Mapping[str, object] | None = None
-) -> LDIM:
+def load(model: Model, parameters: Mapping[str, object] | None = None) -> LDIM:
     """The model in a TOML or JSON file, or the built-in example of that name.
 
     The name of an example always means the example: write "./benchmark" for a file so named.
@@ -46,13 +48,13 @@ def load(
         return LDIM(**with_values(_decode(_read(path), _is_json(path)), parameters or {}))
 
 
-def save(net: LDIM, path: str | os.PathLike[str]) -> None:
+def save(net: Model, path: str | os.PathLike[str]) -> None:
     """Write `net` as TOML or JSON, as the suffix of `path` says."""
     import tomli_w
 
     if Path(path).suffix.lower() not in (".toml", ".json"):
         raise InputError(f"Cannot tell the format of {path}. End its name in .toml or .json.")
-    document = {"version": VERSION, **net.to_dict()}
+    document = {"version": VERSION, **load(net).to_dict()}
     if _is_json(path):
         text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     else:

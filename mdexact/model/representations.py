@@ -7,14 +7,14 @@ that it is strictly causal, and a single-headed edge nothing.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mdexact.display import Drawn
 from mdexact.errors import InputError, unknown
 from mdexact.model.adjacency import adjacency, union
-from mdexact.model.files import load
+from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.model.loops import find_loop
 from mdexact.model.nodesets import Masks, bits
@@ -46,7 +46,7 @@ class Representation(Drawn):
             )
 
     @classmethod
-    def perfect(cls, net: Any) -> "Representation":
+    def perfect(cls, net: Model) -> "Representation":
         """The graph that has an edge only for a link, and a single head only for a feedthrough."""
         net = load(net)
         kinds = {(net.nodes[i], net.nodes[j]): least_kind(net, i, j) for i, j in net.links}
@@ -62,13 +62,13 @@ class Representation(Drawn):
         index = {name: k for k, name in enumerate(self.nodes)}
         return find_loop((index[source], index[target]) for source, target in self.single) is None
 
-    def represents(self, net: Any) -> bool:
+    def represents(self, net: Model) -> bool:
         """Whether the model keeps every promise of this graph."""
         perfect = Representation.perfect(net)
         covered = perfect.single <= self.single and perfect.double <= self.edges
         return covered and set(perfect.nodes) == set(self.nodes)
 
-    def is_perfect_for(self, net: Any) -> bool:
+    def is_perfect_for(self, net: Model) -> bool:
         """Whether this is the model's perfect representation."""
         perfect = Representation.perfect(net)
         return self.represents(net) and (self.single, self.edges) == (perfect.single, perfect.edges)
@@ -96,7 +96,7 @@ class Representation(Drawn):
         return graph
 
 
-def representations(net: Any, recursive: bool = True) -> Iterator[Representation]:
+def representations(net: Model, recursive: bool = True) -> Iterator[Representation]:
     """The model's recursive representations, or all of them, one by one from the perfect one.
 
     There are up to 3^(n²). `parent_sets` lists what they can say of one node.

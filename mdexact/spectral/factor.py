@@ -29,6 +29,10 @@ from mdexact.spectral.normal import Pencil
 from mdexact.spectral.positivity import Entries, read_spectrum
 from mdexact.spectral.process import Process, require_size
 
+_QUICK_TERMS, _QUICK_DEGREE = 300, 4
+"""Coefficients, and the degree of their field, up to which a closed form is written unasked."""
+_SHORT_TEXT = 2000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Factorization(Typeset):
@@ -38,6 +42,8 @@ class Factorization(Typeset):
     """What the rows and columns stand for. Empty for a spectrum that was given directly."""
     exact_factor: Entries
     exact_covariance: list[list[Scalar]]
+    net: LDIM | None = None
+    """The model that it is of. None for a spectrum that was given directly."""
 
     @cached_property
     def factor(self) -> sympy.ImmutableMatrix:
@@ -49,7 +55,25 @@ class Factorization(Typeset):
         """Σ."""
         return sympy.ImmutableMatrix([list(map(to_sympy, row)) for row in self.exact_covariance])
 
+    @cached_property
+    def is_short(self) -> bool:
+        """Whether the closed forms are quick to write, and short enough to show unasked."""
+        try:
+            return self._is_quick() and all(
+                len(str(form)) <= _SHORT_TEXT for form in (self.factor, self.covariance)
+            )
+        except ValueError:  # Python refuses to write an integer of thousands of digits.
+            return False
+
+    def _is_quick(self) -> bool:
+        entries = [*chain(*self.exact_factor), *(ONE * c for c in chain(*self.exact_covariance))]
+        few = sum(entry.degree + 1 for entry in entries) <= _QUICK_TERMS
+        return few and max(entry.field_degree for entry in entries) <= _QUICK_DEGREE
+
     def __repr__(self) -> str:
+        if not self.is_short:
+            of = ", ".join(self.nodes) or "a spectrum"
+            return f"<Factorization of {of}: long closed forms, in .factor and .covariance>"
         return (
             f"<Factorization: factor {self.factor.tolist()}, covariance {self.covariance.tolist()}>"
         )
@@ -75,10 +99,14 @@ class ParametricFactorization(Factorization):
 
         vars(self).update(
             nodes=nodes,
+            net=cases.net,
             factor=matrix(lambda case: case[0]),
             covariance=matrix(lambda case: case[1].rows),
             condition=cases.condition(lambda case: chain(*case[0], *case[1].rows)),
         )
+
+    def _is_quick(self) -> bool:
+        return True
 
 
 def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorization:
@@ -109,7 +137,7 @@ def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorizati
             f"This factor has no closed form within reach. {error} "
             "Spectrum(net).factor gives it in floats."
         ) from None
-    return Factorization(names, psi, sigma.rows)
+    return Factorization(names, psi, sigma.rows, net)
 
 
 def _is_spectrum(source: Any) -> bool:

@@ -160,8 +160,11 @@ def subject(source: Any, engine: str) -> LDIM | Spectrum:
     """What an engine works on: a model for the exact one, a spectrum for the grid."""
     if engine not in ENGINES:
         raise InputError(unknown("engine", engine, ENGINES))
-    if engine == "grid":
-        return Spectrum.of(source)
+    return Spectrum.of(source) if engine == "grid" else modelled(source)
+
+
+def modelled(source: Any) -> LDIM:
+    """The model that the exact engine works on."""
     if is_numerical(source):
         raise InputError(
             "The exact engine needs a model, and can prove nothing from a numerical spectrum. "

@@ -11,7 +11,7 @@ from mdexact.algebra.rational import ZERO, Z
 from mdexact.display import Drawn
 from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.admissible import require_region
-from mdexact.model.files import load
+from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.reduction import filter_part
@@ -161,7 +161,7 @@ class WienerFilter(Drawn):
         return f"<WienerFilter of {self.target} from {', '.join(self.signals) or 'nothing'}>"
 
 
-def wiener(net: LDIM, target: str, given: str | Iterable[str] = ()) -> WienerFilter:
+def wiener(net: Model, target: str, given: str | Iterable[str] = ()) -> WienerFilter:
     """The causal Wiener filter that estimates `target` from exactly the signals `given`."""
     net = load(net)
     return WienerFilter(net, read_signal(net, target), read_signals(net, given))

@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -21,7 +21,7 @@ from mdexact.strategies.drawing import Draws
 from mdexact.strategies.networks import Document
 from mdexact.strategies.shrinking import shrink
 from mdexact.theorems.report import Result
-from mdexact.theorems.verify import CLAIMS, claim_names, verify
+from mdexact.theorems.verify import CLAIMS, claim_names, headings, verify
 
 
 @dataclass
@@ -30,6 +30,7 @@ class Count:
 
     claim: str
     form: str
+    label: str
     statement: str
     holds: int = 0
     fails: int = 0
@@ -53,7 +54,7 @@ class Counterexample:
     file: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Campaign(Shown):
     """Everything but `seconds`, `jobs` and `slowest` is the same for any number of workers."""
 
@@ -64,11 +65,11 @@ class Campaign(Shown):
     sizes: dict[int, int]
     claims: list[Count]
     counterexamples: list[Counterexample]
-    undecided: list[dict[str, Any]] = field(repr=False)
+    undecided: list[dict[str, Any]]
     """For each network with an undecided verdict: its draw, its model and the reasons."""
     seconds: float
     jobs: int
-    slowest: dict[str, Any] = field(repr=False)
+    slowest: dict[str, Any]
 
     @property
     def passed(self) -> bool:
@@ -87,6 +88,12 @@ class Campaign(Shown):
     def to_dict(self) -> dict[str, Any]:
         derived = {name: getattr(self, name) for name in ("passed", "rate", "undecided_share")}
         return asdict(self) | derived
+
+    def __repr__(self) -> str:
+        return (
+            f"<Campaign from seed {self.seed}: networks {self.networks:,}, counterexamples to "
+            f"corrected claims {len(self.counterexamples):,}, undecided {len(self.undecided):,}>"
+        )
 
 
 class _Outcome(NamedTuple):
@@ -123,7 +130,7 @@ def campaign(
                 f"The claim {name} is checked on up to {most} nodes, but max_nodes is "
                 f"{draws.sizes[-1]}. Lower it, or check only the claim 'local'."
             )
-    counts = [Count(*head) for head in _forms(names)]
+    counts = [Count(*head) for head in headings(names)]
     sizes: Counter[int] = Counter()
     found, undecided, slowest = [], [], {"seconds": -1.0}
     check = partial(_check, names)
@@ -156,15 +163,6 @@ def campaign(
     )
 
 
-def _forms(names: list[str]) -> list[tuple[str, str, str]]:
-    """In the order of a report."""
-    return [
-        (name, "printed" if position else "corrected", form.statement)
-        for name in names
-        for position, form in enumerate(CLAIMS[name].forms)
-    ]
-
-
 def _check(names: list[str], job: tuple[int, Document]) -> _Outcome:
     """A network that is refused counts as undecided, and the campaign goes on."""
     draw, model = job
@@ -173,7 +171,7 @@ def _check(names: list[str], job: tuple[int, Document]) -> _Outcome:
         net = LDIM(**model)
         report = verify(net, names)
     except Error as refusal:
-        results = [Result(*head, None, 0, reason=str(refusal)) for head in _forms(names)]
+        results = [Result(*head, None, 0, reason=str(refusal)) for head in headings(names)]
         return _Outcome(draw, model, results, [], time.process_time() - start)
     except Exception as error:
         error.add_note(f"Draw {draw} was LDIM(**{model!r})")

@@ -51,6 +51,8 @@ class Result:
     claim: str
     form: str
     """"corrected" or "printed"."""
+    label: str
+    """The form, and where the paper prints it if it has two: "printed (prose)"."""
     statement: str
     holds: bool | None
     """None if the claim does not apply, or is undecided."""
@@ -72,7 +74,7 @@ class Result:
     def __str__(self) -> str:
         count = f" ({self.instances:,} instance{'s' * (self.instances != 1)})" * self.applies
         remark = self.witness["detail"] if self.witness else self.reason or ""
-        return f"{self.claim}, {self.form}: {self.status}{count}. {remark}".rstrip()
+        return f"{self.claim}, {self.label}: {self.status}{count}. {remark}".rstrip()
 
 
 @dataclass(frozen=True, repr=False)

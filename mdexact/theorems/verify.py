@@ -1,17 +1,17 @@
 """Check the paper's claims on one network, over every instance that it offers."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from mdexact import progress
 from mdexact.algebra.parametric import values_needed
 from mdexact.discovery.md import count_text
 from mdexact.errors import InputError, LimitError, unknown
+from mdexact.model.files import Model
 from mdexact.model.hypotheses import Hypothesis
 from mdexact.model.ldim import LDIM
-from mdexact.spectral.spectrum import subject
+from mdexact.spectral.spectrum import modelled
 from mdexact.theorems import guarantees, parents, spans
 from mdexact.theorems.report import Report, Result, Tally
 from mdexact.theorems.study import ALL_SETS_NODES, Study
@@ -39,6 +39,8 @@ def _strictly_causal(net: LDIM) -> list[Hypothesis]:
 class Form:
     statement: str
     assumes: Assumptions = _paper
+    place: str | None = None
+    """Where it is printed, if the claim has another printed form."""
 
 
 @dataclass(frozen=True)
@@ -122,8 +124,14 @@ CLAIMS = {
         guarantees.no_false_link,
         [
             Form("The exhaustive search gives no false link"),
-            Form("A pair is linked if some set leaves a feedthrough (Section IV, prose)"),
-            Form("Test 2.2 may be skipped once Test 2.1 finds a link (Section IV, pseudocode)"),
+            Form(
+                "A pair is linked if some set leaves a feedthrough (Section IV, prose)",
+                place="prose",
+            ),
+            Form(
+                "Test 2.2 may be skipped once Test 2.1 finds a link (Section IV, pseudocode)",
+                place="pseudocode",
+            ),
         ],
     ),
     "local": Claim(
@@ -134,10 +142,10 @@ CLAIMS = {
 }
 
 
-def verify(net: Any, claims: str | Iterable[str] | None = None) -> Report:
+def verify(net: Model, claims: str | Iterable[str] | None = None) -> Report:
     """Check some claims, by default all, in their corrected form and as printed."""
     names = claim_names(claims)
-    net = subject(net, "exact")
+    net = modelled(net)
     if net.free_parameters:
         raise values_needed(net.free_parameters, "The claims are checked at given values.")
     study = Study(net)
@@ -169,6 +177,14 @@ def claim_names(claims: str | Iterable[str] | None) -> list[str]:
     return [name for name in CLAIMS if name in chosen or "all" in chosen]
 
 
+def headings(names: list[str]) -> Iterator[tuple[str, str, str, str]]:
+    """The claim, form, label and statement of each result, in the order of a report."""
+    for name in names:
+        for position, form in enumerate(CLAIMS[name].forms):
+            kind = "printed" if position else "corrected"
+            yield name, kind, f"{kind} ({form.place})" if form.place else kind, form.statement
+
+
 def _key(name: str) -> str:
     key = re.sub(r"[\s._-]", "", name.lower()).replace("observation", "obs")
     key = re.sub("^(theorem|thm|proposition|prop|lemma|corollary|cor)", "", key)
@@ -181,8 +197,7 @@ def _check(study: Study, name: str) -> list[Result]:
     broken = [[each.reason for each in group if each.holds is False] for group in assumed]
     tallies = [Tally()] * len(broken) if all(broken) else claim.check(study)
     results = []
-    for position, (form, tally) in enumerate(zip(claim.forms, tallies, strict=True)):
-        head = name, "printed" if position else "corrected", form.statement
+    for position, (head, tally) in enumerate(zip(headings([name]), tallies, strict=True)):
         unproved = [each.reason for each in assumed[position] if each.holds is None]
         if broken[position]:
             results.append(Result(*head, None, 0, False, reason=" ".join(broken[position])))

@@ -3,6 +3,7 @@ import random
 import pytest
 from flint import fmpq
 
+import mdexact as mx
 from mdexact.errors import Error, InputError
 from mdexact.model.files import examples, load, save
 from mdexact.model.ldim import LDIM
@@ -106,3 +107,10 @@ def test_damaged_files_are_read_or_refused(tmp_path, name):
         else:
             assert LDIM(**net.to_dict()) == net
     assert 100 < refused < 490
+
+
+def test_whatever_loads_can_be_saved(tmp_path):
+    mx.save("benchmark", tmp_path / "copy.toml")
+    assert mx.load(tmp_path / "copy.toml") == mx.load("benchmark")
+    with pytest.raises(mx.InputError, match="Expected a model"):
+        mx.save(3, tmp_path / "other.toml")

@@ -123,3 +123,16 @@ def test_text_and_floats_of_any_kind_are_spectra():
     assert mx.factor(np.array([[0.1]], np.float32)).covariance[0] == sympy.Rational(1, 10)
     near = mx.factor(z + 2.000000000000001 + 1 / z).covariance[0]
     assert sympy.simplify(near + 1 / near) == sympy.Rational("2.000000000000001")
+
+
+def test_a_repr_builds_no_long_closed_form():
+    long = mx.factor("z^3 + z + 9 + 1/z + 1/z^3")
+    assert ".factor" in repr(long) and "factor" not in vars(long)
+    assert "covariance [[4]]" in repr(mx.factor("2*z + 5 + 2/z"))
+
+
+def test_a_factor_holds_its_model():
+    for gain in "1/2", "free":
+        net = mx.LDIM(parameters={"a": gain}, links={"x -> y": "a/z"})
+        assert mx.factor(net).net is net
+    assert mx.factor("2*z + 5 + 2/z").net is None

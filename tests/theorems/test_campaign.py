@@ -49,3 +49,9 @@ def test_a_refused_network_counts_as_undecided(monkeypatch):
     run = campaign(3, 0, "MD", jobs=1)
     assert (run.undecided_share, run.claims[0].undecided) == (1, 3)
     assert "Too hard." in run.undecided[0]["reasons"][0]
+
+
+def test_a_campaign_is_summed_up_in_a_line():
+    assert repr(mx.campaign(2, claims="II.3", jobs=1)) == (
+        "<Campaign from seed 0: networks 2, counterexamples to corrected claims 0, undecided 0>"
+    )

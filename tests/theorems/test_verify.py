@@ -175,3 +175,10 @@ def test_a_search_that_tries_too_few_sets_is_caught(monkeypatch):
     assert "Observation 2" in failing("IV_prose_quantifier")
     monkeypatch.setattr(searches, "local", lambda neighbours: searches.exhaustive(3))
     assert "local" in failing("FN_paths_strictly_causal")
+
+
+def test_labels_tell_the_forms_of_a_claim_apart():
+    report = mx.verify("benchmark", "MD")
+    assert [each.form for each in report] == ["corrected", "printed", "printed"]
+    assert [each.label for each in report][1:] == ["printed (prose)", "printed (pseudocode)"]
+    assert "MD, printed (prose): " in repr(report)

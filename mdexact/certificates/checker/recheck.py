@@ -16,7 +16,7 @@ from mdexact.certificates.checker.sets import Given, Nodes, Search, Test
 from mdexact.certificates.checker.witness import check_witness
 from mdexact.display import Shown
 from mdexact.model.document import naming, normalised
-from mdexact.model.files import load
+from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 
 
@@ -36,7 +36,7 @@ class Report(Shown):
         return {"valid": bool(self), "problem": self.problem, **self.confirmed}
 
 
-def recheck(certificate: Any, model: Any = None) -> Report:
+def recheck(certificate: Any, model: Model | None = None) -> Report:
     """Check a certificate, given as a path, a dict, or what `certify` returns.
 
     With `model`, it must also be about that model. A damaged certificate raises an `Error`; a
