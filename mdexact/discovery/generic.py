@@ -6,34 +6,20 @@ import numpy as np
 
 from mdexact.algebra.parametric import values_needed
 from mdexact.algebra.scalars import to_text
+from mdexact.discovery.dismissal import dismiss_by_structure
 from mdexact.discovery.exact import ExactSource, predictions
+from mdexact.discovery.noncausal import proved_pairs
 from mdexact.discovery.seam import Cost, Findings, Questions
 from mdexact.model.admissible import regions
 from mdexact.model.ldim import LDIM
 from mdexact.oracle.generic import GenericOracle
-from mdexact.oracle.structure import time_graph
 
 
-class StructureSource(ExactSource):
-    """Dismisses the tests that the graph separates at all values, and keeps the other questions."""
-
-    def __init__(self, net: LDIM) -> None:
-        self.net, self.nodes, self._graph = net, net.nodes, time_graph(net)
-        self._everyone = (1 << len(net.nodes)) - 1
-        self.batches: list[Questions] = []
-
-    def afford(self, cost: Cost) -> None:
-        """Nothing is solved here."""
-
-    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
-        self.batches += batches
-
-
-class GenericSource(StructureSource):
+class GenericSource:
     """Proves a link at one point of each region, and an absence for all values at once."""
 
     def __init__(self, net: LDIM) -> None:
-        super().__init__(net)
+        self.net, self.nodes = net, net.nodes
         self._points = [ExactSource(model) for model in regions(net)]
         first = self._points[0].net.parameters
         at = {name: to_text(first[name]) for name in net.free_parameters}
@@ -43,6 +29,11 @@ class GenericSource(StructureSource):
             "values, and each absence by structure for all. The margins are those at "
             f"{', '.join(f'{name} = {value}' for name, value in at.items())}."
         )
+
+    def dismiss(
+        self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
+    ) -> None:
+        dismiss_by_structure(self.net, feedthrough, delayed, full_past, presents)
 
     def afford(self, cost: Cost) -> None:
         self._points[0].afford(Cost(cost.sets, cost.pasts * len(self._points), cost.full_past))
@@ -57,6 +48,9 @@ class GenericSource(StructureSource):
             point.run(batches, elsewhere)
             if (self._confirmed(batches, elsewhere, absent) != absent).any():
                 raise self._refusal()
+
+    def two_sided(self) -> Findings:
+        return proved_pairs(self.net, self._points[0].net)
 
     def _confirmed(
         self, batches: Sequence[Questions], findings: Findings, known: np.ndarray

@@ -11,8 +11,9 @@ from mdexact.algebra.cells import as_value, between
 from mdexact.algebra.scalars import Scalar
 from mdexact.discovery.changes import Test
 from mdexact.discovery.crossings import Question
+from mdexact.discovery.dismissal import dismiss_by_structure
 from mdexact.discovery.exact import ExactSource
-from mdexact.discovery.generic import StructureSource
+from mdexact.discovery.md import count_text
 from mdexact.discovery.methods import md
 from mdexact.discovery.reconstruct import named_search
 from mdexact.discovery.result import Reconstruction
@@ -43,14 +44,19 @@ class Line:
 
     def _questions(self) -> dict[Test, list[Question]]:
         """Every set of every test that the parents of its target do not separate."""
-        source, questions = StructureSource(self.net), dict[Test, list[Question]]()
-        md(source, named_search(self.search, len(self.net.nodes), self.net))
-        if (count := sum(len(b.source) << b.pool.shape[1] for b in source.batches)) > QUESTIONS:
+        size, questions = len(self.net.nodes), dict[Test, list[Question]]()
+        search, findings = (
+            named_search(self.search, size, self.net),
+            (Findings(size), Findings(size)),
+        )
+        dismiss_by_structure(self.net, *findings, search.full_past, presents=True)
+        (plans,) = search.rounds(*findings)
+        if (count := sum(plan.cost.sets for plan in plans)) > QUESTIONS:
             raise LimitError(
-                f"This sweep would follow {count:,} conditioning sets, and the limit is "
-                f"{QUESTIONS:,}. The 'local' search follows far fewer."
+                f"This sweep would follow {count_text(count)} conditioning sets, and the limit "
+                f"is {QUESTIONS:,}. The 'local' search follows far fewer."
             )
-        for batch in source.batches:
+        for batch in (batch for plan in plans for batch in plan.batches()):
             rows, columns = np.indices((len(batch.source), 1 << batch.pool.shape[1])).reshape(2, -1)
             parts = batch.source[rows], batch.target[rows], batch.pasts[rows]
             for row in zip(

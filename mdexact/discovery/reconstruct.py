@@ -69,7 +69,7 @@ def _require_room(size: int) -> None:
         )
 
 
-def _source(net: LDIM | Spectrum) -> GridSource | ExactSource:
+def _source(net: LDIM | Spectrum) -> GridSource | GenericSource | ExactSource:
     if isinstance(net, Spectrum):
         return GridSource(net)
     return GenericSource(net) if net.free_parameters else ExactSource(net)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property, partial
+from itertools import count
 from types import MappingProxyType
 from typing import Any, NoReturn
 
@@ -12,7 +13,7 @@ from mdexact.algebra import circle
 from mdexact.algebra.parametric import Parametric, names_in
 from mdexact.algebra.parser import parse
 from mdexact.algebra.rational import RationalFunction, Z
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.scalars import Scalar, to_text
 from mdexact.display import Drawn
 from mdexact.errors import InputError, ModelError, unknown
 from mdexact.model.document import endpoints, naming, normalised, with_values
@@ -49,7 +50,7 @@ class LDIM(Drawn):
     a loop whose poles depend on a free parameter."""
     free_parameters: tuple[str, ...]
     """The parameters that are declared without a value, unless nothing depends on any of them."""
-    _document: dict[str, Any]
+    _write: Callable[[], dict[str, Any]]
     _indices: dict[str, int]
 
     def __init__(
@@ -85,7 +86,7 @@ class LDIM(Drawn):
         if free and not any(part.is_parametric for part in parts):
             free = ()
         self.__dict__.update(
-            _document=document,
+            _write=document.copy,
             _indices=indices,
             nodes=tuple(indices),
             parameters=MappingProxyType(values),
@@ -111,9 +112,45 @@ class LDIM(Drawn):
         """The same model with other values for some of its parameters."""
         return LDIM(**with_values(self._document, values))
 
+    def with_probes(self, probes: Sequence[tuple[int, RationalFunction]]) -> LDIM:
+        """The model with one more node for each (node, stable filter), which it reads in noise.
+
+        Probes feed nothing, so this model's proofs cover them. Their text is written on demand.
+        """
+        names = (f"probe {k}" for k in count() if f"probe {k}" not in self._indices)
+        added = dict(zip(names, probes, strict=False))
+        indices = {name: k for k, name in enumerate([*self.nodes, *added])}
+        links = {(node, indices[name]): link for name, (node, link) in added.items()}
+        white = {name: self.noise[node].variance for name, (node, _) in added.items()}
+
+        def write() -> dict[str, Any]:
+            document = self.to_dict()
+            document["nodes"] = list(indices)
+            for name, (node, link) in added.items():
+                document["links"][f"{self.nodes[node]} -> {name}"] = str(link)
+                document.setdefault("noise", {})[name] = {"variance": to_text(white[name])}
+            return document
+
+        probed = object.__new__(LDIM)
+        probed.__dict__.update(
+            _write=write,
+            _indices=indices,
+            nodes=tuple(indices),
+            parameters=self.parameters,
+            links=MappingProxyType({**self.links, **links}),
+            unstable_links=self.unstable_links,
+            noise=(*self.noise, *(Noise(variance=variance) for variance in white.values())),
+            free_parameters=self.free_parameters,
+        )
+        return probed
+
     def to_dict(self) -> dict[str, Any]:
         """The model in the shape of its file, with the expressions as they were written."""
         return deepcopy(self._document)
+
+    @cached_property
+    def _document(self) -> dict[str, Any]:
+        return self._write()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, LDIM):

@@ -98,7 +98,7 @@ def _within(study: Study, pools: list[int]) -> Tally:
     outcome = {test: Findings(study.size) for test in _TESTS}
     for test, findings in outcome.items():
         findings.verdict[_linked(study, test)] = Findings.NO_LINK  # Vacuous, so not searched.
-    mixed_delay(study.projections, searches.blanket(pools), *outcome.values())
+    mixed_delay(study.projections.source, searches.blanket(pools), *outcome.values())
     return _sound(Tally(), study, outcome)
 
 

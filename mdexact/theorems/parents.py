@@ -19,7 +19,7 @@ from mdexact.model.signals import Signal
 from mdexact.spectral.wiener import WienerFilter
 from mdexact.theorems import formulas
 from mdexact.theorems.formulas import Weights
-from mdexact.theorems.projections import Probed, Projections, Sets
+from mdexact.theorems.projections import Projections, Sets
 from mdexact.theorems.report import NO, OPEN, YES, Tally, Truths, Witness, agree
 from mdexact.theorems.study import Study, listed
 
@@ -167,7 +167,7 @@ def _conditions(
         H = row[parent]
         R = -(Z * H - Z * H.at_infinity - F * H) / H.at_infinity
         probes.append((parent, 1 - R / Z))
-    projections = Projections(Probed(study.net, probes))
+    projections = Projections(study.net.with_probes(probes))
     probe = np.tile(study.size + np.searchsorted(feeds, source[asked]), len(forms))
     without, own = (np.tile(m[asked], len(forms)) for m in (pasts, bits(study.size)[source]))
     presents = np.concatenate([form[asked] for form in forms])

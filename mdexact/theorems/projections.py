@@ -1,22 +1,19 @@
 """The side of each claim that comes from Riccati equations, for many instances at once."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
 
 from mdexact.algebra.balls import DOUBLES, ROUNDING, Balls, Floats
-from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import Scalar, to_arb
 from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.seam import Cost, Indices, Part, Questions
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks, bits, members
-from mdexact.model.noise import Noise
-from mdexact.model.realization import StateSpace
 from mdexact.model.signals import Prediction, Signal
-from mdexact.spectral.innovations import Innovations, balanced
+from mdexact.oracle.structure import time_graph
+from mdexact.spectral.innovations import Innovations
 from mdexact.spectral.predictor import precisions
 from mdexact.theorems.report import NO, OPEN, YES, Truths
 
@@ -44,45 +41,26 @@ class Sets(NamedTuple):
         return Prediction(Signal(int(self.target[row])), pasts, presents)
 
 
-class Probed(LDIM):
-    """A model with more nodes, each a stable filter on one of its own, plus white noise.
-
-    They feed nothing, so the model's proof of stability covers them.
-    """
-
-    def __init__(self, net: LDIM, probes: list[tuple[int, RationalFunction]]) -> None:
-        size = len(net.nodes)
-        links = {(source, size + k): link for k, (source, link) in enumerate(probes)}
-        white = [Noise(variance=net.noise[s].variance) for s, _ in probes]
-        vars(self).update(
-            nodes=(*net.nodes, *(f"probe {k}" for k in range(len(probes)))),
-            parameters=net.parameters,
-            free_parameters=(),
-            links={**net.links, **links},
-            unstable_links=net.unstable_links,
-            noise=(*net.noise, *white),
-        )
-
-
-class Projections(ExactSource):
-    """Shares its Riccati solutions between the searches and the questions of the claims."""
+class Projections:
+    """Answers the claims' questions from the same Riccati solutions as the searches on `source`."""
 
     def __init__(self, net: LDIM) -> None:
-        super().__init__(net)
+        self.source, self._size, self._graph = ExactSource(net), len(net.nodes), time_graph(net)
+        self._covariances = self.source.covariances
         self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
         self._by_algebra = self._open = 0
 
     def errors(self, sets: Sets) -> tuple[Floats, Floats]:
         """Bounds on each error variance, in its target's balanced units."""
         self.solve(sets.pasts)
-        given = sets.presents[:, None] & bits(len(self.nodes)) != 0
+        given = sets.presents[:, None] & bits(self._size) != 0
         counts = given.sum(axis=1)
         error, slack = np.empty((2, len(counts)))
         for count in np.unique(counts):
             (rows,) = np.nonzero(counts == count)
             presents = np.nonzero(given[rows])[1].reshape(len(rows), count)
             among = np.column_stack([presents, sets.target[rows]])
-            V, slack[rows] = self._table.blocks(sets.pasts[rows], among)
+            V, slack[rows] = self._covariances.table.blocks(sets.pasts[rows], among)
             error[rows] = np.linalg.cholesky(V)[:, -1, -1] ** 2
         width = error * (1.01 * slack + 8 * ROUNDING)
         return error - width, error + width
@@ -90,7 +68,7 @@ class Projections(ExactSource):
     def refutes(self, sets: Sets, variance: Scalar) -> Truths:
         """Whether each enclosure excludes this error variance. All rows have one target."""
         low, high = self.errors(sets)
-        claimed = to_arb(variance) / arb(4) ** int(self._balanced[1][sets.target[0]])
+        claimed = to_arb(variance) / arb(4) ** int(self._covariances.exponents[sets.target[0]])
         return (high < float(claimed.lower())) | (low > float(claimed.upper()))
 
     def same_error(
@@ -103,7 +81,7 @@ class Projections(ExactSource):
         With `first_failure`, it stops at a difference and leaves the other rows open.
         """
         low, high = self.errors(Sets(*map(np.concatenate, zip(fewer, more, strict=True))))
-        count, size = len(fewer.target), len(self.nodes)
+        count, size = len(fewer.target), self._size
         truths = np.where(high[count:] < low[:count], NO, exact)
         kept, given = (sets.presents | sets.pasts << size for sets in (fewer, more))
         (rows,) = np.nonzero(truths == OPEN)
@@ -129,39 +107,34 @@ class Projections(ExactSource):
         truths = np.where(np.isfinite(self.errors(Sets.of(0, pasts, 0))[1]), YES, OPEN)
         for row in np.flatnonzero(truths == OPEN).tolist():
             prediction = Sets.of(0, pasts, 0).prediction(row)
-            if any(self._ladder.error(prediction, b) > 0 for b in precisions(self._wiring)):
+            if any(
+                self.source.ladder.error(prediction, b) > 0
+                for b in precisions(self._covariances.wiring)
+            ):
                 truths[row] = YES
         return truths
 
     def innovations(self) -> Balls:
         """The covariance of the presents given every past."""
-        everyone, exponents = np.array([self._everyone]), self._balanced[1]
+        everyone, exponents = np.array([(1 << self._size) - 1]), self._covariances.exponents
         self.solve(everyone)
-        V, slack = self._table.blocks(everyone, np.arange(len(self.nodes))[None])
+        V, slack = self._covariances.table.blocks(everyone, np.arange(self._size)[None])
         return DOUBLES.scaled(Innovations(V[0], slack[0]).balls(), exponents, exponents)
 
     def solve(self, pasts: Masks) -> None:
         """Solve these Riccati equations in batches, or refuse before the work."""
         pasts = np.unique(pasts)
-        self.afford(Cost(len(pasts), len(pasts)))
+        self._covariances.afford(Cost(len(pasts), len(pasts)))
         none = np.zeros((len(pasts), 0), np.intp)
-        self._table.prepare(
-            [Questions(Part.PRESENT, len(self.nodes), none, none, pasts, none, none)]
+        self._covariances.table.prepare(
+            [Questions(Part.PRESENT, self._size, none, none, pasts, none, none)]
         )
 
     def _climb(self, fewer: Prediction, more: Prediction) -> bool | None:
         spent = self._by_algebra >= ALGEBRA_INSTANCES or self._open >= OPEN_INSTANCES
         if (fewer, more) not in self._hard and not spent:
-            verdict = self._ladder.by_numbers(fewer, more, skip_doubles=True)
+            verdict = self.source.ladder.by_numbers(fewer, more, skip_doubles=True)
             self._hard[fewer, more] = verdict.value
             self._by_algebra += verdict.evidence.kind == "algebra"
             self._open += not verdict.decided
         return self._hard.get((fewer, more))
-
-    @cached_property
-    def _balanced(self) -> tuple[StateSpace[Balls], Any]:
-        return balanced(self._wiring)
-
-    @cached_property
-    def _system(self) -> StateSpace[Balls]:
-        return self._balanced[0]

@@ -48,7 +48,7 @@ class Study:
                 "blanket": searches.blanket(self.blankets),
                 "local": searches.local(self.relatives.feedthrough_neighbours),
             }
-            self._outcomes[search] = md(self.projections, chosen[search])
+            self._outcomes[search] = md(self.projections.source, chosen[search])
         return self._outcomes[search]
 
     @cached_property

@@ -3,6 +3,7 @@ import pickle
 import pytest
 from flint import fmpq
 
+import mdexact as mx
 from mdexact.algebra.parser import parse
 from mdexact.algebra.symbolic import z
 from mdexact.errors import Error, InputError, ModelError
@@ -111,3 +112,19 @@ def test_noise():
 def test_refusals_name_the_cause(document, cause):
     with pytest.raises(Error, match=cause):
         LDIM(**document)
+
+
+def test_a_model_with_probes_is_the_one_written_out():
+    links = {f"y{k} -> y{k + 1}": "0.5/z" for k in range(13)} | {"y0 -> probe 0": "1/2"}
+    net = mx.LDIM(links=links, noise={"y1": {"variance": 2}})
+    probed = net.with_probes([(1, parse("1 - sqrt(2)/z"))])
+    assert (
+        probed
+        == mx.LDIM(**probed.to_dict())
+        == mx.LDIM(
+            links=links | {"y1 -> probe 1": "1 - sqrt(2)/z"},
+            noise={"y1": {"variance": 2}, "probe 1": {"variance": 2}},
+        )
+    )
+    # So many nodes take a question to a smaller network, which is built from the text.
+    assert not mx.separated(probed, "probe 1", "y1/z", ["y0"])

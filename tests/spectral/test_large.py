@@ -9,7 +9,7 @@ from mdexact import limits
 from mdexact.algebra.parametric import Parametric
 from mdexact.algebra.precise import precision
 from mdexact.algebra.work import allowing
-from mdexact.discovery import exact
+from mdexact.discovery import covariances
 from mdexact.model import reduction
 from mdexact.model.realization import StateSpace, wire
 from mdexact.model.signals import Signal, read_signal, read_signals
@@ -89,9 +89,9 @@ def test_a_start_that_is_not_a_number_is_given_up():
 @pytest.mark.parametrize("document", [shapes.long_delays(5, 12), shapes.high_order(4, 5)])
 def test_shedding_states_changes_no_margin(monkeypatch, document):
     net = mx.LDIM(**document)
-    monkeypatch.setattr(exact, "_LONG_ORDER", 1000)
+    monkeypatch.setattr(covariances, "_LONG_ORDER", 1000)
     whole = mx.reconstruct(net)
-    monkeypatch.setattr(exact, "_LONG_ORDER", 0)
+    monkeypatch.setattr(covariances, "_LONG_ORDER", 0)
     same_tests(mx.reconstruct(net), whole)
 
 
@@ -101,7 +101,7 @@ def test_bands_and_shared_stars_change_no_margin(monkeypatch, document):
     monkeypatch.setattr(fullpast, "_BAND", 4)
     monkeypatch.setattr(fullpast, "_STACK_ENTRIES", 100)
     banded = mx.reconstruct(net, search="local")
-    monkeypatch.setattr(exact, "_DENSE_ORDER", 1000)
+    monkeypatch.setattr(covariances, "_DENSE_ORDER", 1000)
     same_tests(banded, mx.reconstruct(net, search="local"))
 
 

@@ -6,7 +6,7 @@ import pytest
 import mdexact as mx
 from mdexact import limits
 from mdexact.algebra.rational import RationalFunction, Z
-from mdexact.discovery import exact, searches
+from mdexact.discovery import covariances, searches
 from mdexact.model import realization
 from mdexact.model.hypotheses import Hypothesis
 from mdexact.theorems import formulas, projections, study
@@ -111,11 +111,11 @@ def failing(net):
 
 def test_a_transposed_realization_is_caught(monkeypatch):
     def transposed(net, *args, **options):
-        wrong = projections.Probed(net, [])
+        wrong = net.with_probes([])
         vars(wrong)["links"] = {(j, i): link for (i, j), link in net.links.items()}
         return realization.wire(wrong, *args, **options)
 
-    for module in exact, study:
+    for module in covariances, study:
         monkeypatch.setattr(module, "wire", transposed)
     assert failing("benchmark") >= {"II.3", "III.1", "III.2", "III.3", "III.5", "MD", "local"}
 
@@ -160,13 +160,13 @@ def test_a_factor_that_is_not_minimum_phase_is_caught(monkeypatch):
 
 
 def test_a_wrong_innovation_covariance_is_caught(monkeypatch):
-    solve = exact.ExactSource._solve
+    solve = covariances.ModelCovariances._solve
 
     def inflated(self, observed):
         V, slack = solve(self, observed)
         return V * (1 + 1e-6), slack
 
-    monkeypatch.setattr(exact.ExactSource, "_solve", inflated)
+    monkeypatch.setattr(covariances.ModelCovariances, "_solve", inflated)
     assert failing("benchmark") >= {"II.3", "III.2", "local"}
 
 
