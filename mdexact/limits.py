@@ -16,6 +16,8 @@ TAPS = 1_000_000
 """Entries of one impulse response."""
 SIGNAL_DELAY = 200
 """The k of a signal `y/z^k`."""
+ZERO_WORK = 500_000
+"""Operations on small irrational numbers, for one way on one of the two predictions."""
 
 # Searches
 SEARCH_SETS = 400_000_000
@@ -28,6 +30,8 @@ SEARCH_NODES = 8000
 """Nodes of a model that is reconstructed."""
 PAIR_BYTES = 120
 """Memory that a reconstruction takes for each ordered pair of nodes."""
+PRESENTS_WORK = 1e10
+"""For a rival: tests times the cube of the presents that each is given. All of 100 nodes fit."""
 
 # Models
 MODEL_BYTES = 50_000_000
@@ -46,6 +50,12 @@ EXPRESSION_DIGITS = 500_000
 """Degree times digits of an expression, and of each of its parts."""
 EXPRESSION_WORK = 50_000_000
 """The same measure, summed over all the parts of one expression."""
+CONSTANT_DEGREE = 128
+"""The degree over Q of one root or cosine. A cosine of any whole number of degrees is within it."""
+CONSTANT_BITS = 40_000
+"""That degree times the bits of the polynomial that defines the constant."""
+JOINED_DEGREE = 256
+"""The largest product of the degrees of two fields that are joined into one."""
 LOOP_WORK = 200_000
 """Exact work on stability, or on well-posedness, in operations on small rational functions."""
 SMALL_NETWORK = 12
@@ -54,3 +64,43 @@ SMALL_NETWORK_WORK = 1_500_000
 """That work, in the same units."""
 LOOP_STATES = 4000
 """States of one set of loops whose stability needs a Lyapunov certificate."""
+
+# Free parameters and sweeps
+PARAMETRIC_TERMS = 2_000_000
+"""The product of the numbers of terms of two scalars in one operation."""
+REGION_WORK = 1_000_000
+"""Operations on small scalars, in finding the regions of admissible values."""
+VERDICT_WORK = 150_000
+"""Operations on small scalars, for the closed form behind one verdict."""
+CLOSED_FORM_WORK = 600_000
+"""Operations on small scalars, for one closed form with free parameters."""
+SWEEP_SETS = 200_000
+"""Conditioning sets that one sweep follows."""
+SWEEP_SAMPLES = 10_000
+"""Values at which one sweep reports its margins."""
+SWEEP_END = 10**100
+"""The size of either end of its range."""
+SWEEP_DIRECT_WORK = 400_000
+"""Operations on small scalars, for one region's closed forms that need no factorization."""
+SWEEP_SOLVER_WORK = 100_000
+"""The same, for those that need one."""
+
+# The grid engine
+GRID_POINTS = 2**17
+"""Points of the finest grid."""
+GRID_CALLED_POINTS = 2**15
+"""The finest grid for a function that takes one frequency at a time."""
+GRID_ENTRIES = 2**22
+"""Points times the square of the nodes, on one grid."""
+GRID_WORK = 700_000_000
+"""Subsets times points times the square of the nodes, in one search. It caps the refinement."""
+
+# The paper's claims
+ALL_SETS_NODES = 10
+"""Nodes up to which a claim may range over every conditioning set."""
+NOISE_FIELD_DEGREE = 16
+"""Degree of the number field of one noise's predictor. Past it, what needs it is undecided."""
+ALGEBRA_INSTANCES = 1000
+"""Instances on one network that may need algebra. Later ones stay open."""
+OPEN_INSTANCES = 3
+"""Instances on one network that may exhaust the ladder. Later ones do not climb it."""

@@ -5,14 +5,10 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_poly, fmpz, fmpz_poly, nmod_poly
 
+from mdexact import limits
 from mdexact.algebra.conjugates import complex_roots
 from mdexact.algebra.numberfield import Algebraic, NumberField, real_root
 from mdexact.errors import LimitError, ModelError
-
-CONSTANT_DEGREE = 128
-"""The degree over Q of one root or cosine. A cosine of any whole number of degrees is within it."""
-CONSTANT_BITS = 40_000
-"""That degree times the bits of the polynomial that defines the constant."""
 
 
 def positive_root(base: Any, order: int) -> Any:
@@ -86,7 +82,7 @@ def require_joinable(first: NumberField, second: NumberField) -> None:
     is irreducible over the first field, and the degrees multiply.
     """
     small, large = sorted((first, second), key=lambda field: field.degree)
-    if first is second or first.degree * second.degree <= CONSTANT_DEGREE:
+    if first is second or first.degree * second.degree <= limits.CONSTANT_DEGREE:
         return
     for prime in (n for n in range(1001, 20_000, 2) if fmpz(n).is_prime()):
         if nmod_poly(small.modulus.numer(), prime).factor()[1][0][0].degree() == small.degree:
@@ -98,8 +94,8 @@ def require_joinable(first: NumberField, second: NumberField) -> None:
 
 def require_small(degree: int, bits: int = 0) -> None:
     """Refuse a constant whose polynomial has too high a degree, or too many bits."""
-    if degree > CONSTANT_DEGREE or degree * bits > CONSTANT_BITS:
+    if degree > limits.CONSTANT_DEGREE or degree * bits > limits.CONSTANT_BITS:
         raise LimitError(
-            f"A constant in it is beyond the limit of degree {CONSTANT_DEGREE} over the rationals, "
-            "or has too many digits for its degree. Write it as a decimal."
+            f"A constant in it is beyond the limit of degree {limits.CONSTANT_DEGREE} over the "
+            "rationals, or has too many digits for its degree. Write it as a decimal."
         )

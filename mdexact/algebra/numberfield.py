@@ -13,14 +13,12 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
 
+from mdexact import limits
 from mdexact.algebra.conjugates import Rows, complex_roots, isolates, primitive_element
 from mdexact.algebra.modular import inverse_mod, size_of
 from mdexact.algebra.polynomials import RATIONAL, polynomial, power
 from mdexact.algebra.work import spend
 from mdexact.errors import LimitError
-
-FIELD_DEGREE = 256
-"""The largest product of the degrees of two fields that are joined into one."""
 
 _X = fmpq_poly([0, 1])
 _FIELDS: WeakValueDictionary[tuple[Any, int], NumberField] = WeakValueDictionary()
@@ -318,7 +316,7 @@ def compositum(first: NumberField, second: NumberField) -> NumberField:
 
 
 def _joined(first: NumberField, second: NumberField) -> NumberField:
-    require_degree(first.degree * second.degree, FIELD_DEGREE)
+    require_degree(first.degree * second.degree, limits.JOINED_DEGREE)
 
     def pairs() -> Rows:
         others = second.conjugates()

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
+from mdexact import limits
 from mdexact.algebra.numberfield import Algebraic, NumberField, compositum
 from mdexact.algebra.polynomials import RATIONAL, evaluate, monic, polynomial, power
 from mdexact.algebra.work import spend
@@ -23,8 +24,6 @@ Multivariate: TypeAlias = Any
 
 THETA, Z, FIRST = range(3)
 """The variables of a ring: the generator of a number field, z, and then the parameters."""
-TERMS = 2_000_000
-"""The product of the numbers of terms of two scalars in one operation."""
 
 
 class ValuesNeededError(InputError):
@@ -140,7 +139,7 @@ class Parametric(Symbolic):
         field = _joined([self, other])
         (a, b), (c, d) = _parts(self, self.names, field), _parts(other, self.names, field)
         size = (len(a) + len(b)) * (len(c) + len(d))
-        if size > TERMS:
+        if size > limits.PARAMETRIC_TERMS:
             raise LimitError("An expression in the free parameters has too many terms.")
         bits = sum(p.leading_coefficient().height_bits() for p in (a, c))
         spend((1 + size / 25) * max(1, bits / 1200) ** 1.5)

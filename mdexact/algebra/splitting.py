@@ -9,12 +9,12 @@ from typing import Any
 
 from flint import acb, acb_poly, arb, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly
 
+from mdexact import limits
 from mdexact.algebra import circle
 from mdexact.algebra.conjugates import Imprecise, Rows
 from mdexact.algebra.deferred import Deferred
 from mdexact.algebra.modular import size_of
 from mdexact.algebra.numberfield import (
-    FIELD_DEGREE,
     NumberField,
     adjoin,
     common_field,
@@ -30,7 +30,7 @@ from mdexact.errors import LimitError
 _EAGER_DEGREE = 4
 
 
-def stable_factor(p: Polynomial, max_degree: int = FIELD_DEGREE) -> Polynomial:
+def stable_factor(p: Polynomial, max_degree: int = limits.JOINED_DEGREE) -> Polynomial:
     """The monic factor with the roots inside the circle, of a palindromic `p` with none on it.
 
     Roots at 0 are ignored. The coefficients lie in one field. Where that could have a degree above

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdexact import progress
+from mdexact import limits, progress
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.md import count_text, too_large
 from mdexact.discovery.noncausal import all_pairs, mean_coherence
@@ -15,12 +15,10 @@ from mdexact.discovery.table import CovarianceTable
 from mdexact.model.signals import Signal
 from mdexact.oracle.grid import resolution, undecided
 from mdexact.oracle.verdict import Evidence
-from mdexact.spectral.samplers import MOST_POINTS, powers
+from mdexact.spectral.samplers import powers
 from mdexact.spectral.spectrum import Spectrum
 from mdexact.spectral.wilson import FINEST_ERROR
 
-GRID_WORK = 700_000_000
-"""Subsets times points times the square of the nodes, in one search. It caps the refinement."""
 _USUAL_POINTS = 512
 """A search that cannot afford so many points is refused."""
 
@@ -34,7 +32,7 @@ class GridSource:
         self.nodes = spectrum.nodes
         self._grid = spectrum.grid([Signal(node) for node in range(len(self.nodes))])
         self._table = CovarianceTable(len(self.nodes), self._solve, batch=256)
-        self._most_points = MOST_POINTS
+        self._most_points = limits.GRID_POINTS
         self._points, self._resolution = 0, 0.0
 
     @property
@@ -56,11 +54,12 @@ class GridSource:
 
     def afford(self, cost: Cost) -> None:
         each_point = max(cost.pasts, 1) * len(self.nodes) ** 2
-        self._most_points = GRID_WORK // each_point
+        self._most_points = limits.GRID_WORK // each_point
         if cost.sets and self._most_points < _USUAL_POINTS:
             work = count_text(each_point * _USUAL_POINTS)
             raise too_large(
-                f"factor {count_text(cost.pasts)} spectra, which is {work} units of work", GRID_WORK
+                f"factor {count_text(cost.pasts)} spectra, which is {work} units of work",
+                limits.GRID_WORK,
             )
 
     def run(self, batches: Sequence[Questions], findings: Findings) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from mdexact import progress
+from mdexact import limits, progress
 from mdexact.algebra.cells import as_value, between
 from mdexact.algebra.scalars import Scalar
 from mdexact.discovery.changes import Test
@@ -20,9 +20,6 @@ from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.seam import Findings, Part
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.ldim import LDIM
-
-QUESTIONS = 200_000
-"""Conditioning sets that one sweep follows."""
 
 _TESTS = {Part.PRESENT: "feedthrough", Part.PAST: "delayed"}
 
@@ -51,10 +48,10 @@ class Line:
         )
         dismiss_by_structure(self.net, *findings, search.full_past, presents=True)
         (plans,) = search.rounds(*findings)
-        if (count := sum(plan.cost.sets for plan in plans)) > QUESTIONS:
+        if (count := sum(plan.cost.sets for plan in plans)) > limits.SWEEP_SETS:
             raise LimitError(
                 f"This sweep would follow {count_text(count)} conditioning sets, and the limit "
-                f"is {QUESTIONS:,}. The 'local' search follows far fewer."
+                f"is {limits.SWEEP_SETS:,}. The 'local' search follows far fewer."
             )
         for batch in (batch for plan in plans for batch in plan.batches()):
             rows, columns = np.indices((len(batch.source), 1 << batch.pool.shape[1])).reshape(2, -1)

@@ -8,6 +8,7 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact import limits
 from mdexact.discovery.md import carry_out, count_text
 from mdexact.discovery.seam import Cost, Findings, Part, Questions, Source
 from mdexact.discovery.searches import Plan, PoolSearch, Search
@@ -20,8 +21,6 @@ Outcome = dict[str, Findings]
 Sets = Callable[[int, int], Iterable[int]]
 """From a source and a target, to masks of nodes."""
 
-PRESENTS_WORK = 1e10
-"""Tests times the cube of the presents that each is given. All of 100 nodes fit."""
 
 _ALL_PASTS = PoolSearch(lambda source, target: [0], full_past=True)
 
@@ -112,10 +111,10 @@ def _given_all_pasts(source: Source, part: Part, findings: Findings, presents: l
     """Ask each test once, given its target's entry of `presents`, less its two ends."""
     size, tests = findings.size, _standing(part, findings)
     work = sum(presents[j].bit_count() ** 3 for _, j in tests)
-    if work > PRESENTS_WORK:
+    if work > limits.PRESENTS_WORK:
         raise LimitError(
             f"This method conditions on so many presents that {size} nodes take "
-            f"{count_text(work)} units of work, and the limit is {PRESENTS_WORK:,.0f}. "
+            f"{count_text(work)} units of work, and the limit is {limits.PRESENTS_WORK:,.0f}. "
             "The methods 'granger', and 'md' with the 'local' search, scale to large networks."
         )
     by_width = defaultdict(list)

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from mdexact import limits
 from mdexact.algebra.cells import between, roots_of
 from mdexact.algebra.numberfield import Algebraic
 from mdexact.algebra.parametric import (
@@ -39,19 +40,12 @@ from mdexact.discovery.exact import predictions
 from mdexact.discovery.line import Line
 from mdexact.discovery.seam import Part
 from mdexact.errors import InputError, LimitError, ModelError
-from mdexact.model.admissible import REGION_WORK, boundaries, degeneracies, gaps
+from mdexact.model.admissible import boundaries, degeneracies, gaps
 from mdexact.model.document import naming
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import FREE, LDIM
 from mdexact.oracle.generic import added_weights, is_direct
 from mdexact.oracle.structure import separated_by_structure
-
-SAMPLES = 10_000
-"""Values at which one sweep reports its margins."""
-LARGEST = 10**100
-"""The size of either end of the range."""
-DIRECT_WORK, SOLVER_WORK = 400_000, 100_000
-"""Operations on small scalars in closed forms: those without a factorization, and the others."""
 
 _CONFIRMED_DEGREE = 2
 """Up to here the whole graph is computed at an irrational value whose change is already proved."""
@@ -80,16 +74,18 @@ def sweep(
             f"The range of {parameter} from {float(low):g} to {float(high):g} is empty. "
             "Its low end must be below its high end."
         )
-    if not isinstance(samples, Integral) or not 2 <= samples <= SAMPLES:
-        raise InputError(f"samples must be a whole number from 2 to {SAMPLES}, not {samples!r}.")
+    if not isinstance(samples, Integral) or not 2 <= samples <= limits.SWEEP_SAMPLES:
+        raise InputError(
+            f"samples must be a whole number from 2 to {limits.SWEEP_SAMPLES}, not {samples!r}."
+        )
     return _Sweeper(net, search, low, high, int(samples)).result()
 
 
 def _end(name: str, value: Any) -> Scalar:
     with naming(f"The {name} end of the range"):
         number = parse(as_text(value))
-        if not number.is_constant or abs(number.at_infinity) > LARGEST:
-            raise ModelError(f"It must be a number, of size at most {LARGEST:.0e}.")
+        if not number.is_constant or abs(number.at_infinity) > limits.SWEEP_END:
+            raise ModelError(f"It must be a number, of size at most {limits.SWEEP_END:.0e}.")
     return number.at_infinity
 
 
@@ -108,7 +104,7 @@ class _Sweeper(Line):
         self.recorded: set[Scalar] = set()
 
     def result(self) -> Sweep:
-        with allowing(3 * REGION_WORK):
+        with allowing(3 * limits.REGION_WORK):
             cuts = self._roots([*boundaries(self.net), *gaps(self.net)], self.low, self.high)
         ends = sorted({self.low, *cuts, self.high})
         points = [self.typical(a, b) for a, b in pairwise(ends)]
@@ -237,7 +233,7 @@ class _Sweeper(Line):
                 continue
             if any(separated_by_structure(self.net, *predictions(*asked)) for asked in questions):
                 continue
-            with suppress(LimitError, ValuesNeededError), allowing(SOLVER_WORK):
+            with suppress(LimitError, ValuesNeededError), allowing(limits.SWEEP_SOLVER_WORK):
                 if any(not any(self.weights(asked)) for asked in questions):
                     continue
             self.doubts.append(f"the absence of {test[0]} {test[1]}, {test[2]} is only sampled")
@@ -245,7 +241,7 @@ class _Sweeper(Line):
     def _closed_forms(self, questions: list[Question]) -> dict[Question, list[list[Scalar]]]:
         """As many as the limits allow. The dear ones are given up at the first that fails."""
         solved = {}
-        for direct, work in (True, DIRECT_WORK), (False, SOLVER_WORK):
+        for direct, work in (True, limits.SWEEP_DIRECT_WORK), (False, limits.SWEEP_SOLVER_WORK):
             with suppress(LimitError, ValuesNeededError), allowing(work):
                 for asked in sorted(questions, key=lambda asked: asked.pasts.bit_count()):
                     if is_direct(self.net, predictions(*asked)[1]) == direct and all(
@@ -271,7 +267,7 @@ class _Sweeper(Line):
                 self._compare(fmpq(*simple.as_integer_ratio()), typical)
             if failures < _FAILURES and not self._known(asked, root, tolerance):
                 try:
-                    with allowing(SOLVER_WORK / 10):
+                    with allowing(limits.SWEEP_SOLVER_WORK / 10):
                         solved = {asked: self.weights(asked)}
                     self._examine(self._algebraic(solved, grid[0], grid[-1]), typical)
                 except (LimitError, ValuesNeededError):

@@ -33,9 +33,6 @@ from mdexact.model.loops import Budget, OverBudget, components
 from mdexact.model.noise import UnfactoredNoise
 from mdexact.model.stability import characteristic_polynomial
 
-REGION_WORK = 1_000_000
-"""Operations on small scalars, in finding the regions of admissible values."""
-
 _STEPS = 1009
 
 
@@ -112,7 +109,7 @@ def _boundaries(net: LDIM) -> Iterator[Multivariate]:
 def representatives(net: LDIM) -> list[LDIM]:
     """The model at one point or more of every region of admissible values."""
     models = []
-    with allowing(REGION_WORK):
+    with allowing(limits.REGION_WORK):
         points = sample_points(boundaries(net), len(net.free_parameters))
         spend(100 * len(points))
     for point in points:

@@ -9,6 +9,7 @@ import math
 from contextlib import suppress
 from typing import Any
 
+from mdexact import limits
 from mdexact.algebra.parametric import ValuesNeededError, values_needed
 from mdexact.algebra.rational import Z
 from mdexact.algebra.scalars import Scalar
@@ -24,9 +25,6 @@ from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.spectral.ancestral import whitening
 from mdexact.spectral.closedform import parametric_filter
 
-VERDICT_WORK = 150_000
-"""Operations on small scalars, for the closed form behind one verdict."""
-
 
 class GenericOracle:
     """Decides questions in which `more` adds one node's values to `fewer`: all, or the newest."""
@@ -41,7 +39,7 @@ class GenericOracle:
             return Ladder(net).decide(fewer, more)
         require_region(net)
         cases = []
-        with suppress(LimitError, ValuesNeededError), allowing(VERDICT_WORK):
+        with suppress(LimitError, ValuesNeededError), allowing(limits.VERDICT_WORK):
             cases = added_weights(net, fewer, more)
         if cases and not any(cases):
             evidence = Evidence("algebra", "the closed form is 0 as a function of the parameters")

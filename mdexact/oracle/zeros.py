@@ -14,6 +14,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from mdexact import limits
 from mdexact.algebra import circle
 from mdexact.algebra.matrices import Matrix, beside, stacked
 from mdexact.algebra.numberfield import common_field
@@ -24,9 +25,6 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal
 from mdexact.spectral.closedform import Problem
 from mdexact.spectral.normal import Family, Solution, affine_solutions
-
-ZERO_WORK = 500_000
-"""Operations on small irrational numbers, for one way on one of the two predictions."""
 
 
 class Finding(NamedTuple):
@@ -63,7 +61,7 @@ class ZeroTest:
         for side in list(sides):
             posed = None
             try:
-                with allowing(ZERO_WORK):
+                with allowing(limits.ZERO_WORK):
                     if finding := way(posed := self._problem(side)):
                         return finding
             except LimitError as error:

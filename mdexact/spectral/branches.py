@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from mdexact import limits
 from mdexact.algebra.cells import irreducible
 from mdexact.algebra.parametric import (
     FIRST,
@@ -34,9 +35,6 @@ from mdexact.model.admissible import degeneracies
 from mdexact.model.ldim import LDIM
 from mdexact.spectral.normal import Pencil
 from mdexact.spectral.process import Process
-
-CLOSED_FORM_WORK = 600_000
-"""Operations on small scalars, for one closed form with free parameters."""
 
 Value = TypeVar("Value")
 Smaller = tuple[Multivariate, Multivariate]
@@ -165,7 +163,7 @@ class ParametricPencil(Pencil):
 def solved_in_cases(net: LDIM, what: str, solve: Callable[[], list[Any]]) -> Cases[Any]:
     """The cases that `solve` finds within the limit on work, or a refusal that asks for values."""
     try:
-        with allowing(CLOSED_FORM_WORK):
+        with allowing(limits.CLOSED_FORM_WORK):
             return Cases(net, solve())
     except LimitError as error:
         cause = f"{what} has no closed form in the free parameters within reach. {error}"

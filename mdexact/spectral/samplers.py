@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact import limits
 from mdexact.algebra.balls import ROUNDING, Floats, enclose
 from mdexact.algebra.rational import RationalFunction
 from mdexact.errors import InputError, LimitError
@@ -19,11 +20,6 @@ from mdexact.model.ldim import LDIM
 Complexes = NDArray[np.complex128]
 
 FEWEST_POINTS = 16
-MOST_POINTS = 2**17
-MOST_CALLED_POINTS = 2**15
-"""The finest grid for a function that takes one frequency at a time."""
-MOST_ENTRIES = 2**22
-"""Points times the square of the nodes, on one grid."""
 
 _MISFIT = 1e-11
 """How far a spectrum may lie from its interpolant, relative to its peak."""
@@ -64,7 +60,7 @@ class ModelSampler:
 
     def __init__(self, net: LDIM) -> None:
         self.size = len(net.nodes)
-        self.grids = _doublings(self.size, MOST_POINTS)
+        self.grids = _doublings(self.size, limits.GRID_POINTS)
         self._links = {ends: _coefficients(link) for ends, link in net.links.items()}
         self._noises = [(_coefficients(e.filter), enclose(e.variance)[0]) for e in net.noise]
 
@@ -105,7 +101,9 @@ class FunctionSampler:
         self._shape: tuple[int, ...] | None = None
         first = self.values(256)
         self.size = first.shape[-1]
-        self.grids = _doublings(self.size, MOST_POINTS if vectorized else MOST_CALLED_POINTS)
+        self.grids = _doublings(
+            self.size, limits.GRID_POINTS if vectorized else limits.GRID_CALLED_POINTS
+        )
         self._inspect_lowest(frequencies(256), first)
 
     def values(self, points: int) -> Complexes:
@@ -178,7 +176,7 @@ class GivenSamples:
         require_spectrum(omega, values)
         _require_real_signals(omega, values, values[-np.arange(points)], _units(values))
         self.size, self._points, self._half = values.shape[-1], points, values[: points // 2 + 1]
-        finest = _doublings(self.size, MOST_POINTS)[-1]
+        finest = _doublings(self.size, limits.GRID_POINTS)[-1]
         steps = [2**k for k in range(points.bit_length(), -1, -1) if points % 2**k == 0]
         self.grids = [points // s for s in steps if FEWEST_POINTS <= 2 * points // s <= 2 * finest]
 
@@ -248,9 +246,9 @@ def _misfit(on: NDArray[Any], off: NDArray[Any]) -> float:
 
 
 def _doublings(size: int, most: int) -> list[int]:
-    finest = min(most, MOST_ENTRIES // size**2)
+    finest = min(most, limits.GRID_ENTRIES // size**2)
     if finest < 4 * FEWEST_POINTS:
-        most_nodes = int((MOST_ENTRIES / 4 / FEWEST_POINTS) ** 0.5)
+        most_nodes = int((limits.GRID_ENTRIES / 4 / FEWEST_POINTS) ** 0.5)
         raise LimitError(f"The grid takes at most {most_nodes} nodes, and this has {size}.")
     return [FEWEST_POINTS << k for k in range((finest // FEWEST_POINTS).bit_length())]
 

@@ -13,16 +13,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact import limits
 from mdexact.algebra.balls import DOUBLES, ROUNDING, Floats
 from mdexact.model.signals import Signal
-from mdexact.spectral.samplers import (
-    MOST_POINTS,
-    Complexes,
-    Sampler,
-    adjoint,
-    frequencies,
-    powers,
-)
+from mdexact.spectral.samplers import Complexes, Sampler, adjoint, frequencies, powers
 
 Indices = NDArray[np.intp]
 
@@ -73,7 +67,7 @@ class Grid:
         return self._values[points]
 
     @np.errstate(all="ignore")
-    def settle(self, subsets: Indices, most_points: int = MOST_POINTS) -> Settled:
+    def settle(self, subsets: Indices, most_points: int = limits.GRID_POINTS) -> Settled:
         """Refine each row of `subsets` until it settles, or the grids run out."""
         count = len(subsets)
         offered = [points for points in self._sampler.grids if points <= most_points]

@@ -6,6 +6,7 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Any
 
+from mdexact import limits
 from mdexact.algebra import circle
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar
@@ -15,9 +16,6 @@ from mdexact.errors import LimitError
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import mask_of, members
-
-NOISE_FIELD_DEGREE = 16
-"""Degree of the number field of one noise's predictor. Past it, what needs it is undecided."""
 
 Weights = dict[int, RationalFunction]
 """The nonzero filters of a sum over nodes, each acting on its node's own signal."""
@@ -34,7 +32,8 @@ def noise_predictor(spectrum: RationalFunction) -> RationalFunction:
     if spectrum.is_constant:
         return ZERO
     zeros, poles = (
-        stable_factor(p, NOISE_FIELD_DEGREE) for p in (spectrum.numerator, spectrum.denominator)
+        stable_factor(p, limits.NOISE_FIELD_DEGREE)
+        for p in (spectrum.numerator, spectrum.denominator)
     )
     whitening = RationalFunction(poles, zeros)
     return (1 - whitening * Z**whitening.delay) * Z

@@ -9,6 +9,7 @@ from itertools import combinations, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact import limits
 from mdexact.discovery import searches
 from mdexact.discovery.md import mixed_delay
 from mdexact.discovery.methods import Outcome
@@ -17,7 +18,7 @@ from mdexact.model.nodesets import bits, indicators, members
 from mdexact.model.representations import instantaneous_ancestors
 from mdexact.theorems.projections import Sets
 from mdexact.theorems.report import NO, OPEN, YES, Tally, Truths, Witness
-from mdexact.theorems.study import ALL_SETS_NODES, Study, listed
+from mdexact.theorems.study import Study, listed
 
 _TESTS = ("feedthrough", "delayed")
 
@@ -104,7 +105,7 @@ def _within(study: Study, pools: list[int]) -> Tally:
 
 def our_searches(study: Study) -> list[Tally]:
     """No false link in any search, no link lost to a narrower one, and the argument's steps."""
-    tally, small = Tally(), study.size <= ALL_SETS_NODES
+    tally, small = Tally(), study.size <= limits.ALL_SETS_NODES
     for search in ("blanket", "full-past", "local") if small else ("local",):
         _sound(tally, study, study.outcome(search), where=f" with the {search} search")
     nested = [("exhaustive", "blanket"), *pairwise(["exhaustive", "full-past", "local"])]
@@ -123,7 +124,7 @@ def our_searches(study: Study) -> list[Tally]:
     _argument(tally, study, small)
     if not small:
         tally.note = (
-            f"Above {ALL_SETS_NODES} nodes, only the local search and its argument are run."
+            f"Above {limits.ALL_SETS_NODES} nodes, only the local search and its argument are run."
         )
     return [tally]
 
@@ -171,7 +172,7 @@ def _sound(
         linked = _linked(study, test)[pairs]
         truths = np.where(linked, YES, _absent(findings)[pairs])
         (rows,) = np.nonzero(~linked & (truths == YES))
-        if len(rows) and study.size <= ALL_SETS_NODES:
+        if len(rows) and study.size <= limits.ALL_SETS_NODES:
             truths[rows] = _confirmed(
                 study, test, findings, (pairs[0][rows], pairs[1][rows]), forwards
             )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
+from mdexact import limits
 from mdexact.algebra.balls import DOUBLES, ROUNDING, Balls, Floats
 from mdexact.algebra.scalars import Scalar, to_arb
 from mdexact.discovery.exact import ExactSource
@@ -16,11 +17,6 @@ from mdexact.oracle.structure import time_graph
 from mdexact.spectral.innovations import Innovations
 from mdexact.spectral.predictor import precisions
 from mdexact.theorems.report import NO, OPEN, YES, Truths
-
-ALGEBRA_INSTANCES = 1000
-"""Instances on one network that may need algebra. Later ones stay open."""
-OPEN_INSTANCES = 3
-"""Instances on one network that may exhaust the ladder. Later ones do not climb it."""
 
 
 class Sets(NamedTuple):
@@ -131,7 +127,7 @@ class Projections:
         )
 
     def _climb(self, fewer: Prediction, more: Prediction) -> bool | None:
-        spent = self._by_algebra >= ALGEBRA_INSTANCES or self._open >= OPEN_INSTANCES
+        spent = self._by_algebra >= limits.ALGEBRA_INSTANCES or self._open >= limits.OPEN_INSTANCES
         if (fewer, more) not in self._hard and not spent:
             verdict = self.source.ladder.by_numbers(fewer, more, skip_doubles=True)
             self._hard[fewer, more] = verdict.value

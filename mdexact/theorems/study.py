@@ -19,9 +19,6 @@ from mdexact.theorems.formulas import Formulas
 from mdexact.theorems.projections import Projections, Sets
 from mdexact.theorems.report import OPEN, Truths
 
-ALL_SETS_NODES = 10
-"""Nodes up to which a claim may range over every conditioning set."""
-
 
 class Study:
     def __init__(self, net: LDIM) -> None:

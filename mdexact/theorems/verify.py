@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from mdexact import progress
+from mdexact import limits, progress
 from mdexact.algebra.parametric import values_needed
 from mdexact.discovery.md import count_text
 from mdexact.errors import InputError, LimitError, unknown
@@ -14,7 +14,7 @@ from mdexact.model.ldim import LDIM
 from mdexact.spectral.spectrum import modelled
 from mdexact.theorems import guarantees, parents, spans
 from mdexact.theorems.report import Report, Result, Tally
-from mdexact.theorems.study import ALL_SETS_NODES, Study
+from mdexact.theorems.study import Study
 
 Assumptions = Callable[[LDIM], list[Hypothesis]]
 
@@ -49,7 +49,7 @@ class Claim:
     """Gives one tally for each form."""
     forms: list[Form]
     """The corrected form, then any printed ones that differ."""
-    nodes: int | None = ALL_SETS_NODES
+    nodes: int | None = limits.ALL_SETS_NODES
     """The largest network that it takes."""
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mdexact as mx
-from mdexact.discovery import rivals
+from mdexact import limits
 from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.methods import METHODS
 from mdexact.discovery.seam import Findings
@@ -147,6 +147,6 @@ def test_two_step_can_be_capped():
 
 
 def test_too_many_presents_are_refused(monkeypatch):
-    monkeypatch.setattr(rivals, "PRESENTS_WORK", 100)
+    monkeypatch.setattr(limits, "PRESENTS_WORK", 100)
     with pytest.raises(mx.LimitError, match="so many presents"):
         mx.infer(np.random.default_rng(0).normal(size=(200, 5)), "directed-information")

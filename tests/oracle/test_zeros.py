@@ -4,8 +4,8 @@ import pytest
 
 import mdexact as mx
 from benchmarks.networks import random_document
+from mdexact import limits
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle import zeros
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.zeros import ZeroTest
 from tests.cases import CASES, network
@@ -92,6 +92,6 @@ def test_a_limit_at_any_step_leaves_the_verdict_undecided(monkeypatch):
     links = CANCELLING | {"d -> c": "sqrt(2) + sqrt(3)/z", "e -> c": "1/(z - 1/9)"}
     values = []
     for work in 4, 40, 400, 4000, 400_000:
-        monkeypatch.setattr(zeros, "ZERO_WORK", work)
+        monkeypatch.setattr(limits, "ZERO_WORK", work)
         values.append(hidden(links).value)
     assert (values[0], values[-1]) == (None, True) and False not in values

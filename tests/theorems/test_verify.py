@@ -61,7 +61,7 @@ def test_irrational_noise_predictors_are_exact():
 
 
 def test_past_a_budget_a_claim_is_undecided(monkeypatch):
-    monkeypatch.setattr(formulas, "NOISE_FIELD_DEGREE", 1)
+    monkeypatch.setattr(limits, "NOISE_FIELD_DEGREE", 1)
     report = mx.verify(mx.LDIM(noise={"a": {"spectrum": "z + 4 + 1/z"}}), "III.2")
     assert report.passed and len(report.undecided) == 2
     assert "budget" in report.undecided[0].reason
