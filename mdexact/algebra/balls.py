@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from mdexact.algebra.scalars import Scalar, to_arb
 
 Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 
 ROUNDING = 2.0**-53
 """The relative error of one operation."""

@@ -13,8 +13,8 @@ from typing import Any
 from flint import arb, ctx, fmpq, fmpq_poly
 
 from mdexact.algebra.numberfield import Algebraic
-from mdexact.algebra.polynomials import RATIONAL
-from mdexact.algebra.scalars import Scalar, exact, polynomial, sign, to_arb
+from mdexact.algebra.polynomials import RATIONAL, polynomial
+from mdexact.algebra.scalars import Scalar, exact, sign, to_arb
 
 _DEPTH = 3
 """Operations in a row that stay deferred. Longer computations are exact ones."""

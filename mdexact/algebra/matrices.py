@@ -8,8 +8,8 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat, nmod_mat
 
-from mdexact.algebra.polynomials import RATIONAL
-from mdexact.algebra.scalars import Polynomial, Scalar, exact, polynomial
+from mdexact.algebra.polynomials import RATIONAL, polynomial
+from mdexact.algebra.scalars import Polynomial, Scalar, exact
 
 Rows = list[list[Scalar]]
 _ZERO, _ONE = fmpq(0), fmpq(1)

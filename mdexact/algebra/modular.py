@@ -4,9 +4,15 @@ FLINT's extended gcd works up to a bound on the resultant, which in a field of d
 times as long as the inverses that occur.
 """
 
+from collections.abc import Iterator
+from itertools import count
+from typing import TypeVar
+
 from flint import fmpq_poly, fmpz, fmpz_poly, nmod_poly
 
 from mdexact.algebra.work import spend
+
+Whole = TypeVar("Whole", int, fmpz)
 
 _SMALL_DEGREE = 32
 
@@ -20,11 +26,10 @@ def inverse_mod(p: fmpq_poly, modulus: fmpq_poly) -> fmpq_poly:
     if modulus.degree() <= _SMALL_DEGREE:
         return p.xgcd(modulus)[1]
     f, g = p.numer(), modulus.numer()
-    for prime in range(2**62 + 1, 2**63, 2):
-        if fmpz(prime).is_prime():
-            common, start, _ = nmod_poly(f, prime).xgcd(nmod_poly(g, prime))
-            if common == 1:
-                break
+    for prime in large_primes():
+        common, start, _ = nmod_poly(f, prime).xgcd(nmod_poly(g, prime))
+        if common == 1:
+            break
     inverse, power = fmpz_poly([int(c) for c in start.coeffs()]), fmpz(prime)
     while True:
         spend((modulus.degree() * power.bit_length() / 1000) ** 1.2)
@@ -36,6 +41,21 @@ def inverse_mod(p: fmpq_poly, modulus: fmpq_poly) -> fmpq_poly:
             return candidate * p.denom()
 
 
+def large_primes() -> Iterator[int]:
+    """Primes that fill a machine word, always in the same order."""
+    return (n for n in count(2**62 + 1, 2) if fmpz(n).is_prime())
+
+
+def short_denominator(residue: Whole, modulus: Whole, bound: Whole) -> Whole:
+    """A d for which d times the residue is within `bound` of a multiple of `modulus`, by Euclid."""
+    before, older, cofactor = modulus, type(modulus)(0), type(modulus)(1)
+    while residue > bound:
+        quotient, rest = divmod(before, residue)
+        before, residue = residue, rest
+        older, cofactor = cofactor, older - quotient * cofactor
+    return abs(cofactor)
+
+
 def _reduced(p: fmpz_poly, modulus: fmpz) -> fmpz_poly:
     half = modulus // 2
     return fmpz_poly([(c + half) % modulus - half for c in p.coeffs()])
@@ -45,17 +65,9 @@ def _recognised(p: fmpz_poly, modulus: fmpz) -> fmpq_poly | None:
     """The polynomial with a short common denominator that is congruent to `p`, if there is one."""
     bound, denominator = (modulus >> 40).isqrt(), fmpz(1)
     for c in p.coeffs():
-        before, remainder, older, cofactor = modulus, c * denominator % modulus, fmpz(0), fmpz(1)
+        remainder = c * denominator % modulus
         spend((remainder > bound) * (modulus.bit_length() / 400) ** 2)
-        while remainder > bound:
-            quotient, rest = divmod(before, remainder)
-            before, remainder, older, cofactor = (
-                remainder,
-                rest,
-                cofactor,
-                older - quotient * cofactor,
-            )
-        denominator *= abs(cofactor)
+        denominator *= short_denominator(remainder, modulus, bound)
         if denominator > bound:
             return None
     return fmpq_poly(_reduced(p * denominator, modulus), denominator)

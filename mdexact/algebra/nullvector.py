@@ -4,14 +4,13 @@ Elimination in Q(θ) swells: every inverse multiplies the digits by the degree. 
 modulus, x g'(θ) has short coordinates whenever x is a simple number, so those are reconstructed.
 """
 
-from collections.abc import Iterator
-from itertools import count
 from math import isqrt
 from typing import Any
 
 from flint import fmpq_poly, fmpz, fmpz_poly, nmod_poly
 
 from mdexact.algebra.matrices import Matrix
+from mdexact.algebra.modular import large_primes, short_denominator
 from mdexact.algebra.numberfield import NumberField, common_field
 from mdexact.algebra.scalars import Scalar
 
@@ -45,7 +44,7 @@ def _lifted(rows: list[list[fmpz_poly]], field: NumberField) -> list[fmpq_poly] 
     """The coordinates of x g'(θ), by the Chinese remainder theorem."""
     g, product, next_try = field.modulus.numer(), fmpz(1), 100
     residues = [fmpz_poly() for _ in rows[0]]
-    for prime in _primes():
+    for prime in large_primes():
         try:
             image = _solve_modulo(rows, g, prime)
         except ZeroDivisionError:
@@ -72,10 +71,6 @@ def _multiple(p: fmpz_poly, g: fmpz_poly) -> fmpz_poly:
     return g.derivative() * (p.leading_coefficient() // g.degree())
 
 
-def _primes() -> Iterator[int]:
-    return (n for n in count(2**62 + 1, 2) if fmpz(n).is_prime())
-
-
 def _solve_modulo(rows: list[list[fmpz_poly]], modulus: fmpz_poly, prime: int) -> list[Any] | None:
     """None shows a nonzero minor of full size, so that there is no solution in the field either."""
     g, width = nmod_poly(modulus, prime), len(rows[0])
@@ -100,11 +95,7 @@ def _fractions(residues: list[fmpz_poly], modulus: int) -> list[fmpz_poly] | Non
     terms = [list(map(int, p.coeffs())) for p in residues]
     for c in (c for p in terms for c in p):
         if abs((c * denominator + half) % modulus - half) > bound:
-            r, s, t, u = modulus, c * denominator % modulus, 0, 1
-            while s > bound:
-                quotient, remainder = divmod(r, s)
-                r, s, t, u = s, remainder, u, t - quotient * u
-            denominator *= abs(u)
+            denominator *= short_denominator(c * denominator % modulus, modulus, bound)
             if denominator > bound:
                 return None
     return [fmpz_poly([(c * denominator + half) % modulus - half for c in p]) for p in terms]

@@ -6,9 +6,12 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NoReturn, TypeAlias
 
+import numpy as np
+
+from mdexact.algebra.balls import Complexes, enclose
 from mdexact.algebra.parametric import names_in
-from mdexact.algebra.polynomials import gcd
-from mdexact.algebra.scalars import Polynomial, Scalar, fields, polynomial, reverse, to_text
+from mdexact.algebra.polynomials import gcd, polynomial
+from mdexact.algebra.scalars import Polynomial, Scalar, fields, reverse, to_text
 
 Operand: TypeAlias = "RationalFunction | Scalar | int"
 _UNIT = polynomial([1])
@@ -108,6 +111,14 @@ class RationalFunction:
             reverse(self.numerator).left_shift(max(self.delay, 0)),
             reverse(self.denominator).left_shift(max(-self.delay, 0)),
         )
+
+    def in_floats(self, z: Complexes) -> Complexes:
+        """Approximate values at these points. They may be reported, and prove nothing."""
+        top, bottom = (
+            np.polyval([enclose(c)[0] for c in reversed(part.coeffs())], z)
+            for part in (self.numerator, self.denominator)
+        )
+        return np.asarray(top / bottom)
 
     def __add__(self, other: Operand) -> RationalFunction:
         that = _lift(other)

@@ -1,27 +1,21 @@
 """The exact numbers of a model, and polynomials over them.
 
 Other modules use only field arithmetic and `==` on scalars, and build polynomials with
-`polynomial`, so this is the one place that knows which kinds of number exist.
+`polynomials.polynomial`, so they need not know which kinds of number exist.
 """
 
-from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from flint import arb, fmpq, fmpq_poly, fmpz
 
-from mdexact.algebra import polynomials
 from mdexact.algebra.numberfield import Algebraic, NumberField
 from mdexact.algebra.parametric import Parametric, Symbolic, values_needed
+from mdexact.algebra.polynomials import RATIONAL, polynomial
 
 Scalar: TypeAlias = Any
 """An `fmpq`, an `Algebraic`, a `Deferred` one of those, or with free parameters a `Symbolic`."""
 Polynomial: TypeAlias = Any
 """An `fmpq_poly`, or a `GenericPolynomial` where some coefficient is not an `fmpq`."""
-
-
-def polynomial(coefficients: Iterable[Scalar | int]) -> Polynomial:
-    """The polynomial with these coefficients, in ascending powers."""
-    return polynomials.polynomial(coefficients)
 
 
 def reverse(p: Polynomial) -> Polynomial:
@@ -52,12 +46,12 @@ def to_arb(scalar: Scalar) -> arb:
     """A ball that holds `scalar`, at the current precision. Every float starts here."""
     if isinstance(scalar, Symbolic):
         raise values_needed(scalar.names)
-    return arb(scalar) if isinstance(scalar, polynomials.RATIONAL) else scalar.to_arb()
+    return arb(scalar) if isinstance(scalar, RATIONAL) else scalar.to_arb()
 
 
 def sign(scalar: Scalar) -> int:
     """-1, 0 or 1."""
-    if isinstance(scalar, polynomials.RATIONAL):
+    if isinstance(scalar, RATIONAL):
         return (scalar > 0) - (scalar < 0)
     return int(scalar.sign())
 

@@ -21,9 +21,9 @@ from mdexact.algebra.numberfield import (
     require_degree,
     rising_precision,
 )
-from mdexact.algebra.polynomials import evaluate, monic
+from mdexact.algebra.polynomials import evaluate, monic, polynomial
 from mdexact.algebra.polynomials import gcd as common_divisor
-from mdexact.algebra.scalars import Polynomial, polynomial, reverse, to_arb
+from mdexact.algebra.scalars import Polynomial, reverse, to_arb
 from mdexact.algebra.work import spend
 from mdexact.errors import LimitError
 

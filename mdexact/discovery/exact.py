@@ -126,9 +126,9 @@ def _past_signals(pasts: int) -> frozenset[Signal]:
     return frozenset(Signal(node, 1) for node in members(pasts))
 
 
-def _settle(findings: Findings, tests: tuple, sets: Doubt, zero: Verdict) -> None:
-    """Make one set, with its verdict on whether the margin is zero, the weakest of some tests."""
+def _settle(findings: Findings, test: tuple[int, int], sets: Doubt, zero: Verdict) -> None:
+    """Make one set, with its verdict on whether the margin is zero, the weakest of a test."""
     verdicts = {True: Findings.NO_LINK, False: Findings.LINK, None: Findings.UNDECIDED}
-    findings.verdict[tests], findings.evidence[tests] = verdicts[zero.value], zero.evidence
-    findings.strength[tests] = findings.margin[tests] = zero.margin
-    findings.pasts[tests], findings.presents[tests] = sets
+    findings.verdict[test], findings.evidence[test] = verdicts[zero.value], zero.evidence
+    findings.strength[test] = findings.margin[test] = zero.margin
+    findings.pasts[test], findings.presents[test] = sets

@@ -10,13 +10,13 @@ from itertools import combinations
 
 import numpy as np
 
-from mdexact.algebra.balls import Floats, enclose
+from mdexact.algebra.balls import Complexes, Floats
 from mdexact.algebra.rational import ZERO, RationalFunction
 from mdexact.discovery.seam import Findings
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import bits
 from mdexact.oracle.verdict import Evidence
-from mdexact.spectral.samplers import Complexes, frequencies, powers
+from mdexact.spectral.samplers import frequencies, powers
 
 _POINTS = 1024
 """Of the circle, for the margins of a model. They are reported, and decide nothing."""
@@ -76,18 +76,11 @@ def _margins(net: LDIM) -> dict[tuple[int, int], float]:
     """As `mean_coherence`, for a sparse inverse that is never formed whole."""
     z = np.exp(1j * frequencies(_POINTS, offset=0.5))
 
-    def values(function: RationalFunction) -> Complexes:
-        top, bottom = (
-            np.polyval([enclose(c)[0] for c in reversed(part.coeffs())], z)
-            for part in (function.numerator, function.denominator)
-        )
-        return np.asarray(top / bottom)
-
     own = np.zeros((len(net.nodes), len(z)))
     cross: dict[tuple[int, int], Complexes] = defaultdict(lambda: np.zeros_like(z))
     for equation, noise in zip(_equations(net), net.noise, strict=True):
-        deviation = np.sqrt(abs(values(noise.spectrum)))
-        white = {k: values(entry) / deviation for k, entry in equation.items()}
+        deviation = np.sqrt(abs(noise.spectrum.in_floats(z)))
+        white = {k: entry.in_floats(z) / deviation for k, entry in equation.items()}
         own[list(white)] += np.abs(list(white.values())) ** 2
         for i, j in combinations(sorted(white), 2):
             cross[i, j] += white[i].conj() * white[j]

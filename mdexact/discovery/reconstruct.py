@@ -5,14 +5,14 @@ from typing import Any
 
 from mdexact import limits
 from mdexact.discovery import searches
-from mdexact.discovery.assembly import assemble, check_options, incomplete, require_known
+from mdexact.discovery.assembly import assemble, check_options, incomplete
 from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.generic import GenericSource
 from mdexact.discovery.grid import GridSource
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.methods import METHODS, SEARCHING
 from mdexact.discovery.result import Reconstruction
-from mdexact.errors import InputError, LimitError
+from mdexact.errors import InputError, LimitError, require_known
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.spectral.spectrum import Spectrum, subject

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mdexact.discovery.knowledge import Knowledge
 from mdexact.discovery.seam import Findings
 from mdexact.display import Drawn
-from mdexact.errors import InputError, unknown
+from mdexact.errors import require_known
 from mdexact.model.nodesets import indicators
 from mdexact.oracle.verdict import Evidence
 
@@ -118,10 +118,9 @@ class Reconstruction(Drawn):
 
     def test(self, test: str, source: str, target: str) -> LinkTest | None:
         """One test, "feedthrough" or "delayed", of any pair; None if the method does not run it."""
-        if test not in self.findings:
-            raise InputError(unknown("test", test, self.findings))
-        for name in {source, target} - self._indices.keys():
-            raise InputError(unknown("node", name, self.nodes))
+        require_known("test", test, self.findings)
+        for name in source, target:
+            require_known("node", name, self._indices)
         ends = [self._indices[source], self._indices[target]]
         return self._test(test, *(sorted(ends) if test == "feedthrough" else ends))
 

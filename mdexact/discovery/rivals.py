@@ -1,7 +1,7 @@
 """The rivals of Section V that are questions of the seam, in our linear-Gaussian reading."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import combinations
 from math import comb
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import limits
+from mdexact.discovery.batches import given_all_pasts
 from mdexact.discovery.md import carry_out, count_text
 from mdexact.discovery.seam import Cost, Findings, Part, Questions, Source
 from mdexact.discovery.searches import Plan, PoolSearch, Search
@@ -38,9 +39,9 @@ def extended_granger(source: Source, search: Search) -> Outcome:
     """Partially correlated innovations, then Granger's test given those presents as well."""
     size = len(source.nodes)
     feedthrough, delayed = Findings(size), Findings(size)
-    _given_all_pasts(source, Part.PRESENT, feedthrough, [(1 << size) - 1] * size)
+    _ask_once(source, Part.PRESENT, feedthrough, [(1 << size) - 1] * size)
     either_way = np.minimum(feedthrough.verdict, feedthrough.verdict.T)
-    _given_all_pasts(source, Part.PAST, delayed, _columns(either_way == Findings.LINK))
+    _ask_once(source, Part.PAST, delayed, _columns(either_way == Findings.LINK))
     _leave_open(delayed, (either_way == Findings.UNDECIDED).any(axis=0), feedthrough)
     return {"feedthrough": feedthrough, "delayed": delayed}
 
@@ -49,7 +50,7 @@ def directed_information(source: Source, search: Search) -> Outcome:
     """The target on its past and all others' present and past, with and without the source."""
     size = len(source.nodes)
     directed = Findings(size)
-    _given_all_pasts(source, Part.BOTH, directed, [(1 << size) - 1] * size)
+    _ask_once(source, Part.BOTH, directed, [(1 << size) - 1] * size)
     return {"feedthrough": Findings(size), "delayed": directed}
 
 
@@ -107,7 +108,7 @@ def _given_no_present(
     carry_out(source, [Plan(findings, Cost(sets, min(2 * sets, 2**size)), batches)])
 
 
-def _given_all_pasts(source: Source, part: Part, findings: Findings, presents: list[int]) -> None:
+def _ask_once(source: Source, part: Part, findings: Findings, presents: list[int]) -> None:
     """Ask each test once, given its target's entry of `presents`, less its two ends."""
     size, tests = findings.size, _standing(part, findings)
     work = sum(presents[j].bit_count() ** 3 for _, j in tests)
@@ -117,17 +118,8 @@ def _given_all_pasts(source: Source, part: Part, findings: Findings, presents: l
             f"{count_text(work)} units of work, and the limit is {limits.PRESENTS_WORK:,.0f}. "
             "The methods 'granger', and 'md' with the 'local' search, scale to large networks."
         )
-    by_width = defaultdict(list)
-    for i, j in tests:
-        row = (i, j, *members(presents[j] & ~(1 << i | 1 << j)))
-        by_width[len(row)].append(row)
-
-    def batches() -> Iterator[Questions]:
-        for rows in by_width.values():
-            table = np.array(rows, np.intp)
-            pasts = np.full(len(rows), (1 << size) - 1, bits(size).dtype)
-            yield Questions(part, size, table[:, 0], table[:, 1], pasts, table[:, 2:], table[:, :0])
-
+    asked = [(i, j, presents[j] & ~(1 << i | 1 << j)) for i, j in tests]
+    batches = partial(given_all_pasts, part, size, asked)
     carry_out(source, [Plan(findings, Cost(len(tests), size + 1, full_past=True), batches)])
 
 

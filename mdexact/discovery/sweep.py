@@ -29,7 +29,8 @@ from mdexact.algebra.parametric import (
     values_needed,
 )
 from mdexact.algebra.parser import as_text, parse
-from mdexact.algebra.scalars import Scalar, polynomial
+from mdexact.algebra.polynomials import polynomial
+from mdexact.algebra.scalars import Scalar
 from mdexact.algebra.surds import vanishing
 from mdexact.algebra.symbolic import to_sympy
 from mdexact.algebra.work import allowing

@@ -10,17 +10,19 @@ out, ends the separation; if not, paths cancel or the data cannot tell.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
+from mdexact.discovery.batches import given_all_pasts
 from mdexact.discovery.md import carry_out
-from mdexact.discovery.seam import Cost, Findings, Part, Questions, Source
+from mdexact.discovery.seam import Cost, Findings, Part, Source
 from mdexact.discovery.searches import Plan, PoolSearch
-from mdexact.model.nodesets import bits, members
+from mdexact.model.nodesets import members
 
 
 class Triple(NamedTuple):
@@ -92,22 +94,10 @@ def _colliders(
     for turn in zip_longest(*separated):
         sets = {t: int(separations.presents[t.first, t.last]) for t in turn if t}
         toggled = Findings(separations.size)
-        batches = list(
-            _questions(part, toggled.size, {t: s ^ 1 << t.middle for t, s in sets.items()})
-        )
-        carry_out(source, [Plan(toggled, Cost(len(sets), toggled.size + 1, True), batches.copy)])
+        asked = [(t.first, t.last, presents ^ 1 << t.middle) for t, presents in sets.items()]
+        batches = partial(given_all_pasts, part, toggled.size, asked)
+        carry_out(source, [Plan(toggled, Cost(len(sets), toggled.size + 1, True), batches)])
         for triple, presents in sets.items():
             if toggled.verdict[triple.first, triple.last] == Findings.LINK:
                 colliders[triple] = not presents >> triple.middle & 1
     return colliders
-
-
-def _questions(part: Part, size: int, sets: dict[Triple, int]) -> Iterator[Questions]:
-    """One question for each triple's ends, given every past and these presents."""
-    by_width = defaultdict(list)
-    for triple, presents in sets.items():
-        by_width[presents.bit_count()].append((triple.first, triple.last, *members(presents)))
-    for rows in by_width.values():
-        table = np.array(rows, np.intp)
-        pasts = np.full(len(table), (1 << size) - 1, bits(size).dtype)
-        yield Questions(part, size, table[:, 0], table[:, 1], pasts, table[:, 2:], table[:, :0])

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.algebra.balls import Floats
+from mdexact.algebra.polynomials import polynomial
 from mdexact.algebra.rational import ZERO, RationalFunction
-from mdexact.algebra.scalars import polynomial
 from mdexact.errors import LimitError
 from mdexact.interop.assembly import Links
 from mdexact.interop.numbers import entries, matrix, to_float

@@ -31,6 +31,10 @@ class Adjacency:
         """The nodes themselves, and all that have a chain of links to one of them."""
         return closure(mask_of(nodes), lambda fresh: union(self.parents, fresh))
 
+    def instantaneous_ancestors(self, mask: int) -> int:
+        """The nodes of a mask, and all that have a chain of feedthroughs to one of them."""
+        return closure(mask, lambda fresh: union(self.feedthrough_parents, fresh))
+
     def blanket(self, node: int) -> int:
         """The Markov blanket: parents, children and the children's other parents."""
         children = self.children[node]

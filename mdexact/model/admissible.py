@@ -24,8 +24,8 @@ from mdexact.algebra.parametric import (
     values_needed,
 )
 from mdexact.algebra.parser import divisors
+from mdexact.algebra.polynomials import polynomial
 from mdexact.algebra.rational import RationalFunction
-from mdexact.algebra.scalars import polynomial
 from mdexact.algebra.work import allowing, spend
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.ldim import FREE, LDIM

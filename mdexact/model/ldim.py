@@ -15,7 +15,7 @@ from mdexact.algebra.parser import parse
 from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, to_text
 from mdexact.display import Drawn
-from mdexact.errors import InputError, ModelError, unknown
+from mdexact.errors import ModelError, require_known
 from mdexact.model.document import endpoints, naming, normalised, with_values
 from mdexact.model.hypotheses import Hypotheses
 from mdexact.model.loops import components
@@ -99,8 +99,7 @@ class LDIM(Drawn):
 
     def index(self, name: str) -> int:
         """The position of a node."""
-        if not isinstance(name, str) or name not in self._indices:
-            raise InputError(unknown("node", name, self.nodes))
+        require_known("node", name, self._indices)
         return self._indices[name]
 
     @cached_property

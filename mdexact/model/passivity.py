@@ -14,11 +14,9 @@ from flint import arb, ctx, fmpq
 from numpy.typing import NDArray
 
 from mdexact.algebra import circle
-from mdexact.algebra.balls import DOUBLES, UNDERFLOW, Floats, enclose
+from mdexact.algebra.balls import DOUBLES, UNDERFLOW, Complexes, Floats, enclose
 from mdexact.algebra.scalars import Scalar
 from mdexact.model.loops import Links, nodes_of, return_difference
-
-Complexes = NDArray[np.complex128]
 
 _SLACK = 1e-9
 """Above the relative rounding error of any sum here, which has under a million terms."""

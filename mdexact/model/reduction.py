@@ -11,6 +11,7 @@ estimate but not its error. So only these nodes matter:
 
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from mdexact.algebra.rational import RationalFunction
 from mdexact.errors import Error
@@ -35,10 +36,7 @@ class Reducer:
         relatives = self._relatives
         known = mask_of(past.node for past in fewer.pasts if past.delay == 1)
         ancestors = relatives.ancestors(more.nodes)
-        instant = closure(
-            mask_of([more.target.node, *more.presents]),
-            lambda nodes: union(relatives.feedthrough_parents, nodes),
-        )
+        instant = relatives.instantaneous_ancestors(mask_of([more.target.node, *more.presents]))
         nodes = closure(
             instant,
             lambda nodes: (
@@ -90,7 +88,7 @@ class Reducer:
         return None
 
     @cached_property
-    def _document(self) -> dict:
+    def _document(self) -> dict[str, Any]:
         return self._net.to_dict()
 
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mdexact.display import Drawn
-from mdexact.errors import InputError, unknown
-from mdexact.model.adjacency import adjacency, union
+from mdexact.errors import InputError, require_known, unknown
+from mdexact.model.adjacency import adjacency
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.model.loops import find_loop
@@ -79,8 +79,7 @@ class Representation(Drawn):
 
     def blanket(self, node: str) -> frozenset[str]:
         """The Markov blanket: parents, children and the children's other parents."""
-        if node not in self.nodes:
-            raise InputError(unknown("node", node, self.nodes))
+        require_known("node", node, self.nodes)
         family = {node} | {target for source, target in self.edges if source == node}
         parents = {source for source, target in self.edges if target in family}
         return frozenset((family | parents) - {node})
@@ -126,17 +125,10 @@ def parent_sets(net: LDIM, target: int) -> tuple[Masks, Masks]:
     choices = {
         node: KINDS[least_kind(net, node, target) : SINGLE if closes_loop else None]
         for node in range(size)
-        for closes_loop in [instantaneous_ancestors(net, 1 << node) >> target & 1]
+        for closes_loop in [adjacency(net).instantaneous_ancestors(1 << node) >> target & 1]
         if node != target
     }
     return assignments(size, choices)
-
-
-def instantaneous_ancestors(net: LDIM, nodes: int) -> int:
-    """The nodes of a mask, and all that have a chain of feedthroughs to one of them."""
-    while fresh := union(adjacency(net).feedthrough_parents, nodes) & ~nodes:
-        nodes |= fresh
-    return nodes
 
 
 def assignments(size: int, choices: dict[int, range]) -> tuple[Masks, Masks]:

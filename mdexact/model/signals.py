@@ -7,6 +7,7 @@ target, a signal stands for its newest value alone.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import NamedTuple, Protocol
 
 from mdexact import limits
@@ -98,3 +99,9 @@ class Prediction:
         if delay == 0:
             return node in self.presents
         return any(past.node == node and past.delay <= delay for past in self.pasts)
+
+
+def require_taps(taps: object) -> None:
+    """Refuse anything but a length that an impulse response may have."""
+    if not isinstance(taps, Integral) or not 0 <= int(taps) <= limits.TAPS:
+        raise InputError(f"The number of taps must be from 0 to {limits.TAPS}, not {taps!r}.")

@@ -24,9 +24,9 @@ from mdexact.algebra.parametric import (
     names_in,
     values_needed,
 )
-from mdexact.algebra.polynomials import gcd, monic
+from mdexact.algebra.polynomials import gcd, monic, polynomial
 from mdexact.algebra.rational import RationalFunction
-from mdexact.algebra.scalars import Polynomial, Scalar, polynomial, reverse
+from mdexact.algebra.scalars import Polynomial, Scalar, reverse
 from mdexact.algebra.splitting import squarefree_parts, stable_factor
 from mdexact.algebra.surds import InnerRoot
 from mdexact.algebra.work import allowing

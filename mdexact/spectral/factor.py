@@ -13,9 +13,9 @@ import sympy
 
 from mdexact import limits
 from mdexact.algebra.matrices import Matrix, stacked
-from mdexact.algebra.polynomials import evaluate
+from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.algebra.rational import ONE, RationalFunction, Z
-from mdexact.algebra.scalars import Scalar, polynomial, reverse
+from mdexact.algebra.scalars import Scalar, reverse
 from mdexact.algebra.splitting import stable_factor
 from mdexact.algebra.symbolic import to_sympy
 from mdexact.display import Typeset

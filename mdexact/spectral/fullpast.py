@@ -12,20 +12,16 @@ link keeps an uncertain state even when its input is known, so it stays with its
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mdexact import progress
 from mdexact.algebra.balls import DOUBLES, Balls, Floats
-from mdexact.model.adjacency import adjacency, closure, union
+from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
-from mdexact.model.nodesets import Masks, mask_of, members
+from mdexact.model.nodesets import Indices, Masks, mask_of, members
 from mdexact.model.realization import Wiring, stack, wire
 from mdexact.spectral.innovations import balanced, enclose_blocks, enclose_innovations
-
-Indices = NDArray[np.intp]
 
 _BAND = 32
 _NARROW = 16
@@ -110,9 +106,9 @@ def _bands(net: LDIM) -> list[tuple[Indices, Indices]]:
 
     On such a set T is the inverse of that block of I - H(∞). One band takes all if that is cheaper.
     """
-    everyone, parents = np.arange(len(net.nodes)), adjacency(net).feedthrough_parents
+    everyone, above = np.arange(len(net.nodes)), adjacency(net).instantaneous_ancestors
     bands = [
-        (rows, np.fromiter(members(closure(mask_of(rows), partial(union, parents))), np.intp))
+        (rows, np.fromiter(members(above(mask_of(rows))), np.intp))
         for rows in np.array_split(everyone, len(everyone) // _BAND + 1)
     ]
     cheaper = sum(len(ancestors) ** 3 for _, ancestors in bands) < len(everyone) ** 3

@@ -24,9 +24,9 @@ from mdexact.algebra import circle
 from mdexact.algebra.matrices import Matrix, beside, diagonal, stacked
 from mdexact.algebra.nullvector import null_vector
 from mdexact.algebra.numberfield import common_field
-from mdexact.algebra.polynomials import monic
+from mdexact.algebra.polynomials import evaluate, monic, polynomial
 from mdexact.algebra.rational import RationalFunction
-from mdexact.algebra.scalars import Polynomial, Scalar, polynomial, reverse
+from mdexact.algebra.scalars import Polynomial, Scalar, reverse
 from mdexact.algebra.splitting import irreducible_factors, stable_factor
 from mdexact.errors import LimitError
 from mdexact.spectral.process import Process
@@ -223,11 +223,11 @@ class Solution:
                 common /= common[0]
                 top, bottom = top // common, bottom // common
             bottom *= reverse(self.inner)
-            functions.append(in_delays(top, bottom))
+            functions.append(_in_delays(top, bottom))
         return functions
 
 
-def in_delays(top: Polynomial, bottom: Polynomial) -> RationalFunction:
+def _in_delays(top: Polynomial, bottom: Polynomial) -> RationalFunction:
     """top(1/z) / bottom(1/z)."""
     size = max(top.degree(), bottom.degree())
     return RationalFunction(*(reverse(p).left_shift(size - p.degree()) for p in (top, bottom)))
@@ -240,8 +240,5 @@ def affine_solutions(equations: Matrix) -> Matrix | None:
 
 
 def _shifted(p: Polynomial, by: int) -> Polynomial:
-    """p(z + by)."""
-    value, line = polynomial([]), polynomial([by, 1])
-    for c in reversed(p.coeffs()):
-        value = value * line + polynomial([c])
-    return value
+    """p(z + by), of a nonzero p."""
+    return evaluate(p, polynomial([by, 1]))

@@ -8,9 +8,9 @@ import sympy
 
 from mdexact.algebra import circle
 from mdexact.algebra.parser import as_text, parse
-from mdexact.algebra.polynomials import evaluate
+from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.algebra.rational import RationalFunction
-from mdexact.algebra.scalars import Polynomial, polynomial, sign, to_arb
+from mdexact.algebra.scalars import sign
 from mdexact.algebra.splitting import squarefree_parts
 from mdexact.errors import InputError, ModelError
 from mdexact.model.document import naming
@@ -94,11 +94,8 @@ def _refusal(entries: Entries, fault: str) -> ModelError:
     """The refusal is exact. Floats only look for a plainly negative value, which says more."""
     points = np.exp(1j * np.linspace(0, np.pi, 2049))
 
-    def sampled(p: Polynomial) -> Any:
-        return np.polyval([float(to_arb(c)) for c in reversed(p.coeffs())], points)
-
     with np.errstate(all="ignore"):
-        values = [[sampled(f.numerator) / sampled(f.denominator) for f in row] for row in entries]
+        values = [[f.in_floats(points) for f in row] for row in entries]
     spectra = np.linalg.eigvalsh(
         np.nan_to_num(np.moveaxis(np.array(values), -1, 0), posinf=0, neginf=0)
     )

@@ -6,7 +6,8 @@ from itertools import count, islice
 
 from mdexact import limits
 from mdexact.algebra.matrices import Matrix, beside, stacked
-from mdexact.algebra.scalars import Polynomial, Scalar, polynomial, reverse
+from mdexact.algebra.polynomials import polynomial
+from mdexact.algebra.scalars import Polynomial, Scalar, reverse
 from mdexact.errors import LimitError
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM

@@ -12,12 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import limits
-from mdexact.algebra.balls import ROUNDING, Floats, enclose
+from mdexact.algebra.balls import ROUNDING, Complexes, Floats, enclose
 from mdexact.algebra.rational import RationalFunction
 from mdexact.errors import InputError, LimitError
 from mdexact.model.ldim import LDIM
-
-Complexes = NDArray[np.complex128]
 
 FEWEST_POINTS = 16
 

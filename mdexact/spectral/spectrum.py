@@ -3,18 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from mdexact import limits
 from mdexact.algebra.balls import Floats
-from mdexact.errors import InputError, UndecidedError, unknown
+from mdexact.errors import InputError, UndecidedError, require_known
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
-from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
+from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
 from mdexact.spectral.samplers import FunctionSampler, GivenSamples, ModelSampler, Sampler
 from mdexact.spectral.wilson import Factored, Grid, Settled
 
@@ -68,8 +66,7 @@ class Spectrum:
 
     def index(self, name: str) -> int:
         """The position of a node."""
-        if name not in self.nodes:
-            raise InputError(unknown("node", name, self.nodes))
+        require_known("node", name, self.nodes)
         return self.nodes.index(name)
 
     def grid(self, channels: Sequence[Signal]) -> Grid:
@@ -100,8 +97,7 @@ class Spectrum:
         self, target: str, given: str | Iterable[str], taps: int
     ) -> dict[str, list[float]]:
         """The Wiener filter's first weights on each signal, laid out as those of `mx.wiener`."""
-        if not isinstance(taps, Integral) or not 0 <= taps <= limits.TAPS:
-            raise InputError(f"The number of taps must be from 0 to {limits.TAPS}, not {taps!r}.")
+        require_taps(taps)
         goal, signals = read_signal(self, target), read_signals(self, given)
         weights = self._weights(Prediction.of(goal, signals))
         return {
@@ -158,8 +154,7 @@ def is_numerical(source: object) -> bool:
 
 def subject(source: Any, engine: str) -> LDIM | Spectrum:
     """What an engine works on: a model for the exact one, a spectrum for the grid."""
-    if engine not in ENGINES:
-        raise InputError(unknown("engine", engine, ENGINES))
+    require_known("engine", engine, ENGINES)
     return Spectrum.of(source) if engine == "grid" else modelled(source)
 
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from mdexact import limits
 from mdexact.algebra.parametric import values_needed
 from mdexact.algebra.rational import ZERO, Z
 from mdexact.display import Drawn
@@ -15,7 +13,7 @@ from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.reduction import filter_part
-from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
+from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
 from mdexact.spectral.branches import Cases
 from mdexact.spectral.closedform import ExactFilter, parametric_filter, solved_filter
 from mdexact.spectral.fewsignals import MANY_NODES, Regression, regression
@@ -52,8 +50,7 @@ class WienerFilter(Drawn):
 
     def impulse_response(self, taps: int) -> dict[str, list[float]]:
         """The first `taps` weights on each signal. Entry k delays the signal by k more steps."""
-        if not isinstance(taps, Integral) or not 0 <= taps <= limits.TAPS:
-            raise InputError(f"The number of taps must be from 0 to {limits.TAPS}, not {taps!r}.")
+        require_taps(taps)
         target = self.prediction.target
         if self.prediction.is_perfect:
             return {

@@ -14,11 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import limits
-from mdexact.algebra.balls import DOUBLES, ROUNDING, Floats
+from mdexact.algebra.balls import DOUBLES, ROUNDING, Complexes, Floats
+from mdexact.model.nodesets import Indices
 from mdexact.model.signals import Signal
-from mdexact.spectral.samplers import Complexes, Sampler, adjoint, frequencies, powers
-
-Indices = NDArray[np.intp]
+from mdexact.spectral.samplers import Sampler, adjoint, frequencies, powers
 
 FINEST_ERROR = 2e-13
 """Refinement stops at this relative error, and no smaller one is claimed."""

@@ -14,11 +14,13 @@ from mdexact.discovery import searches
 from mdexact.discovery.md import mixed_delay
 from mdexact.discovery.methods import Outcome
 from mdexact.discovery.seam import Findings
-from mdexact.model.nodesets import bits, indicators, members
-from mdexact.model.representations import instantaneous_ancestors
+from mdexact.model.nodesets import Indices, bits, indicators, members
 from mdexact.theorems.projections import Sets
 from mdexact.theorems.report import NO, OPEN, YES, Tally, Truths, Witness
 from mdexact.theorems.study import Study, listed
+
+_Pairs = tuple[Indices, ...]
+"""The sources, then the targets."""
 
 _TESTS = ("feedthrough", "delayed")
 
@@ -132,7 +134,7 @@ def our_searches(study: Study) -> list[Tally]:
 def _argument(tally: Tally, study: Study, enclose: bool) -> None:
     """The four steps of docs/searches.md, for each node and all the others at once."""
     relatives = study.relatives
-    above = [instantaneous_ancestors(study.net, 1 << node) for node in range(study.size)]
+    above = [relatives.instantaneous_ancestors(1 << node) for node in range(study.size)]
     for node, name in enumerate(study.nodes):
         feeds, estimate = relatives.feedthrough_parents[node], study.formulas.estimate(node)
         steps: list[bool | None] = [None] * 3
@@ -180,7 +182,9 @@ def _sound(
     return tally
 
 
-def _confirmed(study: Study, test: str, findings: Findings, pairs: tuple, forwards: bool) -> Truths:
+def _confirmed(
+    study: Study, test: str, findings: Findings, pairs: _Pairs, forwards: bool
+) -> Truths:
     """Whether the sets that a search recorded do separate, by enclosures and exact filters."""
     source, target = pairs if forwards else pairs[::-1]
     bit, own = bits(study.size)[source], bits(study.size)[target]
@@ -201,7 +205,7 @@ def _linked(study: Study, test: str) -> NDArray[np.bool_]:
     return indicators(masks, study.size)
 
 
-def _pairs(study: Study, test: str) -> tuple:
+def _pairs(study: Study, test: str) -> _Pairs:
     distinct = ~np.eye(study.size, dtype=bool)
     return np.nonzero(distinct if test == "delayed" else np.triu(distinct))
 
@@ -211,12 +215,12 @@ def _absent(findings: Findings) -> Truths:
     return np.where(verdict == Findings.NO_LINK, YES, np.where(verdict == Findings.LINK, NO, OPEN))
 
 
-def _case(study: Study, test: str, pairs: tuple, row: int) -> Witness:
+def _case(study: Study, test: str, pairs: _Pairs, row: int) -> Witness:
     source, target = (study.nodes[end[row]] for end in pairs)
     return {"test": test, "source": source, "target": target}
 
 
-def _false_link(study: Study, test: str, pairs: tuple, row: int, where: str = "") -> Witness:
+def _false_link(study: Study, test: str, pairs: _Pairs, row: int, where: str = "") -> Witness:
     case = _case(study, test, pairs, row)
     edge = f"{case['source']} {'->' if test == 'delayed' else '-'} {case['target']}"
     return case | {"detail": f"No set is found to rule out the false {test} link {edge}{where}."}

@@ -11,7 +11,6 @@ from mdexact.model.nodesets import Masks, bits, mask_of, members
 from mdexact.model.representations import (
     DOUBLE,
     SINGLE,
-    instantaneous_ancestors,
     least_kind,
     parent_sets,
 )
@@ -26,10 +25,10 @@ from mdexact.theorems.study import Study, listed
 
 def propagation(study: Study) -> list[Tally]:
     """III.1, for each node and each set of instantaneous ancestors that it can have."""
-    tally, net = Tally(), study.net
+    tally, net, above = Tally(), study.net, study.relatives.instantaneous_ancestors
     for target, name in enumerate(study.nodes):
         singles = np.unique(parent_sets(net, target)[0]).tolist()
-        ancestors = np.unique([instantaneous_ancestors(net, s | 1 << target) for s in singles])
+        ancestors = np.unique([above(s | 1 << target) for s in singles])
         felt = mask_of(k for k, gain in enumerate(study.direct_term.rows[target]) if gain != 0)
         tally.add_all(
             felt & ~ancestors == 0,

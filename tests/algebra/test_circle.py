@@ -6,7 +6,7 @@ from flint import fmpq
 
 from mdexact.algebra import circle
 from mdexact.algebra.parser import parse
-from mdexact.algebra.scalars import polynomial
+from mdexact.algebra.polynomials import polynomial
 
 
 def test_counts_match_the_roots_that_were_planted():

@@ -5,18 +5,9 @@ import pytest
 import mdexact as mx
 from benchmarks.networks import random_document
 from tests.cases import CASES, network
+from tests.helpers import graph, true_skeleton
 
 FIG_5B = CASES["benchmark"]["exhaustive"]
-
-
-def graph(result):
-    document = result.to_dict()
-    assert document["undecided"] == []
-    return {key: document[key] for key in ("feedthrough", "delayed")}
-
-
-def true_skeleton(net):
-    return {frozenset((net.nodes[i], net.nodes[j])) for i, j in net.links if i != j}
 
 
 def test_the_benchmark_gives_fig_5b_with_its_margins():

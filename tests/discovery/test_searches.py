@@ -5,7 +5,7 @@ import mdexact as mx
 from benchmarks.networks import random_document
 from mdexact.discovery import seam
 from tests.cases import CASES, network
-from tests.discovery.test_reconstruct import graph, true_skeleton
+from tests.helpers import graph, true_skeleton
 
 ANSWERED = [name for name, case in CASES.items() if "exhaustive" in case]
 

@@ -5,10 +5,7 @@ import pytest
 import mdexact as mx
 from mdexact.model.admissible import representatives
 from tests.cases import network
-
-
-def free(names, **document):
-    return mx.LDIM(parameters=dict.fromkeys(names, "free"), **document)
+from tests.helpers import free
 
 
 def test_free_parameters_survive_saving_and_take_values():

@@ -7,7 +7,7 @@ from benchmarks.networks import random_document
 from mdexact.model.reduction import Reducer, restricted
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
-from tests.oracle.test_structure import awkward_network
+from tests.helpers import awkward_network
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -5,7 +5,7 @@ import sympy
 
 import mdexact as mx
 from tests.cases import network
-from tests.model.test_admissible import free
+from tests.helpers import free
 
 a, b, c = sympy.symbols("a b c")
 

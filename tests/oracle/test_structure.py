@@ -4,32 +4,10 @@ import random
 
 import pytest
 
-import mdexact as mx
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.structure import separated_by_structure
-
-LINKS = ["1/2", "-1/3", "0.4/z", "0.5/z^2", "0.3 + 0.2/z^3", "0.3/(z - 0.4)", "0.4*z/(z + 0.3)"]
-NOISES = ["1", "1", "1", "1 + 2/z", "1/(1 - 0.6/z)", "(1 - 2*z)/(z - 1/2)", "1 + 0.5/z^2"]
-STABILISED = [
-    {"a -> b": "1/(z - 2)", "b -> a": "-2"},
-    {"a -> b": "1/(z - 1.5)", "b -> b": "0.1/z", "b -> a": "-1.3"},
-    {"a -> a": "-2/(z - 2)"},
-]
-
-
-def awkward_network(rng):
-    """Algebraic loops and unstable links are welcome."""
-    while True:
-        nodes = list("abcde")[: rng.randint(3, 5)]
-        links = {f"{rng.choice(nodes)} -> {rng.choice(nodes)}": rng.choice(LINKS) for _ in nodes}
-        links |= rng.choice([{}, {}, {}, *STABILISED])
-        try:
-            return mx.LDIM(
-                nodes, links=links, noise={n: {"filter": rng.choice(NOISES)} for n in nodes}
-            )
-        except mx.Error:
-            continue
+from tests.helpers import awkward_network
 
 
 def question(rng, size):

@@ -11,7 +11,7 @@ from mdexact.model.nodesets import indicators
 from mdexact.model.realization import wire
 from mdexact.spectral.fullpast import FullPastCovariances
 from mdexact.spectral.innovations import balanced, enclose_innovations
-from tests.oracle.test_structure import awkward_network
+from tests.helpers import awkward_network
 
 NETWORKS = [
     *(

@@ -13,9 +13,9 @@ from flint import arb, ctx, fmpq, fmpq_poly, fmpz
 from mdexact.algebra.conjugates import isolates
 from mdexact.algebra.matrices import Matrix
 from mdexact.algebra.numberfield import NumberField
-from mdexact.algebra.polynomials import gcd
+from mdexact.algebra.polynomials import gcd, polynomial
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction
-from mdexact.algebra.scalars import Polynomial, Scalar, height_bits, polynomial, reverse, to_arb
+from mdexact.algebra.scalars import Polynomial, Scalar, height_bits, reverse, to_arb
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import BITS, Rejected
 from mdexact.certificates.checker.sets import Given

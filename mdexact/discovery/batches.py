@@ -1,0 +1,22 @@
+"""Single questions, gathered into the batches that a source takes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from mdexact.discovery.seam import Part, Questions
+from mdexact.model.nodesets import bits, members
+
+
+def given_all_pasts(
+    part: Part, size: int, asked: Iterable[tuple[int, int, int]]
+) -> Iterator[Questions]:
+    """One question for each source, target and mask of presents."""
+    by_width = defaultdict(list)
+    for source, target, presents in asked:
+        by_width[presents.bit_count()].append((source, target, *members(presents)))
+    for rows in by_width.values():
+        table = np.array(rows, np.intp)
+        pasts = np.full(len(table), (1 << size) - 1, bits(size).dtype)
+        yield Questions(part, size, table[:, 0], table[:, 1], pasts, table[:, 2:], table[:, :0])
