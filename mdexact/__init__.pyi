@@ -11,7 +11,7 @@ from .certificates.checker.recheck import recheck as recheck
 from .discovery.comparison import compare as compare
 from .discovery.reconstruct import reconstruct as reconstruct
 from .discovery.result import Reconstruction as Reconstruction
-from .discovery.sweep import sweep as sweep
+from .discovery.sweeps.sweep import sweep as sweep
 from .errors import Error as Error
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
@@ -37,7 +37,7 @@ from .sampled.simulation import Simulator as Simulator
 from .sampled.simulation import simulate as simulate
 from .sampled.stationarity import NonStationaryWarning as NonStationaryWarning
 from .spectral.factor import factor as factor
-from .spectral.spectrum import Spectrum as Spectrum
+from .spectral.grid.spectrum import Spectrum as Spectrum
 from .spectral.wiener import WienerFilter as WienerFilter
 from .spectral.wiener import wiener as wiener
 from .theorems.campaign import campaign as campaign

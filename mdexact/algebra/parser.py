@@ -19,9 +19,9 @@ from numbers import Real
 from flint import fmpq, fmpq_poly, fmpz
 
 from mdexact import limits
-from mdexact.algebra import constants
 from mdexact.algebra.decimals import exact_text
-from mdexact.algebra.parametric import Symbolic
+from mdexact.algebra.fields import constants
+from mdexact.algebra.parameters.parametric import Symbolic
 from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, fields, height_bits
 from mdexact.errors import LimitError, ModelError

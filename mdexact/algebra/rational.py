@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from mdexact.algebra.balls import Complexes, enclose
-from mdexact.algebra.parametric import names_in
+from mdexact.algebra.parameters.parametric import names_in
 from mdexact.algebra.polynomials import gcd, polynomial
 from mdexact.algebra.scalars import Polynomial, Scalar, fields, reverse, to_text
 

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 from flint import arb, fmpq, fmpq_poly, fmpz
 
-from mdexact.algebra.numberfield import Algebraic, NumberField
-from mdexact.algebra.parametric import Parametric, Symbolic, values_needed
+from mdexact.algebra.fields.numberfield import Algebraic, NumberField
+from mdexact.algebra.parameters.parametric import Parametric, Symbolic, values_needed
 from mdexact.algebra.polynomials import RATIONAL, polynomial
 
 Scalar: TypeAlias = Any
@@ -68,7 +68,7 @@ def to_text(scalar: Scalar) -> str:
     """
     scalar = exact(scalar)
     if not isinstance(scalar, fmpq):
-        from mdexact.algebra.formulas import scalar_to_sympy
+        from mdexact.algebra.parameters.expressions import scalar_to_sympy
 
         return f"({scalar_to_sympy(scalar)})".replace("**", "^")
     fraction = str(scalar)

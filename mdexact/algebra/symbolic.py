@@ -2,7 +2,7 @@
 
 import sympy
 
-from mdexact.algebra.formulas import scalar_to_sympy
+from mdexact.algebra.parameters.expressions import scalar_to_sympy
 from mdexact.algebra.parser import as_text, parse
 from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import Polynomial, Scalar, exact

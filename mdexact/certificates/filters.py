@@ -5,8 +5,8 @@ from typing import Any
 
 from flint import arb, ctx, fmpq_poly
 
-from mdexact.algebra.conjugates import isolates
-from mdexact.algebra.numberfield import NumberField, common_field, rising_precision
+from mdexact.algebra.fields.numberfield import NumberField, common_field
+from mdexact.algebra.fields.roots import isolates, rising_precision
 from mdexact.algebra.rational import ZERO, RationalFunction
 from mdexact.algebra.scalars import Polynomial
 from mdexact.certificates.checker.budget import Budget
@@ -22,7 +22,7 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.reduction import Reducer, restricted
 from mdexact.model.signals import Prediction, Signal
-from mdexact.spectral.closedform import Problem
+from mdexact.spectral.closedforms.problem import Problem
 
 Filter = dict[int, RationalFunction]
 _SMALL_DEGREE = 4

@@ -21,7 +21,7 @@ from mdexact.cli.render import (
 from mdexact.errors import InputError
 
 if TYPE_CHECKING:
-    from mdexact.discovery.changes import Change, Sweep, Test
+    from mdexact.discovery.sweeps.changes import Change, Sweep, Test
 
 Parameter = Annotated[str, typer.Option(metavar="NAME", help="The parameter to follow.")]
 Low = Annotated[str | None, typer.Option("--from", "--low", metavar="VALUE", help="The low end.")]

@@ -51,7 +51,7 @@ def wiener(
     A signal is y1 (the present and past of y1), y1/z (its past) or y1/z^2 (its past from two
     steps back). Nothing is added to those given, not even the target's own past.
     """
-    from mdexact.spectral.spectrum import ENGINES
+    from mdexact.spectral.engines import ENGINES
 
     if (target is None) == (named_target is None):
         raise InputError("Give one TARGET, as in `mdexact wiener benchmark y3 --given y1,y2/z`.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mdexact.algebra.parametric import values_needed
+from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.scalars import to_text
 from mdexact.discovery.dismissal import dismiss_by_structure
 from mdexact.discovery.exact import ExactSource, predictions

@@ -15,9 +15,9 @@ from mdexact.discovery.table import CovarianceTable
 from mdexact.model.signals import Signal
 from mdexact.oracle.grid import resolution, undecided
 from mdexact.oracle.verdict import Evidence
-from mdexact.spectral.samplers import powers
-from mdexact.spectral.spectrum import Spectrum
-from mdexact.spectral.wilson import FINEST_ERROR
+from mdexact.spectral.grid.samplers import powers
+from mdexact.spectral.grid.spectrum import Spectrum
+from mdexact.spectral.grid.wilson import FINEST_ERROR
 
 _USUAL_POINTS = 512
 """A search that cannot afford so many points is refused."""

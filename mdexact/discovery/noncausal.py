@@ -16,7 +16,7 @@ from mdexact.discovery.seam import Findings
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import bits
 from mdexact.oracle.verdict import Evidence
-from mdexact.spectral.samplers import frequencies, powers
+from mdexact.spectral.grid.samplers import frequencies, powers
 
 _POINTS = 1024
 """Of the circle, for the margins of a model. They are reported, and decide nothing."""

@@ -15,7 +15,8 @@ from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, LimitError, require_known
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
-from mdexact.spectral.spectrum import Spectrum, subject
+from mdexact.spectral.engines import subject
+from mdexact.spectral.grid.spectrum import Spectrum
 
 
 def reconstruct(

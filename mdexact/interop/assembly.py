@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mdexact.algebra.balls import Floats, enclose
-from mdexact.algebra.parametric import values_needed
+from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.rational import RationalFunction
 from mdexact.errors import InputError, ModelError
 from mdexact.interop.numbers import array, to_float

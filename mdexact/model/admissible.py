@@ -13,8 +13,8 @@ from itertools import product
 from flint import fmpq
 
 from mdexact import limits
-from mdexact.algebra.cells import crossings, irreducible, resultant, sample_points
-from mdexact.algebra.parametric import (
+from mdexact.algebra.parameters.cells import crossings, irreducible, resultant, sample_points
+from mdexact.algebra.parameters.parametric import (
     FIRST,
     Multivariate,
     Z,

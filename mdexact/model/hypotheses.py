@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mdexact import limits
 from mdexact.algebra import circle
-from mdexact.algebra.parametric import names_in
+from mdexact.algebra.parameters.parametric import names_in
 from mdexact.display import Shown
 from mdexact.errors import LimitError, UndecidedError
 from mdexact.model.loops import Budget, OverBudget, components, find_loop, listing

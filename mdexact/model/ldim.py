@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any, NoReturn
 
 from mdexact.algebra import circle
-from mdexact.algebra.parametric import Parametric, names_in
+from mdexact.algebra.parameters.parametric import Parametric, names_in
 from mdexact.algebra.parser import parse
 from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, to_text

@@ -7,12 +7,12 @@ from typing import Any
 from flint import fmpq_poly
 
 from mdexact.algebra import circle
-from mdexact.algebra.deferred import Deferred
-from mdexact.algebra.parametric import names_in, values_needed
+from mdexact.algebra.fields.deferred import Deferred
+from mdexact.algebra.fields.splitting import deferred_stable_factor
+from mdexact.algebra.parameters.parametric import names_in, values_needed
 from mdexact.algebra.polynomials import monic, polynomial
 from mdexact.algebra.rational import ONE, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, exact, reverse, sign
-from mdexact.algebra.splitting import deferred_stable_factor
 from mdexact.errors import ModelError
 
 

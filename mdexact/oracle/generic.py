@@ -10,10 +10,10 @@ from contextlib import suppress
 from typing import Any
 
 from mdexact import limits
-from mdexact.algebra.parametric import ValuesNeededError, values_needed
+from mdexact.algebra.parameters.parametric import ValuesNeededError, values_needed
+from mdexact.algebra.parameters.surds import vanishing
 from mdexact.algebra.rational import Z
 from mdexact.algebra.scalars import Scalar
-from mdexact.algebra.surds import vanishing
 from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
 from mdexact.model.admissible import degeneracies, regions, require_region
@@ -22,8 +22,8 @@ from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
-from mdexact.spectral.ancestral import whitening
-from mdexact.spectral.closedform import parametric_filter
+from mdexact.spectral.closedforms.ancestral import whitening
+from mdexact.spectral.closedforms.problem import parametric_filter
 
 
 class GenericOracle:
@@ -66,7 +66,7 @@ class GenericOracle:
     def _condition(self, cases: list[list[Scalar]]) -> Any:
         import sympy
 
-        from mdexact.algebra.formulas import all_vanish
+        from mdexact.algebra.parameters.expressions import all_vanish
 
         names = self.net.free_parameters
         groups = [[vanishing(names, weight) for weight in weights] for weights in cases]

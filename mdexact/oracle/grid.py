@@ -5,7 +5,7 @@ from typing import TypeVar
 from mdexact.algebra.balls import Floats
 from mdexact.model.signals import Prediction
 from mdexact.oracle.verdict import Evidence, Verdict
-from mdexact.spectral.spectrum import Spectrum, unsettled
+from mdexact.spectral.grid.spectrum import Spectrum, unsettled
 
 Errors = TypeVar("Errors", float, Floats)
 

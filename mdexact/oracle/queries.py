@@ -14,7 +14,8 @@ from mdexact.oracle.generic import GenericOracle
 from mdexact.oracle.grid import GridOracle
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.verdict import Verdict
-from mdexact.spectral.spectrum import Spectrum, subject
+from mdexact.spectral.engines import subject
+from mdexact.spectral.grid.spectrum import Spectrum
 
 
 def separated(

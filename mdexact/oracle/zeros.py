@@ -16,15 +16,15 @@ from typing import NamedTuple
 
 from mdexact import limits
 from mdexact.algebra import circle
+from mdexact.algebra.fields.numberfield import common_field
+from mdexact.algebra.fields.splitting import squarefree_parts
 from mdexact.algebra.matrices import Matrix, beside, stacked
-from mdexact.algebra.numberfield import common_field
-from mdexact.algebra.splitting import squarefree_parts
 from mdexact.algebra.work import WorkLimitError, allowing
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal
-from mdexact.spectral.closedform import Problem
-from mdexact.spectral.normal import Family, Solution, affine_solutions
+from mdexact.spectral.closedforms.normal import Family, Solution, affine_solutions
+from mdexact.spectral.closedforms.problem import Problem
 
 
 class Finding(NamedTuple):

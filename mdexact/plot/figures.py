@@ -12,7 +12,7 @@ _PICTURES = {
     "model.representations.Representation": ("graphs", "plot_representation"),
     "discovery.result.Reconstruction": ("graphs", "plot_reconstruction"),
     "discovery.comparison.Comparison": ("graphs", "plot_comparison"),
-    "discovery.changes.Sweep": ("sweep", "plot_sweep"),
+    "discovery.sweeps.changes.Sweep": ("sweep", "plot_sweep"),
     "spectral.wiener.WienerFilter": ("filters", "plot_filter"),
     "sampled.calibrated.Calibration": ("calibration", "plot_calibration"),
     "sampled.experiment.Experiment": ("roc", "plot_roc"),

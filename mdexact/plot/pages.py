@@ -11,9 +11,9 @@ from mdexact.plot import formulas, reports
 from mdexact.plot.markup import document, paragraphs, table
 
 if TYPE_CHECKING:
-    from mdexact.discovery.changes import Change, Sweep, Test
     from mdexact.discovery.comparison import Comparison
     from mdexact.discovery.result import Reconstruction
+    from mdexact.discovery.sweeps.changes import Change, Sweep, Test
     from mdexact.model.hypotheses import Hypotheses
     from mdexact.model.ldim import LDIM
     from mdexact.model.representations import Representation
@@ -153,7 +153,7 @@ _PAGES: dict[str, Callable[[Any], str | None]] = {
     "oracle.verdict.Verdict": _verdict,
     "discovery.result.Reconstruction": _reconstruction,
     "discovery.comparison.Comparison": _comparison,
-    "discovery.changes.Sweep": _sweep,
+    "discovery.sweeps.changes.Sweep": _sweep,
     "spectral.wiener.WienerFilter": formulas.filter_page,
     "spectral.factor.Factorization": formulas.factor_page,
     "sampled.calibrated.Calibration": reports.calibration,

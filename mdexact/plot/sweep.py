@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mdexact.algebra.balls import Floats
-from mdexact.discovery.changes import Sweep, Test
+from mdexact.discovery.sweeps.changes import Sweep, Test
 from mdexact.plot import style
 
 _VALUES_SHOWN = 12

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mdexact import __version__, progress
 from mdexact.algebra.balls import Floats
-from mdexact.algebra.parametric import values_needed
+from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.discovery.methods import METHODS
 from mdexact.display import Drawn
 from mdexact.errors import InputError, LimitError, ModelError, require_known, unknown, whole_number

@@ -12,11 +12,11 @@ from typing import Any
 import sympy
 
 from mdexact import limits
+from mdexact.algebra.fields.splitting import stable_factor
 from mdexact.algebra.matrices import Matrix, stacked
 from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.algebra.rational import ONE, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, reverse
-from mdexact.algebra.splitting import stable_factor
 from mdexact.algebra.symbolic import to_sympy
 from mdexact.display import Typeset
 from mdexact.errors import InputError, LimitError
@@ -24,10 +24,10 @@ from mdexact.model.admissible import require_region
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Signal
-from mdexact.spectral.branches import Cases, ParametricPencil, solved_in_cases
-from mdexact.spectral.normal import Pencil
-from mdexact.spectral.positivity import Entries, read_spectrum
-from mdexact.spectral.process import Process, require_size
+from mdexact.spectral.closedforms.branches import Cases, ParametricPencil, solved_in_cases
+from mdexact.spectral.closedforms.normal import Pencil
+from mdexact.spectral.closedforms.positivity import Entries, read_spectrum
+from mdexact.spectral.closedforms.process import Process, require_size
 
 _QUICK_TERMS, _QUICK_DEGREE = 300, 4
 """Coefficients, and the degree of their field, up to which a closed form is written unasked."""

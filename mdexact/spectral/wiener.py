@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from mdexact.algebra.parametric import values_needed
+from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.rational import ZERO, Z
 from mdexact.display import Drawn
 from mdexact.errors import InputError, LimitError, unknown
@@ -14,8 +14,8 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
-from mdexact.spectral.branches import Cases
-from mdexact.spectral.closedform import ExactFilter, parametric_filter, solved_filter
+from mdexact.spectral.closedforms.branches import Cases
+from mdexact.spectral.closedforms.problem import ExactFilter, parametric_filter, solved_filter
 from mdexact.spectral.fewsignals import MANY_NODES, Regression, regression
 from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_prediction
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from mdexact import limits
 from mdexact.algebra import circle
+from mdexact.algebra.fields.splitting import stable_factor
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar
-from mdexact.algebra.splitting import stable_factor
 from mdexact.discovery.noncausal import inverse_spectrum
 from mdexact.errors import LimitError
 from mdexact.model.adjacency import adjacency

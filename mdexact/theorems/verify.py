@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from mdexact import limits, progress
-from mdexact.algebra.parametric import values_needed
+from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.discovery.md import count_text
 from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.files import Model
 from mdexact.model.hypotheses import Hypothesis
 from mdexact.model.ldim import LDIM
-from mdexact.spectral.spectrum import modelled
+from mdexact.spectral.engines import modelled
 from mdexact.theorems import guarantees, parents, spans
 from mdexact.theorems.report import Report, Result, Tally
 from mdexact.theorems.study import Study

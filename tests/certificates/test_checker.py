@@ -13,7 +13,7 @@ from flint import fmpq, fmpq_mat, fmpz_mat
 
 import mdexact as mx
 from benchmarks.networks import random_document
-from mdexact.certificates.checker import exact, sets
+from mdexact.certificates.checker import matrices, sets
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import Rejected, digest
 from mdexact.certificates.checker.enclosure import Enclosure
@@ -204,13 +204,13 @@ def test_positivity_agrees_with_leading_minors():
         rows = [[int(x) << 60 for x in row] for row in (root * root.transpose()).tolist()]
         rows[-1][-1] += rng.choice([-1, 0, 1]) << 60
         minors = [fmpz_mat([row[:k] for row in rows[:k]]).det() for k in range(1, size + 1)]
-        assert exact.is_positive(rows) == all(minor > 0 for minor in minors)
+        assert matrices.is_positive(rows) == all(minor > 0 for minor in minors)
 
 
 def test_radii_cover_products_and_inverses():
-    ball = exact.Ball(fmpq_mat([[2]]), fmpq(1))
+    ball = matrices.Ball(fmpq_mat([[2]]), fmpq(1))
     assert (ball @ ball).radius >= 5
-    inverse = exact.Ball(fmpq_mat([[2]]), fmpq(1, 2)).inverse()
+    inverse = matrices.Ball(fmpq_mat([[2]]), fmpq(1, 2)).inverse()
     assert inverse.mid[0, 0] + inverse.radius >= fmpq(2, 3)
     assert ball.is_positive(20) and not (ball @ ball).is_positive(20)
 

@@ -6,7 +6,7 @@ import pytest
 import mdexact as mx
 from benchmarks import shapes
 from mdexact import limits
-from mdexact.algebra.parametric import Parametric
+from mdexact.algebra.parameters.parametric import Parametric
 from mdexact.algebra.precise import precision
 from mdexact.algebra.work import allowing
 from mdexact.discovery import covariances

@@ -19,7 +19,7 @@ from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import Rejected
-from mdexact.certificates.checker.exact import Ball, Rows, is_positive
+from mdexact.certificates.checker.matrices import Ball, Rows, is_positive
 from mdexact.certificates.checker.sets import Given, Nodes
 from mdexact.certificates.checker.system import System
 from mdexact.model.ldim import LDIM

@@ -10,9 +10,9 @@ from typing import Any
 
 from flint import arb, ctx, fmpq, fmpq_poly, fmpz
 
-from mdexact.algebra.conjugates import isolates
+from mdexact.algebra.fields.numberfield import NumberField
+from mdexact.algebra.fields.roots import isolates
 from mdexact.algebra.matrices import Matrix
-from mdexact.algebra.numberfield import NumberField
 from mdexact.algebra.polynomials import gcd, polynomial
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction
 from mdexact.algebra.scalars import Polynomial, Scalar, height_bits, reverse, to_arb

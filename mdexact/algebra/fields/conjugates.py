@@ -6,11 +6,12 @@ coefficients, so narrow balls give them exactly, and c is the second divided by 
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from flint import acb, acb_poly, arb, arb_poly, ctx, fmpq_poly, fmpz_poly
+from flint import acb, acb_poly, arb, ctx, fmpq_poly, fmpz_poly
 
-from mdexact.algebra.modular import inverse_mod
+from mdexact.algebra.fields.modular import inverse_mod
+from mdexact.algebra.fields.roots import Imprecise, isolates
 
 Rows = Sequence[Sequence[acb]]
 
@@ -21,10 +22,6 @@ class Primitive(NamedTuple):
     """A ball that isolates θ among the roots of `modulus`."""
     values: list[fmpq_poly]
     """The numbers of the first row, as polynomials in θ."""
-
-
-class Imprecise(Exception):
-    """The current precision is too low."""
 
 
 def primitive_element(conjugates: Callable[[], Rows], first_degree: int) -> Primitive:
@@ -48,18 +45,6 @@ def primitive_element(conjugates: Callable[[], Rows], first_degree: int) -> Prim
                     attempt += 1
         except Imprecise:
             precision *= 2
-
-
-def complex_roots(p: fmpq_poly) -> list[acb]:
-    """Balls round the roots, each as often as it is repeated. Real ones are exactly real."""
-    found: Any = p.complex_roots()
-    return [root for root, times in found for _ in range(times)]
-
-
-def isolates(p: fmpq_poly, ball: arb) -> bool:
-    """Whether `p` is close to linear on `ball`: it has at most one root there."""
-    slope = arb_poly(p.derivative())(ball)
-    return not slope.contains(arb(0)) and slope.rel_accuracy_bits() > 8
 
 
 def _from_rows(rows: Rows, thetas: list[acb], first_degree: int) -> Primitive | None:

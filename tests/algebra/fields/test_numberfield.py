@@ -6,8 +6,8 @@ import sympy
 from flint import arb, ctx, fmpq, fmpq_poly
 
 from mdexact.algebra import circle
-from mdexact.algebra.modular import inverse_mod
-from mdexact.algebra.numberfield import common_field
+from mdexact.algebra.fields.modular import inverse_mod
+from mdexact.algebra.fields.numberfield import common_field
 from mdexact.algebra.parser import parse
 from mdexact.algebra.scalars import sign, to_arb
 from mdexact.algebra.symbolic import from_sympy, to_sympy, z

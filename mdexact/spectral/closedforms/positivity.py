@@ -7,11 +7,11 @@ import numpy as np
 import sympy
 
 from mdexact.algebra import circle
+from mdexact.algebra.fields.splitting import squarefree_parts
 from mdexact.algebra.parser import as_text, parse
 from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import sign
-from mdexact.algebra.splitting import squarefree_parts
 from mdexact.errors import InputError, ModelError
 from mdexact.model.document import naming
 

@@ -21,15 +21,15 @@ from typing import NamedTuple
 
 from mdexact import limits
 from mdexact.algebra import circle
+from mdexact.algebra.fields.nullvector import null_vector
+from mdexact.algebra.fields.numberfield import common_field
+from mdexact.algebra.fields.splitting import irreducible_factors, stable_factor
 from mdexact.algebra.matrices import Matrix, beside, diagonal, stacked
-from mdexact.algebra.nullvector import null_vector
-from mdexact.algebra.numberfield import common_field
 from mdexact.algebra.polynomials import evaluate, monic, polynomial
 from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import Polynomial, Scalar, reverse
-from mdexact.algebra.splitting import irreducible_factors, stable_factor
 from mdexact.errors import LimitError
-from mdexact.spectral.process import Process
+from mdexact.spectral.closedforms.process import Process
 
 _ONE = polynomial([1])
 _FEW_STATES = 8

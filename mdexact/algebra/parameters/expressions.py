@@ -6,9 +6,9 @@ from typing import Any
 
 import sympy
 
-from mdexact.algebra.cells import irreducible
-from mdexact.algebra.closedform import number_to_sympy
-from mdexact.algebra.parametric import (
+from mdexact.algebra.fields.radicals import number_to_sympy
+from mdexact.algebra.parameters.cells import irreducible
+from mdexact.algebra.parameters.parametric import (
     FIRST,
     Multivariate,
     Names,
@@ -18,8 +18,8 @@ from mdexact.algebra.parametric import (
     coefficients,
     fraction,
 )
+from mdexact.algebra.parameters.surds import InnerRoot, Surd
 from mdexact.algebra.polynomials import polynomial
-from mdexact.algebra.surds import InnerRoot, Surd
 
 
 def scalar_to_sympy(scalar: Any) -> sympy.Expr:

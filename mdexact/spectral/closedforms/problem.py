@@ -11,9 +11,9 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal
-from mdexact.spectral.branches import Cases, ParametricPencil, solved_in_cases
-from mdexact.spectral.normal import Pencil, Solution
-from mdexact.spectral.process import Process
+from mdexact.spectral.closedforms.branches import Cases, ParametricPencil, solved_in_cases
+from mdexact.spectral.closedforms.normal import Pencil, Solution
+from mdexact.spectral.closedforms.process import Process
 
 
 @dataclass(frozen=True)

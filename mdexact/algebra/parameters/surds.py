@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from mdexact.algebra.parametric import Names, Symbolic, cleared, coefficients
-from mdexact.algebra.parametric import Z as _Z
+from mdexact.algebra.parameters.parametric import Names, Symbolic, cleared, coefficients
+from mdexact.algebra.parameters.parametric import Z as _Z
 from mdexact.algebra.polynomials import polynomial
 
 

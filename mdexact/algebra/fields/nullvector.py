@@ -9,9 +9,9 @@ from typing import Any
 
 from flint import fmpq_poly, fmpz, fmpz_poly, nmod_poly
 
+from mdexact.algebra.fields.modular import large_primes, short_denominator
+from mdexact.algebra.fields.numberfield import NumberField, common_field
 from mdexact.algebra.matrices import Matrix
-from mdexact.algebra.modular import large_primes, short_denominator
-from mdexact.algebra.numberfield import NumberField, common_field
 from mdexact.algebra.scalars import Scalar
 
 _SMALL_DEGREE = 4

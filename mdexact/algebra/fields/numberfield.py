@@ -1,4 +1,4 @@
-"""Real number fields, and exact arithmetic within and between them.
+"""Real number fields, and the exact arithmetic of their numbers.
 
 A result that is rational is always an `fmpq`, so an `Algebraic` is irrational. Signs come from
 enclosures, which therefore always end.
@@ -6,19 +6,19 @@ enclosures, which therefore always end.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property, reduce
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
 
-from mdexact import limits
-from mdexact.algebra.conjugates import Rows, complex_roots, isolates, primitive_element
-from mdexact.algebra.modular import inverse_mod, size_of
+from mdexact.algebra.fields.conjugates import Rows, primitive_element
+from mdexact.algebra.fields.joins import compositum
+from mdexact.algebra.fields.modular import inverse_mod, size_of
+from mdexact.algebra.fields.roots import complex_roots, isolates, rising_precision
 from mdexact.algebra.polynomials import RATIONAL, polynomial, power
 from mdexact.algebra.work import spend
-from mdexact.errors import LimitError
 
 _X = fmpq_poly([0, 1])
 _FIELDS: WeakValueDictionary[tuple[Any, int], NumberField] = WeakValueDictionary()
@@ -35,12 +35,14 @@ class NumberField:
     degree: int
     spelling: tuple[Any, ...] | None
     """θ as the user wrote it: ("cos", q) for 2 cos(qπ), ("root", c, x, n), or ("sum", x, y)."""
+    images: dict[NumberField, fmpq_poly]
+    """The generators of fields that are known to lie in this one, as polynomials in θ."""
+    parts: tuple[Algebraic, Algebraic] | None
+    """Two numbers of smaller fields whose sum is θ, if this field was made by joining them."""
+    joins: WeakKeyDictionary[NumberField, NumberField]
+    """For each field that this one was joined with, the result."""
     _isolating: arb
     _root: arb
-    _images: dict[NumberField, fmpq_poly]
-    _parts: tuple[Algebraic, Algebraic] | None
-    """Two numbers of smaller fields whose sum is θ, if this field was made by joining them."""
-    _joins: WeakKeyDictionary[NumberField, NumberField]
 
     def __new__(cls, modulus: fmpq_poly, root: arb) -> NumberField:
         key = tuple(map(int, modulus.numer().coeffs()))
@@ -52,7 +54,7 @@ class NumberField:
         field = _FIELDS[key, namesakes.index(None)] = super().__new__(cls)
         field.modulus, field.degree, field.spelling = modulus, modulus.degree(), None
         field._isolating = field._root = root
-        field._images, field._joins, field._parts = {}, WeakKeyDictionary(), None
+        field.images, field.joins, field.parts = {}, WeakKeyDictionary(), None
         return field
 
     @property
@@ -72,7 +74,7 @@ class NumberField:
             return fmpq_poly([scalar])
         if scalar.field is self:
             return scalar.poly
-        image = self._image(scalar.field)
+        image = self.image_of(scalar.field)
         if image is None:
             raise ValueError("The scalar is not known to lie in this field.")
         value = fmpq_poly([])
@@ -104,19 +106,23 @@ class NumberField:
                 break
         return own + [root for root in roots if root is not own[0]]
 
-    def _image(self, other: NumberField) -> fmpq_poly | None:
+    def extended(self, conjugates: Callable[[], Rows]) -> tuple[NumberField, list[Any]]:
+        """This field with more numbers in it, and those numbers: see `adjoin`."""
+        return adjoin(self, conjugates)
+
+    def image_of(self, other: NumberField) -> fmpq_poly | None:
         """The generator of `other` in this field, if it is known to lie here."""
         if other is self:
             return _X
-        if other not in self._images:
-            for between in list(self._images):
-                if (image := between._image(other)) is not None:
-                    self._images[other] = self.coordinates(Algebraic(between, image))
+        if other not in self.images:
+            for between in list(self.images):
+                if (image := between.image_of(other)) is not None:
+                    self.images[other] = self.coordinates(Algebraic(between, image))
                     break
-        return self._images.get(other)
+        return self.images.get(other)
 
     @cached_property
-    def _traces(self) -> list[fmpq]:
+    def traces(self) -> list[fmpq]:
         """The traces of 1, θ, θ², ...: the expansion of g'/g at infinity."""
         series = self.modulus.derivative().left_shift(self.degree) // self.modulus
         return series.coeffs()[::-1]
@@ -164,7 +170,7 @@ class Algebraic:
         terms = [fmpq(1)]
         for k in range(1, field.degree + 1):
             raised = raised * self.poly % field.modulus
-            pairs = zip(raised.numer().coeffs(), field._traces, strict=False)
+            pairs = zip(raised.numer().coeffs(), field.traces, strict=False)
             sums.append(sum((c * trace for c, trace in pairs), fmpq(0)) / raised.denom())
             terms.append(-sum(map(fmpq.__mul__, terms, reversed(sums)), fmpq(0)) / k)
         characteristic = fmpq_poly(terms[::-1])
@@ -226,7 +232,7 @@ class Algebraic:
         if hash(self) != hash(other):
             return False
         for field, part in (self.field, other.field), (other.field, self.field):
-            if field._image(part) is not None:
+            if field.image_of(part) is not None:
                 return field.coordinates(self) == field.coordinates(other)
         first, second = (real_root(x.minimal_polynomial(), x.to_arb) for x in (self, other))
         return bool(first.field is second.field and first.poly == second.poly)
@@ -262,14 +268,6 @@ class Algebraic:
         return f"<Algebraic {float(self):.12g}, in a field of degree {self.field.degree}>"
 
 
-def rising_precision(start: int = 64) -> Iterator[int]:
-    """Run the body of a `for` loop at ever higher precision, until it breaks."""
-    while True:
-        with ctx.workprec(start):
-            yield start
-        start *= 2
-
-
 def real_root(p: fmpq_poly, enclosure: Callable[[], arb]) -> Any:
     """The real root of `p` that `enclosure` encloses at whatever precision is current."""
     factors = [factor for factor, _ in p.factor()[1]]
@@ -297,53 +295,8 @@ def adjoin(base: NumberField | None, conjugates: Callable[[], Rows]) -> tuple[An
         return None, [value[0] for value in values]
     field = NumberField(modulus, root)
     if base is not None and field is not base:
-        field._images[base] = image
+        field.images[base] = image
     return field, [field.element(value) for value in values]
-
-
-def compositum(first: NumberField, second: NumberField) -> NumberField:
-    """The smallest field that holds both: one of the two, if that will do."""
-    if first.degree < second.degree:
-        first, second = second, first
-    if first._image(second) is not None:
-        return first
-    if second._image(first) is not None:
-        return second
-    if second not in first._joins:
-        field = _joined_by_parts(first, second) if second._parts else _joined(first, second)
-        first._joins[second] = second._joins[first] = field
-    return first._joins[second]
-
-
-def _joined(first: NumberField, second: NumberField) -> NumberField:
-    require_degree(first.degree * second.degree, limits.JOINED_DEGREE)
-
-    def pairs() -> Rows:
-        others = second.conjugates()
-        return [(a, b) for a in first.conjugates() for b in others]
-
-    field, (image,) = adjoin(first, pairs)
-    if field is not second:
-        field._images[second] = image.poly
-    if field is not first:
-        rest = (field.generator - first.generator).poly
-        multiple = rest.leading_coefficient() / image.poly.leading_coefficient()
-        if rest == image.poly * multiple:
-            field._parts = first.generator, multiple * second.generator
-            if first.spelling and second.spelling and not field.spelling:
-                field.spelling = ("sum", *field._parts)
-    return field
-
-
-def _joined_by_parts(first: NumberField, second: NumberField) -> NumberField:
-    """What the two fields share is then not counted twice, in whatever order each was built."""
-    assert second._parts
-    field = reduce(compositum, (part.field for part in second._parts), first)
-    if second._image(field) is not None:
-        return second
-    a, b = map(field.coordinates, second._parts)
-    field._images[second] = a + b
-    return field
 
 
 def common_field(scalars: Iterable[Any]) -> tuple[NumberField | None, list[Any]]:
@@ -356,16 +309,6 @@ def common_field(scalars: Iterable[Any]) -> tuple[NumberField | None, list[Any]]
         return None, [fmpq(x) for x in listed]
     field = reduce(compositum, sorted(fields, key=lambda field: -field.degree))
     return field, [field.element(field.coordinates(x)) for x in listed]
-
-
-def require_degree(degree: int, limit: int) -> None:
-    """Refuse a field that may be larger than `limit`."""
-    if degree > limit:
-        size = degree if degree < 10**9 else f"2^{degree.bit_length()}"
-        raise LimitError(
-            f"Exact arithmetic here needs a number field of degree up to {size}, beyond the "
-            f"limit of {limit}. Use fewer irrational numbers, or filters of lower order."
-        )
 
 
 def _compare(number: Algebraic, other: Any) -> int:

@@ -1,5 +1,5 @@
-from mdexact.algebra.cells import resultant, sample_points
-from mdexact.algebra.parametric import Z, ring
+from mdexact.algebra.parameters.cells import resultant, sample_points
+from mdexact.algebra.parameters.parametric import Z, ring
 
 _, z, a, b = ring(("a", "b")).gens()
 

@@ -6,8 +6,8 @@ from typing import Any
 from flint import arb, fmpq, fmpq_poly, fmpz, fmpz_poly, nmod_poly
 
 from mdexact import limits
-from mdexact.algebra.conjugates import complex_roots
-from mdexact.algebra.numberfield import Algebraic, NumberField, real_root
+from mdexact.algebra.fields.numberfield import Algebraic, NumberField, real_root
+from mdexact.algebra.fields.roots import real_roots
 from mdexact.errors import LimitError, ModelError
 
 
@@ -62,11 +62,6 @@ def indexed_root(p: fmpq_poly, index: int) -> Any:
     if not 0 <= index < len(real_roots(p)):
         raise ModelError(f"The polynomial has no real root number {index}. They count from 0.")
     return real_root(p, lambda: real_roots(p)[index])
-
-
-def real_roots(p: fmpq_poly) -> list[arb]:
-    """Balls round the real roots, ascending, each as often as it is repeated."""
-    return sorted((root.real for root in complex_roots(p) if root.imag == 0), key=arb.mid)
 
 
 def _spell(number: Any, spelling: Callable[[fmpq], tuple[Any, ...]]) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
 
-from mdexact.algebra.constants import real_roots
-from mdexact.algebra.numberfield import Algebraic, real_root, rising_precision
-from mdexact.algebra.parametric import FIRST, Multivariate, Z, coefficients, univariate
+from mdexact.algebra.fields.numberfield import Algebraic, real_root
+from mdexact.algebra.fields.roots import real_roots, rising_precision
+from mdexact.algebra.parameters.parametric import FIRST, Multivariate, Z, coefficients, univariate
 from mdexact.algebra.polynomials import evaluate
 from mdexact.algebra.scalars import Scalar, to_arb
 from mdexact.algebra.work import spend
@@ -126,6 +126,6 @@ def as_value(number: Scalar) -> str:
     """Exact text that a model takes as the value of a parameter."""
     if not isinstance(number, Algebraic):
         return str(number)
-    from mdexact.algebra.closedform import number_to_sympy
+    from mdexact.algebra.fields.radicals import number_to_sympy
 
     return str(number_to_sympy(number))

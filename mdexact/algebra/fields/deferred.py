@@ -12,7 +12,7 @@ from typing import Any
 
 from flint import arb, ctx, fmpq, fmpq_poly
 
-from mdexact.algebra.numberfield import Algebraic
+from mdexact.algebra.fields.numberfield import Algebraic
 from mdexact.algebra.polynomials import RATIONAL, polynomial
 from mdexact.algebra.scalars import Scalar, exact, sign, to_arb
 

@@ -7,8 +7,8 @@ from typing import Any
 import sympy
 from flint import acb, arb, ctx, fmpq, fmpq_poly
 
-from mdexact.algebra.constants import real_roots
-from mdexact.algebra.numberfield import Algebraic, real_root, rising_precision
+from mdexact.algebra.fields.numberfield import Algebraic, real_root
+from mdexact.algebra.fields.roots import real_roots, rising_precision
 from mdexact.algebra.polynomials import evaluate, polynomial
 
 _SHORT_BITS = 200

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from mdexact.algebra import circle
 from mdexact.algebra.matrices import Matrix
-from mdexact.algebra.parametric import names_in
+from mdexact.algebra.parameters.parametric import names_in
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction
 from mdexact.algebra.scalars import Scalar
 from mdexact.model.adjacency import adjacency

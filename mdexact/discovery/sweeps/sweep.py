@@ -19,27 +19,27 @@ import numpy as np
 from flint import fmpq
 
 from mdexact import limits
-from mdexact.algebra.cells import between, roots_of
-from mdexact.algebra.numberfield import Algebraic
-from mdexact.algebra.parametric import (
+from mdexact.algebra.fields.numberfield import Algebraic
+from mdexact.algebra.parameters.cells import between, roots_of
+from mdexact.algebra.parameters.parametric import (
     FIRST,
     ValuesNeededError,
     is_plain,
     univariate,
     values_needed,
 )
+from mdexact.algebra.parameters.surds import vanishing
 from mdexact.algebra.parser import as_text, parse
 from mdexact.algebra.polynomials import polynomial
 from mdexact.algebra.scalars import Scalar
-from mdexact.algebra.surds import vanishing
 from mdexact.algebra.symbolic import to_sympy
 from mdexact.algebra.work import allowing
-from mdexact.discovery import crossings
-from mdexact.discovery.changes import Change, Stretch, Sweep, Test
-from mdexact.discovery.crossings import Question
 from mdexact.discovery.exact import predictions
-from mdexact.discovery.line import Line
 from mdexact.discovery.seam import Part
+from mdexact.discovery.sweeps import crossings
+from mdexact.discovery.sweeps.changes import Change, Stretch, Sweep, Test
+from mdexact.discovery.sweeps.crossings import Question
+from mdexact.discovery.sweeps.line import Line
 from mdexact.errors import InputError, LimitError, ModelError
 from mdexact.model.admissible import boundaries, degeneracies, gaps
 from mdexact.model.document import naming

@@ -13,10 +13,8 @@ from mdexact.errors import InputError, UndecidedError, require_known
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
-from mdexact.spectral.samplers import FunctionSampler, GivenSamples, ModelSampler, Sampler
-from mdexact.spectral.wilson import Factored, Grid, Settled
-
-ENGINES = ("exact", "grid")
+from mdexact.spectral.grid.samplers import FunctionSampler, GivenSamples, ModelSampler, Sampler
+from mdexact.spectral.grid.wilson import Factored, Grid, Settled
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,22 +148,6 @@ def is_numerical(source: object) -> bool:
     if isinstance(source, LDIM | str | PathLike | Mapping):
         return False
     return isinstance(source, Spectrum | np.ndarray | list | tuple) or callable(source)
-
-
-def subject(source: Any, engine: str) -> LDIM | Spectrum:
-    """What an engine works on: a model for the exact one, a spectrum for the grid."""
-    require_known("engine", engine, ENGINES)
-    return Spectrum.of(source) if engine == "grid" else modelled(source)
-
-
-def modelled(source: Any) -> LDIM:
-    """The model that the exact engine works on."""
-    if is_numerical(source):
-        raise InputError(
-            "The exact engine needs a model, and can prove nothing from a numerical spectrum. "
-            'Pass engine="grid", or give an mx.LDIM.'
-        )
-    return load(source)
 
 
 def unsettled(points: int) -> str:

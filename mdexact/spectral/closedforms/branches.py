@@ -11,8 +11,9 @@ from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from mdexact import limits
-from mdexact.algebra.cells import irreducible
-from mdexact.algebra.parametric import (
+from mdexact.algebra.fields.splitting import squarefree_parts, stable_factor
+from mdexact.algebra.parameters.cells import irreducible
+from mdexact.algebra.parameters.parametric import (
     FIRST,
     Multivariate,
     Names,
@@ -24,17 +25,16 @@ from mdexact.algebra.parametric import (
     names_in,
     values_needed,
 )
+from mdexact.algebra.parameters.surds import InnerRoot
 from mdexact.algebra.polynomials import gcd, monic, polynomial
 from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import Polynomial, Scalar, reverse
-from mdexact.algebra.splitting import squarefree_parts, stable_factor
-from mdexact.algebra.surds import InnerRoot
 from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
 from mdexact.model.admissible import degeneracies
 from mdexact.model.ldim import LDIM
-from mdexact.spectral.normal import Pencil
-from mdexact.spectral.process import Process
+from mdexact.spectral.closedforms.normal import Pencil
+from mdexact.spectral.closedforms.process import Process
 
 Value = TypeVar("Value")
 Smaller = tuple[Multivariate, Multivariate]
@@ -74,7 +74,7 @@ class Cases(Generic[Value]):
         """Where, among the admissible values, the expressions of these parts hold."""
         import sympy
 
-        from mdexact.algebra.formulas import all_vanish, nonzero_denominators
+        from mdexact.algebra.parameters.expressions import all_vanish, nonzero_denominators
 
         names = self.net.free_parameters
         finite = [nonzero_denominators(names, _scalars(parts(value))) for _, value in self.cases]
@@ -84,7 +84,7 @@ class Cases(Generic[Value]):
         return regular & sympy.Or(*map(sympy.And, self._inequalities(), finite))
 
     def _inequalities(self) -> list[Any]:
-        from mdexact.algebra.formulas import all_smaller
+        from mdexact.algebra.parameters.expressions import all_smaller
 
         return [all_smaller(self.net.free_parameters, where) for where, _ in self.cases]
 

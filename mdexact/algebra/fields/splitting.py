@@ -11,16 +11,12 @@ from flint import acb, acb_poly, arb, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from mdexact import limits
 from mdexact.algebra import circle
-from mdexact.algebra.conjugates import Imprecise, Rows
-from mdexact.algebra.deferred import Deferred
-from mdexact.algebra.modular import size_of
-from mdexact.algebra.numberfield import (
-    NumberField,
-    adjoin,
-    common_field,
-    require_degree,
-    rising_precision,
-)
+from mdexact.algebra.fields.conjugates import Rows
+from mdexact.algebra.fields.deferred import Deferred
+from mdexact.algebra.fields.joins import require_degree
+from mdexact.algebra.fields.modular import size_of
+from mdexact.algebra.fields.numberfield import NumberField, adjoin, common_field
+from mdexact.algebra.fields.roots import Imprecise, isolated_roots, rising_precision
 from mdexact.algebra.polynomials import evaluate, monic, polynomial
 from mdexact.algebra.polynomials import gcd as common_divisor
 from mdexact.algebra.scalars import Polynomial, reverse, to_arb
@@ -82,14 +78,6 @@ def squarefree_parts(p: Polynomial) -> Iterator[tuple[Polynomial, int]]:
         part = layer // layers[times] if times < len(layers) else layer
         if part.degree() > 0:
             yield part, times
-
-
-def isolated_roots(coefficients: list[acb]) -> list[acb]:
-    """The roots of a squarefree polynomial, to three quarters of the current precision."""
-    try:
-        return acb_poly(coefficients).roots(tol=arb(2) ** (-ctx.prec * 3 // 4))
-    except ValueError:
-        raise Imprecise from None
 
 
 def _trager(p: Polynomial, field: NumberField) -> list[Polynomial]:

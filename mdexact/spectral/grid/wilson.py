@@ -17,7 +17,7 @@ from mdexact import limits
 from mdexact.algebra.balls import DOUBLES, ROUNDING, Complexes, Floats
 from mdexact.model.nodesets import Indices
 from mdexact.model.signals import Signal
-from mdexact.spectral.samplers import Sampler, adjoint, frequencies, powers
+from mdexact.spectral.grid.samplers import Sampler, adjoint, frequencies, powers
 
 FINEST_ERROR = 2e-13
 """Refinement stops at this relative error, and no smaller one is claimed."""

@@ -1,0 +1,1 @@
+"""Scalars that depend on free parameters, and the regions of their values."""

@@ -1,0 +1,1 @@
+"""One parameter followed over a range, to find where the graph changes."""

@@ -1,0 +1,1 @@
+"""The exact solver behind filters, factors and the proofs of a cancellation."""
