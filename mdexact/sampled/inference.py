@@ -59,7 +59,7 @@ def infer(
         series.require(lags or 1, 2 * (lags or 1) + 1, "Use fewer lags.")
         moments, screening = screen(series, lags)
         source = ScreenedSource(moments, screening, level)
-        sets: Search = LocalSearch(max_set, screening.partners)
+        sets: Search = LocalSearch(max_set, screening.partners, max(2, moments.rows // 30))
     else:
         sets = search_on_data(search, size, max_set)
         # Part of a network has a longer memory than the whole.

@@ -1,6 +1,5 @@
 """The searches that need neighbours, which on data must come from the tests themselves."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from mdexact.discovery import searches
 from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
 from mdexact.discovery.searches import Plan, Search
-from mdexact.model.nodesets import bits, mask_of
+from mdexact.model.nodesets import bits, mask_of, members
 
 _SMALL_POOL = 4
 """Neighbours are thinned by sets of one size at a time, until few sizes are left."""
@@ -20,6 +19,8 @@ _FEW_TESTS = 30
 """Above this, it saves time to try single presents first. No verdict depends on it."""
 _TOGETHER = 2
 """So many of the nodes that widen a pool may be in one set. The others come one at a time."""
+_PROGRESS = 0.7
+"""A set goes on changing while each round cuts the test's margin to this share."""
 
 Pool = tuple[int, int, tuple[int, ...], set[int]]
 """A source, a target, the presents in all of their sets, and the presents to draw from."""
@@ -36,6 +37,8 @@ class LocalSearch:
     max_set: int | None = None
     partners: Sequence[set[int]] = ()
     """More nodes to widen with: those whose presents help to predict each node, if known."""
+    crowd: int = 10**6
+    """The size to which widening may take a set, if the rows set a limit."""
     full_past: bool = True
 
     def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
@@ -49,27 +52,62 @@ class LocalSearch:
             yield [self._plan(Part.PRESENT, feedthrough, pools, depth, depth)]
             near = _neighbours(feedthrough)
 
-        pools = []
+        pools, suspects = [], {}
         for j, i in _pairs(near):
             pool, ends = near[j] - {i}, (min(i, j), max(i, j))
-            pools.append((*ends, (), pool))
             behind = _behind(near, pool & correlated[i]) | near[i] & correlated[j] | partners[j]
-            pools += [(*ends, (k,), pool) for k in behind - near[j] - {i, j}]
-        yield [self._plan(Part.PRESENT, feedthrough, pools, 2)]
+            behind -= near[j] | {j}
+            suspects[ends] = behind.union(suspects.get(ends, ()))
+            pools += [(*ends, (), pool), *((*ends, (k,), pool) for k in behind)]
+            if len(crowd := partners[j] - near[j]) > 1:
+                pools.append((*ends, tuple(sorted(crowd)), pool))
+        yield from self._widen(Part.PRESENT, feedthrough, pools, 2, suspects)
 
         near = _neighbours(feedthrough)
         pools = [(i, j, (), near[j] - {i}) for i, j in _pairs(predicted)]
         if len(pools) > _FEW_TESTS:
             yield [self._plan(Part.PAST, delayed, pools, 1, 1)]
 
-        pools = []
+        pools, suspects = [], {}
         for i, j in _pairs(_sets(delayed.verdict == Findings.LINK)):
             pool = near[j] - {i}
             carriers = sorted(predicted[i] - near[j] - {j}, key=strength[i].__getitem__)
             wide = pool.union(carriers[-_TOGETHER:])
             behind = _behind(near, pool & predicted[i]).union(carriers, partners[j])
-            pools += [(i, j, (), wide), *((i, j, (k,), pool) for k in behind - wide - {i, j})]
-        yield [self._plan(Part.PAST, delayed, pools, 1)]
+            suspects[i, j] = behind = behind - pool - {i, j}
+            pools += [(i, j, (), wide), *((i, j, (k,), pool) for k in behind - wide)]
+            if len(carriers) > _TOGETHER:
+                # A descendant of the target can join what the others separate.
+                apart = [k for k in carriers if k not in correlated[j]]
+                for many in {tuple(nodes[::-1][: self.crowd]) for nodes in (carriers, apart)}:
+                    pools.append((i, j, many, pool))
+            if len(crowd := partners[j] - near[j] - {i}) > 1:
+                pools.append((i, j, tuple(sorted(crowd)), pool))
+        yield from self._widen(Part.PAST, delayed, pools, 0, suspects)
+
+    def _widen(
+        self,
+        part: Part,
+        findings: Findings,
+        pools: list[Pool],
+        least: int,
+        suspects: dict[tuple[int, int], set[int]],
+    ) -> Iterator[list[Plan]]:
+        """Try the pools. Then, while it pays, add one suspect to each weakest set or drop one."""
+        while pools:
+            before = findings.margin.copy()
+            yield [self._plan(part, findings, pools, least)]
+            moved = (findings.verdict == Findings.LINK) & (findings.margin < _PROGRESS * before)
+            pools = []
+            for i, j in _pairs(_sets(moved)):
+                weakest, others = set(members(int(findings.presents[i, j]))), suspects[i, j]
+                if len(others) > 1 and weakest & others:
+                    pools += [
+                        (i, j, tuple(changed), set())
+                        for k in others | weakest
+                        if len(changed := weakest ^ {k}) <= len(weakest)
+                        or len(weakest) < self.crowd
+                    ]
 
     def _plan(
         self,
@@ -80,25 +118,29 @@ class LocalSearch:
         most: int | None = None,
     ) -> Plan:
         """The sets of each pool that hold from `least` to `most` nodes."""
-        shapes = Counter((len(fixed), len(pool)) for _, _, fixed, pool in pools)
+        shapes = [(len(fixed), len(pool)) for _, _, fixed, pool in pools]
         largest = max(map(sum, shapes), default=0) if most is None else most
         if self.max_set is not None and largest > self.max_set:
             findings.capped |= most is None
             largest = self.max_set
-        sizes = range(least, largest + 1)
+        counts = {
+            (fixed, pool): range(max(least - fixed, 0), min(largest - fixed, pool) + 1)
+            for fixed, pool in set(shapes)
+        }
 
         def batches() -> Iterator[Questions]:
-            for size in sizes:
-                rows = {
-                    (source, target, *fixed, *drawn)
-                    for source, target, fixed, pool in pools
-                    for drawn in combinations(pool, size - len(fixed))
-                }
+            by_size: list[set[tuple[int, ...]]] = [set() for _ in range(largest + 1)]
+            for (source, target, fixed, pool), shape in zip(pools, shapes, strict=True):
+                head = (source, target, *fixed)
+                for count in counts[shape]:
+                    by_size[shape[0] + count].update(map(head.__add__, combinations(pool, count)))
+            for size, rows in enumerate(by_size):
                 if rows:
                     table = np.fromiter(chain.from_iterable(rows), np.intp).reshape(-1, size + 2)
                     yield _questions(part, findings.size, table)
 
-        sets = sum(n * comb(pool, k - fixed) for (fixed, pool), n in shapes.items() for k in sizes)
+        each = {shape: sum(comb(shape[1], k) for k in counts[shape]) for shape in counts}
+        sets = sum(map(each.__getitem__, shapes))
         return Plan(findings, Cost(sets, findings.size + 1, full_past=True), batches)
 
 

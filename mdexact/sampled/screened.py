@@ -16,12 +16,12 @@ from mdexact.errors import InputError
 from mdexact.model.nodesets import bits
 from mdexact.oracle.verdict import Evidence
 from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
-from mdexact.sampled.screening import Screening
+from mdexact.sampled.screening import JOINT_LAGS, Screening
 from mdexact.sampled.twosided import two_sided
 
 SCREENED_SETS = 5_000_000
 """Sets in one round of a search. Each has a regression of its own."""
-_JOINT_LAGS, _JOINT_SHARE = 3, 0.3
+_JOINT_SHARE = 0.3
 """Test 2 spends this share of its level on the first lags together, and the rest on single lags."""
 _SELECTION_COST = 16
 """Degrees of freedom given up because selected terms fit more noise than fixed ones would."""
@@ -58,9 +58,11 @@ class ScreenedSource:
             return
         size, table = len(self.nodes), _listed(batches)
         margin, p_value = np.empty((2, len(table)))
+        # A first look at every pair can do without guards, if the search asks again.
+        guarded = table.shape[1] > 2 or findings.verdict[tuple(table[0])] != Findings.UNTESTED
         for start in progress.track(range(0, len(table), _ROWS), "Testing sets"):
             part = slice(start, start + _ROWS)
-            margin[part], p_value[part] = self._answers(batches[0].part, table[part])
+            margin[part], p_value[part] = self._answers(batches[0].part, table[part], guarded)
         tests = table[:, 0] * size + table[:, 1]
         least, strength = findings.margin.reshape(-1), findings.strength.reshape(-1)
         least[tests[findings.verdict.take(tests) == Findings.UNTESTED]] = 1
@@ -76,14 +78,17 @@ class ScreenedSource:
     def two_sided(self) -> Findings:
         return two_sided(self.moments, self.level)
 
-    def _answers(self, part: Part, table: Indices) -> tuple[Floats, Floats]:
+    def _answers(self, part: Part, table: Indices, guarded: bool) -> tuple[Floats, Floats]:
         """The margin and p-value for each row of a source, a target and some presents."""
         size, side, screening = len(self.nodes), len(self.moments.gram), self._screening
         source, presents = table[:, :1], table[:, 2:]
         if part is Part.PRESENT:
             lists, added = screening.choice[size, table], source
         else:
-            lists, added = screening.choice[source, table[:, 1:]], self.moments.pasts(source)
+            lists = screening.choice[source, table[:, 1:]].reshape(len(table), -1)
+            if guarded:
+                lists = np.concatenate([lists, screening.guards[table[:, 0], table[:, 1]]], axis=1)
+            added = screening.tested[table[:, 0], table[:, 1]]
         given = np.concatenate(
             [
                 screening.terms[lists].reshape(len(table), -1),
@@ -104,9 +109,9 @@ class ScreenedSource:
         if part is Part.PRESENT:
             return margin, p_values(margin, 1, spare * kept)
         single = squares[:, :-1] / errors[:, :-1]
-        weights = screening.weights(table[:, 0], table[:, 1]) * (1 - _JOINT_SHARE)
+        weights = screening.weights[table[:, 0], table[:, 1]] * (1 - _JOINT_SHARE)
         best = (single * spare[:, None] + 2 * np.log(weights)).argmax(axis=1)
-        at, joint = (np.arange(len(table)), best), min(_JOINT_LAGS, added.shape[1])
+        at, joint = (np.arange(len(table)), best), min(JOINT_LAGS, added.shape[1])
         together = p_values(1 - errors[:, joint] / errors[:, 0], joint, (spare + 1 - joint) * kept)
         alone = p_values(single[at], 1, (spare - best) * kept)
         return margin, -np.expm1(-np.minimum(alone / weights[at], together / _JOINT_SHARE))

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import log
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.linalg import lapack
 
 from mdexact import progress
 from mdexact.algebra.balls import Floats
@@ -21,6 +24,13 @@ _NEAR_BAR = 3.5
 """For the lag next to one that has entered: filters have tails."""
 _STAND_IN_BAR = 8.0
 """The least for a term that replaces a source. A weaker one could not explain a link away."""
+_GUARD_SHARE, _FAR_GUARD_SHARE = 0.02, 0.05
+"""What a guard must explain of the rest of a source's lag, and what it must to widen the reach."""
+_COLLINEAR, _WINDOW, _MASKED_BAR = 5.0, 3, 16.0
+"""A node is nearly collinear if the other terms within so many lags leave less than one part in
+so many of its variance. A lag of it is forced in if that part has this gain."""
+JOINT_LAGS = 3
+"""The first lags of a source, which Test 2 also tries together. They are always guarded."""
 _SHARPER = 0.5
 """A prediction with presents counts if they cut the error to this share."""
 _CLEAR_GAIN = 12.0
@@ -41,20 +51,25 @@ class Screening:
     """Lists of terms, padded with the side of the Gram matrix. The last is empty."""
     choice: Indices
     """At [i, k], the two lists that predict k without the past of i. Index n is no node."""
+    tested: Indices
+    """At [i, k], the lags of i that Test 2 adds, padded like `terms`."""
+    guards: Indices
+    """For each of those, the list that predicts it."""
     delays: Indices
     """At [i, k], the lag at which i clearly helps to predict k, or 0."""
     partners: list[set[int]]
     """The presents that help to predict each node."""
     lags: int
+    """The longest lag that predicts a node. Guards may reach further."""
 
-    def weights(self, source: Indices, target: Indices) -> Floats:
-        """How a test shares its level among the lags: as the delays of all other pairs fall."""
-        lags = np.arange(1, self.lags + 1)
-        prior = 1 / lags**2
+    @cached_property
+    def weights(self) -> Floats:
+        """The share of a test's level for each tested lag: as the delays of other pairs fall."""
+        prior = 1 / np.arange(1, self.lags + 1) ** 2
         seen = np.bincount(self.delays.ravel(), minlength=self.lags + 1)[1:]
         weights = seen + _PRIOR_LINKS / prior.sum() * prior
-        weights = weights - (self.delays[source, target, None] == lags)
-        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+        lags, own = np.minimum(self.tested // len(self.tested), self.lags), self.delays[..., None]
+        return np.asarray((weights[lags - 1] - (own == lags)) / (weights.sum() - (own > 0)))
 
 
 class _Selection(NamedTuple):
@@ -75,18 +90,28 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
     size = len(series.nodes)
     reach, most = (lags, lags) if lags else _reach(series)
     while True:
-        bars = _bars(size, reach)
-        (terms, gains, excess), partners = _predict(series.moments(reach), bars.copy())
+        moments = series.moments(reach)
+        bars, masked = _bars(size, reach), _masked(moments)
+        first = bars.copy()
+        for row in masked[0], masked[0] + size:
+            first[row, masked[1]] = np.where(first[row, masked[1]] < np.inf, -1, np.inf)
+        (terms, gains, excess), partners = _predict(moments, first)
         # Among n targets, noise alone clears the bar of a far lag now and then.
         order = lags or max(1, int(terms[excess > 2 * log(size)].max(initial=0)) // size)
         if 8 * order <= 7 * reach or reach == most:
-            break
+            rows, steps = np.nonzero(terms < size * (order + 1))
+            found = terms[rows, steps]
+            lag, sources = np.divmod(found, size)
+            tested = _tested(size, order, rows % size, found, gains[rows, steps])
+            guarded = np.flatnonzero(np.bincount(tested.ravel())[size:]) + size
+            guards, guard_gains, _ = _guards(moments, guarded, masked)
+            far = guards[guard_gains > max(_FAR_GUARD_SHARE * moments.rows, 2 * _MASKED_BAR)]
+            if 8 * (far.max(initial=0) // size) <= 7 * reach or reach == most:
+                break
         reach = min(most, 2 * reach)
-    moments = series.moments(order)
+    longest = max(order, int(guards[guard_gains > 0].max(initial=0)) // size)
+    moments = series.moments(longest)
     side = len(moments.gram)
-    rows, steps = np.nonzero(terms < side)
-    found = terms[rows, steps]
-    lag, sources = np.divmod(found, size)
 
     delays = np.zeros((size, size), np.intp)
     clear = np.flatnonzero((gains[rows, steps] > _CLEAR_GAIN) & (rows < size) & (sources != rows))
@@ -100,16 +125,79 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
     bars = np.maximum(bars[:, :side], _STAND_IN_BAR)
     bars[rows, found] = -1
     bars = bars[users]
-    bars.reshape(len(users), order + 1, size)[np.arange(len(users)), :, barred] = np.inf
+    bars.reshape(len(users), longest + 1, size)[np.arange(len(users)), :, barred] = np.inf
     others = _select(moments, users % size, bars, tails=False).terms
 
-    table = np.full((2 * size + len(users) + 1, max(terms.shape[1], others.shape[1])), side)
-    table[rows, steps], table[2 * size : -1, : others.shape[1]] = found, others
+    start = 2 * size + len(users)
+    width = max(terms.shape[1], others.shape[1], guards.shape[1])
+    table = np.full((start + len(guards) + 1, width), side)
+    table[rows, steps], table[2 * size : start, : others.shape[1]] = found, others
+    table[start:-1, : guards.shape[1]] = np.minimum(guards, side)
     table[table < size] = side
     choice = np.full((size + 1, size + 1, 2), -1)
     choice[:, :size] = np.arange(2 * size).reshape(2, size).T
     choice[barred, users % size, users // size] = 2 * size + np.arange(len(users))
-    return moments, Screening(table, choice, delays, partners, order)
+    lists = np.where(tested > 0, start + guarded.searchsorted(tested), -1)
+    tested[tested == 0] = side
+    return moments, Screening(table, choice, tested, lists, delays, partners, order)
+
+
+def _tested(size: int, order: int, targets: Indices, found: Indices, gains: Floats) -> Indices:
+    """At [i, k], the first lags of i, and the later one that gained most for k, or else term 0."""
+    first = min(order, JOINT_LAGS)
+    (late,) = ((found >= size * (first + 1)) & (gains > _CLEAR_GAIN)).nonzero()
+    late = late[gains[late].argsort()]
+    tested = np.zeros((size, size, first + bool(len(late))), np.intp)
+    tested[..., :first] = np.arange(size, size * (first + 1)).reshape(first, size).T[:, None]
+    tested[found[late] % size, targets[late], -1] = found[late]
+    return tested
+
+
+def _masked(moments: Moments) -> tuple[Indices, Indices]:
+    """Nodes, each with a nearly collinear term that predicts it by the little that is its own.
+
+    Forward selection would miss such a term: alone, neither it nor those like it gain anything.
+    """
+    size, none = len(moments.nodes), np.zeros(0, np.intp)
+    width = size * min(_WINDOW, moments.lags, moments.rows // (2 * size))
+    if not width:
+        return none, none
+    factor, sound = moments.partial_factor(np.arange(width))
+    if sound < width:
+        return none, none
+    duals = lapack.dpotrs(factor, np.eye(width, size), lower=True)[0]
+    inflation = duals.diagonal().copy()
+    (collinear,) = (inflation > _COLLINEAR).nonzero()
+    if not len(collinear):
+        return none, none
+    duals = duals[:, collinear] / np.sqrt(inflation[collinear])
+    windows = sliding_window_view(moments.gram[:size], width, axis=1)[:, ::size]
+    shares = (windows.swapaxes(0, 1) @ duals) ** 2
+    shares[0] = duals[:size] ** 2 / inflation[:, None]
+    lag, nodes, which = (shares > _MASKED_BAR / (moments.rows - width)).nonzero()
+    return nodes, lag * size + collinear[which]
+
+
+def _guards(moments: Moments, guarded: Indices, masked: tuple[Indices, Indices]) -> _Selection:
+    """For some lagged terms, the pasts of other nodes that predict them.
+
+    Parents too weak to be selected for a target can still add up in a source that they predict.
+    """
+    size, side = len(moments.nodes), len(moments.gram)
+    lag, nodes = np.divmod(guarded, size)
+    apart = abs(np.arange(moments.lags + 1) - lag[:, None])
+    by_lag = np.maximum(_bar(size, apart + 1), _GUARD_SHARE * moments.rows)
+    bars = by_lag.repeat(size, axis=1)
+    rows, which = (nodes[:, None] == masked[0]).nonzero()
+    terms = masked[1][which] + size * lag[rows]
+    bars[rows[terms < side], terms[terms < side]] = -1
+    bars[:, :size] = np.inf
+    bars.reshape(len(guarded), -1, size)[np.arange(len(guarded)), :, nodes] = np.inf
+    return _select(moments, guarded, bars, tails=False)
+
+
+def _bar(size: int, lags: Indices) -> Floats:
+    return np.asarray(2 * log(max(size, 6)) + 4 * np.log(lags))
 
 
 def _reach(series: Series) -> tuple[int, int]:
@@ -122,7 +210,7 @@ def _reach(series: Series) -> tuple[int, int]:
 def _bars(size: int, lags: int) -> Floats:
     """For both predictions of each node. Noise clears them about once in three predictions."""
     bars, nodes = np.empty((2, size, lags + 1, size)), np.arange(size)
-    bars[:, :, 1:] = (2 * log(max(size, 6)) + 4 * np.log(np.arange(1, lags + 1)))[:, None]
+    bars[:, :, 1:] = _bar(size, np.arange(1, lags + 1))[:, None]
     bars[0, :, 0], bars[1, :, 0] = np.inf, max(2 * log(size), _STAND_IN_BAR)
     bars[:, nodes, 0, nodes], bars[:, nodes, 1, nodes] = np.inf, _OWN_BAR
     return bars.reshape(2 * size, -1)
