@@ -33,7 +33,7 @@ from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
 from mdexact.model.admissible import degeneracies
 from mdexact.model.ldim import LDIM
-from mdexact.spectral.closedforms.normal import Pencil
+from mdexact.spectral.closedforms.normal import Pencil, with_mirror
 from mdexact.spectral.closedforms.process import Process
 
 Value = TypeVar("Value")
@@ -123,11 +123,10 @@ class ParametricPencil(Pencil):
         known, mixed = super()._classified(fixed)
         for part, times in squarefree_parts(rest):
             for factor in self._factors(part):
-                mirror = monic(reverse(factor))
-                closed = (factor if mirror == factor else factor * mirror) ** times
+                closed = with_mirror(factor) ** times
                 if closed not in mixed:
                     mixed.append(closed)
-                    halves = _halves(self.names, factor, mirror)
+                    halves = _halves(self.names, factor)
                     self._cases[closed] = [Half(h.inner**times, h.where) for h in halves]
         return stable * known, mixed
 
@@ -170,11 +169,11 @@ def solved_in_cases(net: LDIM, what: str, solve: Callable[[], list[Any]]) -> Cas
         raise values_needed(net.free_parameters, cause) from None
 
 
-def _halves(names: Names, factor: Polynomial, mirror: Polynomial) -> list[Half]:
+def _halves(names: Names, factor: Polynomial) -> list[Half]:
     """Jury's conditions. No root is on the circle at admissible values."""
     if factor.degree() > 2 or not is_plain(factor):
         return []
-    terms = coefficients(cleared(names, factor), Z)
+    terms, mirror = coefficients(cleared(names, factor), Z), monic(reverse(factor))
     inside, outside = (terms[0], terms[-1]), (terms[-1], terms[0])
     if factor.degree() == 1:
         return [Half(factor, (inside,)), Half(mirror, (outside,))]

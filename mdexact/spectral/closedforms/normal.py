@@ -84,8 +84,7 @@ class Pencil:
             if not outside:
                 stable *= factor**times
             elif outside < factor.degree():
-                mirror = monic(reverse(factor))
-                closed = (factor if mirror == factor else factor * mirror) ** times
+                closed = with_mirror(factor) ** times
                 if closed not in mixed:
                     mixed.append(closed)
         return stable, mixed
@@ -231,6 +230,12 @@ def _in_delays(top: Polynomial, bottom: Polynomial) -> RationalFunction:
     """top(1/z) / bottom(1/z)."""
     size = max(top.degree(), bottom.degree())
     return RationalFunction(*(reverse(p).left_shift(size - p.degree()) for p in (top, bottom)))
+
+
+def with_mirror(factor: Polynomial) -> Polynomial:
+    """The least palindrome that an irreducible monic factor divides."""
+    mirror = monic(reverse(factor))
+    return factor if mirror == factor else factor * mirror
 
 
 def affine_solutions(equations: Matrix) -> Matrix | None:
