@@ -15,7 +15,7 @@ from mdexact.model.nodesets import bits, mask_of, members
 
 _SMALL_POOL = 4
 """Neighbours are thinned by sets of one size at a time, until few sizes are left."""
-_FEW_TESTS = 30
+_FEW_TESTS = 50
 """Above this, it saves time to try single presents first. No verdict depends on it."""
 _TOGETHER = 2
 """So many of the nodes that widen a pool may be in one set. The others come one at a time."""
@@ -93,7 +93,7 @@ class LocalSearch:
         least: int,
         suspects: dict[tuple[int, int], set[int]],
     ) -> Iterator[list[Plan]]:
-        """Try the pools. Then, while it pays, add one suspect to each weakest set or drop one."""
+        """Try the pools. Then, while it pays, add a suspect to each weakest set, or drop one."""
         while pools:
             before = findings.margin.copy()
             yield [self._plan(part, findings, pools, least)]
@@ -101,13 +101,9 @@ class LocalSearch:
             pools = []
             for i, j in _pairs(_sets(moved)):
                 weakest, others = set(members(int(findings.presents[i, j]))), suspects[i, j]
-                if len(others) > 1 and weakest & others:
-                    pools += [
-                        (i, j, tuple(changed), set())
-                        for k in others | weakest
-                        if len(changed := weakest ^ {k}) <= len(weakest)
-                        or len(weakest) < self.crowd
-                    ]
+                if len(others) > 1 and (extra := weakest & others):
+                    changes = others if len(weakest) < self.crowd else extra
+                    pools += [(i, j, tuple(sorted(extra ^ {k})), weakest - extra) for k in changes]
 
     def _plan(
         self,

@@ -18,6 +18,7 @@ from mdexact.sampled.moments import PREDICTABLE, Moments
 from mdexact.sampled.series import Series
 
 # A term enters if its gain, the rows times the share of the error that it removes, clears a bar.
+_FORCED = -1.0
 _OWN_BAR = 2.0
 """For a node's own first lag."""
 _NEAR_BAR = 3.5
@@ -93,11 +94,12 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
         moments = series.moments(reach)
         bars, masked = _bars(size, reach), _masked(moments)
         first = bars.copy()
-        for row in masked[0], masked[0] + size:
-            first[row, masked[1]] = np.where(first[row, masked[1]] < np.inf, -1, np.inf)
+        for row in (masked[0], masked[0] + size) if len(masked[0]) else ():
+            first[row, masked[1]] = np.where(first[row, masked[1]] < np.inf, _FORCED, np.inf)
         (terms, gains, excess), partners = _predict(moments, first)
         # Among n targets, noise alone clears the bar of a far lag now and then.
-        order = lags or max(1, int(terms[excess > 2 * log(size)].max(initial=0)) // size)
+        clear = (excess > 2 * log(size)) & ((excess < gains) | (gains > 2 * _MASKED_BAR))
+        order = lags or max(1, int(terms[clear].max(initial=0)) // size)
         if 8 * order <= 7 * reach or reach == most:
             rows, steps = np.nonzero(terms < size * (order + 1))
             found = terms[rows, steps]
@@ -114,8 +116,8 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
     side = len(moments.gram)
 
     delays = np.zeros((size, size), np.intp)
-    clear = np.flatnonzero((gains[rows, steps] > _CLEAR_GAIN) & (rows < size) & (sources != rows))
-    delays[sources[clear[::-1]], rows[clear[::-1]]] = lag[clear[::-1]]
+    signs = np.flatnonzero((gains[rows, steps] > _CLEAR_GAIN) & (rows < size) & (sources != rows))
+    delays[sources[signs[::-1]], rows[signs[::-1]]] = lag[signs[::-1]]
 
     # A source may have entered in place of a term like it. So each prediction that uses a source
     # is made again without it.
@@ -123,7 +125,7 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
     used[sources[lag > 0], rows[lag > 0]] = True
     barred, users = used.nonzero()
     bars = np.maximum(bars[:, :side], _STAND_IN_BAR)
-    bars[rows, found] = -1
+    bars[rows, found] = _FORCED
     bars = bars[users]
     bars.reshape(len(users), longest + 1, size)[np.arange(len(users)), :, barred] = np.inf
     others = _select(moments, users % size, bars, tails=False).terms
@@ -174,7 +176,9 @@ def _masked(moments: Moments) -> tuple[Indices, Indices]:
     windows = sliding_window_view(moments.gram[:size], width, axis=1)[:, ::size]
     shares = (windows.swapaxes(0, 1) @ duals) ** 2
     shares[0] = duals[:size] ** 2 / inflation[:, None]
-    lag, nodes, which = (shares > _MASKED_BAR / (moments.rows - width)).nonzero()
+    alone = windows[:, :, collinear].swapaxes(0, 1) ** 2
+    bar = np.maximum(_MASKED_BAR / (moments.rows - width), _COLLINEAR * alone)
+    lag, nodes, which = (shares > bar).nonzero()
     return nodes, lag * size + collinear[which]
 
 
@@ -190,7 +194,7 @@ def _guards(moments: Moments, guarded: Indices, masked: tuple[Indices, Indices])
     bars = by_lag.repeat(size, axis=1)
     rows, which = (nodes[:, None] == masked[0]).nonzero()
     terms = masked[1][which] + size * lag[rows]
-    bars[rows[terms < side], terms[terms < side]] = -1
+    bars[rows[terms < side], terms[terms < side]] = _FORCED
     bars[:, :size] = np.inf
     bars.reshape(len(guarded), -1, size)[np.arange(len(guarded)), :, nodes] = np.inf
     return _select(moments, guarded, bars, tails=False)

@@ -13,10 +13,23 @@ _STRETCHES, _DRIFT_RATIO, _LEAST_DRIFT = 8, 10.0, 0.1
 """The means of so many stretches drift if they vary this many times more than the autocorrelation
 within them explains, and hold this share of the variance."""
 _UNSETTLED = 0.7
+_OWN_LAGS = 4
 
 
 class NonStationaryWarning(UserWarning):
     """A series seems to trend, wander or change its level."""
+
+
+def _reversion(moments: Moments, node: int) -> float:
+    """One minus a column's slowest pole, nearly, as in the augmented Dickey-Fuller test.
+
+    Several moderate poles in a row bring the autocorrelation near 1 too, yet the column reverts.
+    """
+    lags = np.arange(min(moments.lags, _OWN_LAGS) + 1)
+    terms = node + len(moments.nodes) * lags
+    block = moments.gram[np.ix_(terms, terms)]
+    weights = np.linalg.lstsq(block[1:, 1:], block[1:, 0])[0]
+    return float((1 - weights.sum()) / max(1 + lags[:-1] @ weights, 1e-12))
 
 
 def warn_if_wandering(series: Series, moments: Moments) -> None:
@@ -24,6 +37,8 @@ def warn_if_wandering(series: Series, moments: Moments) -> None:
     scale = np.sqrt(np.maximum(variances[:size] * variances[size : 2 * size], 1e-300))
     correlation = moments.gram[:size, size:].diagonal() / scale
     wanders = (rows * (1 - correlation) < _WANDERING) & (correlation > 0.7)
+    for node in np.flatnonzero(wanders) if moments.lags > 1 else ():
+        wanders[node] = rows * _reversion(moments, node) < _WANDERING
     drift = series.drift(_STRETCHES)
     long_run = (1 - drift) * (1 + correlation - 2 * drift) / np.maximum(1 - correlation, 1e-12)
     drifts = drift > np.maximum(_DRIFT_RATIO * _STRETCHES / rows * long_run, _LEAST_DRIFT)

@@ -197,6 +197,8 @@ def test_warns_of_trends_and_walks_only(data):
         with pytest.warns(NonStationaryWarning, match="'y2'. Take differences"):
             mx.infer(data.assign(y2=changed))
     persistent = mx.LDIM(links={"a -> a": "0.95/z", "a -> b": "0.3/z"})
+    smooth = mx.LDIM(links={"a -> a": "0.9/z", "a -> b": "1/z", "b -> b": "0.9/z"})
     with warnings.catch_warnings(action="error"):
         for seed in range(20):
             mx.infer(mx.simulate(persistent, 2000, seed=seed))
+            mx.infer(mx.simulate(smooth, 1000, seed=seed))
