@@ -87,12 +87,12 @@ def verify(
 def _print_report(report: "Report") -> None:
     print_table(
         ["claim", "form", "result", "instances", "statement"],
-        ([it.claim, it.form, it.status, it.instances, it.statement] for it in report),
+        ([it.claim, it.label, it.status, it.instances, it.statement] for it in report),
     )
     remarks: dict[str, list[str]] = {}
     for each in report:
         if remark := _witness(each.witness) if each.witness else each.reason:
-            remarks.setdefault(remark, []).append(f"{each.claim} ({each.form})")
+            remarks.setdefault(remark, []).append(f"{each.claim} ({each.label})")
     for remark, forms in remarks.items():
         print_text(f"\n{', '.join(dict.fromkeys(forms))}:\n  {remark}")
     print_text()
@@ -118,7 +118,7 @@ def _print_campaign(run: "Campaign") -> None:
         ["claim", "form", "holds", "fails", "undecided", "n/a", "instances", "statement"],
         (
             [
-                *(it.claim, it.form, it.holds, it.fails, it.undecided, it.does_not_apply),
+                *(it.claim, it.label, it.holds, it.fails, it.undecided, it.does_not_apply),
                 *(it.instances, it.statement),
             ]
             for it in run.claims

@@ -83,7 +83,7 @@ def to_control(subject: Any, dt: Any = None, *, taps: int | None = None) -> Any:
     elif isinstance(subject, ParametricFactorization):
         raise InputError("This factor has free parameters. Give the model values for them first.")
     elif isinstance(subject, Factorization):
-        net, rows = None, subject.exact_factor
+        net, rows = subject.net, subject.exact_factor
         inputs = outputs = subject.nodes
     elif hasattr(subject, "free_symbols"):
         table = subject.tolist() if hasattr(subject, "tolist") else [[subject]]

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from mdexact.algebra.rational import ONE
 from mdexact.algebra.scalars import to_arb
 from mdexact.errors import LimitError
-from mdexact.plot.effort import QUICK_DEGREE, SHORT_FORM, filter_size, has_quick_form
+from mdexact.plot.effort import SHORT_FORM, filter_size, has_quick_form
 from mdexact.plot.markup import document, paragraphs, table
 
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 
 QUICK_FLOATS = 200
 """The size of a filter whose weights are computed just to show it."""
-_TAPS, _QUICK_TERMS = 6, 300
+_TAPS = 6
 _TOO_LONG = "Its closed forms are too long to show unasked. They are in factor and covariance."
 
 
@@ -53,7 +52,7 @@ def filter_page(estimate: WienerFilter) -> str:
 
 
 def factor_page(factorization: Factorization) -> str | None:
-    if _is_short(factorization):
+    if factorization.is_short:
         return None
     if hasattr(factorization, "condition"):
         return document("Spectral factor, in free parameters", paragraphs([_TOO_LONG]))
@@ -72,19 +71,9 @@ def factor_page(factorization: Factorization) -> str | None:
 
 def stand_ins(factorization: Factorization) -> dict[str, str]:
     """What a notebook stores in place of a long factor's repr and LaTeX."""
-    if _is_short(factorization):
+    if factorization.is_short:
         return {}
     return dict.fromkeys(["text/plain", "text/latex"], f"Spectral factor. {_TOO_LONG}")
-
-
-def _is_short(factorization: Factorization) -> bool:
-    if not hasattr(factorization, "condition"):  # In free parameters, SymPy's forms are there.
-        entries = [entry for row in factorization.exact_factor for entry in row]
-        entries += [ONE * entry for row in factorization.exact_covariance for entry in row]
-        large = sum(entry.degree + 1 for entry in entries) > _QUICK_TERMS
-        if large or max(entry.field_degree for entry in entries) > QUICK_DEGREE:
-            return False
-    return _is_within(10 * SHORT_FORM, [factorization.factor, factorization.covariance])
 
 
 def _is_within(characters: int, expressions: list[Any]) -> bool:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def claims(report: Report) -> str:
     def row(each: Result) -> list[object]:
         remark = each.witness["detail"] if each.witness else each.reason
-        return [each.claim, each.form, each.status, f"{each.instances:,}", remark]
+        return [each.claim, each.label, each.status, f"{each.instances:,}", remark]
 
     title = f"Corrected claims that fail: {len(report.failed) or 'none'}"
     title += f"; undecided: {len(report.undecided)}" * bool(report.undecided)
@@ -39,7 +39,7 @@ def campaign(result: Campaign) -> str:
         table(
             ["claim", "form", *(name.replace("_", " ") for name in counts)],
             result.claims,
-            lambda each: [each.claim, each.form, *(f"{getattr(each, n):,}" for n in counts)],
+            lambda each: [each.claim, each.label, *(f"{getattr(each, n):,}" for n in counts)],
         ),
     )
 

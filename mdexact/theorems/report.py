@@ -52,7 +52,7 @@ class Result:
     form: str
     """"corrected" or "printed"."""
     label: str
-    """The form, and where the paper prints it if it has two: "printed (prose)"."""
+    """The form, and where the paper prints it if it has two: "printed, prose"."""
     statement: str
     holds: bool | None
     """None if the claim does not apply, or is undecided."""

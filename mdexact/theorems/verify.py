@@ -182,7 +182,7 @@ def headings(names: list[str]) -> Iterator[tuple[str, str, str, str]]:
     for name in names:
         for position, form in enumerate(CLAIMS[name].forms):
             kind = "printed" if position else "corrected"
-            yield name, kind, f"{kind} ({form.place})" if form.place else kind, form.statement
+            yield name, kind, f"{kind}, {form.place}" if form.place else kind, form.statement
 
 
 def _key(name: str) -> str:

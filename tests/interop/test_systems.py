@@ -107,3 +107,8 @@ def test_refusals(system, cause):
 def test_the_way_back_is_never_continuous():
     with pytest.raises(mx.Error, match="positive"):
         to_control(NET, dt=0)
+
+
+def test_a_factor_keeps_the_time_base_of_its_model():
+    net = from_control(to_control(NET, dt=0.02))
+    assert to_control(mx.factor(net)).dt == 0.02
