@@ -73,6 +73,7 @@ def to_control(subject: Any, dt: Any = None, *, taps: int | None = None) -> Any:
 
     from mdexact.spectral.factor import Factorization, ParametricFactorization
 
+    net: LDIM | None
     inputs: Sequence[str] = ()
     outputs: Sequence[str] = ()
     if isinstance(subject, WienerFilter):
