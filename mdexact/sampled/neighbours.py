@@ -18,7 +18,7 @@ _SMALL_POOL = 4
 _FEW_TESTS = 50
 """Above this, it saves time to try single presents first. No verdict depends on it."""
 _TOGETHER = 2
-"""So many of the nodes that widen a pool may be in one set. The others come one at a time."""
+"""So many of the nodes that widen a pool join it in every way. The others come singly or all."""
 _PROGRESS = 0.7
 """A set goes on changing while each round cuts the test's margin to this share."""
 
@@ -52,15 +52,16 @@ class LocalSearch:
             yield [self._plan(Part.PRESENT, feedthrough, pools, depth, depth)]
             near = _neighbours(feedthrough)
 
-        pools, suspects = [], {}
+        pools = []
+        suspects: dict[tuple[int, int], set[int]] = {}
         for j, i in _pairs(near):
             pool, ends = near[j] - {i}, (min(i, j), max(i, j))
             behind = _behind(near, pool & correlated[i]) | near[i] & correlated[j] | partners[j]
             behind -= near[j] | {j}
             suspects[ends] = behind.union(suspects.get(ends, ()))
             pools += [(*ends, (), pool), *((*ends, (k,), pool) for k in behind)]
-            if len(crowd := partners[j] - near[j]) > 1:
-                pools.append((*ends, tuple(sorted(crowd)), pool))
+            crowds = [partners[j] - near[j], (partners[j] | correlated[j]) - near[j]]
+            pools += self._together(ends, crowds, pool)
         yield from self._widen(Part.PRESENT, feedthrough, pools, 2, suspects)
 
         near = _neighbours(feedthrough)
@@ -76,14 +77,19 @@ class LocalSearch:
             behind = _behind(near, pool & predicted[i]).union(carriers, partners[j])
             suspects[i, j] = behind = behind - pool - {i, j}
             pools += [(i, j, (), wide), *((i, j, (k,), pool) for k in behind - wide)]
-            if len(carriers) > _TOGETHER:
-                # A descendant of the target can join what the others separate.
-                apart = [k for k in carriers if k not in correlated[j]]
-                for many in {tuple(nodes[::-1][: self.crowd]) for nodes in (carriers, apart)}:
-                    pools.append((i, j, many, pool))
-            if len(crowd := partners[j] - near[j] - {i}) > 1:
-                pools.append((i, j, tuple(sorted(crowd)), pool))
+            # A descendant of the target can join what the others separate.
+            apart = [k for k in carriers if k not in correlated[j]]
+            crowds = [set(nodes[-self.crowd :]) for nodes in (carriers, apart)]
+            crowds += [behind & partners[j], behind]
+            pools += self._together((i, j), [nodes for nodes in crowds if nodes - wide], pool)
         yield from self._widen(Part.PAST, delayed, pools, 0, suspects)
+
+    def _together(
+        self, ends: tuple[int, int], crowds: list[set[int]], pool: set[int]
+    ) -> list[Pool]:
+        """Pools that give a whole crowd at once."""
+        distinct = {tuple(sorted(crowd)) for crowd in crowds if 1 < len(crowd) <= self.crowd}
+        return [(*ends, crowd, pool) for crowd in distinct]
 
     def _widen(
         self,

@@ -19,6 +19,7 @@ from mdexact.sampled.series import Series
 
 # A term enters if its gain, the rows times the share of the error that it removes, clears a bar.
 _FORCED = -1.0
+"""For a term that enters whatever it gains."""
 _OWN_BAR = 2.0
 """For a node's own first lag."""
 _NEAR_BAR = 3.5
@@ -98,6 +99,7 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
             first[row, masked[1]] = np.where(first[row, masked[1]] < np.inf, _FORCED, np.inf)
         (terms, gains, excess), partners = _predict(moments, first)
         # Among n targets, noise alone clears the bar of a far lag now and then.
+        # A forced term has more excess than gain, and counts only by its gain.
         clear = (excess > 2 * log(size)) & ((excess < gains) | (gains > 2 * _MASKED_BAR))
         order = lags or max(1, int(terms[clear].max(initial=0)) // size)
         if 8 * order <= 7 * reach or reach == most:
@@ -110,8 +112,10 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
             far = guards[guard_gains > max(_FAR_GUARD_SHARE * moments.rows, 2 * _MASKED_BAR)]
             if 8 * (far.max(initial=0) // size) <= 7 * reach or reach == most:
                 break
+        del moments
         reach = min(most, 2 * reach)
     longest = max(order, int(guards[guard_gains > 0].max(initial=0)) // size)
+    del moments  # two Gram matrices of a large network would take a gigabyte
     moments = series.moments(longest)
     side = len(moments.gram)
 

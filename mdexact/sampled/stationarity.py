@@ -37,7 +37,7 @@ def warn_if_wandering(series: Series, moments: Moments) -> None:
     scale = np.sqrt(np.maximum(variances[:size] * variances[size : 2 * size], 1e-300))
     correlation = moments.gram[:size, size:].diagonal() / scale
     wanders = (rows * (1 - correlation) < _WANDERING) & (correlation > 0.7)
-    for node in np.flatnonzero(wanders) if moments.lags > 1 else ():
+    for node in np.flatnonzero(wanders).tolist() if moments.lags > 1 else ():
         wanders[node] = rows * _reversion(moments, node) < _WANDERING
     drift = series.drift(_STRETCHES)
     long_run = (1 - drift) * (1 + correlation - 2 * drift) / np.maximum(1 - correlation, 1e-12)
