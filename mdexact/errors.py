@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral
+from typing import Any
 
 _LISTED = 12
 """Known names that a message lists."""
@@ -54,3 +55,10 @@ def whole_number(name: str, value: object, least: int = 1, most: int | None = No
         if number >= least:
             return number
     raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+
+
+def listed(entries: object) -> list[Any]:
+    """An argument that may be nothing, one item or many, as a list. Text is one item."""
+    if isinstance(entries, Iterable) and not isinstance(entries, str):
+        return list(entries)
+    return [] if entries is None else [entries]

@@ -1,8 +1,7 @@
 """From the findings of a method to a reconstruction, for models and data alike."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,19 +12,14 @@ from mdexact.discovery.methods import METHODS
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.seam import Findings, Source
 from mdexact.discovery.triples import classify_triples
-from mdexact.errors import InputError, unknown
-
-
-def require_known(kind: str, name: object, known: Collection[str]) -> None:
-    if not isinstance(name, str) or name not in known:
-        raise InputError(unknown(kind, name, known))
+from mdexact.errors import InputError, require_known, whole_number
 
 
 def check_options(method: object, search: object, max_set: object) -> None:
     require_known("method", method, METHODS)
     require_known("search", search, searches.NAMES)
-    if max_set is not None and (not isinstance(max_set, Integral) or int(max_set) < 0):
-        raise InputError(f"max_set must be a whole number, 0 or more, not {max_set!r}.")
+    if max_set is not None:
+        whole_number("max_set", max_set, least=0)
 
 
 def incomplete(findings: Mapping[str, Findings], max_set: int | None) -> list[str]:

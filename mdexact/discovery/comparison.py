@@ -55,7 +55,9 @@ def compare(net: Model, result: Reconstruction | None = None) -> Comparison:
     By default it is exhaustive MD's. Self-loops, which MD does not look for, are left out.
     """
     net = load(net)
-    result = result or reconstruct(net)
+    result = reconstruct(net) if result is None else result
+    if not isinstance(result, Reconstruction):
+        raise InputError(f"Compare a model with what reconstruct or infer returns, not {result!r}.")
     if set(result.nodes) != set(net.nodes):
         strangers = ", ".join(sorted(set(result.nodes) ^ set(net.nodes)))
         raise InputError(f"The model and the reconstruction do not share the nodes {strangers}.")

@@ -20,6 +20,8 @@ from mdexact.oracle.structure import time_graph
 from mdexact.oracle.verdict import Evidence, Verdict
 
 _ENCLOSED = Evidence("enclosure", "the margin of every set is enclosed away from zero")
+_BLURRED_SLACK = 1e-7
+"""A wider enclosure still proves a link, but leaves too few digits of its margin to report."""
 
 
 Doubt = tuple[int, int]
@@ -47,9 +49,14 @@ class ExactSource:
         covariances = self.covariances.prepared(batches)
         doubts: dict[tuple[Part, int, int], list[Doubt]] = {}
         chunks = [chunk for batch in batches for chunk in batch.chunks()]
+        to_sharpen: set[tuple[Part, int, int]] = set()
         open_questions = 0
         for asked in progress.track(chunks, "Enclosing margins"):
-            margin, slack = margins(covariances, asked)
+            with np.errstate(all="ignore"):  # What overflows is not proved, and goes up the ladder.
+                margin, slack = margins(covariances, asked)
+            blurred = slack > _BLURRED_SLACK
+            ends = asked.source[blurred].tolist(), asked.target[blurred].tolist()
+            to_sharpen.update((asked.part, *test) for test in zip(*ends, strict=True))
             proved = margin > _resolution(asked.part, slack)[:, None]
             findings.record(asked, np.where(proved, margin, np.inf), margin, _ENCLOSED)
             if not proved.all():
@@ -68,10 +75,22 @@ class ExactSource:
                     doubts.setdefault((asked.part, source, target), []).append((pasts, presents))
         for test, sets in progress.track(list(doubts.items()), "Proving small margins"):
             self._resolve(findings, *test, sets)
+        for part, source, target in to_sharpen:
+            if findings.evidence[source, target] is _ENCLOSED:
+                self._sharpen(findings, part, source, target)
 
     def two_sided(self) -> Findings:
         """The pairs that the non-causal Wiener filter joins."""
         return proved_pairs(self.net, self.net)
+
+    def _sharpen(self, findings: Findings, part: Part, source: int, target: int) -> None:
+        """Take the least margin of a proved link again, in higher precision."""
+        test = source, target
+        sets = int(findings.pasts[test]), int(findings.presents[test])
+        question = predictions(part, source, target, *sets)
+        verdict = self.ladder.by_numbers(*question, skip_doubles=True, quick=True, weak=True)
+        if verdict.value is False:
+            _settle(findings, test, sets, verdict)
 
     def _resolve(
         self, findings: Findings, part: Part, source: int, target: int, doubts: list[Doubt]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from mdexact.errors import InputError, unknown
+from mdexact.errors import InputError, listed, unknown
 
 Link = tuple[int, int]
 Links = Iterable[str | Sequence[str]] | None
@@ -53,21 +53,15 @@ def read_knowledge(
         return index(ends[0]), index(ends[1])
 
     tiers: dict[int, int] = {}
-    for tier, names in enumerate(_listed(order)):
-        for name in _listed(names):
+    for tier, names in enumerate(listed(order)):
+        for name in listed(names):
             if index(name) in tiers:
                 raise InputError(f"The causal order names {name} twice. Keep one.")
             tiers[index(name)] = tier
-    absent, present = (frozenset(map(link, _listed(links))) for links in (forbidden, required))
+    absent, present = (frozenset(map(link, listed(links))) for links in (forbidden, required))
     for source, target in sorted(absent & present):
         raise InputError(
             f"The prior knowledge contradicts itself: {nodes[source]} -> {nodes[target]} is both "
             "forbidden and required. Keep one."
         )
     return Knowledge(absent, present, tiers)
-
-
-def _listed(entries: object) -> list[object]:
-    if isinstance(entries, Iterable) and not isinstance(entries, str):
-        return list(entries)
-    return [] if entries is None else [entries]

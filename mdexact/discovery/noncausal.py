@@ -84,4 +84,5 @@ def _margins(net: LDIM) -> dict[tuple[int, int], float]:
         own[list(white)] += np.abs(list(white.values())) ** 2
         for i, j in combinations(sorted(white), 2):
             cross[i, j] += white[i].conj() * white[j]
-    return {(i, j): float(np.mean(abs(c) ** 2 / own[i] / own[j])) for (i, j), c in cross.items()}
+    root = np.sqrt(own)
+    return {(i, j): float(np.mean(abs(c / root[i] / root[j]) ** 2)) for (i, j), c in cross.items()}

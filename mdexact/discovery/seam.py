@@ -14,10 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.algebra.balls import Floats
-from mdexact.model.nodesets import Masks, bits
+from mdexact.model.nodesets import Indices, Masks, bits
 from mdexact.oracle.verdict import Evidence
-
-Indices = NDArray[np.intp]
 
 _CHUNK = 2**16
 """Questions evaluated at once: enough to hide Python, few enough to stay in the cache."""

@@ -13,7 +13,7 @@ from mdexact.algebra.parser import excerpt
 from mdexact.errors import InputError, LimitError, ModelError, unknown
 from mdexact.model.document import VERSION, naming, with_values
 from mdexact.model.ldim import LDIM
-from mdexact.output import replacing
+from mdexact.output import replacing, user_path
 
 _EXAMPLES = Path(__file__).with_name("examples")
 _VARIANTS = {f"benchmark-{name}": name for name in ("a14", "a24", "a31", "a32", "a41", "a43")}
@@ -52,7 +52,7 @@ def save(net: Model, path: str | os.PathLike[str]) -> None:
     """Write `net` as TOML or JSON, as the suffix of `path` says."""
     import tomli_w
 
-    if Path(path).suffix.lower() not in (".toml", ".json"):
+    if user_path(path).suffix.lower() not in (".toml", ".json"):
         raise InputError(f"Cannot tell the format of {path}. End its name in .toml or .json.")
     document = {"version": VERSION, **load(net).to_dict()}
     if _is_json(path):

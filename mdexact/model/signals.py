@@ -11,7 +11,7 @@ from numbers import Integral
 from typing import NamedTuple, Protocol
 
 from mdexact import limits
-from mdexact.errors import InputError, LimitError
+from mdexact.errors import InputError, LimitError, listed
 
 _POWER = r"\s*(?:\^|\*\*)\s*"
 _DELAYED = re.compile(
@@ -61,7 +61,7 @@ def read_signal(net: Network, text: str) -> Signal:
 def read_signals(net: Network, texts: str | Iterable[str]) -> list[Signal]:
     """The inputs of one filter. Each node may come once, or the filter would not be unique."""
     signals: dict[int, Signal] = {}
-    for text in [texts] if isinstance(texts, str) else texts:
+    for text in listed(texts):
         signal = read_signal(net, text)
         if signal.node in signals:
             raise InputError(

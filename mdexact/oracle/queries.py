@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from mdexact.errors import listed
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
 from mdexact.oracle.generic import GenericOracle
 from mdexact.oracle.grid import GridOracle
@@ -54,7 +55,7 @@ def _ask(
     net = subject(net, engine)
     oracle = _oracle(net)
     goal = read_signal(net, target)
-    tested, *others = read_signals(net, [source, *([given] if isinstance(given, str) else given)])
+    tested, *others = read_signals(net, [source, *listed(given)])
     fewer = Prediction.of(goal, others + kept(tested))
     more = Prediction.of(goal, [*others, tested])
     beside = ", ".join(signal.label(net.nodes) for signal in others) or "nothing else"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mdexact.errors import InputError
+from mdexact.errors import InputError, listed
 from mdexact.model.signals import Signal, read_signal, read_signals, split_signal
 from mdexact.sampled.lags import choose_lags
 from mdexact.sampled.moments import Moments, p_values
@@ -37,7 +37,7 @@ def f_test(
     regressions. Nothing is added to `given`, so name the target's own past there. Every past ends
     at lag `lags`. `data` may also be a `Series`, or `Moments` with their own lags.
     """
-    texts = [source, *([given] if isinstance(given, str) else given)]
+    texts = [source, *listed(given)]
     columns = list(dict.fromkeys(split_signal(text)[0] for text in [target, *texts]))
     fresh = None if isinstance(data, Series | Moments) else Series(data, columns)
     data = fresh or data

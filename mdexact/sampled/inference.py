@@ -77,7 +77,7 @@ def infer(
         "search": search if method in SEARCHING else None,
         "lags": source.moments.lags,
         "alpha": float(alpha) if threshold is None else None,
-        "threshold": threshold,
+        "threshold": None if threshold is None else float(threshold),
         "rows": source.moments.rows,
         "complete": not notes,
     }

@@ -19,7 +19,7 @@ from mdexact.algebra.rational import ONE, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, reverse
 from mdexact.algebra.symbolic import to_sympy
 from mdexact.display import Typeset
-from mdexact.errors import InputError, LimitError
+from mdexact.errors import InputError, LimitError, listed
 from mdexact.model.admissible import require_region
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
@@ -109,13 +109,18 @@ class ParametricFactorization(Factorization):
         return True
 
 
-def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorization:
+def factor(
+    net: Any = None, nodes: str | Iterable[str] | None = None, *, spectrum: Any = None
+) -> Factorization:
     """Factor the spectrum of some `nodes` of a model (all by default), or a spectrum in `mx.z`.
 
     A model is an `LDIM`, a path or the name of an example. A spectrum is text, a SymPy scalar
     or matrix, or a list of rows, whose entries may be text.
     """
-    if _is_spectrum(source):
+    if (net is None) == (spectrum is None):
+        raise InputError("Give either a model or a spectrum to factor.")
+    source = net if spectrum is None else spectrum
+    if spectrum is not None or _is_spectrum(source):
         if nodes is not None:
             raise InputError("Nodes are chosen from a model. Of a spectrum, pass the submatrix.")
         process, shaping = _moving_average(read_spectrum(source))
@@ -123,7 +128,7 @@ def factor(source: Any, nodes: str | Iterable[str] | None = None) -> Factorizati
         scaled = [[entry * shaping for entry in row] for row in psi]
         return Factorization((), scaled, sigma.rows)
     net = load(source)
-    names = net.nodes if nodes is None else (nodes,) if isinstance(nodes, str) else tuple(nodes)
+    names = net.nodes if nodes is None else tuple(listed(nodes))
     signals = [Signal(net.index(name)) for name in names]
     if not names or len(set(names)) < len(names):
         raise InputError(f"Name one node or more, each once, not {list(names)}.")

@@ -48,30 +48,28 @@ class WienerFilter(Drawn):
         prediction = self._part[1]
         return float(self._predictor.error(prediction.target, prediction.presents))
 
-    def impulse_response(self, taps: int) -> dict[str, list[float]]:
-        """The first `taps` weights on each signal. Entry k delays the signal by k more steps."""
-        require_taps(taps)
+    def impulse_response(self, n: int) -> dict[str, list[float]]:
+        """The first `n` weights on each signal. Entry k delays the signal by k more steps."""
+        require_taps(n)
         target = self.prediction.target
         if self.prediction.is_perfect:
             return {
-                label: [float((node, delay + lag) == target) for lag in range(taps)]
+                label: [float((node, delay + lag) == target) for lag in range(n)]
                 for label, (node, delay) in self._given.items()
             }
         if self._regression:
             found = self._regression.weights
             return {
-                label: [*found[signal].tolist(), *[0.0] * taps][:taps]
+                label: [*found[signal].tolist(), *[0.0] * n][:n]
                 for label, signal in self._given.items()
             }
         _, prediction, nodes = self._part
-        weights = self._predictor.impulse_responses(
-            prediction.target, prediction.presents, taps + 1
-        )
+        weights = self._predictor.impulse_responses(prediction.target, prediction.presents, n + 1)
         index, row = {node: k for k, node in enumerate(members(nodes))}, self._predictor.row
 
         def response(node: int, delay: int) -> list[float]:
             if node not in index:
-                return [0.0] * taps
+                return [0.0] * n
             column = weights[:, row[Signal(index[node], max(delay - 1, 0))]]
             return list((column[1:] if delay else column[:-1]).tolist())
 

@@ -194,7 +194,8 @@ def _confirmed(
     # Test 1 asks for a zero partial correlation, which the filter of either end may show.
     fewer, more = Sets(target, pasts, presents), Sets(target, pasts, presents | bit)
     mirrored = Sets(source, pasts, presents), Sets(source, pasts, presents | own)
-    exact = np.maximum(study.read_filters(fewer, more), study.read_filters(*mirrored))
+    readings = np.array([study.read_filters(fewer, more), study.read_filters(*mirrored)])
+    exact = np.where((readings == NO).any(axis=0), NO, readings.max(axis=0))
     return study.projections.same_error(fewer, more, exact)
 
 

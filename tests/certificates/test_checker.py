@@ -253,3 +253,12 @@ def test_work_is_refused_before_it_starts(stored):
     stored["model_sha256"] = digest(stored["model"])
     with pytest.raises(mx.LimitError, match="units of work"):
         mx.recheck(stored)
+
+
+def test_a_wide_enclosure_cannot_cover_a_false_margin():
+    document = mx.certify(mx.LDIM(links={"a -> b": "1/z"})).to_dict()
+    for equation in document["equations"]:
+        equation["lower"]["exponent"] -= 6
+    (link,) = (test for test in document["tests"] if test["link"])
+    link["margin"] = 0.02  # It is 0.5.
+    assert "stated margin" in mx.recheck(document).problem

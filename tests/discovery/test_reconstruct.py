@@ -95,3 +95,14 @@ def test_a_single_node_and_an_unlinked_crowd():
         "feedthrough": [],
         "delayed": [],
     }
+
+
+@pytest.mark.parametrize("unit", [-9, -3, 3])
+def test_units_do_not_blur_the_margins_beside_an_unstable_link(unit):
+    def margins(unit):
+        links = {"a -> b": f"1e{-unit}/(z - 1.5)", "b -> a": f"-1.4e{unit}", "c -> b": "1/z"}
+        links |= {f"n{k} -> c": "0.1/z" for k in range(25)}
+        net = mx.LDIM(links=links, noise={"a": {"variance": f"1e{2 * unit}"}})
+        return [test.margin for test in mx.reconstruct(net, search="local").tests]
+
+    assert margins(unit) == pytest.approx(margins(0), abs=1e-9)

@@ -150,3 +150,9 @@ def test_too_many_presents_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "PRESENTS_WORK", 100)
     with pytest.raises(mx.LimitError, match="so many presents"):
         mx.infer(np.random.default_rng(0).normal(size=(200, 5)), "directed-information")
+
+
+@pytest.mark.parametrize("variance", ["1e-160", "1e200"])
+def test_units_do_not_change_the_two_sided_margin(variance):
+    net = mx.LDIM(links={"a -> b": "0.5/z"}, noise={node: {"variance": variance} for node in "ab"})
+    assert mx.reconstruct(net, method="wiener").tests[0].margin == pytest.approx(0.2)

@@ -19,6 +19,9 @@ from mdexact.model.document import naming, normalised
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 
+_WIDEST = 0.01
+"""The relative width up to which an enclosure confirms a stated margin."""
+
 
 @dataclass(frozen=True)
 class Report(Shown):
@@ -64,10 +67,18 @@ def recheck(certificate: Any, model: Model | None = None) -> Report:
 
 
 def encloses(margins: dict[Given, Margin], named: Given, value: float) -> bool:
-    """Whether `value` may be the least of the margins, and that of the named set."""
-    high = min(bounds.high for bounds in margins.values())
-    return named in margins and (
-        value > 0 and math.nextafter(margins[named].low, -1) <= value <= math.nextafter(high, 2)
+    """Whether `value` may be the least of the margins, and that of the named set.
+
+    The least margin's enclosure must be narrow, or it would let any value through.
+    """
+    low, high = (
+        min(ends) for ends in zip(*((m.low, m.high) for m in margins.values()), strict=True)
+    )
+    return (
+        named in margins
+        and value > 0
+        and math.nextafter(margins[named].low, -1) <= value <= math.nextafter(high, 2)
+        and high - low <= _WIDEST * high + 2 * math.ulp(0)
     )
 
 
