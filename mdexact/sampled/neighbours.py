@@ -1,17 +1,20 @@
 """The searches that need neighbours, which on data must come from the tests themselves."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, combinations
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial, reduce
 from math import comb
+from operator import or_
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.discovery import searches
-from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
+from mdexact.discovery.batches import given_all_pasts
+from mdexact.discovery.seam import Cost, Findings, Part, Questions
 from mdexact.discovery.searches import Plan, Search
-from mdexact.model.nodesets import bits, mask_of, members
+from mdexact.model.nodesets import bits, members
 
 _SMALL_POOL = 4
 """Neighbours are thinned by sets of one size at a time, until few sizes are left."""
@@ -22,8 +25,10 @@ _TOGETHER = 2
 _PROGRESS = 0.7
 """A set goes on changing while each round cuts the test's margin to this share."""
 
-Pool = tuple[int, int, tuple[int, ...], set[int]]
-"""A source, a target, the presents in all of their sets, and the presents to draw from."""
+Pair = tuple[int, int]
+Pool = tuple[int, int, Collection[int], int]
+"""A source, a target, some masks of presents, and a mask. Each set is one of the former, with any
+nodes of the latter."""
 
 
 @dataclass(frozen=True)
@@ -35,115 +40,121 @@ class LocalSearch:
     """
 
     max_set: int | None = None
-    partners: Sequence[set[int]] = ()
-    """More nodes to widen with: those whose presents help to predict each node, if known."""
+    partners: Sequence[int] = ()
+    """More nodes to widen with: masks of the presents that help to predict each node, if known."""
     crowd: int = 10**6
     """The size to which widening may take a set, if the rows set a limit."""
     full_past: bool = True
 
     def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
         yield [_unconditioned(Part.PRESENT, feedthrough), _unconditioned(Part.PAST, delayed)]
+        first = _Test(Part.PRESENT, feedthrough, self.max_set)
         correlated = near = _neighbours(feedthrough)
-        predicted, strength = _sets(delayed.verdict == Findings.LINK), delayed.margin.copy()
-        partners, depth = self.partners or [set() for _ in near], 0
-        while not depth or (depth != self.max_set and max(map(len, near)) > depth + _SMALL_POOL):
+        predicted, strength = _masks(delayed.verdict == Findings.LINK), delayed.margin.copy()
+        partners, depth = self.partners or [0] * len(near), 0
+        while not depth or (
+            depth != self.max_set and max(map(int.bit_count, near)) > depth + _SMALL_POOL
+        ):
             depth += 1
-            pools: list[Pool] = [(min(i, j), max(i, j), (), near[j] - {i}) for j, i in _pairs(near)]
-            yield [self._plan(Part.PRESENT, feedthrough, pools, depth, depth)]
+            pools: list[Pool] = [
+                (*ends, [0], near[j] ^ 1 << i) for ends, i, j in _both_ways(feedthrough)
+            ]
+            yield [first.plan(pools, depth, depth)]
             near = _neighbours(feedthrough)
 
         pools = []
-        suspects: dict[tuple[int, int], set[int]] = {}
-        for j, i in _pairs(near):
-            pool, ends = near[j] - {i}, (min(i, j), max(i, j))
+        suspects: dict[Pair, int] = {}
+        for ends, i, j in _both_ways(feedthrough):
+            pool = near[j] ^ 1 << i
             behind = _behind(near, pool & correlated[i]) | near[i] & correlated[j] | partners[j]
-            behind -= near[j] | {j}
-            suspects[ends] = behind.union(suspects.get(ends, ()))
-            pools += [(*ends, (), pool), *((*ends, (k,), pool) for k in behind)]
-            crowds = [partners[j] - near[j], (partners[j] | correlated[j]) - near[j]]
-            pools += self._together(ends, crowds, pool)
-        yield from self._widen(Part.PRESENT, feedthrough, pools, 2, suspects)
+            behind &= ~(near[j] | 1 << j)
+            suspects[ends] = behind | suspects.get(ends, 0)
+            crowds = self._crowds(partners[j] & ~near[j], (partners[j] | correlated[j]) & ~near[j])
+            pools.append((*ends, {0, *_singles(behind), *crowds}, pool))
+        yield from self._widen(first, pools, 2, suspects)
 
-        near = _neighbours(feedthrough)
-        pools = [(i, j, (), near[j] - {i}) for i, j in _pairs(predicted)]
-        if len(pools) > _FEW_TESTS:
-            yield [self._plan(Part.PAST, delayed, pools, 1, 1)]
+        second, near = _Test(Part.PAST, delayed, self.max_set), _neighbours(feedthrough)
+        if len(standing := _pairs(delayed.verdict == Findings.LINK)) > _FEW_TESTS:
+            yield [second.plan([(i, j, [0], near[j] & ~(1 << i)) for i, j in standing], 1, 1)]
 
         pools, suspects = [], {}
-        for i, j in _pairs(_sets(delayed.verdict == Findings.LINK)):
-            pool = near[j] - {i}
-            carriers = sorted(predicted[i] - near[j] - {j}, key=strength[i].__getitem__)
-            wide = pool.union(carriers[-_TOGETHER:])
-            behind = _behind(near, pool & predicted[i]).union(carriers, partners[j])
-            suspects[i, j] = behind = behind - pool - {i, j}
-            pools += [(i, j, (), wide), *((i, j, (k,), pool) for k in behind - wide)]
+        for i, j in _pairs(delayed.verdict == Findings.LINK):
+            pool, others = near[j] & ~(1 << i), predicted[i] & ~(near[j] | 1 << j)
+            carriers = [1 << k for k in sorted(members(others), key=strength[i].__getitem__)]
+            wide = pool | sum(carriers[-_TOGETHER:])
+            behind = _behind(near, pool & predicted[i]) | others | partners[j]
+            suspects[i, j] = behind = behind & ~(pool | 1 << i | 1 << j)
             # A descendant of the target can join what the others separate.
-            apart = [k for k in carriers if k not in correlated[j]]
-            crowds = [set(nodes[-self.crowd :]) for nodes in (carriers, apart)]
-            crowds += [behind & partners[j], behind]
-            pools += self._together((i, j), [nodes for nodes in crowds if nodes - wide], pool)
-        yield from self._widen(Part.PAST, delayed, pools, 0, suspects)
+            apart = [k for k in carriers if not k & correlated[j]]
+            crowds = self._crowds(
+                sum(carriers[-self.crowd :]),
+                sum(apart[-self.crowd :]),
+                behind & partners[j],
+                behind,
+            )
+            beyond = {*_singles(behind & ~wide), *(crowd for crowd in crowds if crowd & ~wide)}
+            pools += [(i, j, [0], wide), (i, j, beyond, pool)]
+        yield from self._widen(second, pools, 0, suspects)
 
-    def _together(
-        self, ends: tuple[int, int], crowds: list[set[int]], pool: set[int]
-    ) -> list[Pool]:
-        """Pools that give a whole crowd at once."""
-        distinct = {tuple(sorted(crowd)) for crowd in crowds if 1 < len(crowd) <= self.crowd}
-        return [(*ends, crowd, pool) for crowd in distinct]
+    def _crowds(self, *crowds: int) -> list[int]:
+        """Those that may be given at once."""
+        return [crowd for crowd in crowds if 1 < crowd.bit_count() <= self.crowd]
 
     def _widen(
-        self,
-        part: Part,
-        findings: Findings,
-        pools: list[Pool],
-        least: int,
-        suspects: dict[tuple[int, int], set[int]],
+        self, test: "_Test", pools: list[Pool], least: int, suspects: dict[Pair, int]
     ) -> Iterator[list[Plan]]:
         """Try the pools. Then, while it pays, add a suspect to each weakest set, or drop one."""
+        findings = test.findings
         while pools:
-            before = findings.margin.copy()
-            yield [self._plan(part, findings, pools, least)]
-            moved = (findings.verdict == Findings.LINK) & (findings.margin < _PROGRESS * before)
+            before = _PROGRESS * findings.margin
+            yield [test.plan(pools, least)]
             pools = []
-            for i, j in _pairs(_sets(moved)):
-                weakest, others = set(members(int(findings.presents[i, j]))), suspects[i, j]
-                if len(others) > 1 and (extra := weakest & others):
-                    changes = others if len(weakest) < self.crowd else extra
-                    pools += [(i, j, tuple(sorted(extra ^ {k})), weakest - extra) for k in changes]
+            for i, j in _pairs((findings.verdict == Findings.LINK) & (findings.margin < before)):
+                weakest, others = int(findings.presents[i, j]), suspects[i, j]
+                if others.bit_count() > 1 and (extra := weakest & others):
+                    changes = others if weakest.bit_count() < self.crowd else extra
+                    pools.append((i, j, [extra ^ k for k in _singles(changes)], weakest ^ extra))
 
-    def _plan(
-        self,
-        part: Part,
-        findings: Findings,
-        pools: list[Pool],
-        least: int,
-        most: int | None = None,
-    ) -> Plan:
+
+@dataclass
+class _Test:
+    """Plans for one of the two tests, which ask no question twice."""
+
+    part: Part
+    findings: Findings
+    max_set: int | None
+    asked: set[tuple[int, int, int]] = field(default_factory=set)
+    """Each is a source, a target and a mask of presents."""
+
+    def plan(self, pools: list[Pool], least: int, most: int | None = None) -> Plan:
         """The sets of each pool that hold from `least` to `most` nodes."""
-        shapes = [(len(fixed), len(pool)) for _, _, fixed, pool in pools]
-        largest = max(map(sum, shapes), default=0) if most is None else most
+        shapes = [
+            (fixed.bit_count(), pool.bit_count())
+            for _, _, all_fixed, pool in pools
+            for fixed in all_fixed
+        ]
+        counts = Counter(shapes)
+        largest = max(map(sum, counts), default=0) if most is None else most
         if self.max_set is not None and largest > self.max_set:
-            findings.capped |= most is None
+            self.findings.capped |= most is None
             largest = self.max_set
-        counts = {
-            (fixed, pool): range(max(least - fixed, 0), min(largest - fixed, pool) + 1)
-            for fixed, pool in set(shapes)
+        sets = sum(count * _choices(*shape, least, largest) for shape, count in counts.items())
+        cost = Cost(sets, self.findings.size + 1, full_past=True)
+        return Plan(self.findings, cost, partial(self._batches, pools, least, largest))
+
+    def _batches(self, pools: list[Pool], least: int, most: int) -> Iterator[Questions]:
+        rows = {
+            (source, target, presents)
+            for source, target, all_fixed, pool in pools
+            for subset in (
+                _subsets(pool, most - min(map(int.bit_count, all_fixed))) if all_fixed else ()
+            )
+            for fixed in all_fixed
+            if least <= (presents := fixed | subset).bit_count() <= most
         }
-
-        def batches() -> Iterator[Questions]:
-            by_size: list[set[tuple[int, ...]]] = [set() for _ in range(largest + 1)]
-            for (source, target, fixed, pool), shape in zip(pools, shapes, strict=True):
-                head = (source, target, *fixed)
-                for count in counts[shape]:
-                    by_size[shape[0] + count].update(map(head.__add__, combinations(pool, count)))
-            for size, rows in enumerate(by_size):
-                if rows:
-                    table = np.fromiter(chain.from_iterable(rows), np.intp).reshape(-1, size + 2)
-                    yield _questions(part, findings.size, table)
-
-        each = {shape: sum(comb(shape[1], k) for k in counts[shape]) for shape in counts}
-        sets = sum(map(each.__getitem__, shapes))
-        return Plan(findings, Cost(sets, findings.size + 1, full_past=True), batches)
+        rows -= self.asked
+        self.asked |= rows
+        return given_all_pasts(self.part, self.findings.size, rows)
 
 
 @dataclass(frozen=True)
@@ -160,9 +171,9 @@ class BlanketSearch:
         yield from LocalSearch(self.max_set).rounds(feedthrough, delayed)
         instant = feedthrough.verdict == Findings.LINK
         links = instant | instant.T | (delayed.verdict == Findings.LINK)
-        children, parents = _sets(links), _sets(links.T)
+        children, parents = _masks(links), _masks(links.T)
         blankets = [
-            mask_of(own | young | _behind(parents, young))
+            own | young | _behind(parents, young)
             for own, young in zip(parents, children, strict=True)
         ]
         search = replace(searches.blanket(blankets), max_set=self.max_set)
@@ -177,32 +188,49 @@ def search_on_data(name: str, size: int, max_set: int | None = None) -> Search:
 
 
 def _unconditioned(part: Part, findings: Findings) -> Plan:
-    asked = _questions(part, findings.size, np.array(findings.standing(part is Part.PRESENT)).T)
-    batches = [asked] if len(asked.source) else []
-    return Plan(findings, Cost(len(asked.source), findings.size + 1, True), batches.copy)
+    size, (source, target) = findings.size, findings.standing(part is Part.PRESENT)
+    pasts = np.full(len(source), (1 << size) - 1, bits(size).dtype)
+    none = np.empty((len(source), 0), np.intp)
+    batches = [Questions(part, size, source, target, pasts, none, none)] if len(source) else []
+    return Plan(findings, Cost(len(source), size + 1, True), batches.copy)
 
 
-def _questions(part: Part, size: int, table: Indices) -> Questions:
-    """From rows of a source, a target and their presents."""
-    pasts = np.full(len(table), (1 << size) - 1, bits(size).dtype)
-    return Questions(part, size, table[:, 0], table[:, 1], pasts, table[:, 2:], table[:, :0])
+@cache
+def _choices(fixed: int, pool: int, least: int, most: int) -> int:
+    """The ways to bring so many fixed nodes to a size from `least` to `most`, from a pool."""
+    return sum(comb(pool, k) for k in range(max(least - fixed, 0), min(most - fixed, pool) + 1))
 
 
-def _behind(near: list[set[int]], nodes: set[int]) -> set[int]:
-    return set().union(*(near[node] for node in nodes))
+def _subsets(pool: int, most: int) -> list[int]:
+    subsets = [0]
+    for node in _singles(pool):
+        subsets += [subset | node for subset in subsets if subset.bit_count() < most]
+    return subsets
 
 
-def _pairs(related: list[set[int]]) -> list[tuple[int, int]]:
-    return [(node, other) for node, others in enumerate(related) for other in others]
+def _singles(nodes: int) -> list[int]:
+    return [1 << node for node in members(nodes)]
 
 
-def _neighbours(feedthrough: Findings) -> list[set[int]]:
+def _behind(near: list[int], nodes: int) -> int:
+    return reduce(or_, map(near.__getitem__, members(nodes)), 0)
+
+
+def _pairs(chosen: NDArray[np.bool_]) -> list[Pair]:
+    rows, columns = chosen.nonzero()
+    return list(zip(rows.tolist(), columns.tolist(), strict=True))
+
+
+def _both_ways(feedthrough: Findings) -> list[tuple[Pair, int, int]]:
+    """Each pair that stands, with either end as the source and the other as the target."""
+    pairs = _pairs(feedthrough.verdict == Findings.LINK)
+    return [(ends, *way) for ends in pairs for way in (ends, ends[::-1])]
+
+
+def _neighbours(feedthrough: Findings) -> list[int]:
     linked = feedthrough.verdict == Findings.LINK
-    return _sets(linked | linked.T)
+    return _masks(linked | linked.T)
 
 
-def _sets(chosen: NDArray[np.bool_]) -> list[set[int]]:
-    sets: list[set[int]] = [set() for _ in chosen]
-    for row, column in zip(*(axis.tolist() for axis in chosen.nonzero()), strict=True):
-        sets[row].add(column)
-    return sets
+def _masks(chosen: NDArray[np.bool_]) -> list[int]:
+    return list(chosen.dot(bits(len(chosen))).tolist())

@@ -7,6 +7,7 @@ conditions on the terms of its target and of the presents that it names, and on 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import lapack
 
 from mdexact import progress
 from mdexact.algebra.balls import Floats
@@ -25,8 +26,8 @@ _JOINT_SHARE = 0.3
 """Test 2 spends this share of its level on the first lags together, and the rest on single lags."""
 _SELECTION_COST = 16
 """Degrees of freedom given up because selected terms fit more noise than fixed ones would."""
-_ROWS, _ENTRIES = 2**15, 2**17
-"""Questions whose terms are listed at once, and matrix entries that are factored at once."""
+_TERMS, _ENTRIES = 2**21, 2**16
+"""Questions times terms that are listed at once, and matrix entries that are factored at once."""
 
 
 class ScreenedSource:
@@ -41,6 +42,13 @@ class ScreenedSource:
         side = len(moments.gram)
         self._gram = np.zeros((side + 1, side + 1))
         self._gram[:side, :side] = moments.gram
+        self._variances = np.append(moments.gram.diagonal(), 1)
+        # Each list of terms as a bit mask. Then come each present alone, and none.
+        lists, size = len(screening.terms), len(self.nodes)
+        chosen = np.zeros((lists + size + 1, 64 * (side // 64 + 1)), bool)
+        chosen[np.arange(lists)[:, None], screening.terms] = True
+        chosen[:, side], chosen[lists:-1, :size] = False, np.eye(size, dtype=bool)
+        self._masks = np.packbits(chosen, axis=1).view(np.uint64)
         self._bits = np.append(bits(len(self.nodes)), 0)
 
     def dismiss(
@@ -60,8 +68,9 @@ class ScreenedSource:
         margin, p_value = np.empty((2, len(table)))
         # A first look at every pair can do without guards, if the search asks again.
         guarded = table.shape[1] > 2 or findings.verdict[tuple(table[0])] != Findings.UNTESTED
-        for start in progress.track(range(0, len(table), _ROWS), "Testing sets"):
-            part = slice(start, start + _ROWS)
+        step = _TERMS // len(self._gram)
+        for start in progress.track(range(0, len(table), step), "Testing sets"):
+            part = slice(start, start + step)
             margin[part], p_value[part] = self._answers(batches[0].part, table[part], guarded)
         tests = table[:, 0] * size + table[:, 1]
         least, strength = findings.margin.reshape(-1), findings.strength.reshape(-1)
@@ -80,26 +89,17 @@ class ScreenedSource:
 
     def _answers(self, part: Part, table: Indices, guarded: bool) -> tuple[Floats, Floats]:
         """The margin and p-value for each row of a source, a target and some presents."""
-        size, side, screening = len(self.nodes), len(self.moments.gram), self._screening
-        source, presents = table[:, :1], table[:, 2:]
+        size, screening = len(self.nodes), self._screening
+        source, target = table[:, 0], table[:, 1]
         if part is Part.PRESENT:
-            lists, added = screening.choice[size, table], source
+            lists, added = [screening.choice[size].take(table, axis=0)], table[:, :1]
         else:
-            lists = screening.choice[source, table[:, 1:]].reshape(len(table), -1)
+            lists = [screening.choice[table[:, :1], table[:, 1:]]]
             if guarded:
-                lists = np.concatenate([lists, screening.guards[table[:, 0], table[:, 1]]], axis=1)
-            added = screening.tested[table[:, 0], table[:, 1]]
-        given = np.concatenate(
-            [
-                screening.terms[lists].reshape(len(table), -1),
-                np.where(presents < size, presents, side),
-            ],
-            axis=1,
-        )
-        given.sort()
-        given[:, 1:][given[:, 1:] == given[:, :-1]] = side
-        given.sort()
-        count = (given < side).sum(axis=1)
+                lists.append(screening.guards[source, target])
+            added = screening.tested[source, target]
+        lists.append(table[:, 2:] + len(screening.terms))
+        given, count = self._union(np.concatenate([x.reshape(len(x), -1) for x in lists], axis=1))
         squares = self._last_squares(given, count, np.concatenate([added, table[:, 1:2]], axis=1))
 
         # Column k of `errors` is the squared error once k of the source's terms are in.
@@ -109,44 +109,55 @@ class ScreenedSource:
         if part is Part.PRESENT:
             return margin, p_values(margin, 1, spare * kept)
         single = squares[:, :-1] / errors[:, :-1]
-        weights = screening.weights[table[:, 0], table[:, 1]] * (1 - _JOINT_SHARE)
+        weights = screening.weights[source, target] * (1 - _JOINT_SHARE)
         best = (single * spare[:, None] + 2 * np.log(weights)).argmax(axis=1)
         at, joint = (np.arange(len(table)), best), min(JOINT_LAGS, added.shape[1])
         together = p_values(1 - errors[:, joint] / errors[:, 0], joint, (spare + 1 - joint) * kept)
         alone = p_values(single[at], 1, (spare - best) * kept)
         return margin, -np.expm1(-np.minimum(alone / weights[at], together / _JOINT_SHARE))
 
+    def _union(self, lists: Indices) -> tuple[Indices, Indices]:
+        """For each row of lists, their terms in order and padded, and how many they are."""
+        masks = np.bitwise_or.reduce(self._masks.take(lists.T, axis=0))
+        chosen = np.unpackbits(masks.view(np.uint8), axis=1).view(bool)
+        (places,) = chosen.ravel().nonzero()
+        rows = places // chosen.shape[1]
+        count = np.bincount(rows, minlength=len(lists))
+        given = np.full((len(lists), count.max()), len(self.moments.gram))
+        given[np.arange(given.shape[1]) < count[:, None]] = places - rows * chosen.shape[1]
+        return given, count
+
     def _last_squares(self, given: Indices, count: Indices, last: Indices) -> Floats:
         """The squares of the target's row of a Cholesky factor, on the `last` terms."""
-        widest = int(count.max())
+        widest = given.shape[1]
         if widest + last.shape[1] + 2 > self.moments.rows:
             raise InputError(
                 f"Too few rows: {self.moments.rows} can be used, and one regression needs at least "
                 f"{widest + last.shape[1] + 2}. Use fewer lags or columns, or set max_set."
             )
-        step = max(1, _ENTRIES // (widest + last.shape[1]) ** 2)
-        if len(given) <= step:
-            return self._factored(given[:, :widest], last)
-        squares, order = np.empty(last.shape), count.argsort()
-        for start in range(0, len(order), step):
-            rows = order[start : start + step]
-            squares[rows] = self._factored(given[rows, : count[rows[-1]]], last[rows])
+        if len(given) * (widest + last.shape[1]) ** 2 <= _ENTRIES:
+            return self._factored(given, last)
+        # Rows of like width go together, so that little is padding.
+        squares, order, stop = np.empty(last.shape), count.argsort(), len(given)
+        while stop:
+            width = int(count[order[stop - 1]])
+            start = max(0, stop - 1 - _ENTRIES // (width + last.shape[1]) ** 2)
+            rows, stop = order[start:stop], start
+            squares[rows] = self._factored(given[rows, :width], last[rows])
         return squares
 
     def _factored(self, given: Indices, last: Indices) -> Floats:
         terms, side = np.concatenate([given, last], axis=1), len(self.moments.gram)
         blocks = self._gram.take((terms * (side + 1))[:, :, None] + terms[:, None])
-        np.einsum("rkk->rk", blocks)[...] += terms == side
-        try:
-            factor = np.linalg.cholesky(blocks)
-            sound = factor.diagonal(axis1=1, axis2=2).min() ** 2 > PREDICTABLE
-        except np.linalg.LinAlgError:
-            sound = False
-        if not sound:
+        diagonal = blocks.reshape(len(terms), -1)[:, :: terms.shape[1] + 1]
+        diagonal[...] = self._variances.take(terms)
+        # In place, which is faster than NumPy's batch. The flags are lower, clean and overwrite.
+        factorize = lapack.dpotrf
+        failures = [factorize(block, 1, 0, 1)[1] for block in blocks.swapaxes(1, 2)]
+        if any(failures) or not diagonal.min() ** 2 > PREDICTABLE:
             for row in terms:
                 self.moments.factor(row[row < side])
-            factor = np.linalg.cholesky(blocks)
-        return np.asarray(factor[:, -1, given.shape[1] :] ** 2)
+        return np.asarray(blocks[:, given.shape[1] :, -1] ** 2)
 
 
 def _listed(batches: Sequence[Questions]) -> Indices:
@@ -157,11 +168,8 @@ def _listed(batches: Sequence[Questions]) -> Indices:
     for asked, count in zip(batches, counts, strict=True):
         fixed, pool = asked.fixed.shape[1], asked.pool.shape[1]
         rows = table[start : start + count].reshape(1 << pool, len(asked.source), 2 + width)
-        rows[..., 0], rows[..., 1], rows[..., 2 : 2 + fixed] = (
-            asked.source,
-            asked.target,
-            asked.fixed,
-        )
+        rows[..., 0], rows[..., 1] = asked.source, asked.target
+        rows[..., 2 : 2 + fixed] = asked.fixed
         for column in range(pool):
             rows.reshape(-1, 2, 1 << column, *rows.shape[1:])[:, 1, ..., 2 + fixed + column] = (
                 asked.pool[:, column]

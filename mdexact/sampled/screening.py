@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from mdexact import progress
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Indices
+from mdexact.model.nodesets import mask_of
 from mdexact.sampled.lags import widest_reach
 from mdexact.sampled.moments import PREDICTABLE, Moments
 from mdexact.sampled.series import Series
@@ -43,8 +45,10 @@ _PRIOR_LINKS = 3.0
 ROWS_FOR_A_TERM = 6
 MOST_SELECTED = 400
 """A node keeps at most so many terms, and at most one for every ROWS_FOR_A_TERM rows."""
-_BATCH, _IDLE = 2**14, 2**11
+_BATCH, _IDLE = 2**15, 2**11
 """Predictions times terms in one batch, and in its finished rows before they are taken out."""
+_LAYERS = 64
+"""Steps of selection for which there is room at first."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,8 @@ class Screening:
     """For each of those, the list that predicts it."""
     delays: Indices
     """At [i, k], the lag at which i clearly helps to predict k, or 0."""
-    partners: list[set[int]]
-    """The presents that help to predict each node."""
+    partners: list[int]
+    """For each node, a mask of the presents that help to predict it."""
     lags: int
     """The longest lag that predicts a node. Guards may reach further."""
 
@@ -140,10 +144,10 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
     table[rows, steps], table[2 * size : start, : others.shape[1]] = found, others
     table[start:-1, : guards.shape[1]] = np.minimum(guards, side)
     table[table < size] = side
-    choice = np.full((size + 1, size + 1, 2), -1)
+    choice = np.full((size + 1, size + 1, 2), len(table) - 1)
     choice[:, :size] = np.arange(2 * size).reshape(2, size).T
     choice[barred, users % size, users // size] = 2 * size + np.arange(len(users))
-    lists = np.where(tested > 0, start + guarded.searchsorted(tested), -1)
+    lists = np.where(tested > 0, start + guarded.searchsorted(tested), len(table) - 1)
     tested[tested == 0] = side
     return moments, Screening(table, choice, tested, lists, delays, partners, order)
 
@@ -224,7 +228,7 @@ def _bars(size: int, lags: int) -> Floats:
     return bars.reshape(2 * size, -1)
 
 
-def _predict(moments: Moments, bars: Floats) -> tuple[_Selection, list[set[int]]]:
+def _predict(moments: Moments, bars: Floats) -> tuple[_Selection, list[int]]:
     """Both predictions of each node, and the presents in the second."""
     size, side = len(moments.nodes), len(moments.gram)
     if moments.rows > 2 * size:
@@ -233,7 +237,7 @@ def _predict(moments: Moments, bars: Floats) -> tuple[_Selection, list[set[int]]
     left = (1 - gains / (moments.rows - 2 - np.arange(gains.shape[1]))).prod(axis=1)
     for row in np.flatnonzero(left < 1000 * PREDICTABLE):
         moments.factor(np.append(terms[row, terms[row] < side], row % size))
-    partners = [{term for term in row if term < size} for row in terms[size:].tolist()]
+    partners = [mask_of(term for term in row if term < size) for row in terms[size:].tolist()]
     alike = size + np.flatnonzero(left[size:] > _SHARPER * left[:size])
     terms[alike], excess[alike] = side, 0
     return chosen, partners
@@ -243,15 +247,17 @@ def _select(moments: Moments, targets: Indices, bars: Floats, tails: bool) -> _S
     """Forward selection for each target, against its row of `bars`, which is overwritten."""
     side, step = len(moments.gram), max(1, _BATCH // len(moments.gram))
     entries = [
-        (start + rows, place, entry)
+        (start + rows, place, *entry)
         for start in progress.track(range(0, len(targets), step), "Screening pasts")
         for place, (rows, entry) in enumerate(
             _steps(moments, targets[start : start + step], bars[start : start + step], tails)
         )
     ]
-    table = np.zeros((3, len(targets), max((place + 1 for _, place, _ in entries), default=0)))
-    for rows, place, entry in entries:
-        table[:, rows, place] = entry
+    table = np.zeros((3, len(targets), max((entry[1] + 1 for entry in entries), default=0)))
+    if entries:
+        rows, places, *values = zip(*entries, strict=True)
+        at = np.concatenate(rows), np.array(places).repeat(list(map(len, rows)))
+        table[:, *at] = list(map(np.concatenate, values))
     terms, gains, excess = table
     entered = excess > 0
     return _Selection(np.where(entered, terms, side).astype(np.intp), gains * entered, excess)
@@ -263,42 +269,50 @@ def _steps(
     """One pivoted Cholesky factorization for each target, all in step. Yields the rows that are
     left, with the best term of each, its gain, and its excess, which is positive if it enters."""
     gram, size = moments.gram, len(moments.nodes)
-    side, floor = len(gram), PREDICTABLE * gram.diagonal().max()
-    live = rows = np.arange(len(targets))
-    offsets = rows * side
-    aims, flat_bars = offsets + targets, bars.reshape(-1)
-    variance, covariance = gram.diagonal()[None].repeat(len(rows), axis=0), gram[targets]
-    basis = np.empty((len(rows), 8, side))
+    side, live = len(gram), np.arange(len(targets))
+    offsets = live * side
+    aims = offsets + targets
+    variance, covariance = gram.diagonal()[None].repeat(len(live), axis=0), gram[targets]
+    floor = np.full(bars.shape, PREDICTABLE * gram.diagonal().max())
+    # Layer 0 holds the Gram row of the entering term, and each later one a column of the
+    # factor, up to its sign.
+    basis = np.empty((_LAYERS, len(live), side))
     beside = np.arange(side) + np.array([[-size], [size]])
     beside[0, : 2 * size], beside[1, -size:] = np.arange(2 * size), np.arange(side - size, side)
-    for step in range(min(moments.rows // ROWS_FOR_A_TERM, MOST_SELECTED)):
+    for step in range(1, 1 + min(moments.rows // ROWS_FOR_A_TERM, MOST_SELECTED)):
         np.maximum(variance, floor, out=variance)
-        scores = covariance * covariance
+        scores = np.square(covariance)
         scores /= variance
-        scores *= ((moments.rows - 2 - step) / variance.take(aims))[:, None]
+        scores *= ((moments.rows - 1 - step) / variance.take(aims))[:, None]
         best = (scores - bars).argmax(axis=1)
         at = offsets + best
         gain = scores.take(at)
-        excess = gain - flat_bars[at]
+        excess = gain - bars.take(at)
         enters = excess > 0
         if not (count := np.count_nonzero(enters)):
             return
         yield live, (best, gain, excess)
-        column = gram.take(best, axis=0)
-        column -= (basis[rows, None, :step, best] @ basis[:, :step])[:, 0]
-        column *= (enters / np.sqrt(variance.take(at)))[:, None]
-        if step == basis.shape[1]:
-            basis = np.concatenate([basis, basis], axis=1)
-        basis[:, step] = column
+        if step == len(basis):
+            basis = np.concatenate([basis, basis])
+        layers, column = basis[:step, : len(live)], basis[step, : len(live)]
+        gram.take(best, axis=0, out=layers[0], mode="clip")
+        weights = basis[:step].reshape(step, -1).take(at, axis=1)
+        weights[0] = -1
+        weights *= enters / np.sqrt(variance.take(at))
+        np.matmul(weights.T[:, None], layers.swapaxes(0, 1), out=column[:, None])
         covariance -= column * column.take(aims)[:, None]
-        variance -= column * column
-        flat_bars[at[enters]] = np.inf
+        variance -= np.square(column)
         if tails:
-            at = (beside[:, best] + offsets)[:, enters]
-            at = at[flat_bars[at] < np.inf]
-            flat_bars[at] = np.minimum(flat_bars[at], _NEAR_BAR)
-        if 2 * count <= len(rows) and (len(rows) - count) * side > _IDLE:
-            state = live, basis, variance, covariance, bars
-            live, basis, variance, covariance, bars = (array[enters] for array in state)
-            rows, offsets = rows[:count], offsets[:count]
-            aims, flat_bars = offsets + targets[live], bars.reshape(-1)
+            near = beside.take(best, axis=1) + offsets
+            bars.put(near, np.minimum(bars.take(near), np.where(enters, _NEAR_BAR, np.inf)))
+            variance.put(at, np.inf)  # a term that is in gains nothing, whatever its bar
+        bars.put(at, np.inf)
+        if (len(live) - count) * side > _IDLE:
+            # The last rows that go on take the places of those that have finished.
+            holes, last = (~enters[:count]).nonzero()[0], count + enters[count:].nonzero()[0]
+            state: list[NDArray] = [live.copy(), variance, covariance, bars]
+            for array in *state, basis[1 : step + 1].swapaxes(0, 1):
+                array[holes] = array[last]
+            live, variance, covariance, bars = (array[:count] for array in state)
+            offsets, floor = offsets[:count], floor[:count]
+            aims = offsets + targets[live]
