@@ -1,9 +1,8 @@
 """The searches that need neighbours, which on data must come from the tests themselves."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial, reduce
+from functools import cache, lru_cache, partial, reduce
 from math import comb
 from operator import or_
 
@@ -18,14 +17,16 @@ from mdexact.model.nodesets import bits, members
 
 _SMALL_POOL = 4
 """Neighbours are thinned by sets of one size at a time, until few sizes are left."""
-_FEW_TESTS = 50
-"""Above this, it saves time to try single presents first. No verdict depends on it."""
+_FEW_TESTS, _FEW_LIKELY = 50, 12
+"""Above so many tests, it saves time to try single presents first, and whole pools first."""
 _TOGETHER = 2
 """So many of the nodes that widen a pool join it in every way. The others come singly or all."""
 _PROGRESS = 0.7
 """A set goes on changing while each round cuts the test's margin to this share."""
 
 Pair = tuple[int, int]
+Batcher = Callable[[Part, int, Collection[tuple[int, int, int]]], Iterable[Questions]]
+"""Turns sources, targets and masks of presents into questions."""
 Pool = tuple[int, int, Collection[int], int]
 """A source, a target, some masks of presents, and a mask. Each set is one of the former, with any
 nodes of the latter."""
@@ -44,11 +45,12 @@ class LocalSearch:
     """More nodes to widen with: masks of the presents that help to predict each node, if known."""
     crowd: int = 10**6
     """The size to which widening may take a set, if the rows set a limit."""
+    batcher: Batcher = given_all_pasts
     full_past: bool = True
 
     def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
         yield [_unconditioned(Part.PRESENT, feedthrough), _unconditioned(Part.PAST, delayed)]
-        first = _Test(Part.PRESENT, feedthrough, self.max_set)
+        first = _Test(Part.PRESENT, feedthrough, self.max_set, self.batcher)
         correlated = near = _neighbours(feedthrough)
         predicted, strength = _masks(delayed.verdict == Findings.LINK), delayed.margin.copy()
         partners, depth = self.partners or [0] * len(near), 0
@@ -73,11 +75,14 @@ class LocalSearch:
             pools.append((*ends, {0, *_singles(behind), *crowds}, pool))
         yield from self._widen(first, pools, 2, suspects)
 
-        second, near = _Test(Part.PAST, delayed, self.max_set), _neighbours(feedthrough)
+        second, near = (
+            _Test(Part.PAST, delayed, self.max_set, self.batcher),
+            _neighbours(feedthrough),
+        )
         if len(standing := _pairs(delayed.verdict == Findings.LINK)) > _FEW_TESTS:
             yield [second.plan([(i, j, [0], near[j] & ~(1 << i)) for i, j in standing], 1, 1)]
 
-        pools, suspects = [], {}
+        pools, suspects, likely = [], {}, []
         for i, j in _pairs(delayed.verdict == Findings.LINK):
             pool, others = near[j] & ~(1 << i), predicted[i] & ~(near[j] | 1 << j)
             carriers = [1 << k for k in sorted(members(others), key=strength[i].__getitem__)]
@@ -94,22 +99,34 @@ class LocalSearch:
             )
             beyond = {*_singles(behind & ~wide), *(crowd for crowd in crowds if crowd & ~wide)}
             pools += [(i, j, [0], wide), (i, j, beyond, pool)]
-        yield from self._widen(second, pools, 0, suspects)
+            likely.append((i, j, [pool, wide], 0))
+        yield from self._widen(second, pools, 0, suspects, likely)
 
     def _crowds(self, *crowds: int) -> list[int]:
         """Those that may be given at once."""
         return [crowd for crowd in crowds if 1 < crowd.bit_count() <= self.crowd]
 
     def _widen(
-        self, test: "_Test", pools: list[Pool], least: int, suspects: dict[Pair, int]
+        self,
+        test: "_Test",
+        pools: list[Pool],
+        least: int,
+        suspects: dict[Pair, int],
+        likely: Sequence[Pool] = (),
     ) -> Iterator[list[Plan]]:
-        """Try the pools. Then, while it pays, add a suspect to each weakest set, or drop one."""
-        findings = test.findings
+        """Try the pools. Then, while it pays, add a suspect to each weakest set, or drop one.
+
+        `likely` are some of the same sets, which may spare a test the others.
+        """
+        findings, before = test.findings, _PROGRESS * test.findings.margin
+        if len(likely) > _FEW_LIKELY:
+            yield [test.plan(likely, least)]
+            pools = [pool for pool in pools if findings.verdict[pool[:2]] == Findings.LINK]
         while pools:
-            before = _PROGRESS * findings.margin
             yield [test.plan(pools, least)]
-            pools = []
-            for i, j in _pairs((findings.verdict == Findings.LINK) & (findings.margin < before)):
+            moved = (findings.verdict == Findings.LINK) & (findings.margin < before)
+            pools, before = [], _PROGRESS * findings.margin
+            for i, j in _pairs(moved):
                 weakest, others = int(findings.presents[i, j]), suspects[i, j]
                 if others.bit_count() > 1 and (extra := weakest & others):
                     changes = others if weakest.bit_count() < self.crowd else extra
@@ -123,38 +140,36 @@ class _Test:
     part: Part
     findings: Findings
     max_set: int | None
+    batcher: Batcher
     asked: set[tuple[int, int, int]] = field(default_factory=set)
     """Each is a source, a target and a mask of presents."""
 
-    def plan(self, pools: list[Pool], least: int, most: int | None = None) -> Plan:
+    def plan(self, pools: Sequence[Pool], least: int, most: int | None = None) -> Plan:
         """The sets of each pool that hold from `least` to `most` nodes."""
         shapes = [
             (fixed.bit_count(), pool.bit_count())
             for _, _, all_fixed, pool in pools
             for fixed in all_fixed
         ]
-        counts = Counter(shapes)
-        largest = max(map(sum, counts), default=0) if most is None else most
+        largest = max(map(sum, shapes), default=0) if most is None else most
         if self.max_set is not None and largest > self.max_set:
             self.findings.capped |= most is None
             largest = self.max_set
-        sets = sum(count * _choices(*shape, least, largest) for shape, count in counts.items())
+        sets = sum(_choices(fixed, pool, least, largest) for fixed, pool in shapes)
         cost = Cost(sets, self.findings.size + 1, full_past=True)
         return Plan(self.findings, cost, partial(self._batches, pools, least, largest))
 
-    def _batches(self, pools: list[Pool], least: int, most: int) -> Iterator[Questions]:
-        rows = {
-            (source, target, presents)
-            for source, target, all_fixed, pool in pools
-            for subset in (
-                _subsets(pool, most - min(map(int.bit_count, all_fixed))) if all_fixed else ()
-            )
-            for fixed in all_fixed
-            if least <= (presents := fixed | subset).bit_count() <= most
-        }
+    def _batches(self, pools: Sequence[Pool], least: int, most: int) -> Iterable[Questions]:
+        rows: set[tuple[int, int, int]] = set()
+        for source, target, all_fixed, pool in pools:
+            subsets = _subsets(pool, most)
+            for fixed in all_fixed:
+                for subset in subsets:
+                    if least <= (presents := fixed | subset).bit_count() <= most:
+                        rows.add((source, target, presents))
         rows -= self.asked
         self.asked |= rows
-        return given_all_pasts(self.part, self.findings.size, rows)
+        return self.batcher(self.part, self.findings.size, rows)
 
 
 @dataclass(frozen=True)
@@ -202,14 +217,18 @@ def _choices(fixed: int, pool: int, least: int, most: int) -> int:
 
 
 def _subsets(pool: int, most: int) -> list[int]:
+    """Those with at most so many nodes."""
     subsets = [0]
     for node in _singles(pool):
-        subsets += [subset | node for subset in subsets if subset.bit_count() < most]
+        for subset in subsets.copy():
+            if subset.bit_count() < most:
+                subsets.append(subset | node)
     return subsets
 
 
-def _singles(nodes: int) -> list[int]:
-    return [1 << node for node in members(nodes)]
+@lru_cache(2**8)
+def _singles(nodes: int) -> tuple[int, ...]:
+    return tuple([1 << node for node in members(nodes)])
 
 
 def _behind(near: list[int], nodes: int) -> int:

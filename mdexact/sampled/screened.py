@@ -4,7 +4,7 @@ The pasts that predict some nodes leave their innovations, as all pasts would. S
 conditions on the terms of its target and of the presents that it names, and on no others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy.linalg import lapack
@@ -14,7 +14,7 @@ from mdexact.algebra.balls import Floats
 from mdexact.discovery.md import count_text, too_large
 from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
 from mdexact.errors import InputError
-from mdexact.model.nodesets import bits
+from mdexact.model.nodesets import bits, indicators
 from mdexact.oracle.verdict import Evidence
 from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
 from mdexact.sampled.screening import JOINT_LAGS, Screening
@@ -123,9 +123,7 @@ class ScreenedSource:
         (places,) = chosen.ravel().nonzero()
         rows = places // chosen.shape[1]
         count = np.bincount(rows, minlength=len(lists))
-        given = np.full((len(lists), count.max()), len(self.moments.gram))
-        given[np.arange(given.shape[1]) < count[:, None]] = places - rows * chosen.shape[1]
-        return given, count
+        return _padded(places - rows * chosen.shape[1], count, len(self.moments.gram)), count
 
     def _last_squares(self, given: Indices, count: Indices, last: Indices) -> Floats:
         """The squares of the target's row of a Cholesky factor, on the `last` terms."""
@@ -158,6 +156,24 @@ class ScreenedSource:
             for row in terms:
                 self.moments.factor(row[row < side])
         return np.asarray(blocks[:, given.shape[1] :, -1] ** 2)
+
+
+def in_one_batch(part: Part, size: int, asked: Collection[tuple[int, int, int]]) -> list[Questions]:
+    """Like `given_all_pasts`, but with presents padded by `size`, which only this source takes."""
+    if not asked:
+        return []
+    source, target, presents = zip(*asked, strict=True)
+    counts = np.array(list(map(int.bit_count, presents)))
+    fixed = _padded(indicators(presents, size).nonzero()[1], counts, size)
+    pasts = np.full(len(fixed), (1 << size) - 1, bits(size).dtype)
+    return [Questions(part, size, np.array(source), np.array(target), pasts, fixed, fixed[:, :0])]
+
+
+def _padded(entries: Indices, counts: Indices, padding: int) -> Indices:
+    """Rows that take so many of the entries each."""
+    table = np.full((len(counts), counts.max()), padding)
+    table[np.arange(table.shape[1]) < counts[:, None]] = entries
+    return table
 
 
 def _listed(batches: Sequence[Questions]) -> Indices:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import log
 from typing import NamedTuple
 
@@ -87,11 +87,13 @@ class _Selection(NamedTuple):
     """By how much each gain cleared its bar."""
 
 
-def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
+def screen(series: Series, lags: int | None, own_pasts: bool) -> tuple[Moments, Screening]:
     """The terms of every node, within `lags` or within as many as the selection itself needs.
 
     Each node is predicted twice: from the past, and with the other presents too. A term that is
-    lost in the first error can stand out in the second, as it would in a test.
+    lost in the first error can stand out in the second, as it would in a test. Unless
+    `own_pasts`, no question may leave out the past of its own target or presents. Only
+    orientation does that.
     """
     size = len(series.nodes)
     reach, most = (lags, lags) if lags else _reach(series)
@@ -131,6 +133,8 @@ def screen(series: Series, lags: int | None) -> tuple[Moments, Screening]:
     # is made again without it.
     used = np.zeros((size, 2 * size), bool)
     used[sources[lag > 0], rows[lag > 0]] = True
+    if not own_pasts:
+        used[np.arange(2 * size) % size, np.arange(2 * size)] = False
     barred, users = used.nonzero()
     bars = np.maximum(bars[:, :side], _STAND_IN_BAR)
     bars[rows, found] = _FORCED
@@ -277,18 +281,16 @@ def _steps(
     # Layer 0 holds the Gram row of the entering term, and each later one a column of the
     # factor, up to its sign.
     basis = np.empty((_LAYERS, len(live), side))
-    beside = np.arange(side) + np.array([[-size], [size]])
-    beside[0, : 2 * size], beside[1, -size:] = np.arange(2 * size), np.arange(side - size, side)
     for step in range(1, 1 + min(moments.rows // ROWS_FOR_A_TERM, MOST_SELECTED)):
         np.maximum(variance, floor, out=variance)
         scores = np.square(covariance)
         scores /= variance
-        scores *= ((moments.rows - 1 - step) / variance.take(aims))[:, None]
+        scores *= ((moments.rows - 1.0 - step) / variance.take(aims))[:, None]
         best = (scores - bars).argmax(axis=1)
         at = offsets + best
         gain = scores.take(at)
         excess = gain - bars.take(at)
-        enters = excess > 0
+        enters = excess > 0.0
         if not (count := np.count_nonzero(enters)):
             return
         yield live, (best, gain, excess)
@@ -303,7 +305,7 @@ def _steps(
         covariance -= column * column.take(aims)[:, None]
         variance -= np.square(column)
         if tails:
-            near = beside.take(best, axis=1) + offsets
+            near = _beside(size, side).take(best, axis=1) + offsets
             bars.put(near, np.minimum(bars.take(near), np.where(enters, _NEAR_BAR, np.inf)))
             variance.put(at, np.inf)  # a term that is in gains nothing, whatever its bar
         bars.put(at, np.inf)
@@ -316,3 +318,11 @@ def _steps(
             live, variance, covariance, bars = (array[:count] for array in state)
             offsets, floor = offsets[:count], floor[:count]
             aims = offsets + targets[live]
+
+
+@lru_cache(1)
+def _beside(size: int, side: int) -> Indices:
+    """For each term, the lags before and after it, or itself where there is none."""
+    beside = np.arange(side) + np.array([[-size], [size]])
+    beside[0, : 2 * size], beside[1, -size:] = np.arange(2 * size), np.arange(side - size, side)
+    return beside
