@@ -13,7 +13,7 @@ from mdexact.discovery.searches import Search
 from mdexact.errors import InputError
 from mdexact.sampled.lags import choose_lags
 from mdexact.sampled.neighbours import LocalSearch, search_on_data
-from mdexact.sampled.screened import ScreenedSource, in_one_batch
+from mdexact.sampled.screened import ScreenedSource, padded_batches
 from mdexact.sampled.screening import screen
 from mdexact.sampled.series import Series, whole_lags
 from mdexact.sampled.source import SampleSource
@@ -60,7 +60,7 @@ def infer(
         moments, screening = screen(series, lags, own_pasts=orient)
         source = ScreenedSource(moments, screening, level)
         crowd = max(2, moments.rows // 30)
-        sets: Search = LocalSearch(max_set, screening.partners, crowd, in_one_batch)
+        sets: Search = LocalSearch(max_set, screening.partners, crowd, padded_batches)
     else:
         sets = search_on_data(search, size, max_set)
         # Part of a network has a longer memory than the whole.

@@ -17,7 +17,7 @@ from mdexact.model.nodesets import bits, members
 
 _SMALL_POOL = 4
 """Neighbours are thinned by sets of one size at a time, until few sizes are left."""
-_FEW_TESTS, _FEW_LIKELY = 50, 12
+_FEW_TESTS, _FEW_LIKELY = 50, 16
 """Above so many tests, it saves time to try single presents first, and whole pools first."""
 _TOGETHER = 2
 """So many of the nodes that widen a pool join it in every way. The others come singly or all."""
@@ -25,7 +25,7 @@ _PROGRESS = 0.7
 """A set goes on changing while each round cuts the test's margin to this share."""
 
 Pair = tuple[int, int]
-Batcher = Callable[[Part, int, Collection[tuple[int, int, int]]], Iterable[Questions]]
+Batcher = Callable[[Part, int, Iterable[tuple[int, int, int]]], Iterable[Questions]]
 """Turns sources, targets and masks of presents into questions."""
 Pool = tuple[int, int, Collection[int], int]
 """A source, a target, some masks of presents, and a mask. Each set is one of the former, with any

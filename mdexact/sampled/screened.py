@@ -4,7 +4,7 @@ The pasts that predict some nodes leave their innovations, as all pasts would. S
 conditions on the terms of its target and of the presents that it names, and on no others.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import lapack
@@ -26,7 +26,7 @@ _JOINT_SHARE = 0.3
 """Test 2 spends this share of its level on the first lags together, and the rest on single lags."""
 _SELECTION_COST = 16
 """Degrees of freedom given up because selected terms fit more noise than fixed ones would."""
-_TERMS, _ENTRIES = 2**21, 2**16
+_TERMS, _ENTRIES = 2**21, 2**15
 """Questions times terms that are listed at once, and matrix entries that are factored at once."""
 
 
@@ -158,15 +158,18 @@ class ScreenedSource:
         return np.asarray(blocks[:, given.shape[1] :, -1] ** 2)
 
 
-def in_one_batch(part: Part, size: int, asked: Collection[tuple[int, int, int]]) -> list[Questions]:
-    """Like `given_all_pasts`, but with presents padded by `size`, which only this source takes."""
-    if not asked:
-        return []
-    source, target, presents = zip(*asked, strict=True)
-    counts = np.array(list(map(int.bit_count, presents)))
-    fixed = _padded(indicators(presents, size).nonzero()[1], counts, size)
-    pasts = np.full(len(fixed), (1 << size) - 1, bits(size).dtype)
-    return [Questions(part, size, np.array(source), np.array(target), pasts, fixed, fixed[:, :0])]
+def padded_batches(
+    part: Part, size: int, asked: Iterable[tuple[int, int, int]]
+) -> Iterator[Questions]:
+    """Like `given_all_pasts`, but sets of all sizes share a batch. They are padded with `size`,
+    which only this source understands."""
+    rows, step = list(asked), _TERMS // size
+    for start in range(0, len(rows), step):
+        source, target, masks = zip(*rows[start : start + step], strict=True)
+        counts = np.array(list(map(int.bit_count, masks)))
+        fixed = _padded(indicators(masks, size).ravel().nonzero()[0] % size, counts, size)
+        pasts = np.full(len(fixed), (1 << size) - 1, bits(size).dtype)
+        yield Questions(part, size, np.array(source), np.array(target), pasts, fixed, fixed[:, :0])
 
 
 def _padded(entries: Indices, counts: Indices, padding: int) -> Indices:
