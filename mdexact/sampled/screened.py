@@ -7,16 +7,15 @@ conditions on the terms of its target and of the presents that it names, and on 
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-from scipy.linalg import lapack
 
 from mdexact import progress
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.md import count_text, too_large
 from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
-from mdexact.errors import InputError
 from mdexact.model.nodesets import bits, indicators
 from mdexact.oracle.verdict import Evidence
-from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
+from mdexact.sampled.moments import Moments, p_values
+from mdexact.sampled.regressions import Regressions
 from mdexact.sampled.screening import JOINT_LAGS, Screening
 from mdexact.sampled.twosided import two_sided
 
@@ -26,8 +25,8 @@ _JOINT_SHARE = 0.3
 """Test 2 spends this share of its level on the first lags together, and the rest on single lags."""
 _SELECTION_COST = 16
 """Degrees of freedom given up because selected terms fit more noise than fixed ones would."""
-_TERMS, _ENTRIES = 2**21, 2**15
-"""Questions times terms that are listed at once, and matrix entries that are factored at once."""
+_TERMS = 2**21
+"""Questions times terms that are listed at once."""
 
 
 class ScreenedSource:
@@ -40,9 +39,7 @@ class ScreenedSource:
             "statistical", f"F-tests on {moments.rows:,} rows and screened pasts, at {level:.3g}"
         )
         side = len(moments.gram)
-        self._gram = np.zeros((side + 1, side + 1))
-        self._gram[:side, :side] = moments.gram
-        self._variances = np.append(moments.gram.diagonal(), 1)
+        self._regressions = Regressions(moments)
         # Each list of terms as a bit mask. Then come each present alone, and none.
         lists, size = len(screening.terms), len(self.nodes)
         chosen = np.zeros((lists + size + 1, 64 * (side // 64 + 1)), bool)
@@ -68,7 +65,7 @@ class ScreenedSource:
         margin, p_value = np.empty((2, len(table)))
         # A first look at every pair can do without guards, if the search asks again.
         guarded = table.shape[1] > 2 or findings.verdict[tuple(table[0])] != Findings.UNTESTED
-        step = _TERMS // len(self._gram)
+        step = _TERMS // len(self.moments.gram)
         for start in progress.track(range(0, len(table), step), "Testing sets"):
             part = slice(start, start + step)
             margin[part], p_value[part] = self._answers(batches[0].part, table[part], guarded)
@@ -100,7 +97,8 @@ class ScreenedSource:
             added = screening.tested[source, target]
         lists.append(table[:, 2:] + len(screening.terms))
         given, count = self._union(np.concatenate([x.reshape(len(x), -1) for x in lists], axis=1))
-        squares = self._last_squares(given, count, np.concatenate([added, table[:, 1:2]], axis=1))
+        last = np.concatenate([added, table[:, 1:2]], axis=1)
+        squares = self._regressions.last_squares(given, count, last)
 
         # Column k of `errors` is the squared error once k of the source's terms are in.
         errors = squares[:, ::-1].cumsum(axis=1)[:, ::-1]
@@ -124,38 +122,6 @@ class ScreenedSource:
         rows = places // chosen.shape[1]
         count = np.bincount(rows, minlength=len(lists))
         return _padded(places - rows * chosen.shape[1], count, len(self.moments.gram)), count
-
-    def _last_squares(self, given: Indices, count: Indices, last: Indices) -> Floats:
-        """The squares of the target's row of a Cholesky factor, on the `last` terms."""
-        widest = given.shape[1]
-        if widest + last.shape[1] + 2 > self.moments.rows:
-            raise InputError(
-                f"Too few rows: {self.moments.rows} can be used, and one regression needs at least "
-                f"{widest + last.shape[1] + 2}. Use fewer lags or columns, or set max_set."
-            )
-        if len(given) * (widest + last.shape[1]) ** 2 <= _ENTRIES:
-            return self._factored(given, last)
-        # Rows of like width go together, so that little is padding.
-        squares, order, stop = np.empty(last.shape), count.argsort(), len(given)
-        while stop:
-            width = int(count[order[stop - 1]])
-            start = max(0, stop - 1 - _ENTRIES // (width + last.shape[1]) ** 2)
-            rows, stop = order[start:stop], start
-            squares[rows] = self._factored(given[rows, :width], last[rows])
-        return squares
-
-    def _factored(self, given: Indices, last: Indices) -> Floats:
-        terms, side = np.concatenate([given, last], axis=1), len(self.moments.gram)
-        blocks = self._gram.take((terms * (side + 1))[:, :, None] + terms[:, None])
-        diagonal = blocks.reshape(len(terms), -1)[:, :: terms.shape[1] + 1]
-        diagonal[...] = self._variances.take(terms)
-        # In place, which is faster than NumPy's batch. The flags are lower, clean and overwrite.
-        factorize = lapack.dpotrf
-        failures = [factorize(block, 1, 0, 1)[1] for block in blocks.swapaxes(1, 2)]
-        if any(failures) or not diagonal.min() ** 2 > PREDICTABLE:
-            for row in terms:
-                self.moments.factor(row[row < side])
-        return np.asarray(blocks[:, given.shape[1] :, -1] ** 2)
 
 
 def padded_batches(

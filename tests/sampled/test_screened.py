@@ -7,7 +7,7 @@ import mdexact as mx
 from benchmarks.inference import trials
 from mdexact.discovery.batches import given_all_pasts
 from mdexact.discovery.seam import Findings, Part
-from mdexact.sampled import neighbours, screened, screening
+from mdexact.sampled import neighbours, regressions, screened, screening
 from mdexact.sampled.series import Series
 
 
@@ -40,7 +40,7 @@ def test_the_sizes_of_batches_change_no_link(data, monkeypatch):
     for name, value in {"_BATCH": 1000, "_IDLE": 0, "_LAYERS": 2}.items():
         monkeypatch.setattr(screening, name, value)
     monkeypatch.setattr(screened, "_TERMS", 1000)
-    monkeypatch.setattr(screened, "_ENTRIES", 1)
+    monkeypatch.setattr(regressions, "_ENTRIES", 1)
     assert_same_links(usual, mx.infer(data))
 
 
