@@ -21,21 +21,13 @@ def seconds_on_benchmark(samples: int) -> float:
     return timed(partial(mx.simulate, net, samples, seed=0)).seconds
 
 
-def tigramite_links(net: mx.LDIM) -> dict:
-    """The links of a network without poles, as tigramite takes them."""
-    links = {node: [] for node in range(len(net.nodes))}
-    for (source, target), link in net.links.items():
-        taps = enumerate(map(float, link.delay_form()[0]))
-        links[target] += [((source, -lag), tap, lambda x: x) for lag, tap in taps if tap]
-    return links
-
-
 def against_tigramite(nodes: int, samples: int) -> list:
     from tigramite.toymodels.structural_causal_processes import structural_causal_process
 
     net = mx.LDIM(**random_document(nodes, seed=0, iir=0))
     ours = timed(partial(mx.simulate, net, samples, seed=0)).seconds
-    theirs = timed(partial(structural_causal_process, tigramite_links(net), samples, seed=0))
+    links = mx.interop.to_tigramite(net)
+    theirs = timed(partial(structural_causal_process, links, samples, seed=0))
     return [nodes, samples, ours, theirs.seconds, theirs.seconds / ours]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mdexact.discovery.seam import Part, Questions
-from mdexact.model.nodesets import bits, members
+from mdexact.model.nodesets import all_nodes, members
 
 
 def given_all_pasts(
@@ -18,5 +18,5 @@ def given_all_pasts(
         by_width[presents.bit_count()].append((source, target, *members(presents)))
     for rows in by_width.values():
         table = np.array(rows, np.intp)
-        pasts = np.full(len(table), (1 << size) - 1, bits(size).dtype)
+        pasts = all_nodes(len(table), size)
         yield Questions(part, size, table[:, 0], table[:, 1], pasts, table[:, 2:], table[:, :0])

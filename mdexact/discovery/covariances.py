@@ -45,10 +45,7 @@ class ModelCovariances:
 
     def prepared(self, batches: Sequence[Questions]) -> Covariances:
         """The covariances that these questions need, in whichever form is the quicker."""
-        everyone = (1 << self._size) - 1
-        by_stars = self._order > _DENSE_ORDER and all(
-            (asked.pasts == everyone).all() for asked in batches
-        )
+        by_stars = self._order > _DENSE_ORDER and all(asked.have_all_pasts for asked in batches)
         covariances: Covariances = self._stars if by_stars else self.table
         covariances.prepare(batches)
         return covariances

@@ -26,11 +26,15 @@ def carry_out(source: Source, plans: Sequence[Plan]) -> None:
         max(plan.cost.pasts for plan in plans),
         all(plan.cost.full_past for plan in plans),
     )
-    if cost.sets > limits.SEARCH_SETS:
-        raise too_large(f"try {count_text(cost.sets)} conditioning sets", limits.SEARCH_SETS)
+    require_few_sets(cost, limits.SEARCH_SETS)
     source.afford(cost)
     for plan in plans:
         source.run(list(plan.batches()), plan.findings)
+
+
+def require_few_sets(cost: Cost, limit: int) -> None:
+    if cost.sets > limit:
+        raise too_large(f"try {count_text(cost.sets)} conditioning sets", limit)
 
 
 def too_large(work: str, limit: float) -> LimitError:

@@ -49,6 +49,11 @@ class Questions:
     pool: Indices
 
     @property
+    def have_all_pasts(self) -> bool:
+        """Whether every question gives every past, on the side that has the source."""
+        return bool((self.pasts == (1 << self.size) - 1).all())
+
+    @property
     def pasts_without(self) -> Masks:
         if self.part is Part.PRESENT:
             return self.pasts

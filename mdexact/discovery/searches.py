@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
-from mdexact.model.nodesets import bits, members
+from mdexact.model.nodesets import all_nodes, bits, members
 
 NAMES = ("exhaustive", "blanket", "full-past", "local")
 
@@ -87,7 +87,7 @@ class PoolSearch:
         """From rows of a source, a target and a pool."""
         bit = bits(size)
         if self.full_past:
-            pasts = np.full(len(table), (1 << size) - 1, bit.dtype)
+            pasts = all_nodes(len(table), size)
             yield Questions(part, size, table[:, 0], table[:, 1], pasts, table[:, :0], table[:, 2:])
             return
         for width in range(table.shape[1] - 1):

@@ -43,7 +43,7 @@ def load(model: Model, parameters: Mapping[str, object] | None = None) -> LDIM:
         )
     if isinstance(model, str) and model in _VARIANTS:
         return load(load("benchmark", {_VARIANTS[model]: 0}), parameters)
-    path = _EXAMPLES / f"{model}.toml" if model in examples() else Path(os.path.expanduser(model))
+    path = _EXAMPLES / f"{model}.toml" if model in examples() else user_path(model)
     with naming(str(model)):
         return LDIM(**with_values(_decode(_read(path), _is_json(path)), parameters or {}))
 

@@ -36,6 +36,11 @@ def bits(size: int) -> Masks:
     return singles
 
 
+def all_nodes(rows: int, size: int) -> Masks:
+    """The mask of every node, so many times over."""
+    return np.full(rows, (1 << size) - 1, bits(size).dtype)
+
+
 def indicators(masks: Iterable[int], size: int) -> NDArray[np.bool_]:
     """One row of `size` truth values for each mask."""
     width = size // 8 + 1

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mdexact.algebra.balls import Floats
-from mdexact.errors import InputError, unknown
+from mdexact.errors import InputError, listed, unknown
 from mdexact.oracle.queries import separated
 from mdexact.plot import style
 from mdexact.plot.effort import filter_size
@@ -79,7 +79,7 @@ def _chosen(responses: dict[str, Floats], signals: Iterable[str] | None) -> list
     if signals is None:
         largest = sorted(responses, key=lambda s: -abs(responses[s]).max())[:MOST_SIGNALS]
         signals = [signal for signal in responses if signal in largest]
-    chosen = list(dict.fromkeys([signals] if isinstance(signals, str) else signals))
+    chosen = list(dict.fromkeys(listed(signals)))
     for signal in chosen:
         if signal not in responses:
             raise InputError(unknown("signal", signal, responses))

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from mdexact.errors import InputError, unknown
+from mdexact.errors import InputError, listed, unknown
 from mdexact.model.ldim import LDIM
 from mdexact.model.representations import Representation
 from mdexact.plot import style
@@ -124,7 +124,7 @@ def _sheet(
 
 
 def _chosen(names: Iterable[str], known: Sequence[str]) -> list[str]:
-    nodes = list(dict.fromkeys([names] if isinstance(names, str) else names))
+    nodes = list(dict.fromkeys(listed(names)))
     for node in nodes:
         if node not in known:
             raise InputError(unknown("node", node, known))

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from mdexact.algebra.parser import excerpt
-from mdexact.errors import InputError, unknown, whole_number
+from mdexact.errors import InputError, listed, unknown, whole_number
 from mdexact.output import user_path
 from mdexact.sampled import numerals
 from mdexact.sampled.layout import (
@@ -51,7 +51,7 @@ def read_data(
         raise InputError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     if header is not None:
         header = whole_number("header, a line number or 0 for none,", header, 0)
-    chosen = [columns] if isinstance(columns, str) else None if columns is None else list(columns)
+    chosen = None if columns is None else listed(columns)
     doubts: list[str] = []
     try:
         if file.exists() and not file.is_file():
@@ -121,8 +121,8 @@ class _Table:
             frame.index = pd.RangeIndex(len(frame))
         else:
             main, *others = ranked = list(clocks.values())
-            listed = " with " + ", ".join(repr(c.labels.name) for c in others) if others else ""
-            self.notes.append(f"Column {main.labels.name!r}{listed} is the time index, not a node.")
+            beside = " with " + ", ".join(repr(c.labels.name) for c in others) if others else ""
+            self.notes.append(f"Column {main.labels.name!r}{beside} is the time index, not a node.")
             frame.index = pd.Index(main.labels)
             frame = frame.iloc[row_order(ranked, sort, self.notes, doubts)]
         frame.attrs["notes"] = self.notes

@@ -13,7 +13,7 @@ from mdexact.discovery import searches
 from mdexact.discovery.batches import given_all_pasts
 from mdexact.discovery.seam import Cost, Findings, Part, Questions
 from mdexact.discovery.searches import Plan, Search
-from mdexact.model.nodesets import bits, members
+from mdexact.model.nodesets import all_nodes, bits, members
 
 _SMALL_POOL = 4
 """Neighbours are thinned by sets of one size at a time, until few sizes are left."""
@@ -204,7 +204,7 @@ def search_on_data(name: str, size: int, max_set: int | None = None) -> Search:
 
 def _unconditioned(part: Part, findings: Findings) -> Plan:
     size, (source, target) = findings.size, findings.standing(part is Part.PRESENT)
-    pasts = np.full(len(source), (1 << size) - 1, bits(size).dtype)
+    pasts = all_nodes(len(source), size)
     none = np.empty((len(source), 0), np.intp)
     batches = [Questions(part, size, source, target, pasts, none, none)] if len(source) else []
     return Plan(findings, Cost(len(source), size + 1, True), batches.copy)

@@ -10,9 +10,9 @@ import numpy as np
 
 from mdexact import progress
 from mdexact.algebra.balls import Floats
-from mdexact.discovery.md import count_text, too_large
+from mdexact.discovery.md import require_few_sets
 from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
-from mdexact.model.nodesets import bits, indicators
+from mdexact.model.nodesets import all_nodes, bits, indicators
 from mdexact.oracle.verdict import Evidence
 from mdexact.sampled.moments import Moments, p_values
 from mdexact.sampled.regressions import Regressions
@@ -54,8 +54,7 @@ class ScreenedSource:
         """Nothing is known but the data."""
 
     def afford(self, cost: Cost) -> None:
-        if cost.sets > SCREENED_SETS:
-            raise too_large(f"try {count_text(cost.sets)} conditioning sets", SCREENED_SETS)
+        require_few_sets(cost, SCREENED_SETS)
 
     def run(self, batches: Sequence[Questions], findings: Findings) -> None:
         """For batches of one part, Test 1 or Test 2, that give every past."""
@@ -134,7 +133,7 @@ def padded_batches(
         source, target, masks = zip(*rows[start : start + step], strict=True)
         counts = np.array(list(map(int.bit_count, masks)))
         fixed = _padded(indicators(masks, size).ravel().nonzero()[0] % size, counts, size)
-        pasts = np.full(len(fixed), (1 << size) - 1, bits(size).dtype)
+        pasts = all_nodes(len(fixed), size)
         yield Questions(part, size, np.array(source), np.array(target), pasts, fixed, fixed[:, :0])
 
 

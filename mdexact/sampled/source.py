@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from mdexact import progress
 from mdexact.algebra.balls import Floats
-from mdexact.discovery.md import count_text, too_large
+from mdexact.discovery.md import count_text, require_few_sets, too_large
 from mdexact.discovery.seam import Cost, Covariances, Findings, Indices, Part, Questions, margins
 from mdexact.discovery.table import CovarianceTable
 from mdexact.model.nodesets import Masks
@@ -32,7 +32,6 @@ class SampleSource:
         self.level, self.threshold = level, threshold
         rule = f"at level {level:.3g}" if threshold is None else f"by a margin of {threshold:g}"
         self._evidence = Evidence("statistical", f"F-tests on {moments.rows:,} rows, {rule}")
-        self._everyone = (1 << len(self.nodes)) - 1
 
     def dismiss(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
@@ -40,8 +39,7 @@ class SampleSource:
         """Nothing is known but the data."""
 
     def afford(self, cost: Cost) -> None:
-        if cost.sets > SAMPLE_SETS:
-            raise too_large(f"try {count_text(cost.sets)} conditioning sets", SAMPLE_SETS)
+        require_few_sets(cost, SAMPLE_SETS)
         work = cost.pasts * len(self.moments.gram) ** 3
         if cost.sets and not cost.full_past and work > REGRESSION_WORK:
             raise too_large(
@@ -72,7 +70,7 @@ class SampleSource:
 
     def covariances(self, batches: Sequence[Questions]) -> Covariances:
         """V(U) for every set of pasts in these questions."""
-        if all((asked.pasts == self._everyone).all() for asked in batches):
+        if all(asked.have_all_pasts for asked in batches):
             return self._all_pasts
         self._table.prepare(batches)
         return self._table

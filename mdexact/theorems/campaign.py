@@ -16,6 +16,7 @@ from mdexact.display import Shown
 from mdexact.errors import Error, InputError, LimitError
 from mdexact.model.files import save
 from mdexact.model.ldim import LDIM
+from mdexact.output import user_path
 from mdexact.parallel import parallel_map, workers
 from mdexact.strategies.drawing import Draws
 from mdexact.strategies.networks import Document
@@ -188,7 +189,7 @@ def _shrunk(net: LDIM, claim: str, draw: int) -> Counterexample:
 
 def _folder(out: str | os.PathLike[str]) -> Path:
     """Checked before the work, and made only if there is something to save."""
-    folder = Path(os.path.expanduser(out))
+    folder = user_path(out)
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise InputError(f"Cannot save in {out}: {nearest} is not a folder. Name another folder.")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mdexact.algebra.balls import Floats
-from mdexact.errors import InputError, UndecidedError, require_known
+from mdexact.errors import InputError, UndecidedError, listed, require_known
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
@@ -174,7 +174,7 @@ def _error_weights(prediction: Prediction, channels: list[Signal], V: Floats) ->
 
 
 def _names(nodes: str | Iterable[str], count: int | None = None) -> tuple[str, ...]:
-    names = (nodes,) if isinstance(nodes, str) else tuple(nodes)
+    names = tuple(listed(nodes))
     texts = {name for name in names if isinstance(name, str) and name}
     if not names or not len(texts) == len(names) == (count or len(names)):
         raise InputError(f"Give {count or 'one or more'} different names of nodes, not {names!r}.")
