@@ -107,6 +107,6 @@ def _require_trials(paths: list[str]) -> None:
 
 def _names(columns: list[str]) -> list[str]:
     """As in a CSV header, quotes protect a name that holds a comma."""
-    from mdexact.sampled.layout import split
+    from mdexact.sampled.reading.layout import split
 
     return [name.strip() for value in columns for name in split(value, ",") if name.strip()]

@@ -29,7 +29,7 @@ def simulate(
     settings: options.Settings = None,
 ) -> None:
     """Draw stationary samples of a model, as CSV."""
-    from mdexact.sampled.layout import header_line
+    from mdexact.sampled.reading.layout import header_line
     from mdexact.sampled.simulation import Simulator
 
     def pieces() -> Iterator[str]:

@@ -17,12 +17,12 @@ from mdexact.sampled.agreement import Counts, compare, drift
 from mdexact.sampled.calibrated import Calibration, CheckedTest, LagEffect, LinkPower
 from mdexact.sampled.faults import FAULTS
 from mdexact.sampled.finitelag import FiniteLag, answers, chance
-from mdexact.sampled.ftest import f_test
-from mdexact.sampled.inference import TESTS_OF_A_PAIR
+from mdexact.sampled.inference.ftest import f_test
+from mdexact.sampled.inference.infer import TESTS_OF_A_PAIR
+from mdexact.sampled.inference.source import SampleSource
 from mdexact.sampled.power import Power
 from mdexact.sampled.series import Series, whole_lags
 from mdexact.sampled.simulation import Simulator
-from mdexact.sampled.source import SampleSource
 
 EXHAUSTIVE_UP_TO = 5
 """Nodes up to which the default is every F-test of the paper's search, and not the local one's."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Covariances, Questions
 from mdexact.model.nodesets import bits
-from mdexact.sampled.source import SampleSource
+from mdexact.sampled.inference.source import SampleSource
 
 
 class WrongDegreesOfFreedom(SampleSource):

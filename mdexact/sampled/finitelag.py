@@ -23,11 +23,11 @@ from mdexact.model.nodesets import members
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.verdict import Verdict
-from mdexact.sampled.inference import TESTS_OF_A_PAIR
+from mdexact.sampled.inference.infer import TESTS_OF_A_PAIR
+from mdexact.sampled.inference.source import SampleSource
 from mdexact.sampled.moments import Moments
 from mdexact.sampled.power import Power
 from mdexact.sampled.series import LEAST_ROWS, SPARE_ROWS, whole_lags
-from mdexact.sampled.source import SampleSource
 from mdexact.sampled.stationary import Stationary
 
 MOST_TESTS = 25_000

@@ -11,7 +11,7 @@ from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Findings
 from mdexact.errors import Error, LimitError
 from mdexact.model.ldim import LDIM
-from mdexact.sampled.inference import infer
+from mdexact.sampled.inference.infer import infer
 from mdexact.sampled.moments import Moments
 from mdexact.sampled.series import Series
 from mdexact.sampled.simulation import Simulator

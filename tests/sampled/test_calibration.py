@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 import mdexact as mx
-from mdexact.sampled import source
 from mdexact.sampled.agreement import compare
 from mdexact.sampled.finitelag import FiniteLag
+from mdexact.sampled.inference import source
 from mdexact.sampled.power import Power
 
 COLOURED = mx.LDIM(

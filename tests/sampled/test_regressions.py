@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mdexact as mx
-from mdexact.sampled import regressions
+from mdexact.sampled.inference import regressions
 from mdexact.sampled.moments import Moments
 
 SIDE = 12

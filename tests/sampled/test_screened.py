@@ -7,7 +7,7 @@ import mdexact as mx
 from benchmarks.inference import trials
 from mdexact.discovery.batches import given_all_pasts
 from mdexact.discovery.seam import Findings, Part
-from mdexact.sampled import neighbours, regressions, screened, screening
+from mdexact.sampled.inference import neighbours, regressions, screened, screening
 from mdexact.sampled.series import Series
 
 

@@ -14,8 +14,8 @@ from mdexact.discovery.seam import Cost, Covariances, Findings, Indices, Part, Q
 from mdexact.discovery.table import CovarianceTable
 from mdexact.model.nodesets import Masks
 from mdexact.oracle.verdict import Evidence
+from mdexact.sampled.inference.twosided import two_sided
 from mdexact.sampled.moments import Moments, p_values
-from mdexact.sampled.twosided import two_sided
 
 REGRESSION_WORK = 1e12
 """Sets of pasts times the cube of their terms, in one search."""

@@ -14,10 +14,10 @@ from mdexact.discovery.md import require_few_sets
 from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
 from mdexact.model.nodesets import all_nodes, bits, indicators
 from mdexact.oracle.verdict import Evidence
+from mdexact.sampled.inference.regressions import Regressions
+from mdexact.sampled.inference.screening import JOINT_LAGS, Screening
+from mdexact.sampled.inference.twosided import two_sided
 from mdexact.sampled.moments import Moments, p_values
-from mdexact.sampled.regressions import Regressions
-from mdexact.sampled.screening import JOINT_LAGS, Screening
-from mdexact.sampled.twosided import two_sided
 
 SCREENED_SETS = 5_000_000
 """Sets in one round of a search. Each has a regression of its own."""

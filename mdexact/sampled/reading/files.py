@@ -18,7 +18,7 @@ from mdexact.algebra.parser import excerpt
 from mdexact.errors import InputError, listed, unknown, whole_number
 from mdexact.output import user_path
 from mdexact.sampled import numerals
-from mdexact.sampled.layout import (
+from mdexact.sampled.reading.layout import (
     HEAD_LINES,
     Layout,
     find_layout,

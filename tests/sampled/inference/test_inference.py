@@ -10,8 +10,8 @@ import mdexact as mx
 from benchmarks.inference import errors, ours, skeleton, trials
 from benchmarks.networks import random_document
 from mdexact.discovery.searches import NAMES
+from mdexact.sampled.inference.stationarity import NonStationaryWarning
 from mdexact.sampled.simulation import Simulator
-from mdexact.sampled.stationarity import NonStationaryWarning
 from tests.cases import CASES
 
 FIG_5B = [("y1", "y3"), ("y1", "y4"), ("y2", "y4"), ("y3", "y4")], [("y2", "y3")]

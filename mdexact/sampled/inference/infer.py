@@ -11,13 +11,13 @@ from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.seam import Cost, Findings, Questions, Source
 from mdexact.discovery.searches import Search
 from mdexact.errors import InputError
-from mdexact.sampled.lags import choose_lags
-from mdexact.sampled.neighbours import LocalSearch, search_on_data
-from mdexact.sampled.screened import ScreenedSource, padded_batches
-from mdexact.sampled.screening import screen
+from mdexact.sampled.inference.lags import choose_lags
+from mdexact.sampled.inference.neighbours import LocalSearch, search_on_data
+from mdexact.sampled.inference.screened import ScreenedSource, padded_batches
+from mdexact.sampled.inference.screening import screen
+from mdexact.sampled.inference.source import SampleSource
+from mdexact.sampled.inference.stationarity import warn_if_wandering
 from mdexact.sampled.series import Series, whole_lags
-from mdexact.sampled.source import SampleSource
-from mdexact.sampled.stationarity import warn_if_wandering
 
 TESTS_OF_A_PAIR = 3
 

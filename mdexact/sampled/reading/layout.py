@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import mode
 
 from mdexact.errors import InputError
-from mdexact.sampled.numerals import MISSING, is_number, tidy
+from mdexact.sampled.reading.numerals import MISSING, is_number, tidy
 
 HEAD_LINES = 400
 """The layout is read from so many lines, so a title may take up to half as many."""

@@ -15,7 +15,7 @@ from mdexact import progress
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Indices
 from mdexact.model.nodesets import mask_of
-from mdexact.sampled.lags import widest_reach
+from mdexact.sampled.inference.lags import widest_reach
 from mdexact.sampled.moments import PREDICTABLE, Moments
 from mdexact.sampled.series import Series
 
