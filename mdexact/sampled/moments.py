@@ -27,6 +27,8 @@ class Moments(Named):
     """The windows behind it, which give the tests their degrees of freedom."""
     gram: Floats
     """The covariance of the terms. Node k at lag a is term a * len(nodes) + k."""
+    spent: int = 1
+    """Degrees of freedom already used: the intercept, the covariates and whatever was taken out."""
 
     @classmethod
     def of_autocovariances(

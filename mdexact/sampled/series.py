@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,20 @@ SPARE_ROWS = 5
 """Degrees of freedom that the largest regression must keep."""
 MOST_TERMS = 8000
 """Nodes times (lags + 1): the side of the Gram matrix, which then takes 512 MB."""
+COLLINEAR = 1e-11
+"""A combination of covariates with less than this share of the largest variance is rounding."""
 _CHUNK = 2**16
 """Numbers handled at once, so that they stay in the cache."""
+
+
+class _Regression(NamedTuple):
+    moments: Moments
+    means: Floats
+    """[lag, column], of the windows."""
+    basis: Floats
+    """Takes the covariates' terms to uncorrelated combinations of unit variance."""
+    loadings: Floats
+    """The covariance of those combinations with the nodes' terms."""
 
 
 class Series(Named):
@@ -30,8 +42,11 @@ class Series(Named):
     an empty cell. A window is a row with its lags, and counts only if it holds no gap.
     """
 
-    def __init__(self, data: Any, columns: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, data: Any, columns: Sequence[str] | None = None, covariates: Any = None
+    ) -> None:
         self.nodes, trials = read_trials(data, columns)
+        self.covariates: tuple[str, ...] = ()
         self.length = sum(len(trial.table) for trial in trials)
         """The rows given, whether usable or not."""
         self.values = np.empty((self.length + len(trials) - 1, len(self.nodes)))
@@ -40,12 +55,53 @@ class Series(Named):
             trial.copy_into(self.values[start : start + len(trial.table)])
             start += len(trial.table) + 1
             self.values[start - 1 : start] = np.nan
-        gaps = self._find_gaps()
+        self.notes: list[str] = []
+        """Remarks on the data, for the result."""
+        self._removed = 0
+        self._groups: tuple[Indices, ...] = ()
+        self._settle(self._find_gaps())
+
+    def _settle(self, gaps: Indices) -> None:
+        self.gaps = gaps
         self._starts, self._stops = np.append(0, gaps + 1), np.append(gaps, len(self.values))
         self.require(0, 0)
         self._standardize(gaps)
         self._products: list[Floats] = []
-        self._moments: Moments | None = None
+        self._regression: _Regression | None = None
+
+    def usable(self, lags: int) -> Indices:
+        """The rows of `values` at which the windows end."""
+        counts = np.maximum(self._stops - self._starts - lags, 0)
+        return np.arange(counts.sum()) + np.repeat(self._stops - counts.cumsum(), counts)
+
+    def designs(self, lags: int) -> Iterator[Floats]:
+        """The windows in pieces [term, row], less their mean and their fit on the covariates."""
+        _, means, basis, loadings = self._regress(lags)
+        size, ends = len(self.nodes), self.usable(lags)
+        step = max(_CHUNK // means.size, 256)
+        for start in range(0, len(ends), step):
+            rows = ends[start : start + step]
+            block = np.empty((*means.shape, len(rows)))
+            if rows[-1] - rows[0] < len(rows):
+                stretch = np.ascontiguousarray(self.values[rows[0] - lags : rows[-1] + 1].T)
+                for lag in range(lags + 1):
+                    block[lag] = stretch[:, lags - lag : lags - lag + len(rows)]
+            else:
+                for lag in range(lags + 1):
+                    block[lag] = self.values.take(rows - lag, axis=0).T
+            block -= means[:, :, None]
+            piece = np.ascontiguousarray(block[:, :size]).reshape(-1, len(rows))
+            if len(basis):
+                piece -= loadings.T @ (basis @ block[:, size:].reshape(-1, len(rows)))
+            yield piece
+
+    def spent(self, lags: int) -> int:
+        """The degrees of freedom used by the intercept and by what was taken out of the values."""
+        if not self._groups:
+            return 1 + self._removed
+        ends = self.usable(lags)
+        means = sum(max(len(np.unique(labels[ends])) - 1, 0) for labels in self._groups)
+        return 1 + self._removed + means
 
     def windows(self, lags: int) -> int:
         """The rows that a regression on so many lags can use."""
@@ -55,7 +111,10 @@ class Series(Named):
 
     def require(self, lags: int, regressors: int, remedy: str = "") -> None:
         """Refuse data too short for a regression of this size."""
-        usable, needed = self.windows(lags), regressors + 1 + SPARE_ROWS
+        usable, spent = self.windows(lags), self.spent(lags)
+        if self.covariates and lags and usable:
+            spent = self.moments(lags).spent
+        needed = regressors + spent + SPARE_ROWS
         short = max(needed - usable, LEAST_ROWS - self.windows(0))
         if short <= 0:
             return
@@ -68,14 +127,32 @@ class Series(Named):
                 f"trial, and at least {max(usable + short, LEAST_ROWS)} are needed"
             )
         size = f" for {regressors} regressors at lags={lags}" if lags else ""
+        if spent > 1:
+            size += f", and {spent - 1} for the covariates"
         raise InputError(f"Too few rows: {cause}{size}. {remedy}".strip())
 
     def moments(self, lags: int) -> Moments:
-        """The Gram matrix of all windows, about their mean."""
-        if self._moments is None or self._moments.lags != lags:
-            self._moments = None
-            self._moments = Moments(self.nodes, lags, self.windows(lags), self._gram(lags))
-        return self._moments
+        """The Gram matrix of all windows, less their mean and their fit on the covariates."""
+        return self._regress(lags).moments
+
+    def _regress(self, lags: int) -> _Regression:
+        """The Schur complement of the covariates' block, on the directions in which they vary."""
+        if self._regression is not None and self._regression.moments.lags == lags:
+            return self._regression
+        self._regression = None
+        gram, means = self._gram(lags)
+        basis = loadings = np.zeros((0, 0))
+        if self.covariates:
+            given = np.arange(len(gram)) % self.values.shape[1] >= len(self.nodes)
+            variances, directions = np.linalg.eigh(gram[np.ix_(given, given)])
+            varies = variances > COLLINEAR * max(variances[-1], 1)
+            basis = (directions[:, varies] / np.sqrt(variances[varies])).T
+            loadings = basis @ gram[np.ix_(given, ~given)]
+            gram = gram[np.ix_(~given, ~given)]
+            gram -= loadings.T @ loadings
+        moments = Moments(self.nodes, lags, self.windows(lags), gram, self.spent(lags) + len(basis))
+        self._regression = _Regression(moments, means.reshape(lags + 1, -1), basis, loadings)
+        return self._regression
 
     def drift(self, parts: int) -> Floats:
         """The share of each column's variance that lies between so many stretches of the rows."""
@@ -85,9 +162,9 @@ class Series(Named):
             ((np.ones(length) @ stretches) ** 2).sum(axis=0) / length / self.windows(0)
         )
 
-    def _gram(self, lags: int) -> Floats:
+    def _gram(self, lags: int) -> tuple[Floats, Floats]:
         """Block [a, b] differs from block [a - 1, b - 1] only by the ends of each unbroken run."""
-        size, rows = len(self.nodes), self.windows(lags)
+        size, rows = self.values.shape[1], self.windows(lags)
         if size * (lags + 1) > MOST_TERMS:
             raise LimitError(
                 f"{size} columns at lags={lags} make {size * (lags + 1):,} terms, and the limit is "
@@ -117,11 +194,11 @@ class Series(Named):
         gram /= rows
         for start in range(0, len(gram), step := _CHUNK // len(gram)):
             gram[start : start + step] -= means[start : start + step, None] * means
-        return gram
+        return gram, means
 
     def _lagged_products(self, lags: int) -> list[Floats]:
         """For each k, the sum over all t of y(t) y(t - k)ᵀ. No sum is taken twice."""
-        x, size = self.values, len(self.nodes)
+        x, size = self.values, self.values.shape[1]
         missing = range(len(self._products), lags + 1)
         products = np.zeros((len(missing), size, size))
         step = max(_CHUNK // size, 1024)
@@ -134,7 +211,7 @@ class Series(Named):
 
     def _windows(self, times: Indices, lags: int) -> Iterator[Floats]:
         """The windows that end at some rows, in pieces. Before the first row lie zeros."""
-        step = max(_CHUNK // (len(self.nodes) * max(lags, 1)), 64)
+        step = max(_CHUNK // (self.values.shape[1] * max(lags, 1)), 64)
         for start in range(0, len(times) if lags >= 0 else 0, step):
             rows = times[start : start + step, None] - np.arange(lags + 1)
             block = self.values[np.maximum(rows, 0)]

@@ -69,6 +69,6 @@ def f_test(
     if fresh:
         warn_if_wandering(fresh, data)
     gained, left = float((last[-1 - added : -1] ** 2).sum()), float(last[-1] ** 2)
-    spare, margin = data.rows - 1 - len(order), gained / (gained + left)
+    spare, margin = data.rows - data.spent - len(order), gained / (gained + left)
     p_value = float(p_values(np.asarray(margin), added, spare))
     return FTest(gained / added / (left / spare), (added, spare), p_value, margin, lags, data.rows)

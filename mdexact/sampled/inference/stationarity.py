@@ -33,6 +33,12 @@ def _reversion(moments: Moments, node: int) -> float:
 
 
 def warn_if_wandering(series: Series, moments: Moments) -> None:
+    if message := wandering(series, moments):
+        warnings.warn(message, NonStationaryWarning, stacklevel=3)
+
+
+def wandering(series: Series, moments: Moments) -> str | None:
+    """A message that names the columns that seem to trend, wander or change their level."""
     size, rows, variances = len(series.nodes), moments.rows, moments.gram.diagonal()
     scale = np.sqrt(np.maximum(variances[:size] * variances[size : 2 * size], 1e-300))
     correlation = moments.gram[:size, size:].diagonal() / scale
@@ -47,9 +53,8 @@ def warn_if_wandering(series: Series, moments: Moments) -> None:
         drifts &= drift > _UNSETTLED * series.drift(min(_STRETCHES**2, rows))
     if names := [repr(series.nodes[node]) for node in np.flatnonzero(wanders | drifts)]:
         listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-        warnings.warn(
+        return (
             f"These columns look non-stationary, which can give false links: {listed}. Take "
-            "differences (data.diff()), or remove the trend or each trial's own mean.",
-            NonStationaryWarning,
-            stacklevel=3,
+            "differences (data.diff()), or remove the trend or each trial's own mean."
         )
+    return None
