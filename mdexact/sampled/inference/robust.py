@@ -1,22 +1,27 @@
 """The score test that keeps its level when variances change and tails are heavy.
 
-Let e be the target and x the tested terms, both less their fit on what is given. Without a link,
-the scores s = x e have mean zero and are uncorrelated in time, whatever their variance. Hotelling's
-test of that mean is the F-test of regressing a column of ones on s, which removes the share
+Let e be the target and x the q tested terms, both less their fit on what is given. Without a link,
+the scores s = x e have mean zero and are uncorrelated in time, whatever their variance. The F-test
+takes their covariance to be a multiple of C = Σ x xᵀ, and this test measures it, as Σ s sᵀ. Then
 
-    (Σ s)ᵀ (Σ s sᵀ)⁻¹ (Σ s) / rows
+    (Σ s)ᵀ C⁻¹ (Σ s)
 
-of its square (Wooldridge, 1991). One wild row adds as much to Σ s sᵀ as to Σ s, so it cannot reject.
+is a sum of q squared normals, weighted by the eigenvalues of C⁻¹ Σ s sᵀ, and is read against the
+F law with the same mean and variance (Rao and Scott, 1984). For one term, that is Student's test
+of the mean score. For several, it has more power on few rows than inverting Σ s sᵀ, and is not
+misled by the scores of rare events, which hardly vary. One wild row adds as much to the weights
+as to the statistic, so it cannot reject.
 """
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from mdexact.algebra.balls import Floats
+from mdexact.discovery.seam import Indices
 from mdexact.sampled.moments import PREDICTABLE, p_values
 from mdexact.sampled.series import Series
 
-_BATCH_ENTRIES = 2**17
+BATCH_ENTRIES = 2**17
 """Scores held at once, so that they stay in the cache."""
 _DENSE_SHARE = 0.15
 """Weights that fill more than this share of their matrix multiply faster as a dense one."""
@@ -33,33 +38,50 @@ def score_p_values(series: Series, lags: int, errors: csr_array, tested: csr_arr
     if not tests:
         return np.zeros(0)
     width, moments = tested.shape[0] // tests, series.moments(lags)
-    sums, products = np.zeros((tests, width)), np.zeros((tests, width, width))
+    sums = np.zeros((tests, width))
+    assumed, measured = np.zeros((2, tests, width, width))
     batches: list[tuple[slice, Floats | csr_array, Floats | csr_array]] = []
     for design in series.designs(lags):
         design, ones = np.ascontiguousarray(design), np.ones(design.shape[1])
         if not batches:
-            step = max(_BATCH_ENTRIES // (width * len(ones)), 32)
+            step = max(BATCH_ENTRIES // (width * len(ones)), 32)
             for at in range(0, tests, step):
                 weights = _rows(errors, at, step), _rows(tested, at * width, step * width)
                 batches.append((slice(at, at + step), *weights))
         for batch, to_errors, to_tested in batches:
             scores = (to_tested @ design).reshape(-1, width, len(ones))
+            assumed[batch] += outer_sums(scores)
             scores *= (to_errors @ design)[:, None]
             sums[batch] += scores @ ones
-            products[batch] += _outer_sums(scores)
-    added = np.maximum(np.count_nonzero(products.diagonal(axis1=1, axis2=2), axis=1), 1)
+            measured[batch] += outer_sums(scores)
+    added = np.count_nonzero(assumed.diagonal(axis1=1, axis2=2), axis=1).clip(1)
     given = np.diff(np.append(0, np.cumsum(errors.data != 0))[errors.indptr]) - 1
     spare = np.maximum(moments.rows - moments.spent - given - added, 1)
-    return p_values(quadratic_forms(sums, products) / moments.rows, added, spare)
+    statistic, freedom = rao_scott(sums, assumed, measured, added, spare)
+    return p_values(statistic / moments.rows, freedom, spare)
 
 
-def quadratic_forms(vectors: Floats, matrices: Floats) -> Floats:
-    """vᵀ M⁻¹ v for each of a stack. A direction in which M and v both vanish adds nothing."""
-    scale = np.sqrt(matrices.diagonal(axis1=1, axis2=2))
-    scale[scale == 0] = 1
-    unit = matrices / (scale[:, None] * scale[..., None]) + PREDICTABLE * np.eye(scale.shape[1])
-    scaled = vectors / scale
-    return np.asarray(np.vecdot(scaled, np.linalg.solve(unit, scaled[..., None])[..., 0]))
+def rao_scott(
+    values: Floats, assumed: Floats, measured: Floats, added: int | Indices, spare: int | Indices
+) -> tuple[Floats, Floats]:
+    """vᵀ assumed⁻¹ v for each of a stack, scaled to follow a chi-squared law when v has the
+    `measured` covariance, and that law's degrees of freedom, which are at most `added`."""
+    variances = assumed.diagonal(axis1=1, axis2=2)
+    ridge = np.where(variances > 0, PREDICTABLE * variances, 1)
+    inverse = np.linalg.inv(assumed + ridge[:, None] * np.eye(values.shape[1]))
+    weights = inverse @ measured
+    total = np.maximum(np.trace(weights, axis1=1, axis2=2), 1e-150)
+    spread = np.einsum("bij,bji->b", weights, weights) / total**2
+    # Sampling alone spreads equal weights by 2 / spare on Gaussian data (after Huynh and Feldt).
+    freedom = 1 / np.maximum(spread - 2 / spare, 1 / added)
+    return np.einsum("bi,bij,bj->b", values, inverse, values) * freedom / total, freedom
+
+
+def outer_sums(scores: Floats) -> Floats:
+    """Σ s sᵀ from [test, term, row]. For a few terms, dot products beat a matrix product."""
+    if scores.shape[1] > 3:
+        return scores @ scores.mT
+    return np.asarray(np.vecdot(scores[:, None], scores[:, :, None]))
 
 
 def _rows(weights: csr_array, start: int, count: int) -> Floats | csr_array:
@@ -67,10 +89,3 @@ def _rows(weights: csr_array, start: int, count: int) -> Floats | csr_array:
         weights = weights[start : start + count]
     dense = weights.nnz > _DENSE_SHARE * weights.shape[0] * weights.shape[1]
     return weights.toarray() if dense else weights
-
-
-def _outer_sums(scores: Floats) -> Floats:
-    """Σ s sᵀ from [test, term, row]. For a few terms, dot products beat a matrix product."""
-    if scores.shape[1] > 3:
-        return scores @ scores.mT
-    return np.asarray(np.vecdot(scores[:, None], scores[:, :, None]))
