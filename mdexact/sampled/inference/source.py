@@ -14,8 +14,10 @@ from mdexact.discovery.seam import Cost, Covariances, Findings, Indices, Part, Q
 from mdexact.discovery.table import CovarianceTable
 from mdexact.model.nodesets import Masks
 from mdexact.oracle.verdict import Evidence
+from mdexact.sampled.inference.residuals import robust_p_values
 from mdexact.sampled.inference.twosided import two_sided
 from mdexact.sampled.moments import Moments, p_values
+from mdexact.sampled.series import Series
 
 REGRESSION_WORK = 1e12
 """Sets of pasts times the cube of their terms, in one search."""
@@ -25,13 +27,25 @@ SAMPLE_SETS = 100_000_000
 
 class SampleSource:
     """A test finds a link if all its sets have a p-value of at most `level`, or, in the paper's
-    procedure, if all have a margin above `threshold`. Every past has all the lags of `moments`."""
+    procedure, if all have a margin above `threshold`. Every past has all the lags of `moments`.
 
-    def __init__(self, moments: Moments, level: float, threshold: float | None = None) -> None:
+    Given the `series` behind the moments, a link found at a level must also pass the robust test
+    at its weakest set, and has the larger of the two p-values.
+    """
+
+    def __init__(
+        self,
+        moments: Moments,
+        level: float,
+        threshold: float | None = None,
+        series: Series | None = None,
+    ) -> None:
         self.moments, self.nodes = moments, moments.nodes
         self.level, self.threshold = level, threshold
+        self._series = series if threshold is None else None
+        tests = "F-tests" if self._series is None else "F-tests and a robust score test"
         rule = f"at level {level:.3g}" if threshold is None else f"by a margin of {threshold:g}"
-        self._evidence = Evidence("statistical", f"F-tests on {moments.rows:,} rows, {rule}")
+        self._evidence = Evidence("statistical", f"{tests} on {moments.rows:,} rows, {rule}")
 
     def dismiss(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
@@ -52,21 +66,37 @@ class SampleSource:
         covariances = self.covariances(batches)
         least = np.where(findings.verdict == Findings.UNTESTED, np.inf, findings.margin)
         asked_here = np.zeros(least.shape, bool)
+        weakest = Findings(findings.size)
         chunks = [chunk for batch in batches for chunk in batch.chunks()]
         for asked in progress.track(chunks, "Testing sets"):
             margin, p_value = self.answers(covariances, asked)
             findings.record(asked, -p_value, margin, self._evidence)
+            if self._series is not None:
+                weakest.record(asked, -p_value, margin, self._evidence)
             np.minimum.at(least, (asked.source, asked.target), margin.min(axis=1))
             asked_here[asked.source, asked.target] = True
         findings.margin[asked_here] = least[asked_here]
+        if self._series is not None and chunks:
+            self._confirm(self._series, chunks[0].part, weakest, findings)
         if self.threshold is None:
             linked = -findings.strength <= self.level
         else:
             linked = least > self.threshold
         findings.verdict[asked_here] = linked[asked_here]
 
+    def _confirm(self, series: Series, part: Part, weakest: Findings, findings: Findings) -> None:
+        """Put the links that still stand to the robust test, at the weakest sets of this round."""
+        standing = (weakest.verdict == Findings.LINK) & (-findings.strength <= self.level)
+        sources, targets = np.nonzero(standing)
+        strength = -robust_p_values(series, self.moments, part, weakest, sources, targets)
+        weaker = strength < findings.strength[sources, targets]
+        tests = sources[weaker], targets[weaker]
+        findings.strength[tests] = strength[weaker]
+        findings.pasts[tests] = weakest.pasts[tests]
+        findings.presents[tests] = weakest.presents[tests]
+
     def two_sided(self) -> Findings:
-        return two_sided(self.moments, self.level, self.threshold)
+        return two_sided(self.moments, self.level, self.threshold, self._series)
 
     def covariances(self, batches: Sequence[Questions]) -> Covariances:
         """V(U) for every set of pasts in these questions."""
@@ -85,8 +115,9 @@ class SampleSource:
         lags, present = self.moments.lags, int(asked.part is not Part.PAST)
         pasts = np.array([mask.bit_count() for mask in asked.pasts.tolist()], np.intp)
         presents = np.array([column.bit_count() for column in range(1 << asked.pool.shape[1])])
-        regressors = 1 + lags * pasts[:, None] + asked.fixed.shape[1] + presents + present
-        return present + lags * (asked.part is not Part.PRESENT), self.moments.rows - regressors
+        regressors = lags * pasts[:, None] + asked.fixed.shape[1] + presents + present
+        spare = self.moments.rows - self.moments.spent - regressors
+        return present + lags * (asked.part is not Part.PRESENT), spare
 
     @cached_property
     def _all_pasts(self) -> "_AllPasts":

@@ -8,6 +8,9 @@ With P the inverse of the Gram matrix and Q that of its pasts, padded with zeros
 sums along the diagonals of M = P - Q, and for large samples
 
     rows cov(M_ab, M_cd) = P_ac P_bd + P_ad P_bc - Q_ac Q_bd - Q_ad Q_bc
+
+That holds for a constant variance. The jackknife measures the covariance instead: leaving out a
+window z adds (P z)(P z)ᵀ / (1 - its leverage) to P, up to scale, and likewise for Q.
 """
 
 import numpy as np
@@ -17,52 +20,113 @@ from mdexact.algebra.balls import Floats
 from mdexact.discovery.noncausal import all_pairs, mean_coherence
 from mdexact.discovery.seam import Findings, Indices
 from mdexact.oracle.verdict import Evidence
-from mdexact.sampled.moments import Moments, p_values
+from mdexact.sampled.inference.robust import BATCH_ENTRIES, outer_sums, rao_scott
+from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
+from mdexact.sampled.series import Series
 
-_BATCH_ENTRIES = 2**18
 
-
-def two_sided(moments: Moments, level: float, threshold: float | None = None) -> Findings:
-    """Test every pair, at a level or by a threshold on its margin."""
+def two_sided(
+    moments: Moments, level: float, threshold: float | None = None, series: Series | None = None
+) -> Findings:
+    """Test every pair, at a level or by a threshold on its margin. Given the `series`, a pair that
+    passes the level must also pass it with the jackknife's covariance."""
     findings = all_pairs(len(moments.nodes))
     pairs = findings.standing(symmetric=True)
-    margin, p_value = two_sided_tests(moments, *pairs)
+    tests = TwoSided(moments)
+    margin, p_value = tests.margins()[pairs], tests.p_values(*pairs)
+    detail = f"a Wald test on {moments.rows:,} rows"
+    if series is not None and (kept := p_value <= level).any():
+        robust = tests.robust_p_values(series, pairs[0][kept], pairs[1][kept])
+        p_value[kept] = np.maximum(p_value[kept], robust)
+    detail += ", with the plain and the jackknife covariance" * (series is not None)
     findings.margin[pairs], findings.strength[pairs] = margin, -p_value
     findings.verdict[pairs] = p_value <= level if threshold is None else margin > threshold
-    findings.evidence[pairs] = Evidence("statistical", f"a Wald test on {moments.rows:,} rows")
+    findings.evidence[pairs] = Evidence("statistical", detail)
     return findings
 
 
-def two_sided_tests(moments: Moments, first: Indices, second: Indices) -> tuple[Floats, Floats]:
-    """The margin and the p-value of some pairs."""
-    size, span = len(moments.nodes), moments.lags + 1
-    terms = np.roll(np.arange(size * span), -size)
-    root = np.roll(lapack.dtrtri(moments.factor(terms), lower=True)[0], size, axis=1)
-    whitening, weights = root[-size:], 2 * span - 1
-    M, Q = (
-        (rows.T @ rows).reshape(span, size, span, size).transpose(1, 3, 0, 2)
-        for rows in (whitening, root[:-size])
-    )
-    spare, step = moments.rows - size * span, max(1, _BATCH_ENTRIES // weights**2)
-    wald = np.concatenate(
-        [_wald(M, Q, first[k : k + step], second[k : k + step]) for k in range(0, len(first), step)]
-    )
-    response = np.fft.rfft(whitening.reshape(size, span, size), 16 * span, axis=1).swapaxes(0, 1)
-    margin = mean_coherence(response.conj().mT @ response)[first, second]
-    return margin, p_values(wald / (1 + wald), weights, spare)
+class TwoSided:
+    """The two-sided regressions that some moments imply."""
+
+    def __init__(self, moments: Moments) -> None:
+        self._size, self._span = size, span = len(moments.nodes), moments.lags + 1
+        self._rows, self._weights = moments.rows, 2 * span - 1
+        self._spare = moments.rows - moments.spent - (size * span - 1)
+        terms = np.roll(np.arange(size * span), -size)
+        self._root = np.roll(lapack.dtrtri(moments.factor(terms), lower=True)[0], size, axis=1)
+        """It whitens a window: first its pasts, and in the last rows its presents."""
+        self._M, self._Q = (
+            (rows.T @ rows).reshape(span, size, span, size).transpose(1, 3, 0, 2)
+            for rows in (self._root[-size:], self._root[:-size])
+        )
+
+    def margins(self) -> Floats:
+        whitening = self._root[-self._size :].reshape(self._size, self._span, self._size)
+        response = np.fft.rfft(whitening, 16 * self._span, axis=1).swapaxes(0, 1)
+        return mean_coherence(response.conj().mT @ response)
+
+    def p_values(self, first: Indices, second: Indices) -> Floats:
+        wald = np.empty(len(first))
+        for batch in _batches(len(first), self._weights**2):
+            weights, covariance = self._estimates(first[batch], second[batch])
+            solved = np.linalg.solve(covariance, weights[..., None])[..., 0]
+            wald[batch] = np.maximum((weights * solved).sum(axis=1), 0)
+        return p_values(wald / (1 + wald), self._weights, self._spare)
+
+    def robust_p_values(self, series: Series, first: Indices, second: Indices) -> Floats:
+        measured, found = self._jackknife(series, first, second), np.empty(len(first))
+        for batch in _batches(len(first), self._weights**2):
+            estimates = self._estimates(first[batch], second[batch])
+            wald, freedom = rao_scott(*estimates, measured[batch], self._weights, self._spare)
+            found[batch] = p_values(wald / (1 + wald), freedom, self._spare)
+        return found
+
+    def _estimates(self, i: Indices, j: Indices) -> tuple[Floats, Floats]:
+        """The weights of some pairs, and their covariance for one row of Gaussian data."""
+        M, Q, shape = self._M, self._Q, (self._weights,) * 2
+        blocks = [i, j, i, j], [i, j, j, i]
+        transforms = np.fft.rfft2([M[blocks] + Q[blocks], Q[blocks]], shape)
+        ii, jj, ij, ji = transforms.swapaxes(0, 1)
+        straight, crossed = np.fft.irfft2([ii.conj() * jj, ij.conj() * ji], shape)
+        # The second sum runs against the lag of its second weight.
+        with_all, with_pasts = straight + np.roll(crossed[..., ::-1], 1, axis=-1)
+        lags = np.fft.ifftshift(np.arange(1 - self._span, self._span))
+        weights = np.stack([np.trace(M[i, j], lag, 1, 2) for lag in lags], axis=1)
+        return weights, with_all - with_pasts
+
+    def _jackknife(self, series: Series, first: Indices, second: Indices) -> Floats:
+        """That covariance as measured, from how the weights change as each window is left out."""
+        size, span, root = self._size, self._span, self._root
+        sums = np.zeros((len(first), self._weights))
+        products = np.zeros((len(first), self._weights, self._weights))
+        for design in series.designs(span - 1):
+            white = root @ design
+            with_pasts = root[:-size].T @ white[:-size]
+            with_all = with_pasts + root[-size:].T @ white[-size:]
+            for solved, kept in (with_all, white), (with_pasts, white[:-size]):
+                leverage = np.einsum("ij,ij->j", kept, kept) / (self._rows - 1)
+                solved /= np.sqrt(np.maximum(1 - leverage, PREDICTABLE))
+            for batch in _batches(len(first), self._weights * design.shape[1]):
+                i, j = first[batch], second[batch]
+                changes = _diagonal_sums(with_all, size, i, j)
+                changes -= _diagonal_sums(with_pasts, size, i, j)
+                sums[batch] += changes.sum(axis=2)
+                products[batch] += outer_sums(changes)
+        products -= sums[:, None] * sums[..., None] / self._rows
+        # On Gaussian data, the jackknife exceeds the plain covariance by (rows / spare)².
+        return np.fft.ifftshift(products, axes=(1, 2)) * (self._spare**2 / self._rows**3)
 
 
-def _wald(M: Floats, Q: Floats, i: Indices, j: Indices) -> Floats:
-    """The statistic for one row of data, from blocks [node, node, lag, lag]."""
-    span = M.shape[-1]
-    shape = (2 * span - 1,) * 2
-    blocks = [i, j, i, j], [i, j, j, i]
-    transforms = np.fft.rfft2([M[blocks] + Q[blocks], Q[blocks]], shape)
-    ii, jj, ij, ji = transforms.swapaxes(0, 1)
-    straight, crossed = np.fft.irfft2([ii.conj() * jj, ij.conj() * ji], shape)
-    # The second sum runs against the lag of its second weight.
-    with_all, with_pasts = straight + np.roll(crossed[..., ::-1], 1, axis=-1)
-    lags = np.fft.ifftshift(np.arange(1 - span, span))
-    weights = np.stack([np.trace(M[i, j], lag, 1, 2) for lag in lags], axis=1)
-    solved = np.linalg.solve(with_all - with_pasts, weights[..., None])[..., 0]
-    return np.asarray(np.maximum((weights * solved).sum(axis=1), 0))
+def _diagonal_sums(vectors: Floats, size: int, i: Indices, j: Indices) -> Floats:
+    """For each column v, the sums along the diagonals of block [i, j] of v vᵀ, from the lowest."""
+    by_node = vectors.reshape(-1, size, vectors.shape[1]).swapaxes(0, 1)
+    left, right, span = by_node[i], by_node[j], by_node.shape[1]
+    sums = np.zeros((len(i), 2 * span - 1, vectors.shape[1]))
+    for lag in range(span):
+        sums[:, span - 1 - lag : 2 * span - 1 - lag] += left[:, lag, None] * right
+    return sums
+
+
+def _batches(count: int, entries: int) -> list[slice]:
+    step = max(1, BATCH_ENTRIES // entries)
+    return [slice(start, start + step) for start in range(0, count, step)]

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import mdexact as mx
-from mdexact.sampled.inference.twosided import two_sided_tests
+from mdexact.sampled.inference.twosided import TwoSided
 from mdexact.sampled.series import Series
 from mdexact.sampled.simulation import Simulator
 
@@ -15,7 +15,7 @@ CHAIN = mx.LDIM(
 def test_p_values_of_unjoined_pairs_are_uniform():
     simulator, pairs = Simulator(CHAIN), (np.array([0, 0, 1]), np.array([2, 3, 3]))
     p_values = [
-        two_sided_tests(Series(simulator.draw(2000, seed)).moments(2), *pairs)[1]
+        TwoSided(Series(simulator.draw(2000, seed)).moments(2)).p_values(*pairs)
         for seed in range(300)
     ]
     assert min(stats.kstest(pair, "uniform").pvalue for pair in np.transpose(p_values)) > 0.01
@@ -34,7 +34,7 @@ def test_the_statistic_is_that_of_the_delta_method_by_differences():
     slopes = np.array([weights(moments.gram + 1e-20j * step).imag * 1e20 for step in steps])
     found, spare = weights(moments.gram), moments.rows - 12
     wald = spare * found @ np.linalg.solve(slopes.T @ slopes / 2, found)
-    _, (p_value,) = two_sided_tests(moments, np.array([1]), np.array([2]))
+    (p_value,) = TwoSided(moments).p_values(np.array([1]), np.array([2]))
     assert p_value == pytest.approx(stats.f.sf(wald / 5, 5, spare), rel=1e-6)
 
 

@@ -1,0 +1,64 @@
+"""The robust test of a search's questions, whose sets hold whole pasts."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from scipy.linalg import cho_solve
+from scipy.sparse import csr_array
+
+from mdexact.algebra.balls import Floats
+from mdexact.discovery.seam import Findings, Indices, Part
+from mdexact.model.nodesets import members
+from mdexact.sampled.inference.robust import score_p_values
+from mdexact.sampled.moments import Moments
+from mdexact.sampled.series import Series
+
+_MOST_WEIGHTS = 2**22
+"""Held for one pass over the rows."""
+
+
+def robust_p_values(
+    series: Series, moments: Moments, part: Part, sets: Findings, sources: Indices, targets: Indices
+) -> Floats:
+    """The score test of each source and target, given the set that `sets` holds for them."""
+    order = np.argsort(sets.pasts[sources, targets], kind="stable")
+    weights = _weights(moments, part, sets, sources[order], targets[order])
+    step = max(1, _MOST_WEIGHTS // (len(moments.gram) * (moments.lags + 2)))
+    found = np.empty(len(order))
+    for start in range(0, len(order), step):
+        stack = np.array(list(islice(weights, step)))
+        errors, tested = csr_array(stack[:, 0]), csr_array(np.vstack(list(stack[:, 1:])))
+        found[order[start : start + step]] = score_p_values(series, moments.lags, errors, tested)
+    return found
+
+
+def _weights(
+    moments: Moments, part: Part, sets: Findings, sources: Indices, targets: Indices
+) -> Iterator[Floats]:
+    """For each test, the weights on a window of its target and then of its tested terms, all less
+    their fit on what is given. Successive tests with the same pasts share one inverse."""
+    gram, lags, size = moments.gram, moments.lags, len(moments.nodes)
+    mask = None
+    for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
+        if mask != sets.pasts[source, target]:
+            mask = sets.pasts[source, target]
+            nodes = list(members(int(mask)))
+            pasts = moments.pasts(np.array(nodes))
+            # Each row of the inverse is a lag less its fit on all the other lags.
+            duals = np.zeros((len(pasts), len(gram)))
+            duals[:, pasts] = cho_solve((moments.factor(pasts), True), np.eye(len(pasts)))
+            innovations = np.eye(size, len(gram)) - gram[:size, pasts] @ duals
+        given = list(members(int(sets.presents[source, target])))
+        rows = innovations[[*given, target] + [source] * (part is not Part.PAST)]
+        if part is not Part.PRESENT:
+            block = slice(nodes.index(source) * lags, (nodes.index(source) + 1) * lags)
+            own, tested = pasts[block], duals[block]
+            rows -= np.linalg.solve(tested[:, own], rows[:, own].T).T @ tested
+            rows[:, own] = 0
+            rows = np.vstack([rows, tested])
+        if count := len(given):
+            covariance = rows @ gram[:, given]
+            fit = np.linalg.solve(covariance[:count], covariance[count:].T).T
+            rows = rows[count:] - fit @ rows[:count]
+        yield rows
