@@ -1,0 +1,299 @@
+"""From frames, arrays and lists of them, to one array of named columns in the order of time."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.algebra.balls import Floats
+from mdexact.discovery.seam import Indices
+from mdexact.errors import InputError, listed, unknown
+from mdexact.sampled.mistakes import check_axes, check_codes
+
+_SHAPE = "Data are a DataFrame, an array of shape (samples, nodes), or a list of such trials"
+_CHUNK = 2**16
+
+
+class Named:
+    nodes: tuple[str, ...]
+
+    def index(self, name: str) -> int:
+        if name not in self.nodes:
+            raise InputError(unknown("column", name, self.nodes))
+        return self.nodes.index(name)
+
+
+@dataclass
+class Table(Named):
+    nodes: tuple[str, ...]
+    covariates: tuple[str, ...]
+    values: Floats
+    """[row, nodes and then covariates]. A row of NaN lies between trials and at each gap."""
+    steps: Indices | None
+    """Each row's sampling steps since the start of its trial, or None if that is its position."""
+    trial_starts: Indices
+    """The row of `values` at which each trial starts."""
+    length: int
+    """The rows given, whether usable or not."""
+    notes: list[str]
+
+
+class _Part(NamedTuple):
+    """One frame or array, which may hold several trials."""
+
+    table: Any
+    names: list[str]
+    place: str
+    order: Indices | None = None
+    """The rows in the order of time, or None if they stand so."""
+    advance: Indices | None = None
+    """As in `timeaxis.Axis`, or None for one unbroken trial."""
+
+
+def read_table(data: Any, columns: Sequence[str] | None = None, covariates: Any = None) -> Table:
+    """One copy of the data. Only `columns` are nodes, if given. Trials are matched by name.
+
+    `covariates` are names of columns, or a table with the same rows, or one for each trial.
+    """
+    if isinstance(data, str | PathLike):
+        raise InputError(f"{_SHAPE}. Read a file with mdexact.read_data.")
+    by_name = covariates is None or isinstance(covariates, str | list | tuple | set)
+    by_name = by_name and all(isinstance(name, str) for name in listed(covariates))
+    given = listed(covariates) if by_name else []
+    several = getattr(data, "ndim", 0) == 3 or (
+        isinstance(data, list | tuple) and len(data) > 0 and _is_table(data[0])
+    )
+    notes: list[str] = []
+    tables = [
+        _named(table, f" of trial {number}" if several else "")
+        for number, table in enumerate(data if several else [data], 1)
+    ]
+    if tables and not hasattr(getattr(tables[0].table, "columns", None), "str"):
+        check_axes([part.table for part in tables], several)
+    parts = [_timed(part, columns, given, notes) for part in tables]
+    nodes = tuple(
+        name for name in columns or (parts[0].names if parts else ()) if name not in given
+    )
+    if not nodes:
+        raise InputError(f"The data have no columns to take as nodes. {_SHAPE}.")
+    names: tuple[str, ...] = ()
+    if given or not by_name:
+        names, extra = _covariates(tables, given or covariates, by_name, nodes)
+    length = sum(len(part.table) for part in parts)
+    rows, steps, starts = _layout(parts, length)
+    values = np.empty((length if steps is None else len(steps), len(nodes) + len(names)))
+    if steps is not None:
+        values.fill(np.nan)
+    start, positions = 0, []
+    for number, part in enumerate(parts):
+        if not number or part.names != parts[number - 1].names:
+            if columns is None and (odd := set(part.names) ^ set(parts[0].names)):
+                raise InputError(
+                    f"Column {min(odd)!r} is in only one of trials 1 and {number + 1}."
+                )
+            positions = _positions(part, nodes)
+        own = None if rows is None else rows[start : start + len(part.table)]
+        _copy(part, positions, values[:, : len(nodes)], own)
+        start += len(part.table)
+    if names:
+        values[slice(None) if rows is None else rows, len(nodes) :] = extra
+    if np.isinf(values).any():
+        row, column = np.argwhere(np.isinf(values))[0]
+        row = row if rows is None else np.flatnonzero(rows == row)[0]
+        raise InputError(
+            f"Column {(nodes + names)[column]!r} is infinite in {_row(parts, row)}. "
+            "Correct the value, or leave the cell empty."
+        )
+    notes += check_codes(values, nodes + names)
+    return Table(nodes, names, values, steps, starts, length, list(dict.fromkeys(notes)))
+
+
+def _is_table(entry: Any) -> bool:
+    if isinstance(entry, list | tuple):
+        return len(entry) > 0 and np.iterable(entry[0]) and not isinstance(entry[0], str)
+    return getattr(entry, "ndim", 0) == 2 or isinstance(entry, Mapping)
+
+
+def _named(table: Any, place: str) -> _Part:
+    try:
+        if isinstance(table, Mapping):
+            import pandas as pd
+
+            table = pd.DataFrame(table)
+        if hasattr(table, "iloc") and table.ndim == 2:
+            return _Part(table, [str(name) for name in table.columns.tolist()], place)
+        masked = np.ma.isMaskedArray(table)
+        table = table.astype(float).filled(np.nan) if masked else np.asarray(table)
+    except ValueError as error:
+        raise InputError(f"{_SHAPE}, and these{place} form no table: {error}") from None
+    if table.ndim != 2:
+        raise InputError(f"{_SHAPE}, and these{place} have shape {table.shape}.")
+    return _Part(table, [f"y{number + 1}" for number in range(table.shape[1])], place)
+
+
+def _timed(part: _Part, columns: Sequence[str] | None, given: list[str], notes: list[str]) -> _Part:
+    """The part with its time axis: from a column, if the index only numbers the rows."""
+    frame = part.table
+    if not hasattr(frame, "iloc") or len(frame) < 2:
+        return part
+    import pandas as pd
+
+    from mdexact.sampled import timeaxis
+
+    index = frame.index
+    numbered = index.nlevels == 1 and index.name is None and index.dtype.kind in "iu"
+    if numbered and not frame.attrs.get(timeaxis.SETTLED) and frame.columns.is_unique:
+        head = (frame if frame.size <= _CHUNK else frame.iloc[:64]).to_numpy()[:64]
+        if head.dtype.kind not in "fiub" or (len(head) > 9 and timeaxis.may_count(head).any()):
+            positioned = frame.set_axis(part.names, axis=1).reset_index(drop=True)
+            positioned.attrs = {}
+            timed = timeaxis.with_time_index(
+                positioned.assign(**{"": positioned.index}) if "" not in part.names else positioned,
+                columns=[*(columns or ()), *given, ""],
+                sort=None,
+            )
+            notes += timed.attrs["notes"]
+            if timed.index.name is not None:
+                names = [name if name in timed.columns else None for name in part.names]
+                axis = timeaxis.axis_of(timed.index)
+                kept = [k for k, name in enumerate(names) if name is not None]
+                order = timed[""].to_numpy()[axis.order]
+                names = [part.names[k] for k in kept]
+                return _Part(frame.iloc[:, kept], names, part.place, order, axis.advance)
+    if isinstance(index, pd.RangeIndex) and index.step > 0:
+        return part
+    axis = timeaxis.axis_of(index)
+    notes += axis.notes
+    return part._replace(order=axis.order, advance=axis.advance)
+
+
+def _layout(parts: list[_Part], length: int) -> tuple[Indices | None, Indices | None, Indices]:
+    """The row of `values` for each row given, and a Table's `steps` and `trial_starts`."""
+    if not length or (len(parts) == 1 and parts[0].order is None):
+        return None, None, np.zeros(1, np.intp)
+    advance, order, start = np.ones(length, np.intp), np.arange(length), 0
+    for part in parts:
+        own = slice(start, start + len(part.table))
+        if part.order is not None:
+            advance[own], order[own] = part.advance, start + part.order
+        advance[start : start + 1] = 0
+        start = own.stop
+    ranked = np.arange(length) + np.cumsum(advance != 1) - 1
+    rows, first = np.empty_like(ranked), advance == 0
+    rows[order] = ranked
+    if ranked[-1] < length:
+        return rows, None, ranked[first]
+    elapsed, steps = np.cumsum(advance), np.zeros(ranked[-1] + 1, np.intp)
+    counted = elapsed - elapsed[first][np.cumsum(first) - 1]
+    steps[ranked[:-1] + 1] = counted[:-1] + 1
+    steps[ranked] = counted
+    return rows, steps, ranked[first]
+
+
+def _positions(part: _Part, wanted: Sequence[str]) -> list[int]:
+    positions = {name: position for position, name in enumerate(part.names)}
+    counts = Counter(part.names)
+    for name in wanted:
+        if counts[name] != 1:
+            twice = f"Two columns{part.place} are named {name!r}. Rename or drop one."
+            raise InputError(twice if counts[name] else unknown("column", name, part.names))
+    return [positions[name] for name in wanted]
+
+
+def _copy(part: _Part, positions: list[int], values: Floats, rows: Indices | None) -> None:
+    """In pieces, so that no second copy arises."""
+    table, step = part.table, max(_CHUNK // len(positions), 256)
+    framed, whole = hasattr(table, "iloc"), positions == list(range(table.shape[1]))
+    for start in range(0, len(table), step):
+        piece, own = table, slice(start, start + step)
+        if not whole or len(table) > step:
+            piece = (table.iloc if framed else table)[own, slice(None) if whole else positions]
+        cells = piece.to_numpy() if framed else piece
+        if cells.dtype.kind not in "fiub":
+            cells = _numbers(cells, part, positions, start)
+        values[own if rows is None else rows[own]] = cells
+
+
+def _numbers(cells: NDArray[Any], part: _Part, positions: list[int], start: int) -> Floats:
+    import pandas as pd
+
+    values = np.empty(cells.shape)
+    for column, position in enumerate(positions):
+        objects = pd.Series(cells[:, column]).astype(object)
+        for row, cell in enumerate(objects.where(objects.notna(), np.nan)):
+            try:
+                values[row, column] = np.nan if cell == "" else float(cell)
+            except (TypeError, ValueError, OverflowError):
+                raise InputError(
+                    f"Column {part.names[position]!r} holds {cell!r} in {_row([part], start + row)}"
+                    ", which is not a real number. Correct the cell, or leave the column out."
+                ) from None
+    return values
+
+
+def _row(parts: list[_Part], position: int) -> str:
+    for part in parts:
+        if position < len(part.table):
+            break
+        position -= len(part.table)
+    return (
+        f"row {part.table.index[position] if hasattr(part.table, 'iloc') else position}{part.place}"
+    )
+
+
+def _covariates(
+    parts: list[_Part], given: Any, by_name: bool, nodes: tuple[str, ...]
+) -> tuple[tuple[str, ...], Floats]:
+    """Their names, and their values in the rows as given. Text and categories become dummies."""
+    import pandas as pd
+
+    lengths = [len(part.table) for part in parts]
+    if by_name:
+        frames = [
+            pd.DataFrame(part.table).iloc[:, _positions(part, given)].set_axis(given, axis=1)
+            for part in parts
+        ]
+    else:
+        stacked = isinstance(given, np.ndarray) and parts[0].place and given.ndim > 1
+        each = isinstance(given, list | tuple) or stacked
+        each = each and len(given) == len(parts) and np.ndim(given[0]) > 0
+        try:
+            frames = [pd.DataFrame(table) for table in (given if each else [given])]
+        except (TypeError, ValueError):
+            raise InputError("Covariates are names of columns, or a table.") from None
+        if not each and set(lengths) == {len(frames[0])}:
+            frames *= len(parts)
+        found = [len(frame) for frame in frames]
+        if found not in (lengths, [sum(lengths)]):
+            raise InputError(
+                f"The covariates have {sum(found)} rows and the data {sum(lengths)}. "
+                "Give them the same rows, trial by trial."
+            )
+        for k, part in enumerate(parts if found == lengths else ()):
+            # Rows are matched by label where both have the same ones, and otherwise by position.
+            own, labels = frames[k].index, getattr(part.table, "index", None)
+            labelled = hasattr(given[k] if each else given, "iloc") and labels is not None
+            if labelled and own.is_unique and labels.is_unique and own.isin(labels).all():
+                frames[k] = frames[k].reindex(labels)
+    frame = pd.concat(frames, ignore_index=True).infer_objects()
+    values: list[tuple[str, Any]] = []
+    for number, (label, cells) in enumerate(frame.items(), 1):
+        name = label if isinstance(label, str) else f"covariate{number}"
+        if name in nodes:
+            raise InputError(f"{name!r} is both a node and a covariate. Give it by its name alone.")
+        if cells.dtype.kind in "fiub":
+            values.append((name, cells.to_numpy(float, na_value=np.nan)))
+            continue
+        codes, levels = cells.factorize(sort=True)
+        if 2 * len(levels) > len(cells):
+            raise InputError(
+                f"Covariate {name!r} is not numeric, and has {len(levels)} different values in "
+                f"{len(cells)} rows. Give numbers, or a few categories."
+            )
+        for code, level in list(enumerate(levels))[1:]:
+            values.append((f"{name}={level}", np.where(codes < 0, np.nan, codes == code)))
+    return tuple(name for name, _ in values), np.array([cells for _, cells in values]).T
