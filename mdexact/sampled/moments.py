@@ -10,11 +10,18 @@ from scipy.special import fdtrc
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Indices
 from mdexact.errors import InputError
-from mdexact.sampled.columns import Named
+from mdexact.sampled.table import Named
 
 PREDICTABLE = 1e-12
 """A term counts as exactly predictable if others leave less than this share of its variance."""
+ILL_CONDITIONED = 1e11
+"""The trace of the inverse of a block at which rounding reaches the fifth digit of a test."""
+FILTERED = 1e-8
+"""The least eigenvalue, over the largest, of a column's own lags that only filtering explains."""
 LEAST_P_VALUE = 1e-300
+AS_COVARIATE = (
+    "If it is a stimulus, a trend or a season, name it in `covariates`. Otherwise leave it out."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +70,33 @@ class Moments(Named):
         (weak,) = np.nonzero(factor.diagonal()[:done] ** 2 <= least[:done])
         return factor, int(weak[0]) if len(weak) else done
 
+    def sound_lags(self) -> int:
+        """The most lags, 1 or more, at which tests can be trusted to rounding. Filtered data lose
+        their conditioning lag by lag. A column that is exactly predictable is refused."""
+        terms = np.arange(len(self.gram))
+        factor, sound = self.partial_factor(terms)
+        if sound < len(terms) and not self._filtered(terms[:sound]):
+            raise InputError(self._dependence(terms[:sound], sound))
+        inverse = lapack.dtrtri(factor[:sound, :sound], lower=True, overwrite_c=True)[0]
+        traces = np.einsum("ij,ij->i", inverse, inverse).cumsum()
+        return max(int((traces < ILL_CONDITIONED).sum()) // len(self.nodes) - 1, 1)
+
+    def _filtered(self, terms: Indices) -> str | None:
+        """A node whose own terms, among some that are sound, are already nearly dependent."""
+        for node, name in enumerate(self.nodes):
+            own = terms[terms % len(self.nodes) == node]
+            variances = np.linalg.eigvalsh(self.gram[np.ix_(own, own)])
+            if len(own) and variances[0] < FILTERED * variances[-1]:
+                return name
+        return None
+
     def _dependence(self, earlier: Indices, term: int) -> str:
+        if name := self._filtered(earlier):
+            return (
+                f"Column {name!r} looks filtered: it has so little power in some band that its "
+                f"lags cannot be told apart at lags={self.lags}. Use the data as they were before "
+                "filtering, or fewer lags."
+            )
         size = len(self.nodes)
         weights = abs(
             np.linalg.solve(self.gram[np.ix_(earlier, earlier)], self.gram[earlier, term])
@@ -80,7 +113,8 @@ class Moments(Named):
             cause = (
                 f"is exactly predictable from {', '.join(names[:6])}{', ...' * (len(names) > 6)}"
             )
-        return f"Column {self.nodes[node]!r} {cause}, so no test can be made. Leave it out."
+        remedy = AS_COVARIATE if (node, True) in others or len(others) > 2 else "Leave it out."
+        return f"Column {self.nodes[node]!r} {cause}, so no test can be made. {remedy}"
 
 
 def p_values(margin: Floats, added: int | NDArray, spare: int | NDArray) -> Floats:

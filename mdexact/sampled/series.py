@@ -1,6 +1,7 @@
 """Time series as users pass them, checked, and the sums of products of their lags."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Indices
 from mdexact.errors import InputError, LimitError
-from mdexact.sampled.columns import Named, read_trials
-from mdexact.sampled.moments import Moments
+from mdexact.sampled.moments import AS_COVARIATE, Moments
+from mdexact.sampled.table import Named, read_table
 
 LEAST_ROWS = 20
 """Fewer rows are refused, whatever the lags."""
@@ -21,6 +22,8 @@ MOST_TERMS = 8000
 """Nodes times (lags + 1): the side of the Gram matrix, which then takes 512 MB."""
 COLLINEAR = 1e-11
 """A combination of covariates with less than this share of the largest variance is rounding."""
+DETERMINISTIC = 1e-12
+"""A column is deterministic if a fit leaves less than this share of its variance."""
 _CHUNK = 2**16
 """Numbers handled at once, so that they stay in the cache."""
 
@@ -40,26 +43,48 @@ class Series(Named):
 
     Trials lie end to end, with a gap between them. A gap is a row of zeros, and so is a row with
     an empty cell. A window is a row with its lags, and counts only if it holds no gap.
+
+    `covariates` are names of columns, or a table with the same rows. Their presents and as many
+    lags as the nodes have are given in every regression. They may be deterministic or collinear.
     """
 
     def __init__(
         self, data: Any, columns: Sequence[str] | None = None, covariates: Any = None
     ) -> None:
-        self.nodes, trials = read_trials(data, columns)
-        self.covariates: tuple[str, ...] = ()
-        self.length = sum(len(trial.table) for trial in trials)
+        table = read_table(data, columns, covariates)
+        self.nodes, self.covariates, self.values = table.nodes, table.covariates, table.values
+        self.steps, self.trial_starts = table.steps, table.trial_starts
+        self.length = table.length
         """The rows given, whether usable or not."""
-        self.values = np.empty((self.length + len(trials) - 1, len(self.nodes)))
-        start = 0
-        for trial in trials:
-            trial.copy_into(self.values[start : start + len(trial.table)])
-            start += len(trial.table) + 1
-            self.values[start - 1 : start] = np.nan
-        self.notes: list[str] = []
+        self.notes = table.notes
         """Remarks on the data, for the result."""
         self._removed = 0
         self._groups: tuple[Indices, ...] = ()
         self._settle(self._find_gaps())
+        if self.covariates:
+            self._subtract_covariates()
+
+    def _subtract_covariates(self) -> None:
+        """Take the nodes' fit on the covariates' presents out of `values`. That changes no test,
+        and lets the checks of the data see only what the covariates leave."""
+        size, products = len(self.nodes), self._lagged_products(0)[0]
+        weights, _, rank, _ = np.linalg.lstsq(
+            products[size:, size:], products[size:, :size], COLLINEAR
+        )
+        self.require(0, int(rank), f"The covariates use up {rank} of them.")
+        for start in range(0, len(self.values), step := _CHUNK // len(products) + 1):
+            piece = self.values[start : start + step]
+            piece[:, :size] -= piece[:, size:] @ weights
+        nodes = self.values[:, :size]
+        self._refuse_explained(np.einsum("ij,ij->j", nodes, nodes) / self.windows(0))
+        self._settle(self.gaps)
+
+    def _refuse_explained(self, variances: Floats) -> None:
+        for node in np.flatnonzero(variances < DETERMINISTIC):
+            raise InputError(
+                f"Column {self.nodes[node]!r} is exactly predictable from the covariates, so no "
+                "test can be made. Leave it out."
+            )
 
     def _settle(self, gaps: Indices) -> None:
         self.gaps = gaps
@@ -68,6 +93,49 @@ class Series(Named):
         self._standardize(gaps)
         self._products: list[Floats] = []
         self._regression: _Regression | None = None
+
+    def revised(
+        self,
+        values: Floats,
+        note: str,
+        removed: int = 0,
+        groups: Indices | None = None,
+        gaps: Indices | None = None,
+    ) -> "Series":
+        """A series with the residuals of a fit as its values, which it takes over, and more gaps.
+
+        The fit used `removed` degrees of freedom, and one for each distinct label in `groups`.
+        """
+        gaps = self.gaps if gaps is None else np.union1d(self.gaps, gaps)
+        values[gaps] = 0
+        left = np.einsum("ij,ij->j", values, values) / self.windows(0)
+        for node in np.flatnonzero(left[: len(self.nodes)] < DETERMINISTIC):
+            name = repr(self.nodes[node])
+            raise InputError(
+                f"Column {name} is exactly predictable from the past of {name}, or the same in "
+                f"each trial, so no test can be made. {AS_COVARIATE}"
+            )
+        values[:, left < DETERMINISTIC] = 0
+        other = copy(self)
+        other.values, other.notes = values, [*self.notes, note]
+        other._removed += removed
+        other._groups += () if groups is None else (groups,)
+        other._settle(gaps)
+        return other
+
+    def present(self) -> NDArray[np.bool_]:
+        """Whether each row of `values` is no gap."""
+        present = np.ones(len(self.values), bool)
+        present[self.gaps] = False
+        return present
+
+    def step_numbers(self) -> Indices:
+        """For each row of `values`, the sampling steps since the start of its trial."""
+        return np.arange(len(self.values)) if self.steps is None else self.steps
+
+    def trial_numbers(self) -> Indices:
+        lengths = np.diff(self.trial_starts, append=len(self.values))
+        return np.repeat(np.arange(len(lengths)), lengths)
 
     def usable(self, lags: int) -> Indices:
         """The rows of `values` at which the windows end."""
@@ -128,7 +196,7 @@ class Series(Named):
             )
         size = f" for {regressors} regressors at lags={lags}" if lags else ""
         if spent > 1:
-            size += f", and {spent - 1} for the covariates"
+            size += f", and {spent - 1} for covariates and what was taken out"
         raise InputError(f"Too few rows: {cause}{size}. {remedy}".strip())
 
     def moments(self, lags: int) -> Moments:
@@ -150,17 +218,18 @@ class Series(Named):
             loadings = basis @ gram[np.ix_(given, ~given)]
             gram = gram[np.ix_(~given, ~given)]
             gram -= loadings.T @ loadings
+            # With too few rows everything is explained, and `require` names that cause.
+            if self.windows(lags) > len(basis) + SPARE_ROWS:
+                self._refuse_explained(gram.diagonal()[: len(self.nodes)])
         moments = Moments(self.nodes, lags, self.windows(lags), gram, self.spent(lags) + len(basis))
         self._regression = _Regression(moments, means.reshape(lags + 1, -1), basis, loadings)
         return self._regression
 
     def drift(self, parts: int) -> Floats:
-        """The share of each column's variance that lies between so many stretches of the rows."""
+        """The share of each node's variance that lies between so many stretches of the rows."""
         length = len(self.values) // parts
-        stretches = self.values[: parts * length].reshape(parts, length, -1)
-        return np.asarray(
-            ((np.ones(length) @ stretches) ** 2).sum(axis=0) / length / self.windows(0)
-        )
+        sums = np.ones(length) @ self.values[: parts * length].reshape(parts, length, -1)
+        return np.asarray((sums[:, : len(self.nodes)] ** 2).sum(axis=0) / length / self.windows(0))
 
     def _gram(self, lags: int) -> tuple[Floats, Floats]:
         """Block [a, b] differs from block [a - 1, b - 1] only by the ends of each unbroken run."""
@@ -223,7 +292,8 @@ class Series(Named):
         if finite.all():
             return np.zeros(0, np.intp)
         for column in np.flatnonzero(~finite.any(axis=0)) if self.length else ():
-            raise InputError(f"Column {self.nodes[column]!r} is empty. Leave it out.")
+            name = (self.nodes + self.covariates)[column]
+            raise InputError(f"Column {name!r} is empty. Leave it out.")
         return np.flatnonzero(~finite.all(axis=1))
 
     def _standardize(self, gaps: Indices) -> None:
@@ -233,12 +303,14 @@ class Series(Named):
         x[gaps] = first
         x -= first
         reach = np.maximum(_by_column(np.maximum, x), -_by_column(np.minimum, x))
-        for column in np.flatnonzero(reach <= 4 * np.spacing(abs(first))):
+        constant = reach <= 4 * np.spacing(abs(first))
+        for column in np.flatnonzero(constant[: len(self.nodes)]):
             raise InputError(f"Column {self.nodes[column]!r} is constant. Leave it out.")
+        x[:, constant] = 0  # A constant covariate only repeats the intercept.
         x /= np.ldexp(0.5, np.frexp(reach)[1])
         x -= _by_column(np.add, x) / count
         x[gaps] = 0
-        x /= np.sqrt(np.einsum("ij,ij->j", x, x) / count)
+        x /= np.sqrt(np.einsum("ij,ij->j", x, x) / count) + constant
         self._total = _by_column(np.add, x)
 
 

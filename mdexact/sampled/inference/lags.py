@@ -8,22 +8,32 @@ FIRST_REACH = 26
 """Lags examined at first, if the rows allow. The reach doubles while the choice lies near it."""
 MOST_LAGS = 200
 """The most that are chosen unasked."""
+ROW_PRICE = 2
+"""Akaike's penalty is divided by this power of the share of the rows that an order keeps. Chance
+then hardly ever buys lags that cost a tenth of the rows, and a real link still does."""
 
 
 def choose_lags(series: Series, least: int = 1) -> int:
     """The largest order that Akaike's criterion picks for the network, or that a stricter one
     picks for any single node. Both grow with the rows if the true order is infinite.
-    It is `least` or more, where the rows allow."""
-    most = widest_reach(series, series.windows(1) // (3 * len(series.nodes)) - 1)
+    It is `least` or more, where the rows allow. It stops where conditioning gives out."""
+    columns = series.values.shape[1]
+    most = widest_reach(series, series.windows(1) // (3 * columns) - 1)
+    while most > 1 and series.windows(most) - series.spent(most) < 2 * columns * (most + 1):
+        most -= 1
     reach = min(most, FIRST_REACH)
-    while 4 * (lags := _order(series, reach)) > 3 * reach and reach < most:
+    while True:
+        if reach > 1 and (sound := series.moments(reach).sound_lags()) < reach:
+            most = reach = sound
+        lags = _order(series, reach)
+        if 4 * lags <= 3 * reach or reach == most:
+            return max(lags, min(least, most))
         reach = min(most, 2 * reach)
-    return max(lags, min(least, most))
 
 
 def widest_reach(series: Series, most: int) -> int:
     """Up to `most` lags, within the limits, and such that gaps cost under a third of the rows."""
-    most = min(most, MOST_LAGS, MOST_TERMS // len(series.nodes) - 1)
+    most = min(most, MOST_LAGS, MOST_TERMS // series.values.shape[1] - 1)
     while most > 1 and 3 * series.windows(most) < 2 * series.windows(1):
         most -= 1
     return max(most, 1)
@@ -36,9 +46,12 @@ def _order(series: Series, reach: int) -> int:
     factor = moments.factor(np.roll(np.arange(len(moments.gram)), -size))
     blocks = factor[-size:].reshape(size, reach + 1, size).transpose(1, 0, 2)
     errors = np.cumsum((blocks @ blocks.transpose(0, 2, 1))[::-1], axis=0)[::-1]
-    spare = moments.rows - 1 - size * np.arange(1, reach + 1)
+    spare = moments.rows - moments.spent - size * np.arange(1, reach + 1)
     added = size * np.arange(1, reach + 1)
-    joint = np.cumsum(-np.diff(np.linalg.slogdet(errors)[1]) * (spare - 0.5)) - 2 * size * added
+    # In short trials each lag also costs a row of every trial, and must pay for those too.
+    windows = np.array([series.windows(lags) for lags in range(1, reach + 1)])
+    price = 2 * added * (windows[0] / windows) ** ROW_PRICE
+    joint = np.cumsum(-np.diff(np.linalg.slogdet(errors)[1]) * (spare - 0.5)) - size * price
     falls = -np.diff(np.log(errors.diagonal(axis1=1, axis2=2)), axis=0) * spare[:, None]
-    single = np.cumsum(falls, axis=0) - (2 * added + 4 * (added > size))[:, None]
+    single = np.cumsum(falls, axis=0) - (price + 4 * (added > size))[:, None]
     return 1 + int(max(joint.argmax(), single.argmax(axis=0).max()))
