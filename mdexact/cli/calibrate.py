@@ -1,4 +1,4 @@
-"""`mdexact calibrate`: the F-tests against the oracle."""
+"""`mdexact calibrate`: the F-tests and the default procedure against the oracle."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,17 +38,20 @@ def calibrate(
     distribution: options.Distribution = "gaussian",
     fault: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Plant a fault: degrees-of-freedom or own-past."),
+        typer.Option(
+            metavar="NAME", help="Plant a fault: degrees-of-freedom, own-past or no-presents."
+        ),
     ] = None,
     jobs: options.Jobs = None,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
     plot: options.Plot = None,
 ) -> None:
-    """Check the F-tests on simulated data against the oracle.
+    """Check the F-tests and infer on simulated data against the oracle.
 
-    Separations must give uniform p-values, and links their predicted power. Also reports what too
-    few lags do, and the samples that each link needs.
+    Separations must give uniform p-values, and links their predicted power. With its defaults,
+    infer must keep each unlinked pair within alpha. Also reports what too few lags do, and the
+    samples that each link needs.
     """
     with progress_bar(), options.picture(plot, model) as draw:
         result = mx.calibrate(
@@ -96,18 +99,32 @@ def _print_calibration(result: "Calibration") -> None:
             for e in result.lag_effects
         ],
     )
+    print_text(f"\nThe default procedure. {result.default_summary}")
+    unlinked = sorted((p for p in result.pairs if p.unlinked), key=lambda pair: -pair.observed)
+    if unlinked:
+        print_table(
+            ["unlinked pair, worst first", "linked in", "beyond alpha"],
+            [
+                [f"{pair.first}, {pair.second}", *_rates(pair.observed), answer(pair.mismatch)]
+                for pair in unlinked[:_MISMATCHES_SHOWN]
+            ],
+        )
     print_text()
     for test in mismatches[:_MISMATCHES_SHOWN]:
         print_text(f"Mismatch: {test}: {test.mismatch or test.slip}.")
     separations = sum(test.separated is True for test in result.tests)
     if mismatches:
         print_text(f"Failed: {len(mismatches)} of {len(result.tests)} F-tests do not match.")
-    elif result.doubts:
+    if false := len(result.false_pairs):
+        print_text(f"Failed: infer exceeds alpha on {false} of {len(unlinked)} unlinked pairs.")
+    if result.status == "undecided":
         print_text(f"Undecided: {' '.join(result.doubts)}")
-    else:
+    elif result.passed:
         print_text(
             f"Passed: {separations} F-tests of separations give uniform p-values, and "
             f"{len(result.tests) - separations} of links have their predicted power."
+            + " No unlinked pair exceeds alpha."
+            * bool(unlinked)
         )
 
 

@@ -68,6 +68,9 @@ def _rates(panel: Axes, result: Calibration) -> list[tuple[Artist, str]]:
         if tests:
             points = [test.predicted for test in tests], [test.observed for test in tests]
             keys.append((panel.plot(*points, marker, color=colour, mfc="none", ms=5)[0], label))
+    if rates := [pair.observed for pair in result.false_pairs]:
+        alphas = [result.settings["alpha"]] * len(rates)
+        keys.append((panel.plot(alphas, rates, "s", color=style.ALERT, ms=5)[0], "a false pair"))
     panel.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), xlabel="Predicted", ylabel="Observed")
     panel.set_title("(b) Rates of rejection", loc="left", size="medium")
     return keys

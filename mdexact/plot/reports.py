@@ -54,7 +54,15 @@ def calibration(result: Calibration) -> str:
     return document(
         repr(result)[1:-1],
         paragraphs(
-            ["{runs:,} runs of {samples:,} samples, lags={lags}.".format(**result.settings)]
+            [
+                "{runs:,} runs of {samples:,} samples, lags={lags}.".format(**result.settings),
+                result.default_summary,
+            ]
+        ),
+        table(
+            ["unlinked pair", "linked by infer in"],
+            result.false_pairs,
+            lambda pair: [f"{pair.first}, {pair.second}", f"{pair.observed:.1%}"],
         ),
         table(["F-test", "mismatch"], result.mismatches, lambda t: [t, t.mismatch or t.slip]),
         table(

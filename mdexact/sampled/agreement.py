@@ -2,7 +2,8 @@
 
 Runs are independent, so the number of p-values below a level is binomial. Its chance is the level
 for a separation and the predicted power for a link, within an allowance for what the F laws
-neglect. Each count is tested exactly, and Bonferroni's bound covers them all together.
+neglect. Each count is tested exactly, and Bonferroni's bound covers them all together. The links
+that `infer` finds between unlinked nodes are counted likewise, against alpha and with no allowance.
 """
 
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from mdexact.sampled.power import Power
 
 FALSE_ALARM = 1e-3
 """The chance that a right implementation has any mismatch, if it stays within the allowance."""
+_SHARE = FALSE_ALARM / 3
+"""For each kind of alarm: too few rejections, too many, and too many false links."""
 LEVELS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95)
 
 
@@ -51,6 +54,9 @@ def compare(p_values: Floats, model: Power, rows: int, memory: float, level: flo
     high = special.ndtr(np.maximum(deviate * stretch, deviate / stretch) + shift)
     runs, counts = len(p_values), np.array([(p_values <= row).sum(axis=0) for row in levels])
     surprise = np.minimum(special.bdtr(counts, runs, low), special.bdtrc(counts - 1, runs, high))
-    return Counts(
-        levels, predicted, counts / runs, surprise < FALSE_ALARM / 2 / counts.size, surprise
-    )
+    return Counts(levels, predicted, counts / runs, surprise < _SHARE / counts.size, surprise)
+
+
+def too_often(counts: NDArray[np.intp], runs: int, alpha: float) -> NDArray[np.bool_]:
+    """Which of some unlinked pairs were linked in more of the runs than alpha explains."""
+    return np.asarray(special.bdtrc(counts - 1, runs, alpha) < _SHARE / max(len(counts), 1))

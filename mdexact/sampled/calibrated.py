@@ -62,12 +62,26 @@ class LagEffect:
     """The largest share of runs in which a link of the graph is missed."""
 
 
+@dataclass(frozen=True)
+class CheckedPair:
+    """How often `infer`, with its defaults, joins two nodes by a link of any kind."""
+
+    first: str
+    second: str
+    unlinked: bool
+    """Whether the model has no link between them, and the oracle separates them."""
+    observed: float
+    mismatch: bool
+    """Whether they are unlinked, and are joined more often than alpha, beyond chance."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration(Drawn):
     settings: dict[str, Any]
     tests: list[CheckedTest]
     links: list[LinkPower]
     lag_effects: list[LagEffect]
+    pairs: list[CheckedPair]
     doubts: list[str]
     """Why the verdict is left open, if it is."""
     p_values: Floats
@@ -82,8 +96,30 @@ class Calibration(Drawn):
         return sorted(wrong, key=lambda test: not test.mismatch)
 
     @property
+    def false_pairs(self) -> list[CheckedPair]:
+        """The unlinked pairs that the default procedure links too often."""
+        return [pair for pair in self.pairs if pair.mismatch]
+
+    @property
     def status(self) -> str:
-        return "failed" if self.mismatches else "undecided" if self.doubts else "passed"
+        if self.mismatches or self.false_pairs:
+            return "failed"
+        return "undecided" if self.doubts else "passed"
+
+    @property
+    def default_summary(self) -> str:
+        """How the default procedure fared, in a sentence."""
+        if not self.pairs:
+            return "The default procedure was not checked."
+        unlinked = [pair.observed for pair in self.pairs if pair.unlinked]
+        linked = [pair.observed for pair in self.pairs if not pair.unlinked]
+        parts = [
+            f"{name} pairs in {sum(rates) / len(rates):.1%} ({worst(rates):.1%} for the worst)"
+            for name, rates, worst in (("unlinked", unlinked, max), ("linked", linked, min))
+            if rates
+        ]
+        opening = "Over {default_runs} runs at alpha={alpha:g}, infer joins".format(**self.settings)
+        return f"{opening} {', and '.join(parts)}."
 
     @property
     def passed(self) -> bool:
@@ -94,7 +130,7 @@ class Calibration(Drawn):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the arrays."""
-        tables = {name: getattr(self, name) for name in ("links", "lag_effects", "tests")}
+        tables = {name: getattr(self, name) for name in ("links", "lag_effects", "pairs", "tests")}
         return {
             "passed": self.passed,
             "status": self.status,
@@ -106,4 +142,6 @@ class Calibration(Drawn):
 
     def __repr__(self) -> str:
         counts = f"{len(self.mismatches)} of {len(self.tests)} F-tests mismatch"
+        unlinked = sum(pair.unlinked for pair in self.pairs)
+        counts += f", and {len(self.false_pairs)} of {unlinked} unlinked pairs exceed alpha"
         return " ".join([f"<Calibration {self.status}: {counts}.", *self.doubts]) + ">"

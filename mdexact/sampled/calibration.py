@@ -1,25 +1,28 @@
-"""The F-tests of MD on simulated data, against the oracle and the finite-lag source."""
+"""The F-tests of MD, and `infer` as a whole, on simulated data against the oracle."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import fdtrc
 
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Questions
-from mdexact.errors import InputError, LimitError, require_known, whole_number
+from mdexact.errors import Error, InputError, LimitError, require_known, whole_number
 from mdexact.model.files import load
 from mdexact.parallel import parallel_map
-from mdexact.sampled.agreement import Counts, compare, drift
-from mdexact.sampled.calibrated import Calibration, CheckedTest, LagEffect, LinkPower
-from mdexact.sampled.faults import FAULTS
-from mdexact.sampled.finitelag import FiniteLag, answers, chance
+from mdexact.sampled.agreement import Counts, compare, drift, too_often
+from mdexact.sampled.calibrated import Calibration, CheckedPair, CheckedTest, LagEffect, LinkPower
+from mdexact.sampled.faults import FAULTS, Procedure
+from mdexact.sampled.finitelag import MOST_TERMS, FiniteLag, answers, chance
+from mdexact.sampled.inference.fdr import TESTS_OF_A_PAIR
 from mdexact.sampled.inference.ftest import f_test
-from mdexact.sampled.inference.infer import TESTS_OF_A_PAIR
-from mdexact.sampled.inference.source import SampleSource
+from mdexact.sampled.inference.infer import infer
 from mdexact.sampled.power import Power
 from mdexact.sampled.series import Series, whole_lags
 from mdexact.sampled.simulation import Simulator
@@ -39,6 +42,8 @@ _DRIFT = 0.025
 _FEW_RUNS = 200
 _RUNS_OF_A_JOB = 50
 _PARALLEL_WORK = 3e9
+_INFER_WORK = 100
+"""The lags at which the F-tests of a run would take about as long as `infer`."""
 
 
 def calibrate(
@@ -57,8 +62,10 @@ def calibrate(
 ) -> Calibration:
     """Run every F-test of a search on `runs` simulated series, and judge it by the oracle.
 
-    Separations must give uniform p-values, and links their predicted power. `samples` and `lags`
-    are chosen to be enough unless given. `fault` plants "degrees-of-freedom" or "own-past".
+    Separations must give uniform p-values, and links their predicted power. On up to 200 of the
+    series, `infer` with its defaults must also keep each unlinked pair within `alpha`. `samples`
+    and `lags` are chosen to be enough unless given. `fault` plants "degrees-of-freedom" or
+    "own-past" in the F-tests, or "no-presents" in `infer`.
     """
     level, power = chance("alpha", alpha) / TESTS_OF_A_PAIR, chance("power", power)
     runs, seed = whole_number("runs", runs, LEAST_RUNS), whole_number("seed", seed, 0)
@@ -78,13 +85,18 @@ def calibrate(
 
     model, rows, memory = finite.power(lags), samples - lags, finite.system.memory
     experiment = _Experiment(
-        simulator, finite.batches, FAULTS[fault] if fault else SampleSource, samples, seed
+        simulator, finite.batches, FAULTS[fault] if fault else Procedure(), samples, seed
     )
     p_values = experiment.p_values(runs, lags, jobs)
     doubts = _doubts(finite, model, samples, lags)
     ideal = model if doubts else model._replace(margin=np.where(finite.separated, 0, model.margin))
     counts = compare(p_values, ideal, rows, memory, level)
     slips = _slips(finite, model, experiment.series(0), lags, p_values[0])
+    default_runs, pairs = min(runs, _FEW_RUNS), []
+    try:
+        pairs = _pairs(finite, experiment.joined(default_runs, alpha, jobs), alpha, not doubts)
+    except Error as error:
+        doubts.append(f"infer refuses a run with its defaults. {error}")
     noncentrality = model.noncentrality(rows)
     tests = [
         CheckedTest(
@@ -124,7 +136,8 @@ def calibrate(
     settings = {"nodes": list(net.nodes), "search": search, "samples": samples, "runs": runs}
     settings |= {"lags": lags, "alpha": float(alpha), "level": level, "power": power, "seed": seed}
     settings |= {"distribution": simulator.distribution, "fault": fault}
-    return Calibration(settings, tests, links, effects, doubts, p_values, sizes, curves)
+    settings["default_runs"] = default_runs
+    return Calibration(settings, tests, links, effects, pairs, doubts, p_values, sizes, curves)
 
 
 @dataclass(frozen=True)
@@ -133,7 +146,7 @@ class _Experiment:
 
     simulator: Simulator
     batches: Sequence[Questions]
-    source: type[SampleSource]
+    procedure: Procedure
     samples: int
     seed: int
 
@@ -153,8 +166,39 @@ class _Experiment:
 
     def _part(self, part: tuple[range, int]) -> Floats:
         runs, lags = part
-        sources = (self.source(self.series(run).moments(lags), 0) for run in runs)
+        sources = (self.procedure.source(self.series(run).moments(lags), 0) for run in runs)
         return np.array([answers(source, self.batches)[1] for source in sources])
+
+    def joined(self, runs: int, alpha: float, jobs: int | None) -> NDArray[np.bool_]:
+        """Whether `infer` links each pair, as [run, pair]."""
+        size = len(self.simulator.nodes)
+        if jobs is None and runs * self.samples * size**2 * _INFER_WORK < _PARALLEL_WORK:
+            jobs = 1
+        parts = [(run, alpha) for run in range(runs)]
+        return np.array(list(parallel_map(self._infer, parts, runs, "Running infer", jobs=jobs)))
+
+    def _infer(self, part: tuple[int, float]) -> list[bool]:
+        run, alpha = part
+        data = self.simulator.draw(self.samples, (self.seed, run))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)
+            result = infer(data, self.procedure.method, alpha=alpha)
+        skeleton = set(map(frozenset, result.skeleton))
+        return [frozenset(pair) in skeleton for pair in combinations(result.nodes, 2)]
+
+
+def _pairs(
+    finite: FiniteLag, joined: NDArray[np.bool_], alpha: float, judged: bool
+) -> list[CheckedPair]:
+    nodes, separated = finite.net.nodes, set(finite.unlinked)
+    pairs = list(combinations(range(len(nodes)), 2))
+    unlinked, counts = np.array([pair in separated for pair in pairs]), joined.sum(axis=0)
+    wrong = np.zeros(len(pairs), bool)
+    wrong[unlinked] = too_often(counts[unlinked], len(joined), alpha) & judged
+    columns = unlinked.tolist(), (counts / len(joined)).tolist(), wrong.tolist()
+    return [
+        CheckedPair(nodes[i], nodes[j], *row) for (i, j), *row in zip(pairs, *columns, strict=True)
+    ]
 
 
 def _design(finite: FiniteLag, samples: int | None, lags: int | None) -> tuple[int, int]:
@@ -168,12 +212,27 @@ def _design(finite: FiniteLag, samples: int | None, lags: int | None) -> tuple[i
         return 1000 * math.ceil(np.clip(wanted, *DEFAULT_SAMPLES) / 1000)
 
     if lags is None:
+        if len(finite.system.A) > (most := finite.lag_choices[-1]):
+            _require_short_memory(finite.least_lags(), most, size)
         choices = [p for p in finite.lag_choices if 2 * size * (p + 1) < length(p)] or [1]
         lags = next((p for p in choices if finite.shortfall(p, length(p)) <= 1), choices[-1])
     lags = whole_lags(lags)
     if length(lags) < (least := max(20, 2 * size * (lags + 1))):
         raise InputError(f"Too few samples: at least {least} are needed at {lags=}.")
     return length(lags), lags
+
+
+def _require_short_memory(least: int, most: int, size: int) -> None:
+    if least > most:
+        remedy = (
+            f"Give lags={least} or more, which may take minutes."
+            if size * (least + 1) <= MOST_TERMS
+            else f"Nodes times (lags + 1) may be at most {MOST_TERMS:,}, so shorten its delays."
+        )
+        raise LimitError(
+            f"{most} lags, the most that are chosen unasked, are too few for this model: it needs "
+            f"at least {least}. {remedy}"
+        )
 
 
 def _doubts(finite: FiniteLag, model: Power, samples: int, lags: int) -> list[str]:

@@ -1,7 +1,7 @@
-"""Sample sources with a planted fault, which show that a calibration can fail."""
+"""Planted faults, which show that a calibration can fail."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,4 +34,18 @@ def _without_own_past(asked: Questions) -> Questions:
     return replace(asked, pasts=asked.pasts & ~bits(asked.size)[asked.target])
 
 
-FAULTS = {"degrees-of-freedom": WrongDegreesOfFreedom, "own-past": OwnPastLeftOut}
+@dataclass(frozen=True)
+class Procedure:
+    """What a calibration puts to the test. The defaults have no fault."""
+
+    source: type[SampleSource] = SampleSource
+    """Makes the F-tests."""
+    method: str = "md"
+    """That of `infer`."""
+
+
+FAULTS = {
+    "degrees-of-freedom": Procedure(source=WrongDegreesOfFreedom),
+    "own-past": Procedure(source=OwnPastLeftOut),
+    "no-presents": Procedure(method="granger"),
+}

@@ -6,6 +6,7 @@ The model's autocovariances, cut at p lags, go through the same code as the mome
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import combinations
 from numbers import Real
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from mdexact.model.nodesets import members
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.verdict import Verdict
-from mdexact.sampled.inference.infer import TESTS_OF_A_PAIR
+from mdexact.sampled.inference.fdr import TESTS_OF_A_PAIR
 from mdexact.sampled.inference.source import SampleSource
 from mdexact.sampled.moments import Moments
 from mdexact.sampled.power import Power
@@ -36,6 +37,8 @@ MOST_TERMS = 1200
 """Nodes times (lags + 1)."""
 LAG_CHOICES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 100)
 """The lags that are tried in turn, when none are given."""
+LOOK_AHEAD_TERMS = 4000
+"""Nodes times lags, up to which a model's memory is probed before the oracle is asked."""
 BIAS = 0.03
 """With enough lags, no separation has a larger noncentrality."""
 EXCESS = 1e-3
@@ -125,6 +128,15 @@ class FiniteLag:
         instant = {frozenset(pair) for kind, *pair in links if kind == "feedthrough"}
         return [t for t in links if t[0] == "feedthrough" or frozenset(t[1:]) not in instant]
 
+    @cached_property
+    def unlinked(self) -> list[tuple[int, int]]:
+        """The pairs that have no link in the model, and that the oracle separates in every test."""
+        nodes, joined = self.net.nodes, {frozenset(link) for link in self.net.links}
+        for (_, *pair), linked in self.linked.items():
+            if linked is not False:
+                joined.add(frozenset(map(nodes.index, pair)))
+        return [pair for pair in combinations(range(len(nodes)), 2) if set(pair) not in joined]
+
     def source(self, lags: int) -> SampleSource:
         """A source of infinite data. Its margins hold at any rows; its p-values mean nothing."""
         if len(self.net.nodes) * (whole_lags(lags) + 1) > MOST_TERMS:
@@ -155,6 +167,19 @@ class FiniteLag:
     def enough_lags(self, rows: int) -> int | None:
         """The first of `LAG_CHOICES` that is enough for so many rows, if any is."""
         return next((lags for lags in self.lag_choices if self.shortfall(lags, rows) <= 1), None)
+
+    def least_lags(self) -> int:
+        """A lower bound on the lags that are enough, found without the oracle: with fewer, some
+        node's error given all pasts exceeds that of a longer autoregression by over `EXCESS`."""
+        size = len(self.net.nodes)
+        lags = max(1, min(len(self.system.A), LOOK_AHEAD_TERMS // size))
+        moments = Moments.of_autocovariances(self.net.nodes, self.system.autocorrelations(lags), 0)
+        factor, sound = moments.partial_factor(np.roll(np.arange(size * (lags + 1)), -size))
+        if sound < len(factor):
+            return 1
+        by_lag = (factor[-size:] ** 2).reshape(size, lags + 1, size).sum(axis=2)
+        errors = by_lag[:, ::-1].cumsum(axis=1)[:, ::-1]
+        return max(1, int((errors > (1 + EXCESS) * errors[:, -1:]).any(axis=0).sum()))
 
     @property
     def lag_choices(self) -> list[int]:

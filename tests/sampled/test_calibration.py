@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import mdexact as mx
-from mdexact.sampled.agreement import compare
+from mdexact.sampled.agreement import compare, too_often
 from mdexact.sampled.finitelag import FiniteLag
 from mdexact.sampled.inference import source
 from mdexact.sampled.power import Power
@@ -36,6 +36,32 @@ def test_planted_faults_show_in_the_counts_of_separations_and_of_links(fault):
     result = mx.calibrate(mx.load("benchmark"), runs=150, fault=fault)
     assert result.status == "failed"
     assert {test.separated for test in result.tests if test.mismatch} == {True, False}
+
+
+def test_the_default_procedure_is_checked_pair_by_pair_and_can_fail():
+    # Without the present of b, the past of a helps to predict c.
+    net = mx.LDIM(links={"a -> b": "0.8/z", "b -> c": "0.8"})
+    result = mx.calibrate(net, runs=100)
+    assert result.passed
+    assert [(pair.first, pair.second) for pair in result.pairs if pair.unlinked] == [("a", "c")]
+    assert [pair.observed for pair in result.pairs if not pair.unlinked] == [1, 1]
+    faulty = mx.calibrate(net, runs=100, fault="no-presents")
+    assert (faulty.status, faulty.mismatches) == ("failed", [])
+    assert [(pair.first, pair.second) for pair in faulty.false_pairs] == [("a", "c")]
+    assert [pair["mismatch"] for pair in faulty.to_dict()["pairs"]] == [False, True, False]
+    assert ">a, c</td>" in faulty._repr_html_()
+
+
+def test_false_links_are_judged_by_the_binomial_law():
+    # At a rate of 1%, 8 or more of 200 have a chance of 1.0e-3, and 9 or more of 2.1e-4.
+    assert [too_often(np.array([count]), 200, 0.01)[0] for count in (0, 8, 9)] == [0, 0, 1]
+
+
+def test_a_long_delay_is_refused_before_the_oracle_is_asked(monkeypatch):
+    monkeypatch.delattr(FiniteLag, "verdicts")
+    net = mx.LDIM(links={"a -> b": "0.5/z^168", "b -> c": "0.3/z", "c -> a": "0.3/z"})
+    with pytest.raises(mx.LimitError, match=r"needs at least 168\. Give lags=168"):
+        mx.calibrate(net)
 
 
 def test_a_fault_too_small_for_the_counts_still_fails(monkeypatch):

@@ -8,6 +8,8 @@ from mdexact.discovery.seam import Findings
 
 TESTS_OF_A_PAIR = 3
 """One for a feedthrough, and one for a delayed link each way. They share the pair's level."""
+SMALL_NETWORK = 10
+"""Nodes up to which no note counts the false links, whatever alpha."""
 
 
 def control(findings: Mapping[str, Findings], rate: float) -> float:
@@ -33,7 +35,7 @@ def control(findings: Mapping[str, Findings], rate: float) -> float:
 def allowance(nodes: int, alpha: float) -> str | None:
     """A note, if a network of so many nodes is large enough to expect a false link."""
     pairs = nodes * (nodes - 1) // 2
-    if pairs * alpha < 1 or nodes <= 10:
+    if pairs * alpha < 1 or nodes <= SMALL_NETWORK:
         return None
     return (
         f"Among {pairs:,} pairs, alpha={alpha:g} allows about {pairs * alpha:,.0f} to be linked "

@@ -10,7 +10,8 @@ is a sum of q squared normals, weighted by the eigenvalues of C⁻¹ Σ s sᵀ, 
 F law with the same mean and variance (Rao and Scott, 1984). For one term, that is Student's test
 of the mean score. For several, it has more power on few rows than inverting Σ s sᵀ, and is not
 misled by the scores of rare events, which hardly vary. One wild row adds as much to the weights
-as to the statistic, so it cannot reject.
+as to the statistic, so it cannot reject. Such a row also pulls the fit towards itself, which
+shrinks its score, so in Σ s sᵀ that score is divided by one less its leverage, as in the jackknife.
 """
 
 import numpy as np
@@ -18,11 +19,13 @@ from scipy.sparse import csr_array
 
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Indices
-from mdexact.sampled.moments import PREDICTABLE, p_values
+from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
 from mdexact.sampled.series import Series
 
 BATCH_ENTRIES = 2**17
 """Scores held at once, so that they stay in the cache."""
+_WILD = 5
+"""Standard deviations beyond which a value's leverage is worth counting."""
 _DENSE_SHARE = 0.15
 """Weights that fill more than this share of their matrix multiply faster as a dense one."""
 
@@ -40,9 +43,14 @@ def score_p_values(series: Series, lags: int, errors: csr_array, tested: csr_arr
     width, moments = tested.shape[0] // tests, series.moments(lags)
     sums = np.zeros((tests, width))
     assumed, measured = np.zeros((2, tests, width, width))
+    wild_rows = _WildRows(moments)
+    fitted = csr_array((errors.data != 0, errors.indices, errors.indptr), errors.shape)
     batches: list[tuple[slice, Floats | csr_array, Floats | csr_array]] = []
     for design in series.designs(lags):
         design, ones = np.ascontiguousarray(design), np.ones(design.shape[1])
+        wild, distances = wild_rows.find(design)
+        if len(wild):
+            inflation = 1 + fitted @ distances
         if not batches:
             step = max(BATCH_ENTRIES // (width * len(ones)), 32)
             for at in range(0, tests, step):
@@ -53,9 +61,11 @@ def score_p_values(series: Series, lags: int, errors: csr_array, tested: csr_arr
             assumed[batch] += outer_sums(scores)
             scores *= (to_errors @ design)[:, None]
             sums[batch] += scores @ ones
+            if len(wild):
+                scores[..., wild] *= inflation[batch, None]
             measured[batch] += outer_sums(scores)
     added = np.count_nonzero(assumed.diagonal(axis1=1, axis2=2), axis=1).clip(1)
-    given = np.diff(np.append(0, np.cumsum(errors.data != 0))[errors.indptr]) - 1
+    given = np.diff(np.append(0, np.cumsum(fitted.data))[errors.indptr]) - 1
     spare = np.maximum(moments.rows - moments.spent - given - added, 1)
     statistic, freedom = rao_scott(sums, assumed, measured, added, spare)
     return p_values(statistic / moments.rows, freedom, spare)
@@ -82,6 +92,35 @@ def outer_sums(scores: Floats) -> Floats:
     if scores.shape[1] > 3:
         return scores @ scores.mT
     return np.asarray(np.vecdot(scores[:, None], scores[:, :, None]))
+
+
+class _WildRows:
+    """The leverage of windows that hold a wild value.
+
+    Presents count by their jump from what their own past predicts. Terms are then taken as
+    uncorrelated, so that 1 / (1 - leverage) is 1 plus a distance for each term of a regression.
+    """
+
+    def __init__(self, moments: Moments) -> None:
+        nodes, span = np.arange(len(moments.nodes)), moments.lags + 1
+        own = np.column_stack([nodes, moments.pasts(nodes[:, None])])
+        inverse = np.linalg.inv(
+            moments.gram[own[..., None], own[:, None]] + PREDICTABLE * np.eye(span)
+        )
+        self._whitening = (inverse[:, 0] / np.sqrt(abs(inverse[:, 0, :1]))).T
+        self._rows, self._variances = (
+            moments.rows,
+            moments.gram.diagonal().clip(PREDICTABLE)[:, None],
+        )
+
+    def find(self, design: Floats) -> tuple[Indices, Floats]:
+        """Those rows, and the distances [term, row]: a square over its sum on all other rows."""
+        jumps = np.einsum("an,ant->nt", self._whitening, design.reshape(*self._whitening.shape, -1))
+        reach = np.max([abs(jumps).max(axis=0), design.max(axis=0), -design.min(axis=0)], axis=0)
+        (wild,) = np.nonzero(reach > _WILD)
+        squares = design[:, wild] ** 2 / self._variances
+        squares[: len(jumps)] = jumps[:, wild] ** 2
+        return wild, squares / np.maximum(self._rows - squares, 1)
 
 
 def _rows(weights: csr_array, start: int, count: int) -> Floats | csr_array:
