@@ -11,19 +11,19 @@ from mdexact.algebra.balls import Floats
 from mdexact.sampled.inference.ownpast import whitened
 
 NEIGHBOURS = 32
-"""Fourier frequencies that give a line its background: enough to know it within a quarter."""
+"""Half Fourier frequencies in a block. Three blocks give a line's background within a fifth."""
 SHOULDERS = 8
 """Half Fourier frequencies on each side in which a line has fallen and a resonance has not."""
 FALSE_LINE = 1e-5
-"""The nominal chance of a line where there is none. The true one is about 1%, since backgrounds are
-estimated, and the test against the own past then rejects most."""
+"""The nominal chance of a line where there is none. It is small because backgrounds are estimated,
+and a false candidate costs a fit."""
 LEAST_TURNS = 2.5
 """A cycle that turns fewer times than this cannot be told from a drift."""
 COMB, FAINT = 4.5, 0.4
 """Standard deviations by which the harmonics of a line must stand out together, and the mean for
 each at which the comb ends. Many faint harmonics add up to a false link."""
 MOST_LINES = 64
-"""Frequencies in all: those of a weekly pattern in hourly data are mostly among the first 64."""
+"""Frequencies in all, which bounds the cost of a fit. They hold any pattern of up to 128 steps."""
 TERMS_OF_A_LINE = 4
 """Cosine and sine, and both times t, which absorb the error of the estimated frequency."""
 _CHUNK = 2**17
@@ -41,21 +41,25 @@ class Periodogram(NamedTuple):
     columns: int
 
     @classmethod
-    def of(cls, trials: Floats) -> "Periodogram":
-        """From [trial, step, column]. The background is a running geometric mean."""
+    def of(cls, trials: Floats, fitted: Floats) -> "Periodogram":
+        """From [trial, step, column]. The background is a running geometric mean, which passes
+        over the holes that the lines already `fitted` have left."""
         count, steps, size = trials.shape
         length = 2 * fft.next_fast_len(steps, real=True)
         bins = length // 2 + 1
         tallest, pooled = np.zeros(bins), np.zeros(bins)
         width = min(NEIGHBOURS, bins // 4) // 2 * 2
+        edges = np.arange(0, bins - width // 2, width)
+        weights = np.ones(bins, np.float32)
+        holes = np.rint(fitted * length).astype(int)[:, None] + np.arange(-2, 3)
+        weights[np.clip(holes, 0, bins - 1)] = 1e-3
+        counts, totals = np.diff(edges, append=bins), np.add.reduceat(weights, edges)
         for start in range(0, size, step := max(_CHUNK // (count * steps), 1)):
             part = whitened(trials[:, :, start : start + step].reshape(count * steps, -1))
             power = abs(fft.rfft(part.T.reshape(-1, count, steps), length)) ** 2
             power = power.sum(axis=1) + np.float32(1e-20)
-            # Blocks of half the width, then each with half of both its neighbours.
-            edges = np.arange(0, bins - width // 2, width)
-            counts = np.diff(edges, append=bins)
-            logs = np.add.reduceat(np.log(power), edges, axis=1) / counts.astype(np.float32)
+            # The mean of each block, and then of the block and its two neighbours.
+            logs = np.add.reduceat(np.log(power) * weights, edges, axis=1) / totals
             around = np.concatenate([logs[:, :1], logs, logs[:, -1:]], axis=1)
             logs = (around[:, :-2] + logs + around[:, 2:]) / 3
             power *= np.repeat(np.exp(-logs - np.float32(np.euler_gamma / count)), counts, axis=1)

@@ -206,7 +206,7 @@ class _CycleSearch:
         several strong lines about as well as it mimics one."""
         frequencies, left, steps = self.frequencies, self.left(), self.trials.shape[1]
         for added in range(1, min(LOOK_AHEAD, self.most - len(frequencies)) + 1):
-            spectrum = cycles.Periodogram.of(left)
+            spectrum = cycles.Periodogram.of(left, frequencies)
             peaks = np.array(spectrum.lines(self.count), int)
             peaks = peaks[cycles.is_new(spectrum.frequencies[peaks], frequencies, 1 / steps)]
             if not len(peaks):
@@ -227,7 +227,7 @@ class _CycleSearch:
         return False
 
     def try_harmonics(self) -> None:
-        spectrum = cycles.Periodogram.of(self.left())
+        spectrum = cycles.Periodogram.of(self.left(), self.frequencies)
         for line in self.frequencies[:3]:
             more = spectrum.harmonics(line, self.frequencies)
             self.frequencies = np.append(self.frequencies, more)[: self.most]

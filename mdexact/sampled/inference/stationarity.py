@@ -55,6 +55,6 @@ def wandering(series: Series, moments: Moments) -> str | None:
         listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
         return (
             f"These columns look non-stationary, which can give false links: {listed}. Take "
-            "differences (data.diff()), or remove the trend or each trial's own mean."
+            "differences (data.diff()), or name the trend or the change of level in `covariates`."
         )
     return None
