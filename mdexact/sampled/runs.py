@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from mdexact.algebra.balls import Floats
-from mdexact.discovery.seam import Findings
+from mdexact.discovery.seam import Findings, Indices
 from mdexact.errors import Error, LimitError
 from mdexact.model.ldim import LDIM
 from mdexact.sampled.inference.infer import infer
-from mdexact.sampled.moments import Moments
 from mdexact.sampled.series import Series
 from mdexact.sampled.simulation import Simulator
 
@@ -58,13 +57,14 @@ def _simulator(model: str, link: str | None) -> Simulator:
 class _SharedSeries(Series):
     """Keeps its moments at every order, since the methods take turns."""
 
-    def __init__(self, values: Floats) -> None:
-        self._by_lags: dict[int, Moments] = {}
-        super().__init__(values)
+    def _settle(self, gaps: Indices) -> None:
+        """A revised copy has other values, and so starts afresh."""
+        self._by_lags: dict[int, Any] = {}
+        super()._settle(gaps)
 
-    def moments(self, lags: int) -> Moments:
+    def _regress(self, lags: int) -> Any:
         if lags not in self._by_lags:
-            self._by_lags[lags] = super().moments(lags)
+            self._by_lags[lags] = super()._regress(lags)
         return self._by_lags[lags]
 
 

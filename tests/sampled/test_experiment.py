@@ -9,6 +9,7 @@ from scipy import stats
 import mdexact as mx
 from mdexact.progress import watching
 from mdexact.sampled import auc, experiment, runs
+from mdexact.sampled.runs import _SharedSeries
 
 SMALL = {"runs": 45, "samples": 100, "methods": "granger", "jobs": 1}
 
@@ -153,3 +154,9 @@ def test_refusals_leave_no_file(change, message, tmp_path):
     with pytest.raises(mx.Error, match=message):
         mx.roc(**SMALL | change, checkpoint=tmp_path / "kept")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_revised_series_does_not_share_the_moments_of_its_original():
+    series = _SharedSeries(np.random.default_rng(0).normal(size=(100, 2)))
+    assert series.moments(1).rows == 99
+    assert series.revised(series.values.copy(), "", gaps=np.array([50])).moments(1).rows == 97
