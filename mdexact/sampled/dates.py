@@ -11,7 +11,7 @@ from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Indices
 
 DAY = 86_400
-_DATE = r"\d+[-/.]\d+[-/.]\d+|\d{4}[-/]\d\d?$|\d\d?[-/]\d{4}$|[A-Za-z]{3}\W*\d\d|\d{8}[ T]\d"
+_DATE = r"\d\d[-/. ]?\w+\W\w|\d[-/.]\d|[A-Za-z]{3}\W*\d\d|\d\d\W*[A-Za-z]{3}"
 _RESPELLED = {
     r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$": r"\1",
     r"(?i)^(\d{4})\W?M(\d\d?)$": r"\1-\2",
@@ -82,7 +82,7 @@ def _working_days(times: pd.DatetimeIndex, within: np.ndarray | slice, steps: Fl
     from pandas.tseries import holiday
 
     days = np.datetime64(times.min().date()) + np.rint(ticks(times) / DAY).astype(int)
-    week = np.isin(range(7), pd.DatetimeIndex(days).dayofweek)
+    week = np.isin(range(7), pd.DatetimeIndex(days).day_of_week)
     if week.sum() not in (5, 6) or (steps > 1).sum() < 2:
         return steps
     pairs = days[:-1][within], days[1:][within]
@@ -92,7 +92,7 @@ def _working_days(times: pd.DatetimeIndex, within: np.ndarray | slice, steps: Fl
         rules = [*holiday.USFederalHolidayCalendar.rules, holiday.GoodFriday, holiday.EasterMonday]
         span = pd.Timestamp(days.min()), pd.Timestamp(days.max())
         closed = np.concatenate([rule.dates(*span).to_numpy("M8[D]") for rule in rules + fixed])
-        counts = np.busday_count(*pairs, week, np.setdiff1d(closed, days))
+        counts[np.busday_count(*pairs, week, np.setdiff1d(closed, days)) == 1] = 1
     return np.asarray(counts)
 
 
@@ -151,7 +151,7 @@ def _dates(text: pd.Index, form: str) -> pd.Index:
     years = dates.year.to_numpy() % 100
     seen = np.unique(years)
     first = seen[np.argmax(np.diff(seen, prepend=seen[-1] - 100))]
-    years = np.unwrap(years, period=100) if len(seen) == 100 else (years - first) % 100 + first
+    years = (years - first) % 100 + first
     years = years + (2050 - years.max()) // 100 * 100
     days = pd.DataFrame({"year": years, "month": dates.month, "day": dates.day})
     return pd.DatetimeIndex(pd.to_datetime(days, errors="coerce")) + (dates - dates.normalize())

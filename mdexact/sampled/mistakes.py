@@ -11,10 +11,11 @@ from mdexact.errors import InputError
 
 _CODE = r"-9|-?(99+|888+|777+)(\.9+|8)?|-3276[78]|32767|65535|.*e\+.*"
 """Numbers that are customary as codes."""
-_APART, _FAR, _ABSURD = 1, 5, 30
+_APART, _FAR, _ABSURD = 1, 4, 30
 """How far beyond all other values an extreme lies, in units of their own reach from the median.
-A customary code need only lie apart. Any other repeated value gets a note if far, and is refused
-if absurd. Clipped values adjoin the rest, so they are none of these."""
+A customary code is refused if far; a negative one even if only apart, provided that it repeats or
+the rest are positive. Any other repeated value gets a note if far, and is refused if absurd.
+Clipped values adjoin the rest, so they are none of these."""
 
 
 def check_axes(trials: Sequence[Any], several: bool) -> None:
@@ -74,7 +75,9 @@ def check_codes(values: Floats, names: Sequence[str]) -> list[str]:
         customary = re.fullmatch(_CODE, text) and (abs(code) < 1e7 or distance > 1e6 * reach)
         repeated = count > 2 and len(np.unique(rest)) >= 10
         if customary or (repeated and code < 0 <= nearest):
-            refused = distance > reach * (_APART if count > 1 else _FAR)
+            refused = distance > reach * (
+                _APART if code < 0 and (count > 1 or nearest >= 0) else _FAR
+            )
         else:
             refused = repeated and distance > reach * _ABSURD
         remark = (

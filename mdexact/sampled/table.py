@@ -72,9 +72,9 @@ def read_table(data: Any, columns: Sequence[str] | None = None, covariates: Any 
         _named(table, f" of trial {number}" if several else "")
         for number, table in enumerate(data if several else [data], 1)
     ]
-    if tables and not hasattr(getattr(tables[0].table, "columns", None), "str"):
+    if tables and not isinstance(next(iter(getattr(tables[0].table, "columns", ())), 0), str):
         check_axes([part.table for part in tables], several)
-    parts = [_timed(part, columns, given, notes) for part in tables]
+    parts = [_timed(part, [*(columns or ()), *given], notes) for part in tables]
     nodes = tuple(
         name for name in columns or (parts[0].names if parts else ()) if name not in given
     )
@@ -135,40 +135,17 @@ def _named(table: Any, place: str) -> _Part:
     return _Part(table, [f"y{number + 1}" for number in range(table.shape[1])], place)
 
 
-def _timed(part: _Part, columns: Sequence[str] | None, given: list[str], notes: list[str]) -> _Part:
-    """The part with its time axis: from a column, if the index only numbers the rows."""
+def _timed(part: _Part, wanted: list[str], notes: list[str]) -> _Part:
+    """The part with its time axis, and without the columns that tell it."""
     frame = part.table
     if not hasattr(frame, "iloc") or len(frame) < 2:
         return part
-    import pandas as pd
+    from mdexact.sampled.timeaxis import axis_of
 
-    from mdexact.sampled import timeaxis
-
-    index = frame.index
-    numbered = index.nlevels == 1 and index.name is None and index.dtype.kind in "iu"
-    if numbered and not frame.attrs.get(timeaxis.SETTLED) and frame.columns.is_unique:
-        head = (frame if frame.size <= _CHUNK else frame.iloc[:64]).to_numpy()[:64]
-        if head.dtype.kind not in "fiub" or (len(head) > 9 and timeaxis.may_count(head).any()):
-            positioned = frame.set_axis(part.names, axis=1).reset_index(drop=True)
-            positioned.attrs = {}
-            timed = timeaxis.with_time_index(
-                positioned.assign(**{"": positioned.index}) if "" not in part.names else positioned,
-                columns=[*(columns or ()), *given, ""],
-                sort=None,
-            )
-            notes += timed.attrs["notes"]
-            if timed.index.name is not None:
-                names = [name if name in timed.columns else None for name in part.names]
-                axis = timeaxis.axis_of(timed.index)
-                kept = [k for k, name in enumerate(names) if name is not None]
-                order = timed[""].to_numpy()[axis.order]
-                names = [part.names[k] for k in kept]
-                return _Part(frame.iloc[:, kept], names, part.place, order, axis.advance)
-    if isinstance(index, pd.RangeIndex) and index.step > 0:
-        return part
-    axis = timeaxis.axis_of(index)
-    notes += axis.notes
-    return part._replace(order=axis.order, advance=axis.advance)
+    dropped, axis = axis_of(frame, part.names, wanted, notes)
+    kept = [k for k, name in enumerate(part.names) if name not in dropped]
+    frame = frame.iloc[:, kept] if dropped else frame
+    return _Part(frame, [part.names[k] for k in kept], part.place, *(axis or ()))
 
 
 def _layout(parts: list[_Part], length: int) -> tuple[Indices | None, Indices | None, Indices]:

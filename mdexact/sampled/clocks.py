@@ -1,0 +1,196 @@
+"""Which columns of a table tell the time, judged by their values."""
+
+from collections.abc import Container, Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mdexact.algebra.balls import Floats
+from mdexact.discovery.seam import Indices
+from mdexact.errors import InputError
+from mdexact.sampled.dates import DAY, as_times, ticks
+
+TRIAL = (
+    "name the column that tells the trials apart with --trial (trial= in read_data; for a frame, "
+    "set_index([trial, time]))"
+)
+KEEP = (
+    "--keep-order (sort=False in read_data; for a frame, drop that column or index) takes the rows "
+    "as they stand"
+)
+_ASK = (
+    "If it is the time, name it with --index (index= in read_data; for a frame, set_index). If "
+    "not, list it among the columns or covariates, or give --index none (index=False)."
+)
+_EVEN, _JITTER = 0.6, 0.05
+"""Numbers are a clock if this share of their steps equal the usual one, to within the jitter.
+Business days reach 0.75, and trials of three rows 0.67."""
+
+Columns = dict[Hashable, pd.Series]
+Times = dict[Hashable, pd.Index]
+
+
+def may_hold_time(frame: pd.DataFrame) -> bool:
+    """A quick look at the first rows, for text, or numbers that go one way or repeat their step."""
+    head = (frame if frame.size <= 2**16 else frame.iloc[:64]).to_numpy()[:64]
+    if head.dtype.kind not in "fiub":
+        return True
+    with np.errstate(all="ignore"):
+        steps = np.diff(np.ascontiguousarray(head.T, float))
+        repeats = (abs(steps[:, 1:] - steps[:, :-1]) <= _JITTER * abs(steps[:, 1:])).sum(axis=1)
+    one_way = abs(np.sign(steps).sum(axis=1)) == len(head) - 1
+    if len(head) < 10:
+        return len(head) > 3 and bool((repeats == len(head) - 2).any())
+    return bool((one_way | (4 * repeats >= len(head))).any())
+
+
+def find_time(
+    spare: Columns, trials: Indices, sort: bool | None, notes: list[str]
+) -> tuple[list[Hashable], pd.Index | None]:
+    """The columns that tell the time, and that time. The rows come trial by trial."""
+    within = np.diff(trials) == 0
+    dated: Times = {}
+    clocks: Times = {}
+    words: list[Hashable] = []
+    ways: dict[Hashable, int] = {}  # 1 for a column that only rises, -1 if it only falls
+    for name, cells in spare.items():
+        times = as_times(pd.Index(cells))
+        if times is None or 2 * times.notna().sum() <= len(times):
+            words += [name] if times is None else []
+            continue
+        values = np.where(np.isfinite(values := ticks(times)), values, np.nan)
+        steps = np.diff(values)[within]
+        steps = steps[np.isfinite(steps)]
+        ways[name] = int((steps >= 0).all()) - int((steps <= 0).all())
+        even = _is_even(steps) or (
+            bool(sort or name == next(iter(spare))) and _is_even(np.diff(np.sort(values)), 1)
+        )
+        packed = cells.dtype.kind in "iuf"
+        if times.dtype.kind not in "iuf" and (not packed or times.nunique() > 12 or even):
+            dated[name] = times
+        elif even:
+            clocks[name] = times
+        elif len(steps) < 10 or 2 * np.count_nonzero(steps) < len(steps):
+            ways[name] = 0
+    names, times = _calendar(spare, dated, within)
+    counters = [name for name in clocks if ways[name] and name not in names]
+    if times is None:
+        # Beside a count of rows, a sawtooth is a series. Beside blocks, it is a panel's time.
+        cycles = [name for name in clocks if not ways[name]]
+        if within.all() and (cycles or not counters) and sort is not False:
+            for name in (name for name, cells in spare.items() if _in_blocks(cells)):
+                raise InputError(
+                    f"Column {name!r} repeats each value for a block of rows, as in a panel in "
+                    f"long format. If it is one, {TRIAL}. Otherwise {KEEP}."
+                )
+        counters = counters or cycles[:1]
+        # Years and serial dates are trusted first, and mere row numbers last.
+        counters.sort(key=lambda name: (clocks[name].min() < 1000, clocks[name].min() in (0, 1)))
+        rivals = [name for name in counters if clocks[name].min() >= 1000] or counters
+        if len({ways[name] for name in rivals}) != 1 and sort is not False:
+            _ask({name: ways[name] for name in rivals or ways}, notes)
+        times = _serial_dates(clocks[counters[0]], within) if counters else None
+        for name in words if times is None and sort is not False else ():
+            notes += unread(pd.Index(spare[name]), f"column {name!r}")
+    if names := names + counters:
+        beside = " with " + ", ".join(map(repr, names[1:])) if names[1:] else ""
+        notes.append(f"Column {names[0]!r}{beside} is the time index, not a node.")
+    return names, times
+
+
+def unread(labels: pd.Index, place: str) -> list[str]:
+    """A note on labels that hold digits and never repeat, and so may be times of another form."""
+    if labels.dtype.kind != "O" or not labels.is_unique or not len(labels):
+        return []
+    doubt = (
+        f"Labels such as {labels[0]!r} in {place} cannot be read as times, so the rows are taken "
+        "as oldest first, without gaps. If they are not, write dates as 2024-01-31."
+    )
+    return [doubt] if any(map(str.isdigit, str(labels[0]))) else []
+
+
+def _ask(ways: dict[Hashable, int], notes: list[str]) -> None:
+    """A column that only falls would reverse every arrow if it were the time, so it is refused."""
+    for name, way in ways.items():
+        doubt = f"Column {name!r} only {'falls' if way < 0 else 'rises'}, so it could be the time"
+        if way < 0:
+            raise InputError(f"{doubt}, newest first, or a series. {_ASK}")
+        if way > 0:
+            notes.append(f"{doubt}, but is not taken for it, since its steps are uneven. {_ASK}")
+
+
+def _calendar(
+    spare: Columns, dated: Times, within: NDArray[np.bool_]
+) -> tuple[list[Hashable], pd.Index | None]:
+    """The time from columns of dates, or from its parts, such as years and months."""
+    numbers = {name: cells for name, cells in spare.items() if cells.dtype.kind in "iuf"}
+    names = sorted(dated, key=lambda name: -dated[name].nunique())
+    times = dated[names[0]] if names else None
+
+    def part(lows: Container[int], highs: Container[int]) -> NDArray[np.int64] | None:
+        """A column of whole numbers with such ends, that mostly stays or moves by its unit."""
+        for name, cells in numbers.items():
+            fits = name not in names and cells.count() and cells.min() in lows
+            if fits and cells.max() in highs and (cells % 1 == 0).all():
+                values = np.asarray(cells, np.int64)
+                if np.mean(abs(np.diff(values)) <= np.gcd.reduce(np.diff(values))) > 0.45:
+                    names.append(name)
+                    return values
+        return None
+
+    def coarse(values: Any) -> bool:
+        return bool(3 * (values[1:] == values[:-1])[within].sum() > within.sum())
+
+    if times is None and (years := part(range(1700, 2200), range(1700, 2200))) is not None:
+        months = part(range(1, 13), range(2, 13)) if coarse(years) else None
+        if months is None:
+            return [], None
+        # Four sites in each year look the same as four quarters, so here the heading must agree.
+        if months.max() == 4 and str(names[-1]).lower().startswith(("q", "trim")):
+            months = 3 * months - 2
+        elif np.ptp(months) < 11 and np.mean(np.diff(months) == 0) < 0.9:
+            return [], None
+        times = pd.DatetimeIndex((12 * (years - 1970) + months - 1).astype("M8[M]").astype("M8[s]"))
+        if coarse(times) and (days := part([1], range(28, 32))) is not None:
+            times += pd.to_timedelta(days - 1, unit="D")
+    dates, hours = ([each for each in dated.values() if each.dtype.kind == kind] for kind in "Mm")
+    if dates and hours and coarse(dates[0]):
+        times = dates[0] + hours[0] % pd.Timedelta(days=1)
+    if isinstance(times, pd.DatetimeIndex):
+        for unit, lows, highs in ("h", [0, 1], [23, 24]), ("min", [0], range(30, 60)):
+            if not coarse(times) or (count := part(lows, highs)) is None:
+                break
+            times += pd.to_timedelta(count, unit=unit)
+        fields = times.year, times.quarter, times.month, times.day, times.hour
+        names += [
+            name
+            for name, cells in numbers.items()
+            if name not in names and any(np.array_equal(cells, field) for field in fields)
+        ]
+    return (names, times) if times is not None and times.nunique() > 1 else ([], None)
+
+
+def _serial_dates(times: pd.Index, within: NDArray[np.bool_]) -> pd.Index:
+    """Excel's days or Unix seconds as dates, so that the calendar can explain uneven steps."""
+    values = ticks(times)
+    steps = abs(np.diff(values)[within])
+    for unit, origin, day in ("D", "1899-12-30", 1), ("s", "unix", DAY):
+        if 3000 * day < values.min() < values.max() < 80_000 * day and day <= steps.min():
+            return times if np.ptp(steps) == 0 else pd.to_datetime(times, unit=unit, origin=origin)
+    return times
+
+
+def _is_even(steps: Floats, share: float = _EVEN) -> bool:
+    usual = np.median(steps) if len(steps) >= 3 else 0
+    return bool(usual and np.mean(abs(steps - usual) <= _JITTER * abs(usual)) >= share)
+
+
+def _in_blocks(cells: pd.Series) -> bool:
+    """Whether each value fills one stretch of rows, of like lengths, as labels of trials do."""
+    codes, labels = cells.factorize()
+    if not 2 <= len(labels) <= len(cells) / 2 or codes[0] < 0 or (np.diff(codes) < 0).any():
+        return False
+    sizes = np.bincount(codes)
+    return bool(sizes.min() > 1 and np.mean(abs(sizes / np.median(sizes) - 1) < 0.25) > _EVEN)
