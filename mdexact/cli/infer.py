@@ -1,8 +1,13 @@
 """`mdexact infer`: from data files to a graph."""
 
+import csv
 import os
+import warnings
 from collections import Counter
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
@@ -16,15 +21,35 @@ from mdexact.errors import InputError
 
 def infer(
     data: Annotated[
-        list[str], typer.Argument(metavar="DATA", help="CSV or TSV files, one for each trial.")
+        list[str],
+        typer.Argument(
+            metavar="DATA",
+            help="CSV, .xlsx, .npy, .mat or .parquet, one for each trial; - is standard input.",
+        ),
     ],
     columns: Annotated[
         list[str] | None, typer.Option(metavar="NAMES", help="Use only these columns: a,b,c.")
+    ] = None,
+    covariates: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAMES", help="Columns given in every regression. They are not nodes."
+        ),
     ] = None,
     method: options.Method = "md",
     search: options.Search = "local",
     lags: options.Lags = None,
     alpha: options.Alpha = 0.01,
+    fdr: Annotated[
+        float | None,
+        typer.Option(
+            metavar="Q", help="The false discovery rate over all pairs, in place of alpha."
+        ),
+    ] = None,
+    robust: Annotated[
+        bool,
+        typer.Option("--robust/--no-robust", help="Allow for changing variance and heavy tails."),
+    ] = True,
     threshold: Annotated[
         float | None,
         typer.Option(metavar="THETA", help="Link on a margin above this, not on a p-value."),
@@ -48,29 +73,40 @@ def infer(
         bool | None,
         typer.Option("--sort/--keep-order", help="Sort rows by time, or take them as they stand."),
     ] = None,
+    missing: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODES", help="These mean a missing value: -999,n.d."),
+    ] = None,
+    trial: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column that tells trials apart.")
+    ] = None,
     as_json: options.AsJson = False,
     plot: options.Plot = None,
 ) -> None:
-    """Find the graph of measured series, by F-tests.
+    """Find the graph of measured series.
 
     The layout of each file is detected. A column of dates, years or row numbers is the time index.
     """
     _require_trials(data)
-    chosen = None if columns is None else _names(columns)
     notes, trials = [], []
-    with progress_bar(), options.picture(plot, *data) as draw:
+    with progress_bar(), options.picture(plot, *data) as draw, _warnings_shown() as shown:
         for path in data:
-            trial = mx.read_data(
+            frame = mx.read_data(
                 path,
-                chosen,
+                None if columns is None else partial(_names, columns),
                 separator=separator,
                 decimal=decimal,
                 header=header,
                 index=False if index == "none" else index,
                 sort=sort,
+                missing=options.comma_separated(missing),
+                trial=trial,
+                covariates=partial(_names, covariates),
             )
-            notes += [f"{path}: " * (len(data) > 1) + note for note in trial.attrs["notes"]]
-            trials.append(trial)
+            notes += [f"{path}: " * (len(data) > 1) + note for note in frame.attrs.pop("notes")]
+            trials.append(frame)
+        given = _names(covariates, list(trials[0]))
+        nodes = [name for name in trials[0] if name not in given]
         result = mx.infer(
             trials if len(trials) > 1 else trials[0],
             method,
@@ -80,10 +116,13 @@ def infer(
             orient,
             threshold=threshold,
             max_set=max_set,
-            **options.knowledge(list(trials[0]), forbid, require, order),
+            robust=robust,
+            fdr=fdr,
+            covariates=given or None,
+            **options.knowledge(nodes, forbid, require, order),
         )
         draw(result)
-    notes += result.notes
+    notes = list(dict.fromkeys([*notes, *result.notes]))
     document = result.to_dict()
     if as_json:
         print_json(document | {"notes": notes})
@@ -93,7 +132,7 @@ def infer(
         origin = "chosen from the data" if lags is None else "as given"
         print_entry("lags", f"{document['lags']}, {origin}")
         print_entry("rows used", f"{document['rows']} of {sum(map(len, trials))}")
-    print_notes(notes, as_json)
+    print_notes((n for n in notes if not any(text.endswith(n) for text in shown)), as_json)
 
 
 def _require_trials(paths: list[str]) -> None:
@@ -105,8 +144,27 @@ def _require_trials(paths: list[str]) -> None:
         raise InputError(f"{path} is given twice, which would overstate the evidence. Keep one.")
 
 
-def _names(columns: list[str]) -> list[str]:
-    """As in a CSV header, quotes protect a name that holds a comma."""
-    from mdexact.sampled.reading.layout import split
+def _names(values: list[str] | None, headings: list[str]) -> list[str]:
+    """A comma ends a name, unless it is part of a heading or stands within quotes."""
+    names: list[str] = []
+    for value in values or ():
+        if '"' in value and value not in headings:
+            names += map(str.strip, next(csv.reader([value], skipinitialspace=True)))
+        else:
+            names += options.comma_separated([value], headings)
+    return names
 
-    return [name.strip() for value in columns for name in split(value, ",") if name.strip()]
+
+@contextmanager
+def _warnings_shown() -> Iterator[list[str]]:
+    """Yield the warnings printed in the block, so that no note need repeat one."""
+    shown: list[str] = []
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def remember(message: Warning | str, *where: Any, **more: Any) -> None:
+            shown.append(str(message))
+            show(message, *where, **more)
+
+        warnings.showwarning = remember
+        yield shown

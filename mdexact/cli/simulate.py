@@ -1,7 +1,8 @@
 """`mdexact simulate`: from a model to a CSV file."""
 
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import typer
@@ -29,14 +30,13 @@ def simulate(
     settings: options.Settings = None,
 ) -> None:
     """Draw stationary samples of a model, as CSV."""
-    from mdexact.sampled.reading.layout import header_line
     from mdexact.sampled.simulation import Simulator
 
     def pieces() -> Iterator[str]:
         """Whole lines, without the last line end."""
         net = options.load_model(model, settings)
         chunks = Simulator(net, distribution, df=df).chunks(samples, seed)
-        yield header_line(net.nodes)
+        yield _header_line(net.nodes)
         row, done = ",".join(["%r"] * len(net.nodes)), 0
         for chunk in filter(len, chunks):
             yield "\n".join([row] * len(chunk)) % tuple(chunk.ravel().tolist())
@@ -50,3 +50,13 @@ def simulate(
     require_distinct([out], [model])
     with progress_bar(), replacing(out) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.writelines(f"{piece}\n" for piece in pieces())
+
+
+def _header_line(names: Sequence[str]) -> str:
+    """A CSV header that spreadsheets show as text, and that reads back as these names."""
+    from mdexact.sampled.reading.text import MISSING, marks
+
+    guarded = [re.sub(r"^(?='*[=+\-@])", "'", name) for name in names]
+    if all(name.isidentifier() and name not in MISSING and not marks(name) for name in guarded):
+        return ",".join(guarded)
+    return ",".join('"' + name.replace('"', '""') + '"' for name in guarded)

@@ -1,8 +1,10 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
 import mdexact as mx
+from mdexact.cli.app import app
 
 
 @pytest.fixture
@@ -77,3 +79,29 @@ def test_calibrate(run, words, status, verdict):
     result = run("calibrate", "benchmark", "--runs", 100, *words)
     assert result.exit_code == status
     assert result.stdout.splitlines()[-1].startswith(verdict)
+
+
+def test_infer_reads_standard_input(data):
+    words = ["infer", "-", "--lags", "2", "--json"]
+    result = CliRunner().invoke(app, words, input=data().read_text().encode("utf-16"))
+    assert json.loads(result.stdout)["delayed"] == [["y2", "y3"]]
+
+
+def test_a_panel_with_codes_a_covariate_and_a_comma_in_a_name(run, tmp_path):
+    frame = mx.simulate(mx.load("benchmark"), 600, seed=0).rename(columns={"y1": "flow, upper"})
+    frame = frame.assign(subject=frame.index // 200, trend=frame.index)
+    frame.loc[100, "y2"] = -999
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    words = "--trial subject --missing -999 --covariates trend --lags 2 --fdr 0.05 --json"
+    for columns in "flow, upper,y2", '"flow, upper",y2':
+        result = run("infer", tmp_path / "data.csv", "--columns", columns, *words.split())
+        found = json.loads(result.stdout)
+        assert (found["nodes"], found["rows"]) == (["flow, upper", "y2"], 3 * 198 - 3)
+
+
+def test_each_remark_is_printed_once(run, tmp_path):
+    frame = mx.simulate(mx.load("benchmark"), 300, seed=0).assign(site="north").drop(index=100)
+    frame.to_csv(tmp_path / "data.csv")
+    result = run("infer", tmp_path / "data.csv", "--no-robust")
+    for remark in "holds only text", "Time jumps", "is the time index":
+        assert (result.stdout + result.stderr).count(remark) == 1

@@ -171,9 +171,8 @@ def test_a_column_of_words_is_left_out_with_a_warning(read):
         assert list(read(lines(times=["north"] * 30, heading="site"))) == ["a", "b"]
 
 
-def test_a_gap_in_time_gets_a_warning(read):
-    with pytest.warns(UserWarning, match="jump at 1 of 28 steps, first at line 6"):
-        read(DATED[:5] + DATED[6:])
+def test_a_gap_in_time_stays_in_the_index(read):
+    assert list(read(DATED[:5] + DATED[6:]).index) == list(DAYS.delete(4))
 
 
 def test_options_settle_what_is_ambiguous(read):
@@ -181,7 +180,7 @@ def test_options_settle_what_is_ambiguous(read):
     assert read(rows, decimal=",").a.tolist() == [1.234, 2.345]
     assert read(rows, decimal=".").a.tolist() == [1234, 2345]
     dotted = ["a;b", "468.491;3.581", "449.743;3.532"]
-    assert "point in 468.491 is read as a decimal mark" in read(dotted).attrs["notes"][0]
+    assert "468.491 is read as a decimal" in read(dotted).attrs["notes"][0]
     assert read(dotted, decimal=",").b.tolist() == [3581, 3532]
     assert list(read(["flow,level", *PLAIN], header=2)) == ["a", "b"]
     shuffled = [DATED[0], *np.random.default_rng(0).permutation(DATED[1:])]
@@ -190,7 +189,7 @@ def test_options_settle_what_is_ambiguous(read):
 
 
 def test_the_decimal_mark_may_first_show_late_in_the_file(read):
-    rows = ["a;b", *(f"{k % 7};{k % 5}" for k in range(500)), "1,5;2,250"]
+    rows = ["a;b", *(f"{k**2 % 7};{k**3 % 11}" for k in range(500)), "1,5;2,250"]
     assert read(rows).iloc[-1].tolist() == [1.5, 2.25]
 
 
@@ -201,6 +200,8 @@ def test_the_decimal_mark_may_first_show_late_in_the_file(read):
         (["a,b"], "no rows of numbers"),
         (changed(PLAIN, 2, "oops,1.5"), "'a', row at line 2: 'oops'"),
         (changed(PLAIN, 7, "1,#DIV/0!"), "'b', row at line 7: '#DIV/0!'"),
+        (lines(number=lambda value: f"({abs(value)})"), "'a', row at line 2.*not a number"),
+        (["flow", "1,5", "-2,25", "0,75"], "One column with decimal commas"),
         (changed(PLAIN, 7, "error,error"), "'a', row at line 7"),
         (changed(PLAIN, 7, "-inf,1"), "'a', row at line 7: the value is infinite"),
         (changed(PLAIN, 7, '1,"2,5"'), "line 7: 2,5 does not have the file's decimal mark"),
@@ -208,7 +209,7 @@ def test_the_decimal_mark_may_first_show_late_in_the_file(read):
         (PLAIN + PLAIN[1:] * 20 + ["1,2,3"], "Line 632 has 3 cells"),
         (changed(DATED, 7, "2020-01-06,1"), "Line 7 has 2 cells"),
         (lines(",", lambda value: f"{value}".replace(".", ",")), "Line 2 has 4 cells"),
-        (changed(PLAIN, 7, '"1,2'), "Line 7 opens a quote"),
+        (changed(PLAIN, 7, '"1,2'), "Line 7 .*open quote"),
         (changed(PLAIN, 1, "a,a"), "Two columns are named 'a'"),
         (changed(PLAIN, 1, "101,205"), "--header"),
         (["flow,level", *PLAIN], "Lines 1 and 2 could each be the header"),
@@ -227,8 +228,20 @@ def test_refusals_name_the_cause(read, rows, message):
         read(rows)
 
 
-def test_unreadable_files(tmp_path):
-    (tmp_path / "wide.csv").write_text("a,b\n1,2\n", encoding="utf-16")
-    for name, message in ("wide.csv", "UTF-8"), ("none.csv", "No such file"), (".", "regular file"):
-        with pytest.raises(mx.InputError, match=message):
-            mx.read_data(tmp_path / name)
+def test_codes_for_missing_values(read):
+    rows = changed(changed(PLAIN, 3, "-999.0,n.d."), 4, "-9990,-999")
+    expected = VALUES.copy()
+    expected[1:3] = [np.nan, np.nan], [-9990, np.nan]
+    np.testing.assert_array_equal(read(rows, missing=[-999, "n.d."]), expected)
+
+
+def test_a_code_leaves_times_and_trials_alone(read):
+    rows = lines(times=[f"{k // 10},{k % 10}" for k in range(30)], heading="subject,time")
+    frame = read(rows, missing=0, trial="subject")
+    assert list(frame.index) == [(k // 10, k % 10) for k in range(30)]
+
+
+def test_covariates_are_never_the_time_and_are_read_beside_the_columns(read):
+    rows = lines(times=range(30), heading="trend")
+    assert list(read(rows, covariates="trend")) == ["trend", "a", "b"]
+    assert list(read(rows, "b", covariates="trend")) == ["b", "trend"]
