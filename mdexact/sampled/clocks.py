@@ -80,7 +80,9 @@ def find_time(
         # Beside a count of rows, a sawtooth is a series. Beside blocks, it is a panel's time.
         cycles = [name for name in clocks if not ways[name]]
         if within.all() and (cycles or not counters) and sort is not False:
-            for name in (name for name, cells in spare.items() if _in_blocks(cells)):
+            for name in (
+                name for name, cells in spare.items() if _blocks(cells) > (1 if cycles else 2)
+            ):
                 raise InputError(
                     f"Column {name!r} repeats each value for a block of rows, as in a panel in "
                     f"long format. If it is one, {TRIAL}. Otherwise {KEEP}."
@@ -183,14 +185,16 @@ def _serial_dates(times: pd.Index, within: NDArray[np.bool_]) -> pd.Index:
 
 
 def _is_even(steps: Floats, share: float = _EVEN) -> bool:
-    usual = np.median(steps) if len(steps) >= 3 else 0
+    """A few steps may be alike by chance, so then all must be."""
+    usual, share = np.median(steps) if len(steps) >= 3 else 0, share if len(steps) >= 10 else 1
     return bool(usual and np.mean(abs(steps - usual) <= _JITTER * abs(usual)) >= share)
 
 
-def _in_blocks(cells: pd.Series) -> bool:
-    """Whether each value fills one stretch of rows, of like lengths, as labels of trials do."""
+def _blocks(cells: pd.Series) -> int:
+    """The count of values, if each fills one stretch of like length, as labels of trials do."""
     codes, labels = cells.factorize()
-    if not 2 <= len(labels) <= len(cells) / 2 or codes[0] < 0 or (np.diff(codes) < 0).any():
-        return False
+    if len(cells) < 20 or codes[0] < 0 or (np.diff(codes) < 0).any():
+        return 0
     sizes = np.bincount(codes)
-    return bool(sizes.min() > 1 and np.mean(abs(sizes / np.median(sizes) - 1) < 0.25) > _EVEN)
+    alike = np.mean(abs(sizes / np.median(sizes) - 1) < 0.25) > _EVEN
+    return len(labels) if alike and sizes.min() > 1 else 0

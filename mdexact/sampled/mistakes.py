@@ -65,13 +65,15 @@ def check_codes(values: Floats, names: Sequence[str]) -> list[str]:
         suspect &= ~(beyond < 3 * (high / 4 - low / 4)) | (beyond == 0)
     notes = []
     for side, column in np.argwhere(suspect):
-        code, cells = ends[side, column], values[:, column]
+        code, cells = ends[side, column], values[:, column].copy()
         rest, count = cells[(cells != code) & ~np.isnan(cells)], int((cells == code).sum())
         if len(rest) < 10 or rest.min() == rest.max() or abs(rest).max() > 1e100:
             continue
         nearest = rest.max() if side else rest.min()
-        reach = max(abs(nearest - np.median(rest)), rest.std())
         distance, text = abs(code - nearest), f"{code:.7g}"
+        if distance <= (spread := rest.std()):
+            continue
+        reach = max(abs(nearest - np.median(rest)), spread)
         customary = re.fullmatch(_CODE, text) and (abs(code) < 1e7 or distance > 1e6 * reach)
         repeated = count > 2 and len(np.unique(rest)) >= 10
         if customary or (repeated and code < 0 <= nearest):

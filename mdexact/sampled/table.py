@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -74,7 +75,7 @@ def read_table(data: Any, columns: Sequence[str] | None = None, covariates: Any 
     ]
     if tables and not isinstance(next(iter(getattr(tables[0].table, "columns", ())), 0), str):
         check_axes([part.table for part in tables], several)
-    parts = [_timed(part, [*(columns or ()), *given], notes) for part in tables]
+    parts = _timed(tables, [*(columns or ()), *given], notes)
     nodes = tuple(
         name for name in columns or (parts[0].names if parts else ()) if name not in given
     )
@@ -135,17 +136,31 @@ def _named(table: Any, place: str) -> _Part:
     return _Part(table, [f"y{number + 1}" for number in range(table.shape[1])], place)
 
 
-def _timed(part: _Part, wanted: list[str], notes: list[str]) -> _Part:
-    """The part with its time axis, and without the columns that tell it."""
-    frame = part.table
-    if not hasattr(frame, "iloc") or len(frame) < 2:
-        return part
-    from mdexact.sampled.timeaxis import axis_of
+def _timed(parts: list[_Part], wanted: list[str], notes: list[str]) -> list[_Part]:
+    """The parts with their time axes, and without the columns that tell the time."""
+    frames = [part.table for part in parts if hasattr(part.table, "iloc") and len(part.table) > 1]
+    if not frames:
+        return parts
+    import pandas as pd
 
-    dropped, axis = axis_of(frame, part.names, wanted, notes)
-    kept = [k for k, name in enumerate(part.names) if name not in dropped]
-    frame = frame.iloc[:, kept] if dropped else frame
-    return _Part(frame, [part.names[k] for k in kept], part.place, *(axis or ()))
+    from mdexact.sampled.clocks import may_hold_time
+    from mdexact.sampled.timeaxis import axis_of, is_plain
+
+    search = all(may_hold_time(frame) for frame in frames)
+    if not search and all(is_plain(frame.index) for frame in frames):
+        return parts
+    kinds = {(frozenset(f.columns), f.shape[1], f.index.dtype) for f in frames}
+    if len(frames) == len(parts) > 1 and len(kinds) == 1 and frames[0].columns.is_unique:
+        # Trials share one sampling step and one time column, so they are judged together.
+        parts = [_named(pd.concat(frames, keys=range(1, len(frames) + 1)), "")]
+    timed = list(parts)
+    for k, (frame, names, place, *_) in enumerate(parts):
+        if hasattr(frame, "iloc") and len(frame) > 1:
+            dropped, axis = axis_of(frame, names, wanted, search, notes)
+            kept = [name not in dropped for name in names]
+            frame = frame.loc[:, kept] if dropped else frame
+            timed[k] = _Part(frame, list(compress(names, kept)), place, *(axis or ()))
+    return timed
 
 
 def _layout(parts: list[_Part], length: int) -> tuple[Indices | None, Indices | None, Indices]:
@@ -155,7 +170,7 @@ def _layout(parts: list[_Part], length: int) -> tuple[Indices | None, Indices | 
     advance, order, start = np.ones(length, np.intp), np.arange(length), 0
     for part in parts:
         own = slice(start, start + len(part.table))
-        if part.order is not None:
+        if part.order is not None and part.advance is not None:
             advance[own], order[own] = part.advance, start + part.order
         advance[start : start + 1] = 0
         start = own.stop
@@ -217,9 +232,10 @@ def _row(parts: list[_Part], position: int) -> str:
         if position < len(part.table):
             break
         position -= len(part.table)
-    return (
-        f"row {part.table.index[position] if hasattr(part.table, 'iloc') else position}{part.place}"
-    )
+    label = part.table.index[position] if hasattr(part.table, "iloc") else position
+    if isinstance(label, tuple):
+        label = f"{label[-1]} of trial {label[0]}"
+    return f"row {label}{part.place}"
 
 
 def _covariates(
@@ -253,8 +269,9 @@ def _covariates(
         for k, part in enumerate(parts if found == lengths else ()):
             # Rows are matched by label where both have the same ones, and otherwise by position.
             own, labels = frames[k].index, getattr(part.table, "index", None)
-            labelled = hasattr(given[k] if each else given, "iloc") and labels is not None
-            if labelled and own.is_unique and labels.is_unique and own.isin(labels).all():
+            if labels is None or not hasattr(given[k] if each else given, "iloc"):
+                continue
+            if own.is_unique and labels.is_unique and own.isin(labels).all():
                 frames[k] = frames[k].reindex(labels)
     frame = pd.concat(frames, ignore_index=True).infer_objects()
     values: list[tuple[str, Any]] = []

@@ -12,9 +12,6 @@ from mdexact.errors import InputError, unknown
 from mdexact.sampled.clocks import KEEP, TRIAL, find_time, may_hold_time, unread
 from mdexact.sampled.dates import as_times, steps_between, ticks
 
-_SETTLED = "time_axis_settled"
-"""The key in `attrs` of a frame whose columns need no further search for the time."""
-
 
 class Axis(NamedTuple):
     order: Indices
@@ -24,20 +21,16 @@ class Axis(NamedTuple):
 
 
 def axis_of(
-    frame: pd.DataFrame, names: list[str], wanted: Sequence[str], notes: list[str]
+    frame: pd.DataFrame, names: list[str], wanted: Sequence[str], search: bool, notes: list[str]
 ) -> tuple[list[Hashable], Axis | None]:
     """The columns, by their `names`, that are no series, and the axis, or None for a plain one.
 
-    The index is the time, unless it only numbers the rows and a column tells the time.
+    The index is the time, unless it only numbers the rows and a `search` finds a column of times.
     """
     index = frame.index
-    numbered = index.names[-1] is None and index.get_level_values(-1).dtype.kind in "iu"
-    search = numbered and not frame.attrs.get(_SETTLED) and may_hold_time(frame)
-    plain = isinstance(index, pd.RangeIndex) and index.step > 0
-    if plain and not search:
-        return [], None
+    search = search and index.names[-1] is None and index.get_level_values(-1).dtype.kind in "iu"
     remarks: list[str] = []
-    axis = None if plain else _indexed(index, remarks)
+    axis = None if is_plain(index) else _indexed(index, remarks)
     trials = np.zeros(len(frame), np.intp)
     if axis is not None:
         trials[axis.order] = np.cumsum(axis.advance == 0) - 1
@@ -59,6 +52,10 @@ def axis_of(
             return dropped + found, Axis(order[ranked], advance)
     notes += remarks
     return dropped, axis
+
+
+def is_plain(index: pd.Index) -> bool:
+    return isinstance(index, pd.RangeIndex) and index.step > 0
 
 
 def _indexed(index: pd.Index, notes: list[str]) -> Axis:
@@ -126,12 +123,14 @@ def with_time_index(
         times = pd.RangeIndex(len(frame))
         if trial is not None:
             times = pd.Index(times - np.searchsorted(trials, trials))
+        if (index is False or sort is False or wanted) and may_hold_time(frame):
+            times.name = "step"  # A named index is the time, so the user's choice stands.
     else:
         axis = _axis(times, trials, f"column {names[0]!r}", frame.index, notes, bool(sort))
         frame, times = frame.iloc[axis.order], times[axis.order].rename(names[0])
     labels = times if trial is None else pd.MultiIndex.from_arrays([frame[trial], times])
     frame = frame.loc[:, [name not in (*names, trial) for name in frame.columns]].set_axis(labels)
-    frame.attrs = {**frame.attrs, "notes": notes, _SETTLED: True}
+    frame.attrs = {**frame.attrs, "notes": notes}
     return frame
 
 

@@ -231,3 +231,22 @@ def test_two_digit_years_get_their_century():
 def test_refusals_name_the_cause(times, options, message):
     with pytest.raises(InputError, match=message):
         with_time_index(FRAME.assign(x=times), **options)
+
+
+def test_among_short_trials_only_a_column_that_counts_in_all_is_the_time():
+    counts = np.random.default_rng(0).poisson(2, (30, 4))
+    counts[7] = 4, 3, 2, 1
+    trials = [pd.DataFrame({"a": row, "x": [9, 8, 7, 6]}) for row in counts]
+    values = read_table(trials).values
+    assert values[~np.isnan(values)].tolist() == counts[:, ::-1].ravel().tolist()
+
+
+def test_labels_that_are_not_understood_get_a_note():
+    labels = [f"März {1900 + k}" for k in COUNT]
+    for frame in FRAME.set_axis(labels), FRAME.assign(x=labels):
+        assert "'März 1900'" in read_table(frame, ["a", "b"]).notes[0]
+
+
+def test_trials_share_one_step():
+    trials = [FRAME[:4].set_axis(DAYS[:4]), FRAME[4:7].set_axis(DAYS[:6:2])]
+    assert breaks(read_table(trials)) == [4, 5, 6]
