@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Indices
 from mdexact.errors import InputError, LimitError
+from mdexact.sampled.mistakes import by_column
 from mdexact.sampled.moments import AS_COVARIATE, Moments
 from mdexact.sampled.table import Named, read_table
 
@@ -302,24 +303,16 @@ class Series(Named):
         first = x[self._starts[self._stops > self._starts][0]].copy()
         x[gaps] = first
         x -= first
-        reach = np.maximum(_by_column(np.maximum, x), -_by_column(np.minimum, x))
+        reach = np.maximum(by_column(np.maximum, x), -by_column(np.minimum, x))
         constant = reach <= 4 * np.spacing(abs(first))
         for column in np.flatnonzero(constant[: len(self.nodes)]):
             raise InputError(f"Column {self.nodes[column]!r} is constant. Leave it out.")
         x[:, constant] = 0  # A constant covariate only repeats the intercept.
         x /= np.ldexp(0.5, np.frexp(reach)[1])
-        x -= _by_column(np.add, x) / count
+        x -= by_column(np.add, x) / count
         x[gaps] = 0
         x /= np.sqrt(np.einsum("ij,ij->j", x, x) / count) + constant
-        self._total = _by_column(np.add, x)
-
-
-def _by_column(operation: np.ufunc, x: Floats) -> Floats:
-    """A reduction down the columns, which NumPy does far faster on wide rows."""
-    fold = min(len(x), 16 if len(x) < 4096 else 64)
-    whole = len(x) - len(x) % fold
-    folded = operation.reduce(x[:whole].reshape(-1, fold * x.shape[1])).reshape(fold, -1)
-    return np.asarray(operation.reduce(np.concatenate([folded, x[whole:]])))
+        self._total = by_column(np.add, x)
 
 
 def whole_lags(lags: object) -> int:

@@ -62,9 +62,15 @@ def _indexed(index: pd.Index, notes: list[str]) -> Axis:
     """The last of several levels is the time. Repeated text names trials."""
     levels = [index.get_level_values(k) for k in range(index.nlevels)]
     times = as_times(levels[-1])
-    if times is None and len(levels) > 1 and (first := as_times(levels[0])) is not None:
-        dated = first.dtype.kind not in "iuf"
-        levels, times = (levels[::-1], first) if dated else (levels, None)
+    first = as_times(levels[0]) if len(levels) == 2 else None
+    if first is not None and first.dtype.kind not in "iuf":
+        if times is None:
+            levels, times = levels[::-1], first
+        elif times.dtype.kind in "iu":
+            notes.append(
+                "The index is read as (trial, time), so each date is a trial. If the dates are "
+                "the time, call swaplevel()."
+            )
     if times is None and levels[-1].is_unique:
         times = pd.RangeIndex(len(index))
         notes += unread(levels[-1], "the index")

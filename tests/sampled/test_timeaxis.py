@@ -168,6 +168,8 @@ def test_a_long_panel_needs_its_trial_column(name):
 def test_dates_may_be_the_first_level():
     frame = FRAME.set_axis(pd.MultiIndex.from_product([DAYS[:60], ["north", "south"]]))
     np.testing.assert_array_equal(read_table(frame).values[61:], VALUES[1::2])
+    numbered = FRAME.set_axis(pd.MultiIndex.from_product([DAYS[:60], [1, 2]]))
+    assert "swaplevel" in read_table(numbered).notes[0]
 
 
 @pytest.mark.parametrize("heading", ["year_sales", "t", "date"])
