@@ -80,9 +80,7 @@ def find_time(
         # Beside a count of rows, a sawtooth is a series. Beside blocks, it is a panel's time.
         cycles = [name for name in clocks if not ways[name]]
         if within.all() and (cycles or not counters) and sort is not False:
-            for name in (
-                name for name, cells in spare.items() if _blocks(cells) > (1 if cycles else 2)
-            ):
+            for name in (name for name, cells in spare.items() if _in_blocks(cells, bool(cycles))):
                 raise InputError(
                     f"Column {name!r} repeats each value for a block of rows, as in a panel in "
                     f"long format. If it is one, {TRIAL}. Otherwise {KEEP}."
@@ -190,11 +188,17 @@ def _is_even(steps: Floats, share: float = _EVEN) -> bool:
     return bool(usual and np.mean(abs(steps - usual) <= _JITTER * abs(usual)) >= share)
 
 
-def _blocks(cells: pd.Series) -> int:
-    """The count of values, if each fills one stretch of like length, as labels of trials do."""
+def _in_blocks(cells: pd.Series, restarts: bool) -> bool:
+    """Whether each value fills one stretch of rows, as the labels of trials do.
+
+    So do a step and a running count of events. Unless a clock `restarts`, it therefore takes three
+    stretches of like length.
+    """
     codes, labels = cells.factorize()
     if len(cells) < 20 or codes[0] < 0 or (np.diff(codes) < 0).any():
-        return 0
+        return False
     sizes = np.bincount(codes)
     alike = np.mean(abs(sizes / np.median(sizes) - 1) < 0.25) > _EVEN
-    return len(labels) if alike and sizes.min() > 1 else 0
+    return bool(
+        np.median(sizes) > 1 and (len(labels) > 1 if restarts else len(labels) > 2 and alike)
+    )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
 from os import PathLike
@@ -206,13 +207,16 @@ def _copy(part: _Part, positions: list[int], values: Floats, rows: Indices | Non
             piece = (table.iloc if framed else table)[own, slice(None) if whole else positions]
         cells = piece.to_numpy() if framed else piece
         if cells.dtype.kind not in "fiub":
-            cells = _numbers(cells, part, positions, start)
+            cells = _numbers(piece.to_numpy(object) if framed else cells, part, positions, start)
         values[own if rows is None else rows[own]] = cells
 
 
 def _numbers(cells: NDArray[Any], part: _Part, positions: list[int], start: int) -> Floats:
     import pandas as pd
 
+    if cells.dtype.kind == "O":
+        with suppress(TypeError, ValueError, OverflowError):
+            return cells.astype(float)
     values = np.empty(cells.shape)
     for column, position in enumerate(positions):
         objects = pd.Series(cells[:, column]).astype(object)

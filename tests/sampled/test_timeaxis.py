@@ -252,3 +252,10 @@ def test_labels_that_are_not_understood_get_a_note():
 def test_trials_share_one_step():
     trials = [FRAME[:4].set_axis(DAYS[:4]), FRAME[4:7].set_axis(DAYS[:6:2])]
     assert breaks(read_table(trials)) == [4, 5, 6]
+
+
+def test_an_unbalanced_panel_with_row_numbers_is_refused():
+    sizes = [5, 60, 15, 40]
+    frame = FRAME.assign(row=COUNT, s=np.repeat(range(4), sizes), t=np.hstack([*map(range, sizes)]))
+    with pytest.raises(InputError, match=r"'s'.*--trial"):
+        with_time_index(frame)
