@@ -43,13 +43,14 @@ def read_data(
         header = None if header is None else whole_number("header, a line or 0,", header, 0)
         table, mark = load(file, separator, decimal, header, notes)
         trial, headings = trial or table.attrs.get("trial"), list(map(str, table.columns))
-        names = [name or f"y{k}" for k, name in enumerate(headings, 1)]
+        # Without a header, series are numbered once the time is known, unless an option does so.
+        bare, numbered = set(headings) <= {"", trial}, {f"y{k + 1}" for k in range(len(headings))}
+        late = bare and not {index, trial} & numbered
+        prefix = "y" if bare and not late else "#"
+        table.columns = names = [name or f"{prefix}{k}" for k, name in enumerate(headings, 1)]
         chosen, extra = (
             list(map(str, listed(c(names) if callable(c) else c))) for c in (columns, covariates)
         )
-        # Without a header, the series are numbered once the time axis is known.
-        late = set(headings) <= {"", trial} and not {index, trial} & {*names} - {*headings}
-        table.columns = [name or f"#{k}" for k, name in enumerate(headings, 1)] if late else names
         kept = table.notna().any().to_numpy() | np.array(headings, bool)
         for name in set(table.columns[table.columns.duplicated()]):
             if columns is None or name in (*chosen, *extra, index, trial):

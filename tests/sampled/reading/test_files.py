@@ -228,6 +228,12 @@ def test_refusals_name_the_cause(read, rows, message):
         read(rows)
 
 
+def test_a_column_without_a_heading_takes_no_other_columns_name(read):
+    frame = read(changed(DATED, 1, ",y1,y2"))
+    assert (list(frame), frame.index.name) == (["y1", "y2"], "#1")
+    assert list(read(DATED[1:], index="y1")) == ["y2", "y3"]
+
+
 def test_codes_for_missing_values(read):
     rows = changed(changed(PLAIN, 3, "-999.0,n.d."), 4, "-9990,-999")
     expected = VALUES.copy()
