@@ -1,25 +1,30 @@
 """From the findings of a method to a reconstruction, for models and data alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mdexact.discovery import searches
-from mdexact.discovery.knowledge import Knowledge
+from mdexact.discovery.knowledge import Knowledge, Link
 from mdexact.discovery.methods import METHODS
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.seam import Findings, Source
 from mdexact.discovery.triples import classify_triples
 from mdexact.errors import InputError, require_known, whole_number
 
+if TYPE_CHECKING:
+    from mdexact.discovery.orientation import Proposals
 
-def check_options(method: object, search: object, max_set: object) -> None:
+
+def check_options(method: object, search: object, max_set: object, orient: bool) -> None:
     require_known("method", method, METHODS)
     require_known("search", search, searches.NAMES)
     if max_set is not None:
         whole_number("max_set", max_set, least=0)
+    if orient and method != "md":
+        raise InputError(f"Orientation builds on MD's tests, not on {method!r}.")
 
 
 def incomplete(findings: Mapping[str, Findings], max_set: int | None) -> list[str]:
@@ -33,21 +38,18 @@ def incomplete(findings: Mapping[str, Findings], max_set: int | None) -> list[st
 
 
 def assemble(
-    source: Source,
+    nodes: tuple[str, ...],
     findings: Mapping[str, Findings],
     settings: Mapping[str, Any],
     notes: Sequence[str],
     knowledge: Knowledge,
-    orient: bool,
-    max_set: int | None = None,
+    proposer: "Callable[[Reconstruction], Proposals] | None",
 ) -> Reconstruction:
-    """Apply prior knowledge, and orient if asked. Neither changes the verdict of any test."""
-    if orient and settings["method"] != "md":
-        raise InputError(f"Orientation builds on MD's tests, not on {settings['method']!r}.")
-    result = Reconstruction(source.nodes, findings, settings, tuple(notes), knowledge)
+    """Apply prior knowledge, and orient if there is a proposer. Neither changes any verdict."""
+    result = Reconstruction(nodes, findings, settings, tuple(notes), knowledge)
     if knowledge:
         result = replace(result, notes=(*notes, *_overruled(result)))
-    return _oriented(source, result, max_set) if orient else result
+    return _oriented(result, proposer(result)) if proposer else result
 
 
 def _overruled(result: Reconstruction) -> Iterator[str]:
@@ -60,17 +62,30 @@ def _overruled(result: Reconstruction) -> Iterator[str]:
             yield f"{a} {sign} {b} is listed only because of prior knowledge."
 
 
-def _oriented(source: Source, result: Reconstruction, max_set: int | None) -> Reconstruction:
-    from mdexact.discovery.orientation import orient
-
+def feedthroughs(result: Reconstruction) -> tuple[list[Link], list[int]]:
+    """The pairs, and the mask of each node's neighbours."""
     pairs = [(a, b) for a, b in np.argwhere(result.feedthrough_matrix).tolist()]
     neighbours = [0] * len(result.nodes)
     for a, b in pairs:
         neighbours[a] |= 1 << b
         neighbours[b] |= 1 << a
+    return pairs, neighbours
+
+
+def by_triples(source: Source, max_set: int | None, result: Reconstruction) -> "Proposals":
+    """The arrows that further tests of a model propose."""
+    from mdexact.discovery.orientation import from_triples
+
+    pairs, neighbours = feedthroughs(result)
     kept = np.argwhere(result.findings["delayed"].verdict == Findings.LINK).tolist()
     triples = classify_triples(source, neighbours, [(a, b) for a, b in kept], max_set)
-    orientation = orient(result.nodes, pairs, triples, result.knowledge)
+    return from_triples(result.nodes, pairs, triples)
+
+
+def _oriented(result: Reconstruction, proposals: "Proposals") -> Reconstruction:
+    from mdexact.discovery.orientation import orient
+
+    orientation = orient(result.nodes, feedthroughs(result)[0], proposals, result.knowledge)
     names = result.nodes
     notes = [
         f"Prior knowledge overrules {names[a]} -> {names[b]}, which the tests propose."

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import networkx as nx
 
 from mdexact.discovery.knowledge import Knowledge, Link
-from mdexact.discovery.triples import Triples
+from mdexact.discovery.triples import Triple, Triples
 from mdexact.errors import InputError
 
 Proposal = tuple[Link, str]
@@ -19,6 +19,18 @@ Proposal = tuple[Link, str]
 _KNOWN = "prior knowledge"
 _EQUIVALENT = "both directions imply the same separations, so no test can tell them apart"
 _AMBIGUOUS = "a triple that could orient it gives no clear answer"
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """What the tests or scores say, before prior knowledge and Meek's rules."""
+
+    arrows: dict[Link, str]
+    reasons: dict[Link, str]
+    """Why a pair stays unoriented, if it does."""
+    past_links: set[Link]
+    """(i, j) where no set separates the past of i from j."""
+    non_colliders: Sequence[Triple] = ()
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,7 @@ class Orientation:
 
 
 def orient(
-    nodes: Sequence[str], pairs: Collection[Link], triples: Triples, knowledge: Knowledge
+    nodes: Sequence[str], pairs: Collection[Link], proposed: Proposals, knowledge: Knowledge
 ) -> Orientation:
     arrows = {arrow: _KNOWN for pair in pairs if (arrow := knowledge.arrow(*pair))}
     for a, b in _on_cycles(arrows):
@@ -41,7 +53,7 @@ def orient(
             f"The prior knowledge contradicts the tests: it puts {nodes[a]} -> {nodes[b]} on a "
             "loop of feedthroughs, and such a loop needs a delay. Drop one of its links."
         )
-    proposals = dict(_from_tests(nodes, triples))
+    proposals = proposed.arrows
     overruled = sorted((a, b) for a, b in proposals if (b, a) in arrows and (b, a) not in proposals)
     conflicts: dict[Link, str] = {}
     while True:
@@ -56,10 +68,21 @@ def orient(
         for arrow in _on_cycles(arrows | fresh) & fresh.keys():
             conflicts[arrow] = f"the tests conflict: {fresh.pop(arrow)}, yet that closes a loop"
         arrows |= fresh
-        earlier, proposals = proposals, dict(_by_meek(nodes, pairs, triples, arrows))
+        earlier, proposals = proposals, dict(_by_meek(nodes, pairs, proposed, arrows))
         if not fresh and proposals == earlier:
             break
 
+    unoriented = {
+        (a, b): conflicts.get((a, b)) or conflicts.get((b, a)) or proposed.reasons[a, b]
+        for a, b in pairs
+        if (a, b) not in arrows and (b, a) not in arrows
+    }
+    against = {(b, a) for a, b in arrows} - knowledge.forbidden
+    hidden = sorted(against & (proposed.past_links | knowledge.required))
+    return Orientation(dict(sorted(arrows.items())), unoriented, hidden, overruled)
+
+
+def from_triples(nodes: Sequence[str], pairs: Collection[Link], triples: Triples) -> Proposals:
     unclear = {
         frozenset(edge)
         for ends, kind in ((slice(0, 3), triples.of_presents), (slice(1, 3), triples.from_pasts))
@@ -67,16 +90,9 @@ def orient(
         if collider is None
         for edge in nx.utils.pairwise(triple[ends])
     }
-    unoriented = {
-        (a, b): conflicts.get((a, b))
-        or conflicts.get((b, a))
-        or (_AMBIGUOUS if {a, b} in unclear else _EQUIVALENT)
-        for a, b in pairs
-        if (a, b) not in arrows and (b, a) not in arrows
-    }
-    against = {(b, a) for a, b in arrows} - knowledge.forbidden
-    hidden = sorted(against & (triples.past_links | knowledge.required))
-    return Orientation(dict(sorted(arrows.items())), unoriented, hidden, overruled)
+    reasons = {(a, b): _AMBIGUOUS if {a, b} in unclear else _EQUIVALENT for a, b in pairs}
+    chains = [triple for triple, collider in triples.of_presents.items() if collider is False]
+    return Proposals(dict(_from_tests(nodes, triples)), reasons, triples.past_links, chains)
 
 
 def _from_tests(nodes: Sequence[str], triples: Triples) -> Iterator[Proposal]:
@@ -92,7 +108,7 @@ def _from_tests(nodes: Sequence[str], triples: Triples) -> Iterator[Proposal]:
 
 
 def _by_meek(
-    nodes: Sequence[str], pairs: Collection[Link], triples: Triples, arrows: Collection[Link]
+    nodes: Sequence[str], pairs: Collection[Link], proposed: Proposals, arrows: Collection[Link]
 ) -> Iterator[Proposal]:
     children = defaultdict(set)
     for a, b in arrows:
@@ -105,15 +121,14 @@ def _by_meek(
     for a, b in edges:
         if two_steps(a, b):
             yield (a, b), f"{nodes[b]} -> {nodes[a]} would close a loop without delay"
-    for (i, k, j), collider in triples.of_presents.items():
-        if collider is False:
-            reason = f"{nodes[k]} is no collider between {nodes[i]} and {nodes[j]}"
-            for near, far in (i, j), (j, i):
-                if (near, k) in arrows or two_steps(near, far):
-                    yield (k, far), reason
-            for shared in children[i] & children[j]:
-                if (k, shared) in edges:
-                    yield (k, shared), f"{reason}, which both point to {nodes[shared]}"
+    for i, k, j in proposed.non_colliders:
+        reason = f"{nodes[k]} is no collider between {nodes[i]} and {nodes[j]}"
+        for near, far in (i, j), (j, i):
+            if (near, k) in arrows or two_steps(near, far):
+                yield (k, far), reason
+        for shared in children[i] & children[j]:
+            if (k, shared) in edges:
+                yield (k, shared), f"{reason}, which both point to {nodes[shared]}"
 
 
 def _on_cycles(arrows: Collection[Link]) -> set[Link]:

@@ -1,11 +1,12 @@
 """What a method returns for a model in the limit of infinite data."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from mdexact import limits
 from mdexact.discovery import searches
-from mdexact.discovery.assembly import assemble, check_options, incomplete
+from mdexact.discovery.assembly import assemble, by_triples, check_options, incomplete
 from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.generic import GenericSource
 from mdexact.discovery.grid import GridSource
@@ -38,7 +39,7 @@ def reconstruct(
     `max_set` caps the nodes that the search varies in one set. `forbidden`, `required` and `order`
     are prior knowledge, which changes the graph but no test.
     """
-    check_options(method, search, max_set)
+    check_options(method, search, max_set, orient)
     net = subject(net, engine)
     _require_room(len(net.nodes))
     model = net.model if isinstance(net, Spectrum) else net
@@ -57,7 +58,8 @@ def reconstruct(
         settings |= source.settings
         notes.insert(0, source.note)
     status = {"complete": not capped, "guarantee": False if capped else hold}
-    return assemble(source, findings, settings | status, notes, knowledge, orient, max_set)
+    proposer = partial(by_triples, source, max_set) if orient else None
+    return assemble(source.nodes, findings, settings | status, notes, knowledge, proposer)
 
 
 def _require_room(size: int) -> None:

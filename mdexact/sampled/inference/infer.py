@@ -1,25 +1,32 @@
 """What a method returns for data."""
 
-from collections.abc import Sequence
+import warnings
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 from mdexact.discovery.assembly import assemble, check_options, incomplete
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.methods import METHODS, SEARCHING
+from mdexact.discovery.orientation import Proposals
 from mdexact.discovery.result import Reconstruction
-from mdexact.discovery.seam import Cost, Findings, Questions, Source
-from mdexact.discovery.searches import Search
+from mdexact.discovery.rivals import Outcome
+from mdexact.discovery.seam import Findings
 from mdexact.errors import InputError
+from mdexact.sampled.inference import fdr as many_pairs
+from mdexact.sampled.inference import order as orders
+from mdexact.sampled.inference.arrows import propose_arrows
 from mdexact.sampled.inference.lags import choose_lags
-from mdexact.sampled.inference.neighbours import LocalSearch, search_on_data
-from mdexact.sampled.inference.screened import ScreenedSource, padded_batches
-from mdexact.sampled.inference.screening import screen
+from mdexact.sampled.inference.pairs import PairTests
+from mdexact.sampled.inference.preparation import empty_band, prepared
+from mdexact.sampled.inference.reach import choose_reach
+from mdexact.sampled.inference.scores import Scores
+from mdexact.sampled.inference.searches import search_on_data
 from mdexact.sampled.inference.source import SampleSource
-from mdexact.sampled.inference.stationarity import warn_if_wandering
+from mdexact.sampled.inference.stationarity import NonStationaryWarning, wandering
+from mdexact.sampled.inference.terms import Terms
+from mdexact.sampled.moments import Moments
 from mdexact.sampled.series import Series, whole_lags
-
-TESTS_OF_A_PAIR = 3
 
 
 def infer(
@@ -30,84 +37,116 @@ def infer(
     alpha: float = 0.01,
     orient: bool = False,
     *,
+    robust: bool = True,
+    fdr: float | None = None,
+    covariates: Any = None,
     threshold: float | None = None,
     max_set: int | None = None,
     forbidden: Links = None,
     required: Links = None,
     order: Order = None,
 ) -> Reconstruction:
-    """The graph that `method` finds by F-tests, with a false link at most `alpha` for each pair.
+    """The graph that `method` finds in data, with a false link at most `alpha` for each pair.
 
-    `data` is a DataFrame, an array of shape (samples, nodes), or a list of such trials. Several
+    `data` is a DataFrame, an array of shape (samples, nodes), or several such trials. Several
     calls may share the pass over the data, as a `Series`. `lags` is chosen from the data unless
-    given. With `threshold`, the paper's θ, a link needs a margin above it, and `alpha` is unused.
+    given. `fdr` bounds the share of false links, in place of `alpha`. `covariates` are given in
+    every regression, and are not nodes. `robust=False` gives the paper's plain F-tests. With
+    `threshold`, the paper's θ, a link needs a margin above it, and `alpha` is unused.
     """
-    check_options(method, search, max_set)
-    if not isinstance(alpha, Real) or not 0 < alpha < 1:
-        raise InputError(f"alpha must lie between 0 and 1, as 0.01 does, and not be {alpha!r}.")
-    if threshold is not None and (not isinstance(threshold, Real) or not 0 <= threshold < 1):
-        raise InputError(f"threshold must be at least 0 and below 1, not {threshold!r}.")
-    series = data if isinstance(data, Series) else Series(data)
+    check_options(method, search, max_set, orient)
+    _check_levels(alpha, fdr, threshold)
+    if isinstance(data, Series) and covariates is not None:
+        raise InputError("Give the covariates to the Series, which is prepared with them.")
+    series = data if isinstance(data, Series) else Series(data, covariates=covariates)
     size = len(series.nodes)
     if size < 2:
         raise InputError(f"A network needs two columns or more, and {series.nodes[0]!r} is alone.")
     knowledge = read_knowledge(series.nodes, forbidden, required, order)
+    lags = None if lags is None else whole_lags(lags)
 
-    lags, level = None if lags is None else whole_lags(lags), alpha / TESTS_OF_A_PAIR
-    source: SampleSource | ScreenedSource
+    robust = robust and threshold is None
+    series = prepared(series) if robust else series
+    level = (fdr or alpha) / many_pairs.TESTS_OF_A_PAIR
+    default = _DefaultSearch(series, lags, level, max_set, robust)
     if method in SEARCHING and search == "local" and threshold is None:
-        series.require(lags or 1, 2 * (lags or 1) + 1, "Use fewer lags.")
-        moments, screening = screen(series, lags, own_pasts=orient)
-        source = ScreenedSource(moments, screening, level)
-        crowd = max(2, moments.rows // 30)
-        sets: Search = LocalSearch(max_set, screening.partners, crowd, padded_batches)
+        findings, moments = default.findings(), default.order.scores.terms.moments
+        if method == "delayed-only":
+            findings["feedthrough"] = Findings(size)
     else:
-        sets = search_on_data(search, size, max_set)
-        # Part of a network has a longer memory than the whole.
-        lags = lags or choose_lags(series, least=1 if sets.full_past else 2)
-        remedy = "Use fewer lags or columns, or the defaults, which need fewer rows."
-        series.require(lags, size * (lags + 1) - 1, remedy)
-        source = SampleSource(series.moments(lags), level, threshold)
-    findings = METHODS[method](source, sets)
-    if series is not data:
-        warn_if_wandering(series, source.moments)
+        sets = search_on_data(search, size, max_set, default.findings)
+        moments = _whole_pasts(series, lags, sets.full_past)
+        source = SampleSource(moments, level, threshold, series if robust else None)
+        findings = METHODS[method](source, sets)
 
-    notes = incomplete(findings, max_set)
+    capped = incomplete(findings, max_set)
     settings = {
         "method": method,
         "search": search if method in SEARCHING else None,
-        "lags": source.moments.lags,
-        "alpha": float(alpha) if threshold is None else None,
+        "lags": moments.lags,
+        "alpha": None if threshold is not None else float(alpha),
+        "fdr": fdr and float(fdr),
+        "robust": robust,
         "threshold": None if threshold is None else float(threshold),
-        "rows": source.moments.rows,
-        "complete": not notes,
+        "rows": moments.rows,
+        "complete": not capped,
     }
-    return assemble(_ForOrientation(source), findings, settings, notes, knowledge, orient, max_set)
+    notes = [*capped, *series.notes]
+    if fdr:
+        settings["alpha"] = many_pairs.control(findings, fdr)
+    elif threshold is None and (allowed := many_pairs.allowance(size, alpha)):
+        notes.append(allowed)
+    # Filtering cannot join independent series, so a graph without links stands.
+    if robust and (filtered := empty_band(series)):
+        linked = any((test.verdict == Findings.LINK).any() for test in findings.values())
+        if linked and lags is None:
+            raise InputError(f"{filtered} To test these data as they are, set lags.")
+        notes.append(filtered)
+    if drifting := wandering(series, moments):
+        notes.append(drifting)
+        if not isinstance(data, Series):
+            warnings.warn(drifting, NonStationaryWarning, stacklevel=2)
+    proposer = default.arrows if orient else None
+    return assemble(series.nodes, findings, settings, notes, knowledge, proposer)
 
 
-class _ForOrientation:
-    """A source that leaves it open whether some presents separate a node from its own past.
+class _DefaultSearch:
+    """A causal order by score, and the tests and arrows that follow from it."""
 
-    A child that uses both the present and the past of a node often nearly cancels that past. Data
-    cannot tell this from a separation, which would turn the arrow round.
-    """
-
-    def __init__(self, source: Source) -> None:
-        self._source, self.nodes = source, source.nodes
-
-    def dismiss(
-        self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
+    def __init__(
+        self, series: Series, lags: int | None, level: float, max_set: int | None, robust: bool
     ) -> None:
-        self._source.dismiss(feedthrough, delayed, full_past, presents)
+        self._series, self._lags = series, lags
+        self._options = level, max_set, series if robust else None
 
-    def afford(self, cost: Cost) -> None:
-        self._source.afford(cost)
+    @cached_property
+    def order(self) -> orders.Order:
+        series, least = self._series, self._lags or 1
+        series.require(least, 2 * least + 1, "Use fewer lags.")
+        return orders.Order(Scores(Terms(series.moments(self._lags or choose_reach(series)))))
 
-    def two_sided(self) -> Findings:
-        return self._source.two_sided()
+    def findings(self) -> Outcome:
+        return PairTests(self.order, *self._options).findings()
 
-    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
-        self._source.run(batches, findings)
-        separated = findings.verdict.diagonal() == Findings.NO_LINK
-        (nodes,) = (separated & (findings.presents.diagonal() != 0)).nonzero()
-        findings.verdict[nodes, nodes] = Findings.UNDECIDED
+    def arrows(self, result: Reconstruction) -> Proposals:
+        return propose_arrows(self.order, result)
+
+
+def _whole_pasts(series: Series, lags: int | None, full_past: bool) -> Moments:
+    # Part of a network has a longer memory than the whole.
+    lags = lags or choose_lags(series, least=1 if full_past else 2)
+    remedy = "Use fewer lags or columns, or the defaults, which need fewer rows."
+    series.require(lags, len(series.nodes) * (lags + 1) - 1, remedy)
+    return series.moments(lags)
+
+
+def _check_levels(alpha: object, fdr: object, threshold: object) -> None:
+    for name, level in ("alpha", alpha), ("fdr", 0.05 if fdr is None else fdr):
+        if not isinstance(level, Real) or not 0 < float(level) < 1:
+            raise InputError(
+                f"{name} must lie between 0 and 1, as 0.01 does, and not be {level!r}."
+            )
+    if threshold is not None and (not isinstance(threshold, Real) or not 0 <= float(threshold) < 1):
+        raise InputError(f"threshold must be at least 0 and below 1, not {threshold!r}.")
+    if threshold is not None and fdr is not None:
+        raise InputError("fdr needs p-values, and a threshold links by margins. Give one of them.")

@@ -1,0 +1,85 @@
+"""How far back the default search looks.
+
+Whiten the series with a few lags, and scan the cross-correlations of what is left for a lag, or a
+block of lags, that stands out (Haugh, 1976). The lags grow to cover it, and the scan is repeated.
+So a long delay is found, and series with a short memory cost neither time nor rows.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import chdtri
+
+from mdexact.algebra.balls import Floats
+from mdexact.sampled.inference import tuning
+from mdexact.sampled.inference.lags import widest_reach
+from mdexact.sampled.inference.terms import blocks, precision
+from mdexact.sampled.series import MOST_TERMS, Series
+
+_CHUNK = 2**16
+
+
+def choose_reach(series: Series) -> int:
+    # Blocks double the terms, so lags get half of their limit.
+    room = MOST_TERMS // (2 * series.values.shape[1]) - 1
+    most = widest_reach(series, min(series.windows(1) // tuning.ROWS_A_LAG, room))
+    lags = min(tuning.SHORT_LAGS, most)
+    while True:
+        moments = series.moments(lags)
+        if 2 * len(moments.gram) < moments.rows and (sound := moments.sound_lags()) < lags:
+            return sound
+        horizon = min(most, max(tuning.HORIZON, 2 * lags))
+        if lags == most or not (farthest := _farthest(series, lags, horizon)):
+            return max(lags, min(most, _with_spare(series, tuning.SHORT_LAGS)))
+        lags = min(most, farthest + tuning.SPARE_LAGS)
+
+
+def _with_spare(series: Series, lags: int) -> int:
+    """In short trials, lags that nothing calls for may cost a tenth of the rows at most."""
+    spares = range(tuning.SPARE_LAGS + 1)
+    return lags + max(k for k in spares if series.windows(lags + k) >= 0.9 * series.windows(lags))
+
+
+def _farthest(series: Series, lags: int, horizon: int) -> int:
+    """The last lag beyond `lags` that stands out alone or in the strongest block; 0 if none."""
+    sums, size = _lagged_sums(_innovations(series, lags, horizon), horizon), len(series.nodes)
+    rows = series.windows(lags)
+    scale = np.sqrt(sums[0].diagonal() / rows + tuning.COLLINEAR)
+    scores = sums / (np.sqrt(rows) * scale * scale[:, None])
+    # Of two nearly collinear sources, only the part that is each one's own may show.
+    correlation = scores[0] / np.sqrt(rows)
+    own = np.linalg.inv(correlation + (1e-6 if 2 * size < rows else 1) * np.eye(size))
+    own /= np.sqrt(abs((own @ correlation * own).sum(axis=1)) + tuning.COLLINEAR)[:, None]
+    total = np.stack([scores, scores @ own.T], 1).reshape(horizon + 1, -1).cumsum(0, np.float32)
+
+    first, width, share = blocks(horizon)
+    far = first + width - 1 > lags
+    last, width, share = (first + width - 1)[far], width[far], share[far]
+    peak = abs(total[last] - total[last - width]).max(axis=1)
+    excess = peak**2 / width - chdtri(1, tuning.SCAN_LEVEL * share / share.sum() / total.shape[1])
+    found = (excess > 0) & ((width == 1) | (excess == excess.max()))
+    return int(last[found].max(initial=0))
+
+
+def _innovations(series: Series, lags: int, horizon: int) -> Floats:
+    """Scaled and clipped, with zeros at the gaps and for `horizon` rows after the end."""
+    moments, size = series.moments(lags), len(series.nodes)
+    inverse = precision(moments)
+    whitening = np.linalg.solve(inverse[:size, :size], inverse[:size])
+    whitening /= np.sqrt(abs((whitening @ moments.gram * whitening).sum(axis=1)))[:, None]
+    errors = np.zeros((len(series.values) + horizon, size), np.float32)
+    rows, done = series.usable(lags), 0
+    for design in series.designs(lags):
+        errors[rows[done : done + design.shape[1]]] = design.T @ whitening.T
+        done += design.shape[1]
+    return np.clip(errors, -tuning.SCAN_CLIP, tuning.SCAN_CLIP, out=errors)
+
+
+def _lagged_sums(errors: Floats, horizon: int) -> Floats:
+    """For each k up to the horizon, the sum of e(t + k) e(t)ᵀ."""
+    size = errors.shape[1]
+    sums, step = np.zeros((horizon + 1, size, size)), max(_CHUNK // size, 1024)
+    for start in range(0, len(errors) - horizon, step):
+        piece = errors[start : start + step + horizon]
+        count = len(piece) - horizon
+        sums += sliding_window_view(piece, count, axis=0) @ piece[:count]
+    return sums

@@ -1,0 +1,45 @@
+"""The constants of the default search, each with its reason. docs/inference.md has the method."""
+
+SHORT_LAGS = 2
+"""Lags that whiten the series for the first scan. Most of a series' memory lies within them."""
+SPARE_LAGS = 2
+"""Lags kept beyond the last that shows: what drives a source must be given one or two steps
+further back when that source's own lags are tested."""
+HORIZON = 64
+"""Lags scanned at first. This covers a low-pass link at a twentieth of the Nyquist frequency."""
+SCAN_LEVEL = 0.05
+"""The chance that a scan extends the lags for nothing. That costs time and rows, not the level."""
+SCAN_CLIP = 3.0
+"""Standard deviations at which the scan clips its errors, so that heavy tails raise no alarm."""
+ROWS_A_LAG = 8
+"""Rows for each lag that is scanned. With fewer, far correlations are not nearly normal."""
+
+BLOCKS = (4, 8, 16, 32)
+"""Widths of the means over lags. One of them matches any smooth response to a factor of 2."""
+BLOCK_SHARE = 0.1
+"""Their share of a test's level. A smooth link is far stronger in a block than in a single lag,
+so a small share finds it, and costs other links little."""
+
+PENALTY = 3.0
+"""With 2 ln(nodes), the penalty of a present or a first lag. That is the extended BIC (Chen and
+Chen, 2008), under which chance adds about one term to every ten regressions."""
+ROWS_A_TERM = 6
+"""Rows for each term that a regression may select. With fewer, selection fits the noise."""
+COLLINEAR = 1e-10
+"""A term that others leave less than this share of its variance has only rounding to add."""
+START = 4.0
+"""A regression starts with the terms that beat their penalty by this much given all other terms.
+Two nearly collinear parents show there, though neither shows alone."""
+NEAR = 3.0
+"""A present that misses its penalty by less than this may be a neighbour in some other order."""
+POOL = 20
+"""Terms beyond the selected ones that a node may draw on while orders are compared."""
+
+WINDOW = 6
+"""Nodes whose orders are all compared at once. Each one more doubles the work."""
+PLAUSIBLE = 24.0
+"""An order that scores within this much of the best, which is about three more terms, may still
+be the true one. A link that vanishes in such an order is tested there too."""
+ARROW = 6.0
+"""The score by which one direction must beat the other: odds of 20 to 1 (Kass and Raftery, 1995).
+One needless term costs a little more, so a plain collider is oriented."""
