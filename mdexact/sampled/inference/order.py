@@ -15,7 +15,7 @@ from mdexact.algebra.balls import Floats
 from mdexact.model.nodesets import mask_of, members
 from mdexact.sampled.inference import tuning
 from mdexact.sampled.inference.scores import Family, Scores
-from mdexact.sampled.inference.terms import Marks
+from mdexact.sampled.inference.stepwise import Marks
 
 _TIE = 3
 """Decimals to which scores are compared, so that rounding never decides between equal orders."""
@@ -46,6 +46,18 @@ class Order:
         totals = list(map(float.__add__, passed, values[::3]))
         now = totals[self.before[node].bit_count()]
         return line, families[::3], [round(total - now, _TIE) for total in totals]
+
+    def alternatives(self) -> list[Family]:
+        """The families that differ from this order's in any plausible order one move away."""
+        found = set()
+        for node in self.nodes:
+            line, families, changes = self.places(node) or ([], [], [])
+            now = self.before[node].bit_count()
+            for at, change in enumerate(changes):
+                if change <= tuning.PLAUSIBLE and at != now:
+                    passed = line[min(now, at) : max(now, at)]
+                    found |= {families[at], *((k, self.before[k] ^ 1 << node) for k in passed)}
+        return sorted(found)
 
     def _families(self, node: int) -> tuple[list[int], list[Family]]:
         """The node at the front. Then each neighbour with and without it, and the node after it."""

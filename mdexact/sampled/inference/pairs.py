@@ -22,7 +22,7 @@ from mdexact.oracle.verdict import Evidence
 from mdexact.sampled.inference import tuning
 from mdexact.sampled.inference.order import Order
 from mdexact.sampled.inference.robust import score_p_values
-from mdexact.sampled.inference.terms import Marks
+from mdexact.sampled.inference.stepwise import Marks, marked_first
 from mdexact.sampled.moments import PREDICTABLE, p_values
 from mdexact.sampled.series import Series
 
@@ -86,10 +86,15 @@ class PairTests:
         # Only a source's strongest block needs a p-value, and penalties rank blocks as shares do.
         merit = (terms.rows * margin - terms.penalty[:-1]).reshape(size, -1, size)
         strongest = (merit[:, 1:].argmax(axis=1) + 1) * size + np.arange(size)
+        seen = np.take_along_axis(fit.chosen, strongest, 1) & ~fit.chosen[:, :size]
+        self._delays = np.where(seen & ~np.eye(size, dtype=bool), strongest // size, 0)
+        """[target, source]: the block that shows a delayed link, or 0."""
         later, earlier = np.nonzero(self._earlier)
         targets, sources = np.nonzero(~np.eye(size, dtype=bool))
         target, term = np.append(later, targets), np.append(earlier, strongest[targets, sources])
-        p_value = self._weighted(p_values(margin[target, term], 1, spare[target, 0].clip(1)), term)
+        p_value = self._weighted(
+            p_values(margin[target, term], 1, spare[target, 0].clip(1)), target, term
+        )
         presents = fit.chosen[:, :size].dot(bits(size))[target]
         passed = p_value <= self._level
         failed = [a[~passed] for a in (target, term, p_value, margin[target, term], presents)]
@@ -99,17 +104,11 @@ class PairTests:
     def _elsewhere(self, tests: Tests) -> list[Tests]:
         """The same tests in each plausible order, one move away, in which their link vanishes."""
         order, size = self._order, self._terms.size
-        movers, families, behind = [], [], []
-        for node in range(size):
-            _, places, changes = order.places(node) or ([], [], [])
-            for at, change in enumerate(changes):
-                if change <= tuning.PLAUSIBLE and places[at][1] != order.before[node]:
-                    movers.append(node)
-                    families.append(places[at])
-                    behind.append(order.scores.near[node] ^ places[at][1])
-        if not movers:
+        if not (families := order.alternatives()):
             return []
-        mover, later = np.array(movers), indicators(behind, size)
+        mover = np.array([node for node, _ in families])
+        earlier = indicators((mask for _, mask in families), size)
+        later = indicators((order.scores.near[node] ^ mask for node, mask in families), size)
         chosen = order.scores.chosen(families)[:, :-1].reshape(len(mover), -1, size)
         # [move, source]: Test 1 needs the source in front, and Test 2 takes it anywhere.
         vanishes = np.stack([~chosen[:, 0] & ~later, ~chosen[:, 1:].any(axis=1)])
@@ -118,7 +117,7 @@ class PairTests:
         tested[past.astype(int), tests.target, source] = tests.term
         tested[0, source[~past], tests.target[~past]] = tests.target[~past]
         kind, move, source = np.nonzero(vanishes & (tested[:, mover] >= 0))
-        presents = later[move].astype(np.float32) @ self._below == 0
+        presents = earlier[move] | (later[move].astype(np.float32) @ self._below == 0)
         presents[np.arange(len(move)), mover[move]] = False
         return [Tests(mover[move], tested[kind, mover[move], source], presents)]
 
@@ -138,9 +137,8 @@ class PairTests:
         )
         given |= both.chosen.reshape(2, *given.shape).any(axis=0)
 
-        count = given.sum(axis=1)
-        table = np.argsort(~given, axis=1, kind="stable")[:, : count.max()]
-        unused, ends = np.arange(count.max()) >= count[:, None], np.stack([target, term], axis=1)
+        table, unused = marked_first(given)
+        count, ends = given.sum(axis=1), np.stack([target, term], axis=1)
         table[unused] = terms.padding
         inner = terms.gram[table[:, :, None], table[:, None]] * ~unused[:, None]
         inner += np.eye(count.max()) * (unused[:, None] + PREDICTABLE)
@@ -150,7 +148,9 @@ class PairTests:
         variances = V.diagonal(axis1=1, axis2=2)
         sound = variances.min(axis=1) > PREDICTABLE
         margin = np.divide(V[:, 0, 1] ** 2, variances.prod(axis=1), np.zeros(len(V)), where=sound)
-        p_value = self._weighted(p_values(margin, 1, (terms.rows - 1 - count).clip(1)), term)
+        p_value = self._weighted(
+            p_values(margin, 1, (terms.rows - 1 - count).clip(1)), target, term
+        )
 
         (passed,) = np.nonzero(p_value <= self._level)
         if self._series is not None and len(passed):
@@ -159,7 +159,7 @@ class PairTests:
             weights[[[0], [1]], rows, ends[passed].T] = 1
             errors, tested = (csr_array(terms.on_lags(side)) for side in weights)
             robust = score_p_values(self._series, terms.moments.lags, errors, tested)
-            p_value[passed] = np.maximum(p_value[passed], self._weighted(robust, term[passed]))
+            p_value[passed] = np.maximum(p_value[passed], self._weighted(robust, *ends[passed].T))
         return p_value, margin, given[:, :size].dot(bits(size))
 
     def _allowed(self, targets: Indices, presents: Marks) -> Marks:
@@ -169,10 +169,16 @@ class PairTests:
             presents = presents & (weakness.argsort(axis=1).argsort(axis=1) < self._max_set)
         return self._terms.with_presents(presents)
 
-    def _weighted(self, p_value: Floats, term: Indices) -> Floats:
-        """Bonferroni's bound, where Test 2 shares its level among the blocks of lags."""
-        past = term >= self._terms.size
-        return np.minimum(p_value / np.where(past, self._terms.share[term], 1), 1)
+    def _weighted(self, p_value: Floats, target: Indices, term: Indices) -> Floats:
+        """Bonferroni's bound, where Test 2 shares its level among the blocks of lags. A pair's
+        own data have no say in its shares."""
+        block, source = np.divmod(term, self._terms.size)
+        counts = np.bincount(self._delays.ravel(), minlength=len(self._terms.basis))
+        own = self._delays[target, source]
+        others, alike = counts[1:].sum() - (own > 0), counts[block] - (own == block)
+        learnt = np.minimum(others / (others + tuning.PRIOR_LINKS), tuning.LEARNT_SHARE)
+        share = (1 - learnt) * self._terms.share[term] + learnt * alike / others.clip(1)
+        return np.minimum(p_value / np.where(block > 0, share, 1), 1)
 
     def _record(
         self,

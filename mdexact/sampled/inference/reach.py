@@ -22,15 +22,15 @@ def choose_reach(series: Series) -> int:
     # Blocks double the terms, so lags get half of their limit.
     room = MOST_TERMS // (2 * series.values.shape[1]) - 1
     most = widest_reach(series, min(series.windows(1) // tuning.ROWS_A_LAG, room))
-    lags = min(tuning.SHORT_LAGS, most)
+    lags, horizon = min(tuning.SHORT_LAGS, most), min(tuning.HORIZON, most)
     while True:
         moments = series.moments(lags)
         if 2 * len(moments.gram) < moments.rows and (sound := moments.sound_lags()) < lags:
             return sound
-        horizon = min(most, max(tuning.HORIZON, 2 * lags))
         if lags == most or not (farthest := _farthest(series, lags, horizon)):
             return max(lags, min(most, _with_spare(series, tuning.SHORT_LAGS)))
         lags = min(most, farthest + tuning.SPARE_LAGS)
+        horizon = min(most, 2 * lags + tuning.BLOCKS[0])
 
 
 def _with_spare(series: Series, lags: int) -> int:

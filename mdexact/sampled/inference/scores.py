@@ -11,8 +11,11 @@ import numpy as np
 
 from mdexact.model.nodesets import indicators, mask_of
 from mdexact.sampled.inference import tuning
-from mdexact.sampled.inference.stepwise import stepwise
-from mdexact.sampled.inference.terms import Marks, Terms
+from mdexact.sampled.inference.stepwise import Marks, stepwise
+from mdexact.sampled.inference.terms import Terms
+
+_DOUBTFUL = 1e-7
+"""An error so small may be only that of the ridge, and is computed again without one."""
 
 Family = tuple[int, int]
 """A node, and the mask of the presents that it may use."""
@@ -26,14 +29,19 @@ class Scores(dict[Family, float]):
         others = ~np.eye(size, dtype=bool)
         allowed = terms.with_presents(np.vstack([others, np.zeros_like(others)]))
         both = terms.regress(np.tile(np.arange(size), 2), allowed)
-        for row in np.flatnonzero(both.error <= tuning.COLLINEAR):
+        for row in np.flatnonzero(both.error <= _DOUBTFUL):
             self._refuse_if_predictable(row % size, both.chosen[row])
         self.first_order = np.argsort(-both.error[:size] / both.error[size:], kind="stable")
-        """Those that the other presents help least come first, whatever the order of the columns."""
+        """Those that the other presents help least come first, in any order of columns."""
         chosen = both.chosen.reshape(2, size, -1).any(axis=0)
         merit = (terms.rows * both.margin - terms.penalty).reshape(2, size, -1).max(axis=0)
         near = (chosen[:, :size] | (merit[:, :size] > -tuning.NEAR)) & others
         near |= near.T
+        # A present that removes most of a node's error can take that node's place in an order.
+        inherited = (both.margin[:size, :size] * others > tuning.TWINS) @ near.astype(
+            np.float32
+        ) > 0
+        near |= (inherited | inherited.T) & others
         self.neighbours = [np.flatnonzero(row).tolist() for row in near]
         """The presents in each node's pool."""
         self.near = [mask_of(nodes) for nodes in self.neighbours]
@@ -57,7 +65,7 @@ class Scores(dict[Family, float]):
         allowed = np.take_along_axis(allowed, np.minimum(pools, terms.size), 1)
         penalty = np.where(allowed, terms.penalty[pools], np.inf)
         fit = stepwise(terms.gram, terms.rows, nodes, pools, penalty, self._start[nodes])
-        score = terms.rows * np.log(np.maximum(fit.error, tuning.COLLINEAR))
+        score = terms.rows * np.log(fit.error)
         score += np.where(fit.chosen, penalty, 0).sum(axis=1)
         self.update(zip(missing, score.tolist(), strict=True))
         self._chosen.update(zip(missing, fit.chosen, strict=True))

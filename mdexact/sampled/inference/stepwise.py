@@ -6,6 +6,7 @@ The changes are kept apart, so a step costs one row of the matrix and never a wh
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +15,12 @@ from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Indices
 from mdexact.sampled.inference import tuning
 
+Marks = NDArray[np.bool_]
+"""[regression, term]."""
+
 _ENTRIES = 2**14
 """Targets times candidates in one pass, so that its arrays stay in the cache."""
-_ROUNDING = 1e-12
-_LEAST_PRECISION = 1e-3
-"""Terms have about unit variance, so only rounding gives a negative entry this close to 0."""
+_SPARE_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -31,81 +33,121 @@ class Regressions:
     variance: Floats
     """Given the chosen terms. For a chosen term, minus one over its variance given the others."""
 
-    @property
-    def chosen(self) -> NDArray[np.bool_]:
-        return self.variance < -_LEAST_PRECISION
+    @cached_property
+    def chosen(self) -> Marks:
+        return self.variance < 0
 
-    @property
+    @cached_property
     def margin(self) -> Floats:
         """The share of the error that each term removes, beyond the other chosen ones."""
-        change = self.covariance**2 / np.maximum(abs(self.variance), tuning.COLLINEAR)
+        change = self.covariance**2 / abs(self.variance)
         error = self.error[:, None] + change * self.chosen
-        return np.asarray(change / np.maximum(error, tuning.COLLINEAR))
+        return np.asarray(change / error)
+
+
+def marked_first(marks: Marks) -> tuple[Indices, Marks]:
+    """A table of the columns that each row marks, and which of its cells are only filling."""
+    count = marks.sum(axis=1)
+    filling = np.arange(count.max(initial=0)) >= count[:, None]
+    table = np.zeros(filling.shape, np.intp)
+    table[~filling] = np.flatnonzero(marks) % marks.shape[1]
+    return table, filling
 
 
 def stepwise(
-    gram: Floats,
-    rows: int,
-    targets: Indices,
-    candidates: Indices,
-    penalty: Floats,
-    start: NDArray[np.bool_],
+    gram: Floats, rows: int, targets: Indices, pools: Indices | None, penalty: Floats, start: Marks
 ) -> Regressions:
-    """`penalty` is infinite for a term that may not enter. The terms of `start` enter first."""
-    first = start & np.isfinite(penalty)
-    step = max(1, _ENTRIES // candidates.shape[1])
-    parts = [
-        _search(gram, rows, *(a[k : k + step] for a in (targets, candidates, penalty, first)))
-        for k in range(0, max(len(targets), 1), step)
-    ]
-    return Regressions(*map(np.concatenate, zip(*parts, strict=True)))
+    """Each target draws on its row of `pools`, or on all terms, and begins with those of `start`.
+    `penalty` is infinite for a term that may not enter."""
+    start = start & np.isfinite(penalty)
+    # Regressions of like size go together, which saves padding.
+    by_size = np.argsort(start.sum(axis=1))
+    ends = Regressions(np.empty(len(targets)), np.empty(start.shape), np.empty(start.shape))
+    for part in np.array_split(by_size, 1 + start.size // _ENTRIES):
+        sweeps = _Sweeps(gram, targets[part], None if pools is None else pools[part], start[part])
+        _descend(sweeps, penalty[part] / rows, max(1, rows // tuning.ROWS_A_TERM), ends, part)
+    return ends
 
 
-def _search(
-    gram: Floats,
-    rows: int,
-    targets: Indices,
-    candidates: Indices,
-    penalty: Floats,
-    first: NDArray[np.bool_],
-) -> tuple[Floats, Floats, Floats]:
-    each, side = np.arange(len(targets)), len(gram)
-    error, variance = gram[targets, targets], gram.diagonal()[candidates]
-    covariance = gram.take(targets[:, None] * side + candidates)
-    # A step pays if covariance² / (variance * error) exceeds its bar. Both are negative for a drop.
-    # That ratio is at most 1, so a bar of 4 shuts a term out, and one of -4 lets it in first.
-    add_bar = np.where(np.isfinite(penalty), -np.expm1(-penalty / rows), 4.0)
-    bar = np.where(first, -4.0, add_bar)
-    changes, pivots = np.empty((len(each), 8, candidates.shape[1])), np.empty((len(each), 8))
-    room = np.full(len(each), max(1, rows // tuning.ROWS_A_TERM))
-    for done in range(4 * candidates.shape[1]):
-        usable = abs(variance) > tuning.COLLINEAR
-        if not room.all():
-            usable &= (room[:, None] > 0) | (variance < 0)
-        gain = np.divide(covariance**2, variance, out=np.full(bar.shape, -np.inf), where=usable)
-        gain -= bar * error[:, None]
+def _descend(
+    sweeps: "_Sweeps", price: Floats, room: int, ends: Regressions, slots: Indices
+) -> None:
+    """Step until nothing pays, and leave each regression in its slot of `ends`."""
+    # To first order, a term pays if it changes the error by more than the share `price`. An added
+    # term is then worth keeping, since the error has fallen. For a drop, both sides are negative.
+    while True:
+        chosen = sweeps.variance < 0
+        bar = np.where(chosen, -price, price)
+        if sweeps.count >= room:
+            bar[~chosen & (chosen.sum(axis=1) >= room)[:, None]] = np.inf
+        gain = sweeps.covariance**2 / sweeps.variance - bar * sweeps.error[:, None]
         best = gain.argmax(axis=1)
-        moving = (gain[each, best] > 0) & (error > tuning.COLLINEAR)
-        if not moving.any():
-            break
-        if done == pivots.shape[1]:
-            changes, pivots = np.hstack([changes, changes]), np.hstack([pivots, pivots])
-        at = each, best
-        pivot, sign = np.where(moving, variance[at], np.inf), np.sign(variance[at]) * moving
-        change = gram.take(candidates[at][:, None] * side + candidates)
-        weights = changes[each, :done, best] / pivots[:, :done]
-        change -= (weights[:, None] @ changes[:, :done])[:, 0]
-        change[at] = 0
-        changes[:, done], pivots[:, done] = change, pivot
-        changes[each, done, best] = variance[at] - sign
-        slope = covariance[at] / pivot
-        error = error - slope * covariance[at]
-        covariance -= slope[:, None] * change
-        variance -= change**2 / pivot[:, None]
-        at = each[moving], best[moving]
-        covariance[at], variance[at] = (sign * slope)[moving], -1 / pivot[moving]
-        bar[at] = np.where(
-            sign[moving] > 0, _ROUNDING - add_bar[at] / (1 - add_bar[at]), add_bar[at]
-        )
-        room -= sign.astype(int)
-    return error, covariance, variance
+        moving = (gain[np.arange(len(best)), best] > 0) & (sweeps.count < 4 * gain.shape[1])
+        if 3 * moving.sum() <= 2 * len(moving):
+            ends.error[slots], ends.covariance[slots] = sweeps.error, sweeps.covariance
+            ends.variance[slots] = sweeps.variance
+            if not moving.any():
+                return
+            sweeps.keep(moving)
+            price, slots, best = price[moving], slots[moving], best[moving]
+            moving = moving[moving]
+        sweeps.toggle(best, moving)
+
+
+class _Sweeps:
+    """The Gram matrix, swept on the chosen terms. Off its diagonal, that is the matrix less the
+    sum of sign * change changeᵀ. A slight ridge keeps every variance away from zero."""
+
+    def __init__(self, gram: Floats, targets: Indices, pools: Indices | None, start: Marks) -> None:
+        self._gram, self._pools = gram, pools
+        table, filling = marked_first(start)
+        each, self.count = np.arange(len(table))[:, None], table.shape[1]
+        terms, steps = table if pools is None else pools[each, table], np.arange(self.count)
+        covariance, changes = self._rows(targets[:, None])[:, 0], self._rows(terms)
+        changes[filling] = 0
+        block = changes[each[..., None], steps[:, None], table[:, None]] * ~filling[:, None]
+        block[:, steps, steps] += tuning.COLLINEAR + filling
+        changes[each, steps, table] += (tuning.COLLINEAR - 1) * ~filling
+        whitening = np.linalg.inv(np.linalg.cholesky(block))
+        self._changes = np.empty((len(table), self.count + _SPARE_STEPS, start.shape[1]))
+        self._signs = np.ones(self._changes.shape[:2])
+        changes = np.matmul(whitening, changes, out=self._changes[:, : self.count])
+        explained = whitening @ (covariance[each, table] * ~filling)[..., None]
+        self.error = gram[targets, targets] + tuning.COLLINEAR - (explained**2).sum(axis=(1, 2))
+        self.covariance = covariance - (explained.mT @ changes)[:, 0]
+        diagonal = gram.diagonal() if pools is None else gram.diagonal()[pools]
+        lost = np.einsum("bkm,bkm->bm", changes, changes)
+        self.variance = diagonal + tuning.COLLINEAR - lost - 2 * start
+
+    def toggle(self, columns: Indices, moving: Marks) -> None:
+        """Add or drop one term in each regression that is moving."""
+        each, done = np.arange(len(columns)), self.count
+        if done == self._signs.shape[1]:
+            self._changes = np.concatenate([self._changes, np.empty_like(self._changes)], axis=1)
+            self._signs = np.hstack([self._signs, self._signs])
+        at = each, columns
+        terms = columns if self._pools is None else self._pools[at]
+        weights = self._changes[each, :done, columns] * self._signs[:, :done]
+        change = (self._rows(terms[:, None]) - weights[:, None] @ self._changes[:, :done])[:, 0]
+        pivot = self.variance[at]
+        sign, scale = np.sign(pivot), moving / np.sqrt(abs(pivot))
+        change[at] = pivot - sign
+        change *= scale[:, None]
+        self._changes[:, done], self._signs[:, done], self.count = change, sign, done + 1
+        explained = self.covariance[at] * scale
+        self.error -= sign * explained**2
+        self.covariance -= (sign * explained)[:, None] * change
+        self.variance -= sign[:, None] * change**2
+        self.variance[at] = np.where(moving, -1 / pivot, pivot)
+
+    def keep(self, kept: Marks) -> None:
+        self.error, self.covariance = self.error[kept], self.covariance[kept]
+        self.variance, self._signs = self.variance[kept], self._signs[kept]
+        self._changes = self._changes[kept]
+        self._pools = None if self._pools is None else self._pools[kept]
+
+    def _rows(self, terms: Indices) -> Floats:
+        """[regression, term, candidate] of the Gram matrix."""
+        if self._pools is None:
+            return self._gram.take(terms, axis=0)
+        return self._gram.take((terms * len(self._gram))[..., None] + self._pools[:, None])

@@ -7,17 +7,13 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from mdexact.algebra.balls import Floats
 from mdexact.discovery.seam import Indices
 from mdexact.sampled.inference import tuning
-from mdexact.sampled.inference.stepwise import Regressions, stepwise
+from mdexact.sampled.inference.stepwise import Marks, Regressions, stepwise
 from mdexact.sampled.moments import Moments
-
-Marks = NDArray[np.bool_]
-"""[regression, term]."""
 
 
 class Blocks(NamedTuple):
@@ -73,9 +69,8 @@ class Terms:
     def regress(self, targets: Indices, allowed: Marks, start: Marks | None = None) -> Regressions:
         """Stepwise, over all the terms that are allowed."""
         first = self._starts[targets] if start is None else self._starts[targets] | start
-        candidates = np.broadcast_to(self.all, allowed.shape)
         penalty = np.where(allowed, self.penalty, np.inf)
-        return stepwise(self.gram, self.rows, targets, candidates, penalty, first)
+        return stepwise(self.gram, self.rows, targets, None, penalty, first)
 
     def with_presents(self, presents: Marks) -> Marks:
         """Every past term, and these presents."""

@@ -19,10 +19,13 @@ BLOCKS = (4, 8, 16, 32)
 BLOCK_SHARE = 0.1
 """Their share of a test's level. A smooth link is far stronger in a block than in a single lag,
 so a small share finds it, and costs other links little."""
+PRIOR_LINKS, LEARNT_SHARE = 2, 0.8
+"""The shares lean towards the delays seen at other pairs (after Ignatiadis et al., 2016). The fixed
+ones count as so many links, and keep a fifth of the level for a link unlike the rest."""
 
-PENALTY = 3.0
+PENALTY = 5.0
 """With 2 ln(nodes), the penalty of a present or a first lag. That is the extended BIC (Chen and
-Chen, 2008), under which chance adds about one term to every ten regressions."""
+Chen, 2008), under which chance adds a term to few regressions."""
 ROWS_A_TERM = 6
 """Rows for each term that a regression may select. With fewer, selection fits the noise."""
 COLLINEAR = 1e-10
@@ -32,14 +35,19 @@ START = 4.0
 Two nearly collinear parents show there, though neither shows alone."""
 NEAR = 3.0
 """A present that misses its penalty by less than this may be a neighbour in some other order."""
+TWINS = 0.75
+"""A present that removes this share of a node's error, half of its size, shares its neighbours."""
 POOL = 20
 """Terms beyond the selected ones that a node may draw on while orders are compared."""
 
 WINDOW = 6
 """Nodes whose orders are all compared at once. Each one more doubles the work."""
-PLAUSIBLE = 24.0
-"""An order that scores within this much of the best, which is about three more terms, may still
+PLAUSIBLE = 16.0
+"""An order that scores within this much of the best, which is up to two more terms, may still
 be the true one. A link that vanishes in such an order is tested there too."""
 ARROW = 6.0
 """The score by which one direction must beat the other: odds of 20 to 1 (Kass and Raftery, 1995).
-One needless term costs a little more, so a plain collider is oriented."""
+One strong, needless term costs a little more, so a plain collider is oriented."""
+ARROW_ROWS = 1000
+"""With fewer rows, that bar rises as one over their root. So does the largest gain that can go
+unseen, and it is unseen links that turn arrows round."""
