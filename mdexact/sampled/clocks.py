@@ -1,7 +1,6 @@
 """Which columns of a table tell the time, judged by their values."""
 
-from collections.abc import Container, Hashable
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -27,6 +26,9 @@ _ASK = (
 _EVEN, _JITTER = 0.6, 0.05
 """Numbers are a clock if this share of their steps equal the usual one, to within the jitter.
 Business days reach 0.75, and trials of three rows 0.67."""
+_FEW = 10  # steps, below which a series may look like a clock by chance
+_PARTS = [("M", 1, 12, 12), ("D", 1, 31, 28), ("h", 0, 24, 24), ("m", 0, 59, 60)]
+"""For each part of a date: NumPy's unit, its least and greatest value, and its shortest cycle."""
 
 Columns = dict[Hashable, pd.Series]
 Times = dict[Hashable, pd.Index]
@@ -41,7 +43,7 @@ def may_hold_time(frame: pd.DataFrame) -> bool:
         steps = np.diff(np.ascontiguousarray(head.T, float))
         repeats = (abs(steps[:, 1:] - steps[:, :-1]) <= _JITTER * abs(steps[:, 1:])).sum(axis=1)
     one_way = abs(np.sign(steps).sum(axis=1)) == len(head) - 1
-    if len(head) < 10:
+    if len(head) < _FEW:
         return len(head) > 3 and bool((repeats == len(head) - 2).any())
     return bool((one_way | (4 * repeats >= len(head))).any())
 
@@ -64,15 +66,14 @@ def find_time(
         steps = np.diff(values)[within]
         steps = steps[np.isfinite(steps)]
         ways[name] = int((steps >= 0).all()) - int((steps <= 0).all())
-        even = _is_even(steps) or (
-            bool(sort or name == next(iter(spare))) and _is_even(np.diff(np.sort(values)), 1)
-        )
+        shuffled = sort or (name == next(iter(spare)) and len(steps) >= _FEW)
+        even = _is_even(steps) or (shuffled and _is_even(np.diff(np.sort(values)), 1))
         packed = cells.dtype.kind in "iuf"
         if times.dtype.kind not in "iuf" and (not packed or times.nunique() > 12 or even):
             dated[name] = times
         elif even:
             clocks[name] = times
-        elif len(steps) < 10 or 2 * np.count_nonzero(steps) < len(steps):
+        elif len(steps) < _FEW or 2 * np.count_nonzero(steps) < len(steps):
             ways[name] = 0
     names, times = _calendar(spare, dated, within)
     counters = [name for name in clocks if ways[name] and name not in names]
@@ -124,52 +125,52 @@ def _ask(ways: dict[Hashable, int], notes: list[str]) -> None:
 def _calendar(
     spare: Columns, dated: Times, within: NDArray[np.bool_]
 ) -> tuple[list[Hashable], pd.Index | None]:
-    """The time from columns of dates, or from its parts, such as years and months."""
-    numbers = {name: cells for name, cells in spare.items() if cells.dtype.kind in "iuf"}
+    """The time from dates or years. While it repeats, the next smaller unit is looked for."""
     names = sorted(dated, key=lambda name: -dated[name].nunique())
-    times = dated[names[0]] if names else None
+    numbers = {n: c for n, c in spare.items() if c.dtype.kind in "iuf" and n not in dated}
 
-    def part(lows: Container[int], highs: Container[int]) -> NDArray[np.int64] | None:
-        """A column of whole numbers with such ends, that mostly stays or moves by its unit."""
+    tied = within  # neighbours that the parts found so far do not tell apart
+
+    def part(unit: str, first: int, last: int, cycle: int) -> NDArray[np.int64] | None:
+        """Whole numbers in this range that go one way, and turn over after a full cycle."""
         for name, cells in numbers.items():
-            fits = name not in names and cells.count() and cells.min() in lows
-            if fits and cells.max() in highs and (cells % 1 == 0).all():
-                values = np.asarray(cells, np.int64)
-                if np.mean(abs(np.diff(values)) <= np.gcd.reduce(np.diff(values))) > 0.45:
-                    names.append(name)
-                    return values
+            if name in names or cells.between(first, last).sum() < len(cells) or (cells % 1).any():
+                continue
+            values = np.asarray(cells, np.int64)
+            # Four sites in each year look like four quarters, so here the heading must agree.
+            if unit == "M" and values.max() == 4 and str(name).lower().startswith(("q", "trim")):
+                values = 3 * values - 2
+            steps = np.diff(values)
+            fewer, more = sorted([(steps[tied] < 0).sum(), (steps[tied] > 0).sum()])
+            full = np.ptp(values) + np.gcd.reduce(steps) >= cycle or (within & ~tied).sum() < 2
+            if 5 * fewer <= more and (full or (unit == "M" and 2 * more < tied.sum())):
+                names.append(name)
+                return values - first
         return None
 
-    def coarse(values: Any) -> bool:
-        return bool(3 * (values[1:] == values[:-1])[within].sum() > within.sum())
+    def repeats(times: pd.Index) -> bool:
+        return bool(3 * (times[1:] == times[:-1])[within].sum() > within.sum())
 
-    if times is None and (years := part(range(1700, 2200), range(1700, 2200))) is not None:
-        months = part(range(1, 13), range(2, 13)) if coarse(years) else None
-        if months is None:
-            return [], None
-        # Four sites in each year look the same as four quarters, so here the heading must agree.
-        if months.max() == 4 and str(names[-1]).lower().startswith(("q", "trim")):
-            months = 3 * months - 2
-        elif np.ptp(months) < 11 and np.mean(np.diff(months) == 0) < 0.9:
-            return [], None
-        times = pd.DatetimeIndex((12 * (years - 1970) + months - 1).astype("M8[M]").astype("M8[s]"))
-        if coarse(times) and (days := part([1], range(28, 32))) is not None:
-            times += pd.to_timedelta(days - 1, unit="D")
-    dates, hours = ([each for each in dated.values() if each.dtype.kind == kind] for kind in "Mm")
-    if dates and hours and coarse(dates[0]):
-        times = dates[0] + hours[0] % pd.Timedelta(days=1)
+    if dated:
+        times, parts = dated[names[0]], _PARTS[2:]
+        days, hours = ([each for each in dated.values() if each.dtype.kind == k] for k in "Mm")
+        if days and hours and repeats(days[0]):
+            times = days[0] + hours[0] % pd.Timedelta(days=1)
+    elif within.any() and (years := part("Y", 1700, 2199, 0)) is not None:
+        times, parts = pd.DatetimeIndex(np.datetime64("1700") + years), _PARTS
+    else:
+        return [], None
+    for unit, *limits in parts if isinstance(times, pd.DatetimeIndex) else ():
+        tied = within & (times[1:] == times[:-1])
+        if not repeats(times) or (count := part(unit, *limits)) is None:
+            break
+        times = pd.DatetimeIndex(times.to_numpy(f"M8[{unit}]") + count)
+    if times.nunique() < 2 or not (dated or names[1:]):
+        return [], None
     if isinstance(times, pd.DatetimeIndex):
-        for unit, lows, highs in ("h", [0, 1], [23, 24]), ("min", [0], range(30, 60)):
-            if not coarse(times) or (count := part(lows, highs)) is None:
-                break
-            times += pd.to_timedelta(count, unit=unit)
         fields = times.year, times.quarter, times.month, times.day, times.hour
-        names += [
-            name
-            for name, cells in numbers.items()
-            if name not in names and any(np.array_equal(cells, field) for field in fields)
-        ]
-    return (names, times) if times is not None and times.nunique() > 1 else ([], None)
+        names += [n for n, c in numbers.items() if any(np.array_equal(c, f) for f in fields)]
+    return list(dict.fromkeys(names)), times
 
 
 def _serial_dates(times: pd.Index, within: NDArray[np.bool_]) -> pd.Index:
@@ -183,9 +184,14 @@ def _serial_dates(times: pd.Index, within: NDArray[np.bool_]) -> pd.Index:
 
 
 def _is_even(steps: Floats, share: float = _EVEN) -> bool:
-    """A few steps may be alike by chance, so then all must be."""
-    usual, share = np.median(steps) if len(steps) >= 3 else 0, share if len(steps) >= 10 else 1
-    return bool(usual and np.mean(abs(steps - usual) <= _JITTER * abs(usual)) >= share)
+    """Few steps must all be alike. Steps both ways must beat a fair coin by three sigma."""
+    if len(steps) < 3 or not (usual := np.median(steps)):
+        return False
+    if len(steps) < _FEW:
+        return bool(np.ptp(steps) <= 0.1 * _JITTER * abs(usual))
+    if (np.sign(steps) == -np.sign(usual)).any():
+        share = max(share, 0.5 + 1.5 / len(steps) ** 0.5)
+    return bool(np.mean(abs(steps - usual) <= _JITTER * abs(usual)) >= share)
 
 
 def _in_blocks(cells: pd.Series, restarts: bool) -> bool:
@@ -194,11 +200,9 @@ def _in_blocks(cells: pd.Series, restarts: bool) -> bool:
     So do a step and a running count of events. Unless a clock `restarts`, it therefore takes three
     stretches of like length.
     """
-    codes, labels = cells.factorize()
-    if len(cells) < 20 or codes[0] < 0 or (np.diff(codes) < 0).any():
+    starts = np.flatnonzero(cells.ne(cells.shift()).fillna(True))
+    sizes = np.diff(starts, append=len(cells))
+    if len(cells) < 2 * _FEW or np.median(sizes) <= 1 or not cells.iloc[starts].is_unique:
         return False
-    sizes = np.bincount(codes)
     alike = np.mean(abs(sizes / np.median(sizes) - 1) < 0.25) > _EVEN
-    return bool(
-        np.median(sizes) > 1 and (len(labels) > 1 if restarts else len(labels) > 2 and alike)
-    )
+    return bool(len(sizes) > 1 if restarts else len(sizes) > 2 and alike)

@@ -62,8 +62,6 @@ def ticks(times: pd.Index) -> Floats:
 
 def steps_between(times: pd.Index, within: np.ndarray | slice = slice(None)) -> Indices:
     """The sampling steps from each time to the next, for the neighbours `within` one trial."""
-    if isinstance(times, pd.PeriodIndex):
-        times = times.to_timestamp()
     elapsed = np.diff(ticks(times))[within]
     if not (elapsed > 0).any():
         return np.ones(len(elapsed), np.intp)
@@ -72,41 +70,23 @@ def steps_between(times: pd.Index, within: np.ndarray | slice = slice(None)) -> 
     for _ in range(3):
         step = elapsed[(elapsed > step / 2) & (elapsed < 1.5 * step)].mean()
     steps = np.rint(np.minimum(elapsed / step, 2**40))
-    if isinstance(times, pd.DatetimeIndex) and abs(step / DAY - 1) < 0.1 and steps.max() > 1:
-        steps = _working_days(times, within, steps)
+    if isinstance(times, pd.DatetimeIndex) and abs(step / DAY - 1) < 0.1 and (steps > 1).sum() > 1:
+        # If one or two days of the week never occur, they do not count.
+        days = np.datetime64(times.min().date()) + np.rint(ticks(times) / DAY).astype(int)
+        if (week := np.isin(range(7), pd.DatetimeIndex(days).day_of_week)).sum() >= 5:
+            steps = np.busday_count(days[:-1], days[1:], week)[within]
     return np.asarray(np.maximum(steps, 1), np.intp)
-
-
-def _working_days(times: pd.DatetimeIndex, within: np.ndarray | slice, steps: Floats) -> Floats:
-    """If one or two days of the week never occur, they and the usual holidays do not count."""
-    from pandas.tseries import holiday
-
-    days = np.datetime64(times.min().date()) + np.rint(ticks(times) / DAY).astype(int)
-    week = np.isin(range(7), pd.DatetimeIndex(days).day_of_week)
-    if week.sum() not in (5, 6) or (steps > 1).sum() < 2:
-        return steps
-    pairs = days[:-1][within], days[1:][within]
-    counts = np.busday_count(*pairs, week)
-    if counts.max() > 1:
-        fixed = [holiday.Holiday("", month=m, day=d) for m, d in ((5, 1), (12, 24), (12, 26))]
-        rules = [*holiday.USFederalHolidayCalendar.rules, holiday.GoodFriday, holiday.EasterMonday]
-        span = pd.Timestamp(days.min()), pd.Timestamp(days.max())
-        closed = np.concatenate([rule.dates(*span).to_numpy("M8[D]") for rule in rules + fixed])
-        counts[np.busday_count(*pairs, week, np.setdiff1d(closed, days)) == 1] = 1
-    return np.asarray(counts)
 
 
 def _unpacked(numbers: pd.Index) -> pd.Index:
     """Numbers such as 20240131 as dates, if all are."""
-    values = ticks(numbers.dropna())
-    if not len(values) or not np.isfinite(values).all() or (values % 1).any():
-        return numbers
-    digits = len(str(int(values.min())))
-    if digits not in _PACKED or not 1800 <= values.min() / 10 ** (digits - 4) < 2200:
-        return numbers
-    text = numbers.astype("Int64").astype(str)
-    dates = pd.to_datetime(text, format=_PACKED[digits], errors="coerce")
-    return dates if dates.notna().sum() == len(values) else numbers
+    least = numbers.min()
+    for digits, form in _PACKED.items() if pd.notna(least) else ():
+        if 1800 <= least / 10 ** (digits - 4) < 2200:
+            text = numbers.astype(str).str.removesuffix(".0")
+            dates = pd.to_datetime(text, format=form, errors="coerce")
+            return dates if (dates.isna() == numbers.isna()).all() else numbers
+    return numbers
 
 
 def _from_text(text: pd.Index) -> pd.Index | None:

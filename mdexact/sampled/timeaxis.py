@@ -28,7 +28,9 @@ def axis_of(
     The index is the time, unless it only numbers the rows and a `search` finds a column of times.
     """
     index = frame.index
-    search = search and index.names[-1] is None and index.get_level_values(-1).dtype.kind in "iu"
+    last = index.get_level_values(-1)
+    numbered = last.name is None and last.dtype.kind in "iu"
+    search = search and numbered
     remarks: list[str] = []
     axis = None if is_plain(index) else _indexed(index, remarks)
     trials = np.zeros(len(frame), np.intp)
@@ -50,6 +52,12 @@ def axis_of(
             place, rows = f"column {found[0]!r}", index[order]
             ranked, advance = _axis(times, trials[order], place, rows, notes, sort=True)
             return dropped + found, Axis(order[ranked], advance)
+    if numbered and axis and last.min() < len(last) and np.mean(np.diff(axis.order) == -1) > 0.5:
+        raise InputError(
+            "The index holds row numbers that fall, as after df[::-1], so either end could be the "
+            "oldest. If the first row is, call reset_index(drop=True). If the last is, call "
+            "sort_index(), or name the index as the time with rename_axis('time')."
+        )
     notes += remarks
     return dropped, axis
 
@@ -67,10 +75,7 @@ def _indexed(index: pd.Index, notes: list[str]) -> Axis:
         if times is None:
             levels, times = levels[::-1], first
         elif times.dtype.kind in "iu":
-            notes.append(
-                "The index is read as (trial, time), so each date is a trial. If the dates are "
-                "the time, call swaplevel()."
-            )
+            notes.append("Each date is read as a trial. If dates are the time, call swaplevel().")
     if times is None and levels[-1].is_unique:
         times = pd.RangeIndex(len(index))
         notes += unread(levels[-1], "the index")
@@ -162,11 +167,8 @@ def _axis(
     direction = -1 if moves.sum() < 0 else 1
     back = moves == -direction
     stalls = within & (moves == 0)
-    if back.any() or direction < 0:
-        ranked = np.lexsort((direction * np.arange(len(clock)), clock, trials))
-        again = within & (np.diff(clock[ranked]) == 0)
-    else:
-        ranked, again = order, stalls
+    ranked = np.lexsort((direction * np.arange(len(clock)), clock, trials))
+    again = within & (np.diff(clock[ranked]) == 0)
     restarting = back.any() and again.any()
     if 3 * stalls.sum() > within.sum() or (restarting and not (restarts and back.mean() < 0.4)):
         raise InputError(

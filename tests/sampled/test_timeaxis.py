@@ -32,7 +32,6 @@ def breaks(table):
 
 
 DAYS, WORKDAYS, MONTHS, HOURS = dates("D"), dates("B"), dates("MS", "1964"), dates("h")
-CLOSED = pd.to_datetime(["2020-01-20", "2020-02-17", "2020-04-10", "2020-05-25"])
 INDEXES = {
     "hours": HOURS,
     "nanoseconds": dates("100ns"),
@@ -40,7 +39,6 @@ INDEXES = {
     "days over a change of clocks": dates("D", tz="America/New_York"),
     "business days": WORKDAYS,
     "business days in a zone": dates("B", tz="Europe/London"),
-    "trading days": pd.bdate_range("2020-01-02", periods=ROWS + 4).drop(CLOSED),
     "Sunday to Thursday": dates(pd.offsets.CustomBusinessDay(weekmask="Sun Mon Tue Wed Thu")),
     "months": MONTHS,
     "last business days": dates("BME"),
@@ -88,6 +86,10 @@ COLUMNS = {name: {"x": times} for name, times in INDEXES.items() if name != "nan
     "parts within a year": {"x": DAYS.year, "z": DAYS.month, "w": DAYS.day},
     "date and clock": {"x": HOURS.date, "z": HOURS.time},
     "date and hour": {"x": HOURS.date, "z": HOURS.hour},
+    "date, hour and minute": {"x": DAYS[COUNT // 48], "z": COUNT // 2 % 24, "w": COUNT % 2 * 30},
+    "year and every third month": {"x": 1990 + COUNT // 4, "z": 3 + COUNT % 4 * 3},
+    "parts of weeks": {part: getattr(dates("W"), part) for part in ("day", "month", "year")},
+    "parts within a month": {p: getattr(HOURS, p) for p in ("year", "month", "day", "hour")},
     "date and its month": {"x": DAYS, "z": DAYS.month},
 }
 
@@ -122,6 +124,31 @@ def test_holes_in_row_numbers_are_gaps_even_if_most_rows_are_gone():
     assert breaks(read_table(FRAME.iloc[kept])) == expected.tolist()
 
 
+def test_a_holiday_is_a_gap_and_a_weekend_is_not():
+    table = read_table(FRAME.set_axis(WORKDAYS).drop("2020-01-20"))
+    assert breaks(table) == [13] and "2020-01-21" in table.notes[0]
+
+
+def test_row_numbers_that_fall_are_asked_about():
+    for data in FRAME[::-1], FRAME[::-1].drop([0, 7]), [FRAME[:60][::-1], FRAME[60:][::-1]]:
+        with pytest.raises(InputError, match=r"row numbers that fall.*reset_index"):
+            read_table(data)
+    named = read_table(FRAME[::-1].rename_axis("time"))
+    assert "reordered" in named.notes[0]
+    dated = FRAME.assign(x=DAYS)[::-1].reset_index(drop=True)[::-1]
+    for table in named, read_table(dated):
+        np.testing.assert_array_equal(table.values, VALUES)
+
+
+def test_short_random_series_are_not_clocks():
+    for series in [0.1, 0.61, 1.1, 1.62, 2.11, 2.6], [3, 1, 2, 6, 4, 5], [2, 3, 4, 3, 4, 5]:
+        frame = FRAME[:6].assign(a=series)
+        assert with_time_index(frame).equals(frame)
+    frame = FRAME[:12].assign(a=np.cumsum([1, 1, -1, 1] * 3))
+    assert with_time_index(frame).equals(frame)
+    assert list(with_time_index(FRAME[:6].assign(t=COUNT[:6] / 10))) == ["a", "b"]
+
+
 def test_jitter_is_no_gap_and_nights_are():
     times = COUNT + np.random.default_rng(1).uniform(-0.2, 0.2, ROWS) + 2 * (COUNT >= 50)
     assert breaks(read_table(FRAME.set_axis(times))) == [50]
@@ -130,7 +157,7 @@ def test_jitter_is_no_gap_and_nights_are():
 
 
 @pytest.mark.parametrize("way", [1, -1])
-@pytest.mark.parametrize("times", [pd.RangeIndex(ROWS), DAYS])
+@pytest.mark.parametrize("times", [pd.RangeIndex(ROWS, name="t"), DAYS])
 def test_an_index_that_restarts_gives_trials(times, way):
     pieces = [FRAME[k : k + 40].set_axis(times[:40])[::way] for k in (0, 40, 80)]
     labelled = [piece.assign(subject=k) for k, piece in enumerate(pieces)]
@@ -163,6 +190,11 @@ def test_a_long_panel_needs_its_trial_column(name):
     table = read_table(with_time_index(frame, trial="subject"))
     assert breaks(table) == list(range(4, ROWS, 4))
     np.testing.assert_array_equal(table.values[~np.isnan(table.values[:, 0])], VALUES)
+
+
+def test_ten_sites_in_each_year_are_not_months():
+    with pytest.raises(InputError, match="--trial"):
+        with_time_index(FRAME.assign(year=2000 + COUNT // 10, site=1 + COUNT % 10))
 
 
 def test_dates_may_be_the_first_level():

@@ -39,15 +39,14 @@ def text_table(
     text: str, separator: str | None, decimal: str | None, header: int | None, notes: list[str]
 ) -> tuple[pd.DataFrame, str]:
     """The table, with "" for a heading that is absent, and its decimal mark."""
-    lines, end = re.sub("\r\n?", "\n", text).split("\n"), _HEAD + (header or 0)
+    lines, end = text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), _HEAD + (header or 0)
     separator = separator or _separator(lines[:end])
     lines = [" ".join(line.split()) for line in lines] if separator == " " else lines
     head = _records((re.sub("^[#%] +", "", line) for line in lines[:end]), separator)
     rows = {n: [cell.strip() for cell in row] for n, row in head if _filled(row)}
     names, first = _layout(rows, lines, header, notes)
     body = lines[first - 1 :]
-    sizes = ((n, len(row), _filled(row)) for n, row in _records(body, separator, first))
-    line, cells, filled = np.fromiter(sizes, np.dtype((int, 3))).T
+    line, cells, filled = _sizes(body, separator, first)
     width = min(len(names), filled.max())
     for k in np.flatnonzero((filled > width) | (filled > 0) & (cells < width)):
         raise InputError(
@@ -57,9 +56,7 @@ def text_table(
         )
     if len(skipped := line[(filled == 0) & (line < line[filled > 0][-1])]):
         notes.append(f"Empty lines skipped: {len(skipped)}, the first at line {skipped[0]}.")
-    shown = [name or f"#{k}" for k, name in enumerate(names, 1)]
-    records = _records(body, separator, first)
-    decimal = decimal or _decimal_mark(records, shown, separator == ";", notes)
+    decimal = decimal or _decimal_mark(body, first, separator, names, notes)
     table = pd.read_csv(
         io.BytesIO("\n".join([*body, ""]).encode()),
         sep=separator,
@@ -83,12 +80,19 @@ def _records(lines: Iterable[str], separator: str, first: int = 1) -> Iterator[t
         start = first + reader.line_num
 
 
+def _sizes(lines: list[str], separator: str, first: int) -> np.ndarray:
+    """For each row its line, its cells and its `_filled`. Only quotes call for a parser."""
+    if any('"' in line for line in lines):
+        return np.array([(n, len(r), _filled(r)) for n, r in _records(lines, separator, first)]).T
+    cells = np.array([line.count(separator) + 1 for line in lines])
+    cut = (len(line.rstrip(separator + " \t\xa0")) for line in lines)
+    empty = [line.count(separator, end) + (not end) for line, end in zip(lines, cut, strict=True)]
+    return np.array([first + np.arange(len(lines)), cells, cells - empty])
+
+
 def _filled(row: list[str]) -> int:
     """The number of cells up to the last that is not empty."""
-    count = len(row)
-    while count and not row[count - 1].strip():
-        count -= 1
-    return count
+    return next((k for k in range(len(row), 0, -1) if row[k - 1].strip()), 0)
 
 
 def _is_figure(cell: str) -> bool:
@@ -164,12 +168,13 @@ def _header(rows: _Rows, cells: _Rows, lines: list[str], numeric: list[int]) -> 
     raise InputError(f"Line {first} could be data or the header. {_SAY_WHICH}")
 
 
-def _decimal_mark(
-    rows: Iterator[tuple[int, list]], names: list, semicolons: bool, notes: list
-) -> str:
+def _decimal_mark(lines: list[str], first: int, separator: str, names: list, notes: list) -> str:
     """The mark that most cells need. Cells such as 1,234 fit either, and settle nothing."""
     votes, unsure, whole = "", dict[tuple[str, str], str](), set()
-    for line, row in rows:
+    names = [name or f"#{k}" for k, name in enumerate(names, 1)]
+    marked = re.compile('[."]' if separator == "," else '[.,"]').search
+    telling = (line if k < _HEAD or marked(line) else "" for k, line in enumerate(lines))
+    for line, row in _records(telling, separator, first):
         if len(votes) > _HEAD:
             break
         for name, cell in zip(names, row, strict=False):
@@ -181,7 +186,7 @@ def _decimal_mark(
                 unsure.setdefault((name, mark[0]), f"In column {name!r}, line {line}, {cell}")
     for (name, sign), place in () if votes else unsure.items():
         # Counts such as 987 and 1.234 are what a spreadsheet that writes semicolons may mean.
-        if sign == "," or (semicolons and name in whole):
+        if sign == "," or (separator == ";" and name in whole):
             raise InputError(f"{place} may hold decimals or thousands. Give --decimal ',' or '.'.")
     for place in [] if votes else list(unsure.values())[:1]:
         notes.append(
