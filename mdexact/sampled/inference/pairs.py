@@ -3,7 +3,7 @@
 A node is independent of all that does not descend from it, given its parents. So one set serves
 each test, and no search over subsets is needed. A first look reads every test off the regression
 of its target. Those that pass are made again with care, by double selection (Belloni, Chernozhukov
-and Hansen, 2014): given the terms that predict the target without the source, and those that
+and Hansen, 2014): given the terms that predict the target, less the source's, and those that
 predict the tested term. A parent too weak to be selected then does no harm, for it matters only
 as far as it predicts the tested term.
 """
@@ -37,6 +37,8 @@ class Tests(NamedTuple):
     term: Indices
     presents: Marks
     """Those that may be given."""
+    parents: Marks
+    """The terms that predict the target."""
 
 
 class PairTests:
@@ -99,7 +101,8 @@ class PairTests:
         passed = p_value <= self._level
         failed = [a[~passed] for a in (target, term, p_value, margin[target, term], presents)]
         self._record(outcome, *failed)
-        return Tests(target[passed], term[passed], ~self._below[target[passed]])
+        target, term = target[passed], term[passed]
+        return Tests(target, term, ~self._below[target], fit.chosen[target])
 
     def _elsewhere(self, tests: Tests) -> list[Tests]:
         """The same tests in each plausible order, one move away, in which their link vanishes."""
@@ -109,7 +112,8 @@ class PairTests:
         mover = np.array([node for node, _ in families])
         earlier = indicators((mask for _, mask in families), size)
         later = indicators((order.scores.near[node] ^ mask for node, mask in families), size)
-        chosen = order.scores.chosen(families)[:, :-1].reshape(len(mover), -1, size)
+        parents = order.scores.chosen(families)
+        chosen = parents[:, :-1].reshape(len(mover), -1, size)
         # [move, source]: Test 1 needs the source in front, and Test 2 takes it anywhere.
         vanishes = np.stack([~chosen[:, 0] & ~later, ~chosen[:, 1:].any(axis=1)])
         tested = np.full((2, size, size), -1)
@@ -119,11 +123,11 @@ class PairTests:
         kind, move, source = np.nonzero(vanishes & (tested[:, mover] >= 0))
         presents = earlier[move] | (later[move].astype(np.float32) @ self._below == 0)
         presents[np.arange(len(move)), mover[move]] = False
-        return [Tests(mover[move], tested[kind, mover[move], source], presents)]
+        return [Tests(mover[move], tested[kind, mover[move], source], presents, parents[move])]
 
     def _test(self, tests: Tests) -> tuple[Floats, Floats, Indices]:
         """The p-value, the margin and the mask of given presents, of each."""
-        terms, size, (target, term, presents) = self._terms, self._terms.size, tests
+        terms, size, (target, term, presents, parents) = self._terms, self._terms.size, tests
         each, source, past = np.arange(len(term)), term % size, term >= size
         presents = presents & (np.arange(size) != source[:, None])
         allowed = self._allowed(target, presents)
@@ -131,11 +135,7 @@ class PairTests:
         # The source's oldest lag stands in for whatever drove it before the first lag in use.
         guards, oldest = allowed.copy(), terms.moments.lags
         guards[each, oldest * size + source] = terms.basis[term // size, oldest] == 0
-        given = self._fit.chosen[target] & allowed
-        both = terms.regress(
-            np.append(target, term), np.vstack([allowed, guards]), np.vstack([given, given & False])
-        )
-        given |= both.chosen.reshape(2, *given.shape).any(axis=0)
+        given = parents & allowed | terms.regress(term, guards).chosen
 
         table, unused = marked_first(given)
         count, ends = given.sum(axis=1), np.stack([target, term], axis=1)

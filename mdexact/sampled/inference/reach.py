@@ -7,12 +7,13 @@ So a long delay is found, and series with a short memory cost neither time nor r
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtri
 
 from mdexact.algebra.balls import Floats
 from mdexact.sampled.inference import tuning
 from mdexact.sampled.inference.lags import widest_reach
-from mdexact.sampled.inference.terms import blocks, precision
+from mdexact.sampled.inference.terms import blocks, ridged
 from mdexact.sampled.series import MOST_TERMS, Series
 
 _CHUNK = 2**16
@@ -49,13 +50,14 @@ def _farthest(series: Series, lags: int, horizon: int) -> int:
     correlation = scores[0] / np.sqrt(rows)
     own = np.linalg.inv(correlation + (1e-6 if 2 * size < rows else 1) * np.eye(size))
     own /= np.sqrt(abs((own @ correlation * own).sum(axis=1)) + tuning.COLLINEAR)[:, None]
-    total = np.stack([scores, scores @ own.T], 1).reshape(horizon + 1, -1).cumsum(0, np.float32)
+    scores = np.hstack([scores, scores @ own.T], dtype=np.float32).reshape(horizon + 1, -1)
 
-    first, width, share = blocks(horizon)
+    first, width, share, basis = blocks(horizon)
     far = first + width - 1 > lags
     last, width, share = (first + width - 1)[far], width[far], share[far]
-    peak = abs(total[last] - total[last - width]).max(axis=1)
-    excess = peak**2 / width - chdtri(1, tuning.SCAN_LEVEL * share / share.sum() / total.shape[1])
+    means = basis[far].astype(np.float32) @ scores
+    peak = np.maximum(means.max(axis=1), -means.min(axis=1))
+    excess = peak**2 * width - chdtri(1, tuning.SCAN_LEVEL * share / share.sum() / means.shape[1])
     found = (excess > 0) & ((width == 1) | (excess == excess.max()))
     return int(last[found].max(initial=0))
 
@@ -63,8 +65,9 @@ def _farthest(series: Series, lags: int, horizon: int) -> int:
 def _innovations(series: Series, lags: int, horizon: int) -> Floats:
     """Scaled and clipped, with zeros at the gaps and for `horizon` rows after the end."""
     moments, size = series.moments(lags), len(series.nodes)
-    inverse = precision(moments)
-    whitening = np.linalg.solve(inverse[:size, :size], inverse[:size])
+    pasts = ridged(moments)[size:, size:]
+    slopes = cho_solve(cho_factor(pasts, check_finite=False), moments.gram[size:, :size])
+    whitening = np.hstack([np.eye(size), -slopes.T])
     whitening /= np.sqrt(abs((whitening @ moments.gram * whitening).sum(axis=1)))[:, None]
     errors = np.zeros((len(series.values) + horizon, size), np.float32)
     rows, done = series.usable(lags), 0

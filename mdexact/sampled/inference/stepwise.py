@@ -20,7 +20,7 @@ Marks = NDArray[np.bool_]
 
 _ENTRIES = 2**14
 """Targets times candidates in one pass, so that its arrays stay in the cache."""
-_SPARE_STEPS = 6
+_SPARE_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _descend(
         gain = sweeps.covariance**2 / sweeps.variance - bar * sweeps.error[:, None]
         best = gain.argmax(axis=1)
         moving = (gain[np.arange(len(best)), best] > 0) & (sweeps.count < 4 * gain.shape[1])
-        if 3 * moving.sum() <= 2 * len(moving):
+        if 2 * moving.sum() <= len(moving):
             ends.error[slots], ends.covariance[slots] = sweeps.error, sweeps.covariance
             ends.variance[slots] = sweeps.variance
             if not moving.any():
@@ -109,9 +109,8 @@ class _Sweeps:
         block[:, steps, steps] += tuning.COLLINEAR + filling
         changes[each, steps, table] += (tuning.COLLINEAR - 1) * ~filling
         whitening = np.linalg.inv(np.linalg.cholesky(block))
-        self._changes = np.empty((len(table), self.count + _SPARE_STEPS, start.shape[1]))
-        self._signs = np.ones(self._changes.shape[:2])
-        changes = np.matmul(whitening, changes, out=self._changes[:, : self.count])
+        self._changes, self._signs = whitening @ changes, np.ones(table.shape)
+        changes = self._changes
         explained = whitening @ (covariance[each, table] * ~filling)[..., None]
         self.error = gram[targets, targets] + tuning.COLLINEAR - (explained**2).sum(axis=(1, 2))
         self.covariance = covariance - (explained.mT @ changes)[:, 0]
@@ -123,8 +122,7 @@ class _Sweeps:
         """Add or drop one term in each regression that is moving."""
         each, done = np.arange(len(columns)), self.count
         if done == self._signs.shape[1]:
-            self._changes = np.concatenate([self._changes, np.empty_like(self._changes)], axis=1)
-            self._signs = np.hstack([self._signs, self._signs])
+            self._make_room(each)
         at = each, columns
         terms = columns if self._pools is None else self._pools[at]
         weights = self._changes[each, :done, columns] * self._signs[:, :done]
@@ -142,9 +140,16 @@ class _Sweeps:
 
     def keep(self, kept: Marks) -> None:
         self.error, self.covariance = self.error[kept], self.covariance[kept]
-        self.variance, self._signs = self.variance[kept], self._signs[kept]
-        self._changes = self._changes[kept]
+        self.variance = self.variance[kept]
+        self._make_room(np.flatnonzero(kept))
         self._pools = None if self._pools is None else self._pools[kept]
+
+    def _make_room(self, kept: Indices) -> None:
+        changes = np.empty((len(kept), self.count + _SPARE_STEPS, self.variance.shape[1]))
+        signs = np.empty(changes.shape[:2])
+        changes[:, : self.count] = self._changes[kept, : self.count]
+        signs[:, : self.count] = self._signs[kept, : self.count]
+        self._changes, self._signs = changes, signs
 
     def _rows(self, terms: Indices) -> Floats:
         """[regression, term, candidate] of the Gram matrix."""

@@ -24,6 +24,8 @@ class Blocks(NamedTuple):
     share: Floats
     """Of the level of Test 2. Among blocks of one width it falls as 1/k², so that the shares of all
     lags, however many, add up to 1."""
+    basis: Floats
+    """[block, lag]: the weights of each mean."""
 
 
 @cache
@@ -36,16 +38,16 @@ def blocks(lags: int) -> Blocks:
     first, width = np.array(spans).T
     place = np.maximum((first - 1) // np.maximum(width // 2, 1) + 1, 1)
     kind = np.where(width == 1, 1 - tuning.BLOCK_SHARE, tuning.BLOCK_SHARE / len(tuning.BLOCKS))
-    return Blocks(first, width, kind * 6 / (np.pi * place) ** 2)
+    steps = np.arange(lags + 1) - first[:, None]
+    basis = ((steps >= 0) & (steps < width[:, None])) / width[:, None]
+    return Blocks(first, width, kind * 6 / (np.pi * place) ** 2, basis)
 
 
-def precision(moments: Moments) -> Floats:
-    """The inverse of the Gram matrix, with a ridge if the rows are too few for all its terms."""
-    side, rows = len(moments.gram), moments.rows - moments.spent
-    ridge = tuning.COLLINEAR if 2 * side < rows else side / max(rows, 1)
-    factor = lapack.dpotrf((moments.gram + ridge * np.eye(side)).T, overwrite_a=True)[0]
-    upper = lapack.dpotri(factor, overwrite_c=True)[0]
-    return np.asarray(upper + np.triu(upper, 1).T)
+def ridged(moments: Moments) -> Floats:
+    """The Gram matrix, with a ridge that matters only if the rows are too few for all its terms."""
+    side, rows, gram = len(moments.gram), moments.rows - moments.spent, moments.gram.copy()
+    gram.flat[:: side + 1] += tuning.COLLINEAR if 2 * side < rows else side / max(rows, 1)
+    return gram
 
 
 class Terms:
@@ -54,10 +56,7 @@ class Terms:
     def __init__(self, moments: Moments) -> None:
         self.moments, self.size = moments, len(moments.nodes)
         self.rows = moments.rows - moments.spent
-        first, width, share = blocks(moments.lags)
-        lags = np.arange(moments.lags + 1)
-        self.basis = ((lags >= first[:, None]) & (lags < (first + width)[:, None])) / width[:, None]
-        """[block, lag]."""
+        first, _, share, self.basis = blocks(moments.lags)
         self.padding = len(first) * self.size
         self.all = np.arange(self.padding + 1)
         self.share = np.append(np.repeat(share, self.size), 1)
@@ -82,7 +81,9 @@ class Terms:
         return (self.basis.T @ by_block).reshape(len(weights), -1)
 
     def _clear_in_the_full_regression(self) -> Marks:
-        inverse = precision(self.moments)
+        factor = lapack.dpotrf(ridged(self.moments).T, overwrite_a=True)[0]
+        root = lapack.dtrtri(factor, overwrite_c=True)[0]
+        inverse = root @ root.T
         plain, scale = len(inverse), np.sqrt(inverse.diagonal())
         inverse /= scale
         inverse /= scale[:, None]
