@@ -131,7 +131,8 @@ class Order:
         ]
         scores.prepare(family for families in passed for family in families)
         steps += np.array([sum(map(scores.__getitem__, families)) for families in passed])[:, None]
-        best, order, dealt = least_totals(steps), [], len(masks) - 1
+        best, dealt = least_totals(steps), len(masks) - 1
+        order: list[int] = []
         while dealt:
             last = min(
                 reversed(list(members(dealt))),

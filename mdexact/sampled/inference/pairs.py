@@ -8,7 +8,7 @@ predict the tested term. A parent too weak to be selected then does no harm, for
 as far as it predicts the tested term.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -71,7 +71,9 @@ class PairTests:
         outcome = {"feedthrough": Findings(size), "delayed": Findings(size)}
         tests = self._first_look(outcome)
         if len(tests.target):
-            tests = Tests(*map(np.concatenate, zip(tests, *self._elsewhere(tests), strict=True)))
+            tests = Tests._make(
+                map(np.concatenate, zip(tests, *self._elsewhere(tests), strict=True))
+            )
             step = max(1, _ENTRIES // len(self._terms.all))
             starts = progress.track(range(0, len(tests.target), step), "Testing links")
             parts = [self._test(Tests(*(a[k : k + step] for a in tests))) for k in starts]
@@ -99,8 +101,8 @@ class PairTests:
         )
         presents = fit.chosen[:, :size].dot(bits(size))[target]
         passed = p_value <= self._level
-        failed = [a[~passed] for a in (target, term, p_value, margin[target, term], presents)]
-        self._record(outcome, *failed)
+        columns: tuple[Any, ...] = target, term, p_value, margin[target, term], presents
+        self._record(outcome, *(column[~passed] for column in columns))
         target, term = target[passed], term[passed]
         return Tests(target, term, ~self._below[target], fit.chosen[target])
 

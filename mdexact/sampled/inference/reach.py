@@ -7,6 +7,7 @@ So a long delay is found, and series with a short memory cost neither time nor r
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtri
 
@@ -62,7 +63,7 @@ def _farthest(series: Series, lags: int, horizon: int) -> int:
     return int(last[found].max(initial=0))
 
 
-def _innovations(series: Series, lags: int, horizon: int) -> Floats:
+def _innovations(series: Series, lags: int, horizon: int) -> NDArray[np.float32]:
     """Scaled and clipped, with zeros at the gaps and for `horizon` rows after the end."""
     moments, size = series.moments(lags), len(series.nodes)
     pasts = ridged(moments)[size:, size:]
@@ -74,10 +75,11 @@ def _innovations(series: Series, lags: int, horizon: int) -> Floats:
     for design in series.designs(lags):
         errors[rows[done : done + design.shape[1]]] = design.T @ whitening.T
         done += design.shape[1]
-    return np.clip(errors, -tuning.SCAN_CLIP, tuning.SCAN_CLIP, out=errors)
+    errors.clip(-tuning.SCAN_CLIP, tuning.SCAN_CLIP, out=errors)
+    return errors
 
 
-def _lagged_sums(errors: Floats, horizon: int) -> Floats:
+def _lagged_sums(errors: NDArray[np.float32], horizon: int) -> Floats:
     """For each k up to the horizon, the sum of e(t + k) e(t)ᵀ."""
     size = errors.shape[1]
     sums, step = np.zeros((horizon + 1, size, size)), max(_CHUNK // size, 1024)

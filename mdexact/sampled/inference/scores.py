@@ -29,11 +29,11 @@ class Scores(dict[Family, float]):
         others = ~np.eye(size, dtype=bool)
         allowed = terms.with_presents(np.vstack([others, np.zeros_like(others)]))
         both = terms.regress(np.tile(np.arange(size), 2), allowed)
-        for row in np.flatnonzero(both.error <= _DOUBTFUL):
+        for row in np.flatnonzero(both.error <= _DOUBTFUL).tolist():
             self._refuse_if_predictable(row % size, both.chosen[row])
         self.first_order = np.argsort(-both.error[:size] / both.error[size:], kind="stable")
         """Those that the other presents help least come first, in any order of columns."""
-        chosen = both.chosen.reshape(2, size, -1).any(axis=0)
+        chosen = both.chosen[:size] | both.chosen[size:]
         merit = (terms.rows * both.margin - terms.penalty).reshape(2, size, -1).max(axis=0)
         near = (chosen[:, :size] | (merit[:, :size] > -tuning.NEAR)) & others
         near |= near.T
