@@ -1,10 +1,10 @@
 import pytest
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from mdexact.discovery.knowledge import Knowledge
-from mdexact.discovery.orientation import orient
+from mdexact.discovery.orientation import from_triples, orient
 from mdexact.discovery.triples import Triple, Triples
+from tests.sampled.inference.networks import random_document
 
 CHAIN = mx.LDIM(links={"a -> b": "1", "b -> c": "1"})
 
@@ -63,14 +63,18 @@ def test_a_cancellation_can_turn_an_arrow_and_the_comparison_says_so():
     assert "cancellation" in repr(comparison)
 
 
+def oriented_path(nodes, colliders):
+    pairs = [(k, k + 1) for k in range(len(nodes) - 1)]
+    proposals = from_triples(nodes, pairs, Triples(colliders, {}, set()))
+    return orient(nodes, pairs, proposals, Knowledge())
+
+
 def test_conflicts_and_unclear_triples_stay_unoriented():
     colliders = {Triple(0, 1, 2): True, Triple(1, 2, 3): True}
-    result = orient("abcd", [(0, 1), (1, 2), (2, 3)], Triples(colliders, {}, set()), Knowledge())
+    result = oriented_path("abcd", colliders)
     assert list(result.arrows) == [(0, 1), (3, 2)]
     assert "conflict" in result.unoriented[1, 2]
-    unclear = orient(
-        "abc", [(0, 1), (1, 2)], Triples({Triple(0, 1, 2): None}, {}, set()), Knowledge()
-    )
+    unclear = oriented_path("abc", {Triple(0, 1, 2): None})
     assert not unclear.arrows and "no clear answer" in unclear.unoriented[0, 1]
 
 

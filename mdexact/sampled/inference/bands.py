@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 from scipy import fft
+from scipy.special import chdtri
 
 from mdexact.algebra.balls import Floats
 from mdexact.sampled.series import Series
@@ -20,6 +21,8 @@ STEEPEST = 6
 """The spectrum of a smooth series may fall like this power of the frequency: three slow poles."""
 PLATEAU = 0.01
 """However it falls, it is expected to keep this share of the power that it holds in a wide band."""
+INDEPENDENCE_LEVEL = 0.01
+"""The chance that independent series, however many, fail to look so."""
 
 REMEDY = (
     "Use the data as they were before filtering. Or, after a low-pass filter, keep only every "
@@ -61,6 +64,21 @@ def empty_band(series: Series) -> str | None:
         f"{low / length:.2g} to {min(high / length, 0.5):.2g} cycles a step. Filtering that leaves "
         f"a band empty hides links and makes false ones. {REMEDY}"
     )
+
+
+def look_independent(series: Series) -> bool:
+    """Whether all cross-correlations lie within Bartlett's variance. No past is given here, so a
+    filter cannot blind the test. Lag k has a share of the level that falls as 1 / (1 + |k|)."""
+    size, length = len(series.nodes), fft.next_fast_len(len(series.values), real=True)
+    spectra = fft.rfft(series.values[:, :size].T, length)
+    share = 1 / (1 + np.minimum(np.arange(length), np.arange(length, 0, -1)))
+    bar = chdtri(1, INDEPENDENCE_LEVEL * share / share.sum() / (size * (size - 1) / 2))
+    for node in range(1, size):
+        squares = fft.irfft(spectra[:node] * spectra[node].conj(), length) ** 2
+        # By Parseval's theorem, the mean over all lags is Bartlett's sum of autocovariances.
+        if (squares > bar * squares.mean(axis=1, keepdims=True)).any():
+            return False
+    return True
 
 
 def _welch(series: Series, length: int) -> Floats:

@@ -5,6 +5,8 @@ from functools import cached_property
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from mdexact.discovery.assembly import assemble, check_options, incomplete
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.methods import METHODS, SEARCHING
@@ -16,9 +18,10 @@ from mdexact.errors import InputError
 from mdexact.sampled.inference import fdr as many_pairs
 from mdexact.sampled.inference import order as orders
 from mdexact.sampled.inference.arrows import propose_arrows
+from mdexact.sampled.inference.bands import empty_band, look_independent
 from mdexact.sampled.inference.lags import choose_lags
 from mdexact.sampled.inference.pairs import PairTests
-from mdexact.sampled.inference.preparation import empty_band, prepared
+from mdexact.sampled.inference.preparation import prepared
 from mdexact.sampled.inference.reach import choose_reach
 from mdexact.sampled.inference.scores import Scores
 from mdexact.sampled.inference.searches import search_on_data
@@ -66,7 +69,14 @@ def infer(
     lags = None if lags is None else whole_lags(lags)
 
     robust = robust and threshold is None
-    series = prepared(series) if robust else series
+    raw, series = series, prepared(series) if robust else series
+    if filtered := robust and empty_band(series):
+        _refuse_pure_cycles(raw)
+    del raw
+    # Filtering hides links from the search, so only series that are independent can be answered.
+    refusal = filtered and lags is None and f"{filtered} To test these data as they are, set lags."
+    if refusal and not look_independent(series):
+        raise InputError(refusal)
     level = (fdr or alpha) / many_pairs.TESTS_OF_A_PAIR
     default = _DefaultSearch(series, lags, level, max_set, robust)
     if method in SEARCHING and search == "local" and threshold is None:
@@ -96,11 +106,9 @@ def infer(
         settings["alpha"] = many_pairs.control(findings, fdr)
     elif threshold is None and (allowed := many_pairs.allowance(size, alpha)):
         notes.append(allowed)
-    # Filtering cannot join independent series, so a graph without links stands.
-    if robust and (filtered := empty_band(series)):
-        linked = any((test.verdict == Findings.LINK).any() for test in findings.values())
-        if linked and lags is None:
-            raise InputError(f"{filtered} To test these data as they are, set lags.")
+    if refusal and any((test.verdict == Findings.LINK).any() for test in findings.values()):
+        raise InputError(refusal)
+    if filtered:
         notes.append(filtered)
     if drifting := wandering(series, moments):
         notes.append(drifting)
@@ -129,7 +137,14 @@ class _DefaultSearch:
         return PairTests(self.order, *self._options).findings()
 
     def arrows(self, result: Reconstruction) -> Proposals:
-        return propose_arrows(self.order, result)
+        return propose_arrows(self.order, self._series, result)
+
+
+def _refuse_pure_cycles(series: Series) -> None:
+    """A sinusoid has empty bands too, but its cause is that two of its own lags predict it."""
+    moments, size = series.moments(2), len(series.nodes)
+    for node in range(size):
+        moments.factor(node + size * np.array([2, 1, 0]))
 
 
 def _whole_pasts(series: Series, lags: int | None, full_past: bool) -> Moments:

@@ -2,15 +2,12 @@
 
 import numpy as np
 
-from mdexact.sampled.inference.bands import empty_band
 from mdexact.sampled.inference.deterministic import (
     without_cycles,
     without_evoked_response,
     without_trial_levels,
 )
 from mdexact.sampled.series import Series
-
-__all__ = ["empty_band", "prepared"]
 
 LEAST_SPIKE = 4.5
 """In standard deviations of a column's steps. A Gaussian series has hardly any spike so high."""

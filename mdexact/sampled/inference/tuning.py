@@ -45,9 +45,12 @@ WINDOW = 6
 PLAUSIBLE = 16.0
 """An order that scores within this much of the best, which is up to two more terms, may still
 be the true one. A link that vanishes in such an order is tested there too."""
-ARROW = 6.0
-"""The score by which one direction must beat the other: odds of 20 to 1 (Kass and Raftery, 1995).
-One strong, needless term costs a little more, so a plain collider is oriented."""
+ARROW = 8.5
+"""The score by which one direction must beat the other: odds of 70 to 1. It is the least at which
+networks with faint links have under 2% of their arrows reversed at 1,000 rows."""
+ARROW_STRENGTH, ARROW_BOOST = 2.0, 3.0
+"""The weight of log(t²) in that lead, and the most by which it may multiply the plain lead. With
+these, one strong and needless term is enough, so a plain collider is oriented."""
 ARROW_ROWS = 1000
 """With fewer rows, that bar rises as one over their root. So does the largest gain that can go
 unseen, and it is unseen links that turn arrows round."""

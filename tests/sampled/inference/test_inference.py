@@ -7,12 +7,11 @@ import pytest
 from scipy.stats import binom
 
 import mdexact as mx
-from benchmarks.inference import errors, ours, skeleton, trials
-from benchmarks.networks import random_document
 from mdexact.discovery.searches import NAMES
 from mdexact.sampled.inference.stationarity import NonStationaryWarning
 from mdexact.sampled.simulation import Simulator
 from tests.cases import CASES
+from tests.sampled.inference.networks import errors, random_document, skeleton
 
 FIG_5B = [("y1", "y3"), ("y1", "y4"), ("y2", "y4"), ("y3", "y4")], [("y2", "y3")]
 
@@ -52,7 +51,7 @@ def test_the_papers_procedure_gives_its_figure():
 @pytest.mark.parametrize(("search", "roles"), [("exhaustive", 3), ("full-past", 2)])
 def test_reports_the_extremes_of_its_f_tests(data, search, roles):
     short = data[:300]
-    for test in mx.infer(short, search=search, lags=2).tests:
+    for test in mx.infer(short, search=search, lags=2, robust=False).tests:
         a, b = (y for y in short if y not in (test.source, test.target))
         source = test.source + "/z" * (test.test == "delayed")
         alone = [
@@ -78,9 +77,13 @@ def test_order_and_units_of_columns_change_nothing(search, seed):
 @pytest.mark.parametrize("family", ["weak", "strong"])
 @pytest.mark.parametrize(("samples", "networks"), [(1000, 100), (50_000, 40)])
 def test_false_links_stay_within_alpha_on_iir_networks(family, samples, networks):
-    runs = trials(family, 6, samples, range(2000, 2000 + networks))
+    documents = [random_document(6, seed, family) for seed in range(networks)]
+    runs = [
+        (mx.simulate(mx.LDIM(**document), samples, seed=seed), skeleton(document))
+        for seed, document in enumerate(documents)
+    ]
     links = sum(len(truth) for _, truth in runs)
-    false, missed, _ = errors(ours, runs)
+    false, missed = errors(runs)
     assert binom.sf(false - 1, 15 * networks - links, 0.01) > 0.05
     assert missed <= 0.1 * links
 
@@ -98,7 +101,7 @@ TRAPS = {
 def test_unseen_parents_give_no_false_link(trap):
     document = {"nodes": ["y1", "y2", "y3", "y4"], "links": TRAPS[trap]}
     simulator, truth = Simulator(mx.LDIM(**document)), skeleton(document)
-    false, _, _ = errors(ours, [(simulator.draw(1000, seed), truth) for seed in range(150)])
+    false, _ = errors([(simulator.draw(1000, seed), truth) for seed in range(150)])
     assert false <= 8  # alpha allows a mean of 6 at most
 
 
@@ -111,7 +114,7 @@ def test_finds_a_long_delay(search):
 
 @pytest.mark.parametrize("search", ["local", "full-past"])
 def test_lags_grow_with_the_rows(search):
-    net = mx.LDIM(links={"a -> b": "1/z"}, noise={"b": {"filter": "1 + 0.9/z"}})
+    net = mx.LDIM(links={"a -> b": "1/z"}, noise={"b": {"filter": "1 + 0.95/z"}})
     few, many = (mx.infer(mx.simulate(net, n, seed=0), search=search) for n in (300, 100_000))
     assert many.settings["lags"] > max(few.settings["lags"], 26)
 
@@ -192,8 +195,15 @@ def test_the_rows_asked_for_suffice(data, search):
     assert mx.infer(data[:needed], search=search, lags=10).settings["rows"] == needed - 10
 
 
-def test_warns_of_trends_and_walks_only(data):
-    for changed in data.y2.cumsum(), data.y2 + data.index / 5000, data.y2 + (data.index > 6000):
+def test_a_linear_trend_is_taken_out_with_a_note(data):
+    result = mx.infer(data.assign(y2=data.y2 + data.index / 5000, y1=data.y1 + data.index / 2000))
+    assert (result.feedthrough, result.delayed) == FIG_5B and "trend" in result.notes[0]
+
+
+def test_warns_of_walks_and_shifts_only(data):
+    with pytest.warns(NonStationaryWarning, match="'y2'. Take differences"):
+        mx.infer(data.assign(y2=data.y2 + data.index / 5000), robust=False)
+    for changed in data.y2.cumsum(), data.y2 + (data.index > 6000):
         with pytest.warns(NonStationaryWarning, match="'y2'. Take differences"):
             mx.infer(data.assign(y2=changed))
     persistent = mx.LDIM(links={"a -> a": "0.95/z", "a -> b": "0.3/z"})

@@ -5,8 +5,9 @@ import pytest
 from scipy import signal
 
 import mdexact as mx
+from mdexact.sampled.inference.bands import empty_band
 from mdexact.sampled.inference.lags import choose_lags
-from mdexact.sampled.inference.preparation import empty_band, prepared
+from mdexact.sampled.inference.preparation import prepared
 from mdexact.sampled.series import Series
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
