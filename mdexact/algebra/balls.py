@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import ctx, fmpq
+from flint import fmpq
 from numpy.typing import NDArray
 
+from mdexact.algebra.precision import working_precision
 from mdexact.algebra.scalars import Scalar, to_arb
 
 Floats = NDArray[np.float64]
@@ -168,7 +169,7 @@ def enclose(value: Scalar) -> tuple[float, float]:
         except OverflowError:
             return np.inf, np.inf
     else:
-        with ctx.workprec(128):
+        with working_precision(128):
             ball = to_arb(value)
             mid, rad = float(ball.mid()), float(ball.rad())
     return mid, 2 * (ROUNDING * abs(mid) + rad) + UNDERFLOW

@@ -8,8 +8,9 @@ coefficient outweighs the rest and Rouché's theorem applies.
 from typing import NamedTuple
 
 import numpy as np
-from flint import arb, arb_poly, ctx
+from flint import arb, arb_poly
 
+from mdexact.algebra.precision import working_precision
 from mdexact.algebra.scalars import Polynomial, reverse, to_arb
 
 
@@ -73,7 +74,7 @@ def _count_outside(p: Polynomial) -> int:
     """The number of roots outside the circle. It ends because `p` has none on it."""
     precision = 64
     while True:
-        with ctx.workprec(precision):
+        with working_precision(precision):
             coefficients = [to_arb(c) for c in p.coeffs()]
             for _ in range(precision):
                 if (inside := _dominant(coefficients)) is not None:

@@ -10,7 +10,9 @@ from collections.abc import Iterable
 from itertools import zip_longest
 from typing import Any
 
-from flint import arb, arb_mat, ctx, fmpq, fmpq_poly, fmpz
+from flint import arb, arb_mat, fmpq, fmpq_poly, fmpz
+
+from mdexact.algebra.precision import working_precision
 
 RATIONAL = (fmpq, int, fmpz)
 _ZERO, _ONE = fmpq(0), fmpq(1)
@@ -172,7 +174,7 @@ def _proved_coprime(p: Any, q: Any) -> bool:
     numeric = all(isinstance(c, fmpq) or hasattr(c, "to_arb") for c in p.coeffs() + q.coeffs())
     if not numeric or size > _SYLVESTER_SIZE:
         return False
-    with ctx.workprec(128 + 2 * size):
+    with working_precision(128 + 2 * size):
         rows = []
         for f, copies in (p, q.degree()), (q, p.degree()):
             balls = [arb(c) if isinstance(c, fmpq) else c.to_arb() for c in f.coeffs()]

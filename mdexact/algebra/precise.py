@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 from numpy.typing import NDArray
 
+from mdexact.algebra.precision import working_precision
 from mdexact.algebra.scalars import Scalar, to_arb
 
 
@@ -111,7 +112,7 @@ def _powers_of_two(exponents: NDArray[Any]) -> ArbMatrix:
 @contextmanager
 def precision(bits: int) -> Iterator[Precise]:
     """Work with so many bits inside the block."""
-    with ctx.workprec(bits):
+    with working_precision(bits):
         yield Precise(bits)
 
 

@@ -3,10 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
-from flint import arb, ctx, fmpq_poly
+from flint import arb, fmpq_poly
 
 from mdexact.algebra.fields.numberfield import NumberField, common_field
 from mdexact.algebra.fields.roots import isolates, rising_precision
+from mdexact.algebra.precision import working_precision
 from mdexact.algebra.rational import ZERO, RationalFunction
 from mdexact.algebra.scalars import Polynomial
 from mdexact.certificates.checker.budget import Budget
@@ -91,7 +92,7 @@ def _lifted(net: LDIM, part: LDIM, nodes: list[int], target: int, found: Filter)
 def _field(field: NumberField) -> dict[str, Any]:
     for bits in rising_precision():
         root = +field.root()
-        with ctx.workprec(2 * bits):
+        with working_precision(2 * bits):
             if isolates(field.modulus, arb(root.mid(), 16 * root.rad())):
                 break
     mid, radius = root.mid().fmpq(), root.rad().fmpq()

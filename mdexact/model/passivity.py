@@ -10,11 +10,12 @@ from functools import cache
 from itertools import zip_longest
 
 import numpy as np
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 from numpy.typing import NDArray
 
 from mdexact.algebra import circle
 from mdexact.algebra.balls import DOUBLES, UNDERFLOW, Complexes, Floats, enclose
+from mdexact.algebra.precision import working_precision
 from mdexact.algebra.scalars import Scalar
 from mdexact.model.loops import Links, nodes_of, return_difference
 
@@ -70,7 +71,7 @@ def _polynomial_discs(coefficients: Floats, arcs: int) -> tuple[Complexes, Float
 @cache
 def _roots_of_unity(count: int) -> Complexes:
     """From Arb, since the system's sine and cosine promise no accuracy."""
-    with ctx.workprec(64):
+    with working_precision(64):
         pairs = (arb.sin_cos_pi_fmpq(fmpq(2 * k, count)) for k in range(count))
         return np.array([complex(float(cos), -float(sin)) for sin, cos in pairs])
 

@@ -13,10 +13,11 @@ import math
 from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 
-from flint import arb, ctx
+from flint import arb
 
 from mdexact import limits
 from mdexact.algebra.balls import DOUBLES
+from mdexact.algebra.precision import working_precision
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
@@ -116,7 +117,7 @@ class Ladder:
 
     def margin(self, fewer: Prediction, more: Prediction, bits: int) -> arb:
         """A ball round 1 - error with / error without."""
-        with ctx.workprec(bits):
+        with working_precision(bits):
             return 1 - self.error(more, bits) / self.error(fewer, bits)
 
     def error(self, prediction: Prediction, bits: int) -> arb:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 from numpy.typing import NDArray
 
 from mdexact import limits
 from mdexact.algebra.balls import DOUBLES, Floats
 from mdexact.algebra.precise import pivots, precision
+from mdexact.algebra.precision import working_precision
 from mdexact.errors import LimitError
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
@@ -64,7 +65,7 @@ class Predictor(ABC):
         """A ball round the error variance; the whole line if the solution was not proved."""
         if not np.isfinite(self.slack):
             return arb(0, np.inf)
-        with ctx.workprec(self.arithmetic.bits):
+        with working_precision(self.arithmetic.bits):
             block, factor = self._covariance([*self._rows(presents), self.row[target]])
             *_, last = pivots(block)
             return last * factor * arb(4) ** int(self.exponents[self.row[target]])
@@ -77,7 +78,7 @@ class Predictor(ABC):
         """
         approximate, P, K = self.arithmetic.approximate, self.guess.P, self.guess.K
         responses = np.zeros((taps, len(self.row)))
-        with ctx.workprec(self.arithmetic.bits):
+        with working_precision(self.arithmetic.bits):
             A, _, C, D, variances = map(approximate, vars(self.system).values())
             V = C @ P @ C.mT + D @ variances @ D.mT
             given, wanted = self._picking(self._rows(presents)), self._picking([self.row[target]])

@@ -8,10 +8,11 @@ coefficients, so narrow balls give them exactly, and c is the second divided by 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from flint import acb, acb_poly, arb, ctx, fmpq_poly, fmpz_poly
+from flint import acb, acb_poly, arb, fmpq_poly, fmpz_poly
 
 from mdexact.algebra.fields.modular import inverse_mod
 from mdexact.algebra.fields.roots import Imprecise, isolates
+from mdexact.algebra.precision import working_precision
 
 Rows = Sequence[Sequence[acb]]
 
@@ -32,7 +33,7 @@ def primitive_element(conjugates: Callable[[], Rows], first_degree: int) -> Prim
     precision, attempt = 128, 0
     while True:
         try:
-            with ctx.workprec(precision):
+            with working_precision(precision):
                 rows = conjugates()
                 weights = [1, *((attempt + 1) * attempt**k for k in range(len(rows[0]) - 1))]
                 thetas = [sum(map(acb.__mul__, row, weights), acb(0)) for row in rows]

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from functools import cache, partialmethod
 from typing import Any
 
-from flint import arb, ctx, fmpq, fmpq_poly
+from flint import arb, fmpq, fmpq_poly
 
 from mdexact.algebra.fields.numberfield import Algebraic
 from mdexact.algebra.polynomials import RATIONAL, polynomial
+from mdexact.algebra.precision import working_precision
 from mdexact.algebra.scalars import Scalar, exact, sign, to_arb
 
 _DEPTH = 3
@@ -68,7 +69,7 @@ class Deferred:
         if other is self:
             return True
         for precision in 128, 1024:
-            with ctx.workprec(precision):
+            with working_precision(precision):
                 if not self.to_arb().overlaps(to_arb(other)):
                     return False
         return bool(self.exact() == exact(other))

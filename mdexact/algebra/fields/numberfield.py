@@ -7,7 +7,7 @@ enclosures, which therefore always end.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -18,6 +18,7 @@ from mdexact.algebra.fields.joins import compositum
 from mdexact.algebra.fields.modular import inverse_mod, size_of
 from mdexact.algebra.fields.roots import complex_roots, isolates, rising_precision
 from mdexact.algebra.polynomials import RATIONAL, polynomial, power
+from mdexact.algebra.precision import TURN, cached_property, working_precision
 from mdexact.algebra.work import spend
 
 _X = fmpq_poly([0, 1])
@@ -46,15 +47,16 @@ class NumberField:
 
     def __new__(cls, modulus: fmpq_poly, root: arb) -> NumberField:
         key = tuple(map(int, modulus.numer().coeffs()))
-        namesakes = [_FIELDS.get((key, k)) for k in range(modulus.degree())]
-        for field in namesakes:
-            # The modulus is monotone on both balls, so if they meet they hold the same root.
-            if field is not None and field._isolating.overlaps(root):
-                return field
-        field = _FIELDS[key, namesakes.index(None)] = super().__new__(cls)
-        field.modulus, field.degree, field.spelling = modulus, modulus.degree(), None
-        field._isolating = field._root = root
-        field.images, field.joins, field.parts = {}, WeakKeyDictionary(), None
+        with TURN:
+            namesakes = [_FIELDS.get((key, k)) for k in range(modulus.degree())]
+            for field in namesakes:
+                # The modulus is monotone on both balls, so if they meet they hold the same root.
+                if field is not None and field._isolating.overlaps(root):
+                    return field
+            field = _FIELDS[key, namesakes.index(None)] = super().__new__(cls)
+            field.modulus, field.degree, field.spelling = modulus, modulus.degree(), None
+            field._isolating = field._root = root
+            field.images, field.joins, field.parts = {}, WeakKeyDictionary(), None
         return field
 
     @property
@@ -85,17 +87,19 @@ class NumberField:
 
     def root(self) -> arb:
         """θ to the current precision, by the interval Newton method."""
-        wanted = precision = ctx.prec
-        while (accuracy := self._root.rel_accuracy_bits()) < wanted:
-            precision += precision // 2
-            with ctx.workprec(precision):
-                p, middle = arb_poly(self.modulus), self._root.mid()
-                for _ in range(wanted.bit_length()):
-                    better = middle - p(middle) / p.derivative()(self._root)
-                    if better.rel_accuracy_bits() <= accuracy:
-                        break
-                    self._root, middle, accuracy = better, better.mid(), better.rel_accuracy_bits()
-        return self._root
+        with TURN:
+            wanted = precision = ctx.prec
+            while (accuracy := self._root.rel_accuracy_bits()) < wanted:
+                precision += precision // 2
+                with working_precision(precision):
+                    p, middle = arb_poly(self.modulus), self._root.mid()
+                    for _ in range(wanted.bit_length()):
+                        better = middle - p(middle) / p.derivative()(self._root)
+                        if better.rel_accuracy_bits() <= accuracy:
+                            break
+                        self._root, middle = better, better.mid()
+                        accuracy = better.rel_accuracy_bits()
+            return self._root
 
     def conjugates(self) -> list[acb]:
         """All roots of the modulus to the current precision or better, θ first."""
@@ -147,18 +151,19 @@ class Algebraic:
 
     def to_arb(self) -> arb:
         """A ball whose relative accuracy is the current precision."""
-        wanted = ctx.prec
-        precision = wanted + 32
-        while self.__dict__["_ball"].rel_accuracy_bits() < wanted:
-            with ctx.workprec(precision):
-                self.__dict__["_ball"] = arb_poly(self.poly)(self.field.root())
-            precision *= 2
-        ball: arb = self.__dict__["_ball"]
-        return +ball
+        with TURN:
+            wanted = ctx.prec
+            precision = wanted + 32
+            while self.__dict__["_ball"].rel_accuracy_bits() < wanted:
+                with working_precision(precision):
+                    self.__dict__["_ball"] = arb_poly(self.poly)(self.field.root())
+                precision *= 2
+            ball: arb = self.__dict__["_ball"]
+            return +ball
 
     def sign(self) -> int:
         """-1 or 1."""
-        with ctx.workprec(32):
+        with working_precision(64):
             return 1 if self.to_arb() > 0 else -1
 
     def minimal_polynomial(self) -> fmpq_poly:
@@ -255,7 +260,7 @@ class Algebraic:
         return hash(digits)
 
     def __float__(self) -> float:
-        with ctx.workprec(80):
+        with working_precision(80):
             return float(self.to_arb())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -322,7 +327,7 @@ def _compare(number: Algebraic, other: Any) -> int:
 
 
 def _restored_field(modulus: list[fmpq], mid: Any, rad: Any, spelling: Any) -> NumberField:
-    with ctx.workprec(max(64, mid[0].bit_length())):
+    with working_precision(max(64, mid[0].bit_length())):
         field = NumberField(fmpq_poly(modulus), arb(mid, rad))
     field.spelling = field.spelling or spelling
     return field

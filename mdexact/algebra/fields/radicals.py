@@ -1,15 +1,15 @@
 """Algebraic numbers in SymPy: radicals where they are short, otherwise roots of polynomials."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import sympy
-from flint import acb, arb, ctx, fmpq, fmpq_poly
+from flint import acb, arb, fmpq, fmpq_poly
 
 from mdexact.algebra.fields.numberfield import Algebraic, real_root
 from mdexact.algebra.fields.roots import real_roots, rising_precision
 from mdexact.algebra.polynomials import evaluate, polynomial
+from mdexact.algebra.precision import cached_property, working_precision
 
 _SHORT_BITS = 200
 _SHORT_TEXT = 160
@@ -27,7 +27,7 @@ class CRootOf(sympy.CRootOf):
         return number
 
     def _eval_evalf(self, prec: int, **_: object) -> sympy.Float:
-        with ctx.workprec(prec + 8):
+        with working_precision(prec + 8):
             mantissa, exponent = self.number.to_arb().mid().man_exp()
         return sympy.Float(int(mantissa) * sympy.Integer(2) ** int(exponent), precision=prec)
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from flint import acb, acb_poly, arb, arb_poly, ctx, fmpq_poly
 
+from mdexact.algebra.precision import working_precision
+
 
 class Imprecise(Exception):
     """The current precision is too low."""
@@ -13,7 +15,7 @@ class Imprecise(Exception):
 def rising_precision(start: int = 64) -> Iterator[int]:
     """Run the body of a `for` loop at ever higher precision, until it breaks."""
     while True:
-        with ctx.workprec(start):
+        with working_precision(start):
             yield start
         start *= 2
 

@@ -19,6 +19,7 @@ from mdexact.algebra.fields.numberfield import NumberField, adjoin, common_field
 from mdexact.algebra.fields.roots import Imprecise, isolated_roots, rising_precision
 from mdexact.algebra.polynomials import evaluate, monic, polynomial
 from mdexact.algebra.polynomials import gcd as common_divisor
+from mdexact.algebra.precision import working_precision
 from mdexact.algebra.scalars import Polynomial, reverse, to_arb
 from mdexact.algebra.work import spend
 from mdexact.errors import LimitError
@@ -172,7 +173,7 @@ def deferred_stable_factor(p: Polynomial) -> Polynomial:
                 ]
                 if all(abs(r) < 1 and r.rel_accuracy_bits() > precision for r in roots):
                     break
-        with ctx.workprec(precision + len(roots)):
+        with working_precision(precision + len(roots)):
             return [c.real for c in acb_poly.from_roots(roots).coeffs()]
 
     def coefficient(k: int) -> Deferred:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from math import isqrt
 from operator import mul
 
-from flint import ctx, fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz_mat
 
+from mdexact.algebra.precision import working_precision
 from mdexact.algebra.scalars import Scalar, to_arb
 from mdexact.certificates.checker.document import Rejected
 
@@ -29,7 +30,7 @@ class Ball:
             if isinstance(value, fmpq | int):
                 mid[position] = value
                 continue
-            with ctx.workprec(bits):
+            with working_precision(bits):
                 ball = to_arb(value)
                 mid[position], radius = ball.mid().fmpq(), radius + ball.rad().fmpq()
         return Ball(mid, radius)

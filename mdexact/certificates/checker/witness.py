@@ -8,12 +8,13 @@ that is uncorrelated with all that `more` gives is the least, with the source or
 from collections.abc import Iterable
 from typing import Any
 
-from flint import arb, ctx, fmpq, fmpq_poly, fmpz
+from flint import arb, fmpq, fmpq_poly, fmpz
 
 from mdexact.algebra.fields.numberfield import NumberField
 from mdexact.algebra.fields.roots import isolates
 from mdexact.algebra.matrices import Matrix
 from mdexact.algebra.polynomials import gcd, polynomial
+from mdexact.algebra.precision import working_precision
 from mdexact.algebra.rational import ONE, ZERO, RationalFunction
 from mdexact.algebra.scalars import Polynomial, Scalar, height_bits, reverse, to_arb
 from mdexact.certificates.checker.budget import Budget
@@ -66,7 +67,7 @@ def check_witness(
 def _is_stable(p: Polynomial) -> bool:
     """Whether Schur and Cohn's recursion, in balls, proves all roots inside the unit circle."""
     for bits in 256, 2048, BITS:
-        with ctx.workprec(bits):
+        with working_precision(bits):
             terms = list(map(to_arb, p.coeffs()))
             while len(terms) > 1 and abs(ratio := terms[0] / terms[-1]) < 1:
                 terms = [a - ratio * b for a, b in zip(terms, terms[::-1], strict=True)][1:]
@@ -127,7 +128,7 @@ def _field(stored: Any) -> NumberField | None:
     monic = modulus.degree() > 1 and modulus.leading_coefficient() == 1
     if not monic or [f.degree() for f, _ in modulus.factor()[1]] != [modulus.degree()]:
         raise Rejected("the modulus of the number field is not monic and irreducible")
-    with ctx.workprec(64 + max(low.height_bits(), high.height_bits())):
+    with working_precision(64 + max(low.height_bits(), high.height_bits())):
         ball = arb(low).union(arb(high))
         if modulus(low) * modulus(high) >= 0 or ball.contains(0) or not isolates(modulus, ball):
             raise Rejected("the interval does not isolate a root of the modulus")
