@@ -76,7 +76,7 @@ class PairTests:
             )
             step = max(1, _ENTRIES // len(self._terms.all))
             starts = progress.track(range(0, len(tests.target), step), "Testing links")
-            parts = [self._test(Tests(*(a[k : k + step] for a in tests))) for k in starts]
+            parts = [self._test(Tests._make(a[k : k + step] for a in tests)) for k in starts]
             answers = [np.concatenate(part) for part in zip(*parts, strict=True)]
             self._record(outcome, tests.target, tests.term, *answers)
         for findings in outcome.values():

@@ -109,8 +109,8 @@ class _Sweeps:
         block[:, steps, steps] += tuning.COLLINEAR + filling
         changes[each, steps, table] += (tuning.COLLINEAR - 1) * ~filling
         whitening = np.linalg.inv(np.linalg.cholesky(block))
-        self._changes, self._signs = whitening @ changes, np.ones(table.shape)
-        changes = self._changes
+        self._changes = changes = whitening @ changes
+        self._signs: Floats = np.ones(table.shape)
         explained = whitening @ (covariance[each, table] * ~filling)[..., None]
         self.error = gram[targets, targets] + tuning.COLLINEAR - (explained**2).sum(axis=(1, 2))
         self.covariance = covariance - (explained.mT @ changes)[:, 0]
