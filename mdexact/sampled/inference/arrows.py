@@ -41,9 +41,9 @@ def propose_arrows(order: Order, series: Series, result: Reconstruction) -> Prop
         steps = step_scores(scores, window, subset_masks(window))
         subsets = np.arange(len(steps))
         # Knowledge of the other pairs narrows the orders. That of this pair is set beside them.
-        for i, first in enumerate(window):
-            for j, second in enumerate(window):
-                if (first, second) in known and i + j > 1:
+        for i, source in enumerate(window):
+            for j, target in enumerate(window):
+                if (source, target) in known and i + j > 1:
                     steps[subsets >> i & 1 == 0, j] += _RULED_OUT
         both = np.array([[steps, steps + tuning.ARROW_STRENGTH * strengths.of(window)]] * 2)
         both[0][:, subsets & 1 == 0, 1] = both[1][:, subsets & 2 == 0, 0] = np.inf
