@@ -12,6 +12,7 @@ from mdexact import limits
 from mdexact.algebra.balls import DOUBLES, Floats
 from mdexact.algebra.precise import pivots, precision
 from mdexact.algebra.precision import working_precision
+from mdexact.algebra.scalars import to_arb
 from mdexact.errors import LimitError
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
@@ -69,6 +70,22 @@ class Predictor(ABC):
             block, factor = self._covariance([*self._rows(presents), self.row[target]])
             *_, last = pivots(block)
             return last * factor * arb(4) ** int(self.exponents[self.row[target]])
+
+    def error_of_sum(self, weights: dict[int, Any]) -> arb:
+        """A ball round the error variance of a sum of presents with exact weights, given pasts."""
+        if not np.isfinite(self.slack):
+            return arb(0, np.inf)
+        rows = self._rows(weights)
+        with working_precision(self.arithmetic.bits):
+            block, factor = self._covariance(rows)
+            scaled = [
+                to_arb(weights[node]) * arb(2) ** int(self.exponents[row])
+                for node, row in zip(sorted(weights), rows, strict=True)
+            ]
+            terms = (
+                a * block[i][j] * b for i, a in enumerate(scaled) for j, b in enumerate(scaled)
+            )
+            return factor * sum(terms)
 
     def impulse_responses(self, target: Signal, presents: Iterable[int], taps: int) -> Floats:
         """Entry [k, row] weighs that output, k steps back, in the estimate of the target.
