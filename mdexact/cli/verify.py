@@ -28,7 +28,7 @@ def verify(
     claims: Annotated[
         list[str] | None,
         typer.Option(
-            "--claim", "--claims", metavar="NAME", help="Such as III.2, obs2 or MD. Repeatable."
+            "--claim", "--claims", metavar="NAME", help="Such as III.2, MD or arrows. Repeatable."
         ),
     ] = None,
     settings: options.Settings = None,

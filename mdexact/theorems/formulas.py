@@ -102,12 +102,16 @@ class Formulas:
     def estimate(self, node: int) -> Estimate | None:
         """The estimate of Proposition III.2 in a recursive model, if orthogonality confirms it."""
         if node not in self._estimates:
-            self._estimates[node] = None
-            if (F := self.predictor(node)) is not None:
-                weights = parent_filter(node, self.rows[node], F)
-                if (variance := self.white_error(node, weights)) is not None:
-                    self._estimates[node] = Estimate(weights, variance, self._reach[node])
+            F = self.predictor(node)
+            self._estimates[node] = (
+                None if F is None else self.proved(node, parent_filter(node, self.rows[node], F))
+            )
         return self._estimates[node]
+
+    def proved(self, node: int, weights: Weights) -> Estimate | None:
+        """These weights as an estimate, if its error is proved orthogonal to every past."""
+        variance = self.white_error(node, weights)
+        return None if variance is None else Estimate(weights, variance, self._reach[node])
 
     def white_error(self, node: int, weights: Weights) -> Scalar | None:
         """The variance of an estimate's error, if that is proved orthogonal to every past.

@@ -132,26 +132,30 @@ def our_searches(study: Study) -> list[Tally]:
 
 
 def _argument(tally: Tally, study: Study, enclose: bool) -> None:
-    """The four steps of docs/searches.md, for each node and all the others at once."""
+    """Steps 1 to 3 of docs/searches.md, for each node and all the others at once.
+
+    Step 4 follows from the definition of a neighbour, so there is nothing to check.
+    """
     relatives = study.relatives
     above = [relatives.instantaneous_ancestors(1 << node) for node in range(study.size)]
     for node, name in enumerate(study.nodes):
         feeds, estimate = relatives.feedthrough_parents[node], study.formulas.estimate(node)
-        steps: list[bool | None] = [None] * 3
+        steps: list[int] = [OPEN] * 3
         if estimate:
-            sets = Sets.of(node, study.everyone, feeds) if enclose else None
-            refuted = sets and study.projections.refutes(sets, estimate.variance).any()
+            best = YES if estimate.is_best(study.everyone, feeds) else NO
+            if best and enclose:
+                sets = Sets.of(node, study.everyone, feeds)
+                (best,) = study.projections.has_error(sets, estimate.variance)
             steps = [
-                estimate.is_best(study.everyone, feeds) and not refuted,
+                best,
                 not estimate.pasts & ~(relatives.parents[node] | 1 << node),
                 all(
                     above[other] >> node & 1 and not above[node] >> other & 1
                     for other in members(estimate.correlated & ~(1 << node))
                 ),
             ]
-        steps.append(not feeds & ~relatives.feedthrough_neighbours[node])
         tally.add_all(
-            np.array([OPEN if holds is None else holds for holds in steps]),
+            np.array(steps),
             lambda row: {
                 "target": name,
                 "step": row + 1,

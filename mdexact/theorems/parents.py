@@ -55,17 +55,23 @@ def prediction(study: Study) -> list[Tally]:
 
 
 def _check_filter(study: Study, tally: Tally, sets: Sets, formula: formulas.Formula) -> None:
-    """A formula must be the exact filter, whose error the enclosures must not exclude."""
+    """A formula's error must be orthogonal to all that is given, and have the enclosed variance.
+
+    Where it is not proved orthogonal, the formula is compared with the exact filter.
+    """
     target = int(sets.target[0])
     name, F = study.nodes[target], study.formulas.predictor(target)
     weights = {} if F is None else formula(target, study.formulas.rows[target], F)
     truths, refuted = np.full(len(sets.target), OPEN), np.zeros(len(sets.target), bool)
     found: dict[int, Weights] = {}
-    if estimate := study.formulas.estimate(target):
-        refuted = study.projections.refutes(sets, estimate.variance)
+    proved = None if F is None else study.formulas.proved(target, weights)
+    best = np.zeros(len(sets.target), bool)
+    if estimate := proved or study.formulas.estimate(target):
         best = estimate.is_best(sets.pasts, sets.presents)
-        truths[best] = ~refuted[best] & (weights == estimate.weights)
-    for row in np.flatnonzero(truths == OPEN).tolist() if F is not None else ():
+        enclosed = study.projections.has_error(sets, estimate.variance)
+        refuted = enclosed == NO
+        truths[best] = enclosed[best] if proved else NO  # The best estimate is unique.
+    for row in np.flatnonzero(~best).tolist() if F is not None else ():
         if (exact := _exact_filter(study, sets, row)) is None:
             break
         found[row], truths[row] = exact, exact == weights

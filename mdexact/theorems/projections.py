@@ -1,12 +1,14 @@
 """The side of each claim that comes from Riccati equations, for many instances at once."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
 
 from mdexact import limits
-from mdexact.algebra.balls import DOUBLES, ROUNDING, Balls, Floats
+from mdexact.algebra.balls import ROUNDING, Floats
 from mdexact.algebra.scalars import Scalar, to_arb
 from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.seam import Cost, Indices, Part, Questions
@@ -14,9 +16,11 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks, bits, members
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.structure import time_graph
-from mdexact.spectral.innovations import Innovations
-from mdexact.spectral.predictor import precisions
+from mdexact.spectral.predictor import precisions, predictor
 from mdexact.theorems.report import NO, OPEN, YES, Truths
+
+NARROW = 1e-7
+"""An enclosure agrees with a value only if its width is below this share of it."""
 
 
 class Sets(NamedTuple):
@@ -45,6 +49,10 @@ class Projections:
         self._covariances = self.source.covariances
         self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
         self._by_algebra = self._open = 0
+        self._finer: dict[Prediction, arb] = {}
+        self._bits = precisions(self._covariances.wiring)
+        every_past = frozenset(Signal(node, 1) for node in range(self._size))
+        self._given_every_past = cache(partial(predictor, self._covariances.wiring, every_past))
 
     def errors(self, sets: Sets) -> tuple[Floats, Floats]:
         """Bounds on each error variance, in its target's balanced units."""
@@ -61,24 +69,56 @@ class Projections:
         width = error * (1.01 * slack + 8 * ROUNDING)
         return error - width, error + width
 
-    def refutes(self, sets: Sets, variance: Scalar) -> Truths:
-        """Whether each enclosure excludes this error variance. All rows have one target."""
+    def narrow_errors(self, sets: Sets, wanted: Any = True) -> tuple[Floats, Floats]:
+        """The same, with more bits for the `wanted` rows that doubles leave wide."""
         low, high = self.errors(sets)
-        claimed = to_arb(variance) / arb(4) ** int(self._covariances.exponents[sets.target[0]])
-        return (high < float(claimed.lower())) | (low > float(claimed.upper()))
+        (rows,) = np.nonzero(wanted & ~is_narrow(low, high))
+        for row in rows[np.argsort(sets.pasts[rows], kind="stable")].tolist():
+            if (prediction := sets.prediction(row)) not in self._finer:
+                error = partial(self.source.ladder.error, prediction)
+                self._finer[prediction] = _narrowed(error, self._bits[1:])
+            low[row], high[row] = self._balanced(self._finer[prediction], sets.target[row])
+        return low, high
+
+    def has_error(self, sets: Sets, variance: Scalar) -> Truths:
+        """Whether each error is this variance: no if its enclosure excludes it, and yes only if a
+        narrow one holds it. All rows have one target."""
+        low, high = self.narrow_errors(sets)
+        least, most = self._balanced(to_arb(variance), sets.target[0])
+        return np.where(
+            (high < least) | (low > most), NO, np.where(is_narrow(low, high), YES, OPEN)
+        )
+
+    def sum_has_error(self, weights: dict[int, Scalar], variance: Scalar) -> bool | None:
+        """The same for a weighted sum of presents, given every past."""
+        self._covariances.afford(Cost(1, 1))
+        error = _narrowed(
+            lambda bits: self._given_every_past(bits).error_of_sum(weights), self._bits
+        )
+        return bool(error.overlaps(to_arb(variance))) if error.is_finite() else None
+
+    def _balanced(self, variance: arb, node: int) -> tuple[float, float]:
+        """Doubles on either side of a ball, in a node's balanced units."""
+        if not variance.is_finite():
+            return -np.inf, np.inf
+        ball = variance / arb(4) ** int(self._covariances.exponents[node])
+        return np.nextafter(float(ball.lower()), -np.inf), np.nextafter(float(ball.upper()), np.inf)
 
     def same_error(
         self, fewer: Sets, more: Sets, exact: Any = OPEN, first_failure: bool = False
     ) -> Truths:
         """Whether what `more` adds is of no use.
 
-        Enclosures come first, so they can contradict every other proof. Where they hold zero,
-        `exact` has the answers that an exact filter gives, and the ladder does the rest.
+        Enclosures come first, so they can contradict every other proof. Where narrow ones hold
+        zero, `exact` has the answers that an exact filter gives, and the ladder does the rest.
         With `first_failure`, it stops at a difference and leaves the other rows open.
         """
-        low, high = self.errors(Sets(*map(np.concatenate, zip(fewer, more, strict=True))))
         count, size = len(fewer.target), self._size
-        truths = np.where(high[count:] < low[:count], NO, exact)
+        claimed = np.broadcast_to(exact == YES, count)
+        both = Sets(*map(np.concatenate, zip(fewer, more, strict=True)))
+        low, high = self.narrow_errors(both, np.tile(claimed, 2))
+        unseen = claimed & ~is_narrow(low, high).reshape(2, count).all(axis=0)
+        truths = np.where(high[count:] < low[:count], NO, np.where(unseen, OPEN, exact))
         kept, given = (sets.presents | sets.pasts << size for sets in (fewer, more))
         (rows,) = np.nonzero(truths == OPEN)
         for row in rows[np.argsort(-given[rows], kind="stable")].tolist():
@@ -98,25 +138,6 @@ class Projections:
                 truths[row] = NO
         return truths
 
-    def positive(self, pasts: Masks) -> Truths:
-        """Whether each Riccati equation is proved to have a stable predictor of full rank."""
-        truths = np.where(np.isfinite(self.errors(Sets.of(0, pasts, 0))[1]), YES, OPEN)
-        for row in np.flatnonzero(truths == OPEN).tolist():
-            prediction = Sets.of(0, pasts, 0).prediction(row)
-            if any(
-                self.source.ladder.error(prediction, b) > 0
-                for b in precisions(self._covariances.wiring)
-            ):
-                truths[row] = YES
-        return truths
-
-    def innovations(self) -> Balls:
-        """The covariance of the presents given every past."""
-        everyone, exponents = np.array([(1 << self._size) - 1]), self._covariances.exponents
-        self.solve(everyone)
-        V, slack = self._covariances.table.blocks(everyone, np.arange(self._size)[None])
-        return DOUBLES.scaled(Innovations(V[0], slack[0]).balls(), exponents, exponents)
-
     def solve(self, pasts: Masks) -> None:
         """Solve these Riccati equations in batches, or refuse before the work."""
         pasts = np.unique(pasts)
@@ -134,3 +155,13 @@ class Projections:
             self._by_algebra += verdict.evidence.kind == "algebra"
             self._open += not verdict.decided
         return self._hard.get((fewer, more))
+
+
+def is_narrow(low: Floats, high: Floats) -> Truths:
+    return high - low < NARROW * low
+
+
+def _narrowed(enclose: Callable[[int], arb], ladder: list[int]) -> arb:
+    """The first narrow ball that these precisions give, or the whole line."""
+    balls = map(enclose, ladder)
+    return next((ball for ball in balls if 4 * ball.rad() < NARROW * ball), arb(0, np.inf))

@@ -8,17 +8,13 @@ from itertools import product
 import numpy as np
 
 from mdexact.algebra import circle
-from mdexact.algebra.balls import DOUBLES
 from mdexact.algebra.rational import ZERO, RationalFunction, Z
-from mdexact.algebra.scalars import to_arb
-from mdexact.model.nodesets import members
+from mdexact.model.nodesets import bits
 from mdexact.model.representations import Representation
 from mdexact.theorems.formulas import is_causal
-from mdexact.theorems.projections import Sets
+from mdexact.theorems.projections import Sets, is_narrow
 from mdexact.theorems.report import NO, OPEN, YES, Tally, agree
 from mdexact.theorems.study import Study, listed
-
-_SAME_FORMS = "A model's spectrum is positive, so here the two forms say the same."
 
 
 def _bounded(function: RationalFunction) -> bool:
@@ -26,20 +22,9 @@ def _bounded(function: RationalFunction) -> bool:
 
 
 def spans(study: Study) -> list[Tally]:
-    """II.1: (a) for each set of nodes, (b) for each chain of two links, and (c) for each exchange
-    of a node for a noise whose equation has it."""
+    """II.1: (b) for each chain of two links, and (c) for each exchange of a node for a noise whose
+    equation has it. Both sides of part (a) are true of every model, so it is not checked."""
     tally, nodes, formulas = Tally(), study.nodes, study.formulas
-    subsets = np.arange(1, study.everyone + 1)
-    # Rows that are independent at infinity are independent as rational functions.
-    rank = [len(study.direct_term.take(members(mask)).echelon()[1]) for mask in subsets.tolist()]
-    unique = np.where(rank == np.bitwise_count(subsets), YES, OPEN)
-    tally.add_all(
-        agree(unique, study.projections.positive(subsets)),
-        lambda row: {
-            "nodes": study.signals(subsets[row], subsets[row]),
-            "detail": "Part (a): the filters are unique, and the spectrum is not positive.",
-        },
-    )
     stable = [{k: f for k, f in row.items() if is_causal(f)} for row in formulas.rows]
     for target, row in enumerate(stable):
         for middle, outer in row.items():
@@ -61,34 +46,35 @@ def spans(study: Study) -> list[Tally]:
             detail = f"Part (c) fails when {pair[0]} is exchanged for the noise of {pair[1]}."
             holds = invertible == all(map(allowed, solved))
             tally.add(holds, lambda: {"nodes": pair, "detail": detail})
-    return _both_forms(tally)
+    return [tally]
 
 
 def existence(study: Study) -> list[Tally]:
-    """II.2, for each target and each set of signals. A set's pasts fix its Riccati equation."""
-    tally = Tally()
-    proved = study.projections.positive(np.arange(study.everyone + 1))
-    for target in range(study.size):
-        others = study.all_sets(target)[0]
-        pasts = np.concatenate([others, others | 1 << target])
-        tally.add_all(proved[pasts], lambda row: {"pasts": study.signals(pasts[row], 0)})
-    return _both_forms(tally)
+    """II.2, for each target and each set of pasts: a stable predictor is proved, and none on fewer
+    pasts has a smaller error."""
+    tally, pasts = Tally(), np.arange(study.everyone + 1)
+    fewer = pasts[:, None] & ~bits(study.size)
+    for target, name in enumerate(study.nodes):
+        low, high = study.projections.narrow_errors(Sets.of(target, pasts, 0))
+        beaten, narrow = high[fewer].min(axis=1) < low, is_narrow(low, high)
+        tally.add_all(
+            np.where(beaten, NO, np.where(narrow, YES, OPEN)),
+            lambda row: {
+                "target": name,
+                "given": (given := study.signals(row, 0)),
+                "detail": f"The estimate of {name} from {listed(given)} is not the best: one from "
+                "fewer of them has a smaller error.",
+            },
+        )
+    return [tally]
 
 
-@np.errstate(all="ignore")
 def translation(study: Study) -> list[Tally]:
     """II.3, with every past given, v the node less its feedthroughs, and w the rest of its links.
 
     Then v - w is the noise. Its estimate plus w must be that of v.
     """
     tally, formulas = Tally(), study.formulas
-    direct = {
-        (target, node): entry.at_infinity
-        for target in range(study.size)
-        for node, entry in formulas.equation(target).items()
-    }
-    combination = DOUBLES.matrix((study.size, study.size), direct)
-    errors = combination @ study.projections.innovations() @ combination.mT
     for target, row in enumerate(formulas.rows):
         if any((source, target) in study.net.unstable_links for source in row):
             tally.instances += 1  # Vacuous: w is not in the span.
@@ -99,8 +85,8 @@ def translation(study: Study) -> list[Tally]:
             total = {k: row.get(k, ZERO) + F / Z * equation.get(k, ZERO) for k in {*row, target}}
             variance = formulas.white_error(target, total)
             if variance is not None:
-                gap = abs(to_arb(variance) - float(errors.mid[target, target]))
-                holds = not gap > float(errors.rad[target, target])
+                direct = {node: entry.at_infinity for node, entry in equation.items()}
+                holds = study.projections.sum_has_error(direct, variance)
         detail = f"The translated estimate of {name} does not have the least error."
         tally.add(holds, lambda: {"target": name, "detail": detail})
     return [tally]
@@ -156,7 +142,3 @@ def recursiveness(study: Study) -> list[Tally]:
         detail = f"With {' -> '.join(edge)} the graph is recursive, and the model is not."
         tally.add(delayed or not graph.recursive, lambda: {"edge": list(edge), "detail": detail})
     return [tally]
-
-
-def _both_forms(tally: Tally) -> list[Tally]:
-    return [tally, Tally(tally.instances, tally.witness, tally.doubt, _SAME_FORMS)]

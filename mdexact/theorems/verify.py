@@ -12,7 +12,7 @@ from mdexact.model.files import Model
 from mdexact.model.hypotheses import Hypothesis
 from mdexact.model.ldim import LDIM
 from mdexact.spectral.engines import modelled
-from mdexact.theorems import guarantees, parents, spans
+from mdexact.theorems import arrows, guarantees, parents, spans
 from mdexact.theorems.report import Report, Result, Tally
 from mdexact.theorems.study import Study
 
@@ -55,18 +55,11 @@ class Claim:
 
 CLAIMS = {
     "II.1": Claim(
-        spans.spans,
-        [
-            Form("Uniqueness, inclusion and exchange in spans, for a positive spectrum", _nothing),
-            Form("The same, with no condition on the spectrum in part (c)", _nothing),
-        ],
+        spans.spans, [Form("Inclusion and exchange in spans: parts (b) and (c)", _nothing)]
     ),
     "II.2": Claim(
         spans.existence,
-        [
-            Form("A positive spectrum has a unique causal Wiener filter", _nothing),
-            Form("The causal Wiener filter always exists", _nothing),
-        ],
+        [Form("A positive spectrum has a stable causal filter of least error", _nothing)],
     ),
     "II.3": Claim(
         spans.translation, [Form("Adding a member of the span shifts the estimate", _nothing)]
@@ -139,6 +132,7 @@ CLAIMS = {
         [Form("The narrower searches give no false link, and lose none of a wider one's")],
         nodes=None,
     ),
+    "arrows": Claim(arrows.no_wrong_arrow, [Form("No arrow of our orientation is wrong")]),
 }
 
 

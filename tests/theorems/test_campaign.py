@@ -55,3 +55,10 @@ def test_a_campaign_is_summed_up_in_a_line():
     assert repr(mx.campaign(2, claims="II.3", jobs=1)) == (
         "<Campaign from seed 0: networks 2, counterexamples to corrected claims 0, undecided 0>"
     )
+
+
+def test_no_arrow_is_wrong_on_default_draws():
+    """Draw 1 has a zero that holds only for its round gains, and that can turn an arrow round."""
+    (count,) = campaign(30, 0, "arrows", jobs=1).claims
+    assert count.holds == 30
+    assert count.instances > 30

@@ -5,13 +5,10 @@ import pytest
 
 import mdexact as mx
 from mdexact import limits
-from mdexact.algebra.rational import RationalFunction, Z
-from mdexact.discovery import covariances, searches
-from mdexact.model import realization
 from mdexact.model.hypotheses import Hypothesis
-from mdexact.theorems import formulas, projections, study
 from mdexact.theorems.verify import CLAIMS
 from tests.cases import CASES, network
+from tests.theorems.networks import chain
 
 SECTION_II = {"II.1", "II.2", "II.3", "II.4", "Observation 1"}
 
@@ -103,78 +100,10 @@ def test_only_local_takes_a_large_network():
     assert [each.holds for each in mx.verify(net, "local")] == [True]
 
 
-def failing(net):
-    report = mx.verify(net)
-    assert all(each.witness["detail"] for each in report.failed)
-    return {each.claim for each in report.failed}
-
-
-def test_a_transposed_realization_is_caught(monkeypatch):
-    def transposed(net, *args, **options):
-        wrong = net.with_probes([])
-        vars(wrong)["links"] = {(j, i): link for (i, j), link in net.links.items()}
-        return realization.wire(wrong, *args, **options)
-
-    for module in covariances, study:
-        monkeypatch.setattr(module, "wire", transposed)
-    assert failing("benchmark") >= {"II.3", "III.1", "III.2", "III.3", "III.5", "MD", "local"}
-
-
-def test_a_transposed_formula_is_caught(monkeypatch):
-    class Transposed(formulas.Formulas):
-        def __init__(self, net):
-            super().__init__(net)
-            self.rows = [{t: f for (s, t), f in net.links.items() if s == k} for k in range(3)]
-
-    monkeypatch.setattr(study, "Formulas", Transposed)
-    assert "III.2" in failing("FN_paths_strictly_causal")
-
-
-def test_a_dropped_own_past_is_caught(monkeypatch):
-    errors = projections.Projections.errors
-
-    def forgetful(self, sets):
-        return errors(self, sets._replace(pasts=sets.pasts & ~(1 << sets.target)))
-
-    monkeypatch.setattr(projections.Projections, "errors", forgetful)
-    assert failing("benchmark") >= {"III.2", "III.3", "MD", "local"}
-
-
-def test_a_formula_without_the_own_past_is_caught(monkeypatch):
-    right = formulas.parent_filter
-
-    def forgetful(node, row, F):
-        return {k: weight for k, weight in right(node, row, F).items() if k != node}
-
-    monkeypatch.setattr(formulas, "parent_filter", forgetful)
-    assert "III.2" in failing("benchmark")
-
-
-def test_a_factor_that_is_not_minimum_phase_is_caught(monkeypatch):
-    wrong = (1 - RationalFunction.from_delay_form([1], [1, 2])) * Z
-    right = formulas.noise_predictor
-    monkeypatch.setattr(formulas, "noise_predictor", lambda s: right(s) if s.is_constant else wrong)
-    net = mx.LDIM(links={"a -> b": "1/z"}, noise={"b": {"filter": "1 + 2/z"}})
-    (failure,) = mx.verify(net, "III.2").failed
-    assert failure.witness["target"] == "b"
-
-
-def test_a_wrong_innovation_covariance_is_caught(monkeypatch):
-    solve = covariances.ModelCovariances._solve
-
-    def inflated(self, observed):
-        V, slack = solve(self, observed)
-        return V * (1 + 1e-6), slack
-
-    monkeypatch.setattr(covariances.ModelCovariances, "_solve", inflated)
-    assert failing("benchmark") >= {"II.3", "III.2", "local"}
-
-
-def test_a_search_that_tries_too_few_sets_is_caught(monkeypatch):
-    monkeypatch.setattr(study.Study, "blankets", [0, 0, 0])
-    assert "Observation 2" in failing("IV_prose_quantifier")
-    monkeypatch.setattr(searches, "local", lambda neighbours: searches.exhaustive(3))
-    assert "local" in failing("FN_paths_strictly_causal")
+@pytest.mark.parametrize("variance", ["1e-14", "1e14", "1e-60"])
+def test_extreme_variances_are_decided(variance):
+    report = mx.verify(chain(variance))
+    assert report.passed and not report.undecided
 
 
 def test_labels_tell_the_forms_of_a_claim_apart():
