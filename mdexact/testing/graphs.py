@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError
+from mdexact.model.ldim import LDIM
 
 KINDS = ("feedthrough", "delayed")
 _MESSAGE_LENGTH = 300
@@ -70,8 +71,18 @@ def undirected(graph: Graph) -> set[Pair]:
     return {link.pair for link in graph if link.kind != "delayed"}
 
 
-def false_links(answer: Graph, expected: Graph) -> Graph:
-    """A feedthrough that is called delayed is a miss, not a false link: its pair is linked."""
+def true_links(net: LDIM) -> Graph:
+    """Every way to name a link of the model. Where paths cancel, MD reports fewer."""
+    return frozenset(
+        Link.of(kind, net.nodes[source], net.nodes[target])
+        for (source, target), link in net.links.items()
+        for kind in ("skeleton", "delayed", "feedthrough")
+        if kind != "feedthrough" or not link.delay
+    )
+
+
+def extra_links(answer: Graph, expected: Graph) -> Graph:
+    """A feedthrough that is called delayed is a miss, not an extra link: its pair is linked."""
     missed = undirected(expected) - undirected(answer)
     return frozenset(link for link in answer - expected if link.pair not in missed)
 

@@ -1,6 +1,6 @@
 """From the answers of an implementation to the outcome of each check."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,8 +13,9 @@ from mdexact.testing.graphs import (
     Graph,
     Link,
     Pair,
-    false_links,
+    extra_links,
     missed_links,
+    true_links,
     undirected,
 )
 from mdexact.testing.mistakes import Wrong, name_mistakes
@@ -25,32 +26,34 @@ from mdexact.testing.thresholds import MISS, Tolerance, too_large_a_share
 RATES = {"false-link-rate": "alpha", "missed-link-rate": "power"}
 """The checks on all the data sets together, and the mistake that each finds."""
 
+_HEADINGS = {"false": "False", "missed": "Missed", "true": "In the model, but not in MD's answer"}
+
 Answers = Mapping[Case, Sequence[Answer]]
 
 
 def judge_case(case: Case, answers: Sequence[Answer], tolerance: Tolerance) -> Outcome:
-    """A wrong graph is put down to false or missed links, until `with_mistakes_named`."""
+    """A wrong graph is put down to false, true or missed links, until `with_mistakes_named`."""
     outcome = partial(Outcome, case.name, model=case.net, samples=case.samples)
     for fault in (answer for answer in answers if isinstance(answer, Fault)):
         return outcome(fault.kind, fault.message, error=fault.error)
     graphs = [answer for answer in answers if not isinstance(answer, Fault)]
-    clauses, guilty = {}, []
-    for verb, find, too_many in (
-        ("false", false_links, tolerance.false),
-        ("missed", missed_links, tolerance.missed),
-    ):
+    clauses: dict[str, list[str]] = defaultdict(list)
+    guilty, true = [], true_links(case.net)
+    for find, too_many in (extra_links, tolerance.false), (missed_links, tolerance.missed):
         errors = [find(graph, case.expected) for graph in graphs]
         counts = Counter(pair for links in errors for pair in _pairs(links))
         failing = {pair for pair, count in counts.items() if count >= too_many}
         links = Counter(link for links in errors for link in links if link.pair in failing)
         guilty += [g for g, found in zip(graphs, errors, strict=True) if _pairs(found) & failing]
-        if links:
-            listed = (_counted(link, links[link], tolerance.data_sets) for link in sorted(links))
-            clauses[f"{verb}-links"] = f"{verb.title()}: {', '.join(listed)}."
+        for link in sorted(links):
+            kind = "missed" if find is missed_links else "true" if link in true else "false"
+            clauses[kind].append(_counted(link, links[link], tolerance.data_sets))
     if not clauses:
         return outcome(None, "")
     wrong = Wrong(case, Counter(guilty).most_common(1)[0][0])
-    return outcome(next(iter(clauses)), " ".join(clauses.values()), wrong=wrong)
+    kinds = [kind for kind in _HEADINGS if kind in clauses]
+    detail = " ".join(f"{_HEADINGS[kind]}: {', '.join(clauses[kind])}." for kind in kinds)
+    return outcome(f"{kinds[0]}-links", detail, wrong=wrong)
 
 
 def with_mistakes_named(outcomes: Sequence[Outcome]) -> list[Outcome]:
@@ -64,11 +67,12 @@ def judge_rate(name: str, answers: Answers, alpha: float) -> Outcome:
     false = RATES[name] == "alpha"
     shares = []
     for case, given in answers.items():
-        instant = undirected(case.expected)
+        instant, true = undirected(case.expected), true_links(case.net)
         at_risk = comb(len(case.net.nodes), 2) - len(instant)
         for graph in (answer for answer in given if not isinstance(answer, Fault)):
             if false and at_risk:
-                shares.append(len(_pairs(false_links(graph, case.expected)) - instant) / at_risk)
+                extra = _pairs(extra_links(graph, case.expected) - true)
+                shares.append(len(extra - instant) / at_risk)
             elif not false and case.expected:
                 missed = _pairs(missed_links(graph, case.expected))
                 shares.append(len(missed) / len(_pairs(case.expected)))

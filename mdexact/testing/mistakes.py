@@ -10,10 +10,11 @@ from mdexact.oracle.queries import separated, strictly_causal
 from mdexact.testing.graphs import (
     Graph,
     Link,
-    false_links,
+    extra_links,
     graph_of,
     missed_links,
     skeleton,
+    true_links,
     undirected,
 )
 from mdexact.testing.suite import Case
@@ -28,8 +29,12 @@ class Wrong(NamedTuple):
     answer: Graph
 
     @property
+    def extra(self) -> Graph:
+        return extra_links(self.answer, self.case.expected)
+
+    @property
     def false(self) -> Graph:
-        return false_links(self.answer, self.case.expected)
+        return self.extra - true_links(self.case.net)
 
     @property
     def missed(self) -> Graph:
@@ -49,12 +54,12 @@ def _transposed(wrong: Wrong) -> bool:
 
 
 def _one_direction(wrong: Wrong) -> bool:
-    return not wrong.false and all(link.reversed in wrong.answer for link in wrong.missed)
+    return not wrong.extra and all(link.reversed in wrong.answer for link in wrong.missed)
 
 
 def _listed_twice(wrong: Wrong) -> bool:
     instant = undirected(wrong.case.expected)
-    return not wrong.missed and all(link.pair in instant for link in wrong.false)
+    return not wrong.missed and all(link.pair in instant for link in wrong.extra)
 
 
 def _graph_by(case: Case, method: str, search: str = "exhaustive") -> Graph:
@@ -78,7 +83,7 @@ def _threshold(wrong: Wrong) -> bool:
         return max(test.margin for test in tests if test)
 
     small = _SMALL_MARGIN[wrong.case.options.takes]
-    return not wrong.false and all(margin(link) < small for link in wrong.missed)
+    return not wrong.extra and all(margin(link) < small for link in wrong.missed)
 
 
 def _no_own_past(wrong: Wrong) -> bool:
@@ -102,6 +107,10 @@ def _prose_reading(wrong: Wrong) -> bool:
         return not all(_separates(wrong, kind, source, target, [*s, f"{target}/z"]) for s in sets)
 
     return _all_false_links(wrong, some_set_links)
+
+
+def _beyond_md(wrong: Wrong) -> bool:
+    return not wrong.false and not wrong.missed
 
 
 def _kinds(wrong: Wrong) -> bool:
@@ -153,6 +162,11 @@ _KNOWN: dict[str, tuple[Callable[[Wrong], bool], str]] = {
     "other-search": (
         _other_search,
         "This is the answer of another search. Say which the implementation uses, with `search`.",
+    ),
+    "true-links": (
+        _beyond_md,
+        "These links are in the model, but MD does not report them: one of its sets separates the "
+        "pair, as happens where paths cancel. The kit expects MD's answer, not the model's graph.",
     ),
     "no-own-past": (_no_own_past, "The target's own past looks left out of the regressions."),
     "prose-reading": (

@@ -9,6 +9,7 @@ import pytest
 import mdexact as mx
 from mdexact.discovery.searches import NAMES
 from mdexact.testing import check_implementation
+from mdexact.testing.judging import with_mistakes_named
 from tests.testing.implementations import faulty, on_data, on_model
 
 FAULTS = [(takes, name) for takes in ("model", "data") for name in faulty(takes)]
@@ -49,6 +50,24 @@ def test_another_search_is_told_apart():
     report = check_implementation(partial(mx.reconstruct, search="local"), shrink=False)
     assert report.mistakes == ["other-search"]
     assert "cancelling-delays" in [outcome.name for outcome in report.failures]
+
+
+@pytest.mark.parametrize("skeleton_only", [False, True])
+def test_a_true_link_that_md_omits_is_not_called_false(skeleton_only):
+    def knowing(net):
+        graph = mx.Representation.perfect(net)
+        delayed = [(a, b) for a, b in graph.double if a != b and (b, a) not in graph.single]
+        return {"feedthrough": list(graph.single), "delayed": delayed}
+
+    report = check_implementation(knowing, skeleton_only=skeleton_only)
+    # On most of these cases the model's graph is also the answer of the local search.
+    assert set(report.mistakes) <= {"true-links", "other-search"}
+    alone = [with_mistakes_named([outcome])[0].mistake for outcome in report.failures]
+    assert set(alone) <= {"true-links", "other-search", "granger"}
+    assert "true-links" in alone or skeleton_only
+    assert "cancelling-paths" in [outcome.name for outcome in report.failures]
+    assert "In the model, but not in MD's answer: " in repr(report)
+    assert "False" not in repr(report) and "Section IV" not in repr(report)
 
 
 def test_a_pair_is_listed_once():
