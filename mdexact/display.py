@@ -39,3 +39,9 @@ def entry_for(result: object, table: Mapping[str, Entry]) -> Entry:
     """The entry for a result's class. Classes go by name, so that a table imports none of them."""
     names = (f"{c.__module__}.{c.__name__}".removeprefix("mdexact.") for c in type(result).__mro__)
     return next(table[name] for name in names if name in table)
+
+
+def shortened(name: str, length: int) -> str:
+    """A name on one line, without its middle if it is too long. Names mostly differ at the ends."""
+    name = " ".join(name.split())
+    return name if len(name) <= length else f"{name[: length // 2]}…{name[1 - length // 2 :]}"

@@ -15,6 +15,7 @@ from mdexact.interop.numbers import array, to_float
 from mdexact.model.document import normalised
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
+from mdexact.model.selection import moved, positions
 
 Links = dict[tuple[int, int], RationalFunction]
 """(source, target) -> H[target, source]."""
@@ -30,6 +31,35 @@ def node_names(nodes: Iterable[str] | None, size: int) -> list[str]:
     if len(names) != size:
         raise InputError(f"nodes has {len(names)} names for {size} nodes. Give one name each.")
     return names
+
+
+def named_nodes(
+    nodes: Iterable[str] | None, known: list[str] | None, size: int
+) -> tuple[list[str], list[int]]:
+    """The signals' names as they stand, and the order in which `nodes` lists them."""
+    names = node_names(known if nodes is None else nodes, size)
+    order = positions(names, known or names)
+    return [name for _, name in sorted(zip(order, names, strict=True))], order
+
+
+def require_aligned(tables: Iterable[Any], names: list[str], place: str) -> None:
+    """Refuse DataFrames whose labels contradict the positions by which they are read."""
+    frames = [table for table in tables if hasattr(table, "columns")]
+    axes = [list(map(str, axis)) for frame in frames for axis in (frame.index, frame.columns)]
+    for labels in axes:
+        if wrong := moved(labels, names) or moved(labels, axes[0]):
+            raise InputError(
+                f"The label {wrong[0]} stands in different places in {place}. List all rows, "
+                "columns and nodes in one order, as with table.loc[nodes, nodes]."
+            )
+
+
+def in_order(values: Any, names: list[str]) -> Any:
+    """One value for each node. Those of a pandas Series are matched by their labels."""
+    found = array(values, "noise")
+    if hasattr(values, "keys") and found.shape == (len(names),):
+        return found[positions(names, list(map(str, values.keys())))]
+    return found
 
 
 def assemble(
@@ -88,7 +118,7 @@ def variances(model: Any) -> Floats:
 def _noise_table(noise: Any, names: list[str]) -> Any:
     if noise is None or isinstance(noise, Mapping):
         return noise
-    values = array(noise, "noise")
+    values = in_order(noise, names)
     if values.shape != (len(names),):
         raise InputError(
             f"noise must list {len(names)} variances, or be a table such as "

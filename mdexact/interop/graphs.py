@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from numbers import Integral
-from textwrap import shorten
 from typing import Any
 
 import networkx as nx
 
 from mdexact.algebra.parser import as_text
+from mdexact.display import shortened
 from mdexact.errors import InputError, ModelError
 from mdexact.interop.answers import edges, is_answer
 from mdexact.model.document import NOISE_KEYS, endpoints, naming
@@ -17,6 +17,8 @@ from mdexact.model.ldim import LDIM
 
 LABEL_LENGTH = 80
 """Characters of a transfer function that a drawing shows."""
+_PARAMETER = "parameter "
+"""Starts the graph attribute of each parameter, since GraphML holds no tables."""
 _STYLES = {
     "feedthrough": "arrowhead=normal",
     "delayed": "arrowhead=normalnormal",
@@ -40,8 +42,8 @@ def to_networkx(subject: Any) -> nx.DiGraph:
     net = load(subject)
     document = net.to_dict()
     graph.add_nodes_from((name, document.get("noise", {}).get(name, {})) for name in net.nodes)
-    if "parameters" in document:
-        graph.graph["parameters"] = document["parameters"]
+    for name, text in document.get("parameters", {}).items():
+        graph.graph[_PARAMETER + name] = text
     for key, text in document["links"].items():
         source, target = endpoints(key)
         if function := net.links.get((net.index(source), net.index(target))):
@@ -57,20 +59,27 @@ def from_networkx(graph: nx.DiGraph) -> LDIM:
     """
     if not isinstance(graph, nx.DiGraph):
         raise InputError(f"Expected a DiGraph or a MultiDiGraph, but got a {type(graph).__name__}.")
+    # read_graphml leaves a file's default attributes on the graph.
+    on_nodes, on_edges = (graph.graph.get(key, {}) for key in ("node_default", "edge_default"))
     terms = defaultdict(list)
     for source, target, attributes in graph.edges(data=True):
         with naming(f"Edge {source} -> {target}"):
-            terms[f"{source} -> {target}"].append(_transfer(attributes))
+            terms[f"{source} -> {target}"].append(_transfer(on_edges | attributes))
     noise = {
         str(node): entry
         for node, attributes in graph.nodes(data=True)
-        if (entry := {key: attributes[key] for key in NOISE_KEYS if key in attributes})
+        if (entry := {k: value for k, value in (on_nodes | attributes).items() if k in NOISE_KEYS})
     }
     links = {
         key: parts[0] if len(parts) == 1 else " + ".join(f"({part})" for part in parts)
         for key, parts in terms.items()
     }
-    return LDIM(list(map(str, graph)), graph.graph.get("parameters"), links, noise)
+    parameters = dict(graph.graph.get("parameters") or {}) | {
+        key.removeprefix(_PARAMETER): value
+        for key, value in graph.graph.items()
+        if str(key).startswith(_PARAMETER)
+    }
+    return LDIM(list(map(str, graph)), parameters, links, noise)
 
 
 def to_dot(subject: Any, *, labels: bool = False) -> str:
@@ -89,13 +98,15 @@ def to_dot(subject: Any, *, labels: bool = False) -> str:
             drawn.add((source, target))
             style += ", dir=none"
         if labels and "transfer" in edge:
-            style += f", label={_quoted(shorten(edge['transfer'], LABEL_LENGTH))}"
+            style += f", label={_quoted(shortened(edge['transfer'], LABEL_LENGTH))}"
         lines.append(f"{_quoted(source)} -> {_quoted(target)} [{style}]")
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
 def _transfer(attributes: Mapping[str, Any]) -> str:
     if "transfer" in attributes:
+        if attributes.get("lag"):
+            raise ModelError("It has a transfer and a lag. Write the delay into the transfer.")
         return as_text(attributes["transfer"])
     lag = attributes.get("lag")
     if "weight" not in attributes or not isinstance(lag, Integral):

@@ -13,7 +13,7 @@ from mdexact.algebra.matrices import Matrix
 from mdexact.algebra.rational import RationalFunction
 from mdexact.algebra.scalars import Scalar
 from mdexact.errors import InputError, LimitError, ModelError, whole_number
-from mdexact.interop.assembly import Links, assemble, node_names, numerical
+from mdexact.interop.assembly import Links, assemble, node_names, numerical, require_aligned
 from mdexact.interop.numbers import array, entries, to_float
 from mdexact.model.ldim import LDIM
 
@@ -30,8 +30,9 @@ def from_lags(
 ) -> LDIM:
     """The model with the coefficients `matrices[lag][target][source]`, from lag 0."""
     values = lag_matrices(matrices, "matrices", first=0)
-    links = links_of(entries(values, "matrices"))
-    return assemble(node_names(nodes, values.shape[1]), links, noise, threshold)
+    names = node_names(nodes, values.shape[1])
+    require_aligned(matrices, names, "matrices")
+    return assemble(names, links_of(entries(values, "matrices")), noise, threshold)
 
 
 def from_lingam(

@@ -14,6 +14,7 @@ from mdexact.interop.numbers import array
 
 _LINKS = ("-->", "<--", "o-o", "x-x", "o->", "<-o")
 _DOUBTS = ("-?>", "<?-", "o?o")
+_BACKWARDS = ("<--", "<-o", "<?-")
 
 
 def from_tigramite_graph(graph: Any, *, nodes: Iterable[str] | None = None) -> dict[str, Any]:
@@ -34,12 +35,20 @@ def from_tigramite_graph(graph: Any, *, nodes: Iterable[str] | None = None) -> d
             f"graph{at} holds {marks.item(*at)!r}, which is no link of a network without hidden "
             f"nodes. Known marks: {', '.join(_LINKS + _DOUBTS)}."
         )
+    for source, target, lag in np.argwhere(np.isin(marks, _BACKWARDS)).tolist():
+        if lag:
+            raise InputError(
+                f"graph{[source, target, lag]} holds {marks.item(source, target, lag)!r}, an arrow "
+                f"from {names[target]} into the past of {names[source]}, which no causal network "
+                f"has. For a delayed link that way, put '-->' at graph{[target, source, lag]}."
+            )
     others = ~np.eye(len(names), dtype=bool)
     linked, doubted = (np.isin(marks, kinds) & others[..., None] for kinds in (_LINKS, _DOUBTS))
     instant, maybe = (chosen[..., 0] | chosen[..., 0].T for chosen in (linked, doubted))
     lagged = linked[..., 1:].any(axis=2)
-    arrows = instant & ((marks[..., 0] == "-->") | (marks[..., 0] == "<--").T)
-    arrows &= ~arrows.T
+    # An arrow needs both of a pair's entries to agree, where both are filled in.
+    now = marks[..., 0]
+    arrows = instant & np.isin(now, ("-->", "")) & np.isin(now.T, ("<--", ""))
 
     def pairs(chosen: Any, *test: str) -> list[list[str]]:
         return [[*test, names[i], names[j]] for i, j in np.argwhere(chosen)]

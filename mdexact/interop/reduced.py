@@ -16,10 +16,18 @@ from mdexact.algebra.balls import Floats
 from mdexact.algebra.matrices import Matrix
 from mdexact.algebra.scalars import Scalar, sign
 from mdexact.errors import InputError, ModelError, unknown
-from mdexact.interop.assembly import assemble, node_names, numerical, variances
+from mdexact.interop.assembly import (
+    assemble,
+    named_nodes,
+    node_names,
+    numerical,
+    require_aligned,
+    variances,
+)
 from mdexact.interop.lags import lag_matrices, links_of, matrices_of, taps_of
 from mdexact.interop.numbers import array, matrix, number, to_float
 from mdexact.model.ldim import LDIM
+from mdexact.model.selection import reordered
 
 EXACT_BITS = 200
 """Longer fractions, which only fitted values give, are rounded to doubles. Zeros stay zeros."""
@@ -40,9 +48,14 @@ def from_statsmodels(
             f"Expected a fitted VAR, but this {type(results).__name__} lacks coefs or sigma_u. "
             "Pass the result of VAR(data).fit(lags)."
         )
-    if nodes is None and getattr(results, "names", None) is not None:
-        nodes = map(str, results.names)
-    return from_var(results.coefs, results.sigma_u, order, nodes=nodes, threshold=threshold)
+    labels = getattr(results, "names", None)
+    known = None if labels is None else list(map(str, labels))
+    names, listing = named_nodes(nodes, known, len(results.sigma_u))
+    if isinstance(order, Iterable) and not isinstance(order, str | Set):
+        listed = [names[k] for k in listing]
+        order = [listed[_position(node, listed)] for node in order]
+    net = from_var(results.coefs, results.sigma_u, order, nodes=names, threshold=threshold)
+    return reordered(net, listing)
 
 
 def from_var(
@@ -61,6 +74,7 @@ def from_var(
             f"The covariance has the shape {spread.shape}, but {len(names)} nodes need "
             f"{values.shape[1:]}."
         )
+    require_aligned([*coefs, covariance], names, "coefs and covariance")
     lagged = [matrix(part, f"coefs[{k}]") for k, part in enumerate(values)]
     return structural(names, lagged, matrix(spread, "covariance"), order, threshold)
 

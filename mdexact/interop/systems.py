@@ -1,5 +1,7 @@
 """python-control's transfer functions and state-space systems. Coefficients descend in z."""
 
+import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -7,30 +9,51 @@ import numpy as np
 
 from mdexact.algebra.parser import as_text, parse
 from mdexact.algebra.rational import ZERO, RationalFunction, Z
-from mdexact.errors import InputError, LimitError, ModelError
-from mdexact.interop.assembly import Links, assemble, node_names, numerical, significant
+from mdexact.errors import InputError, LimitError, ModelError, require_known
+from mdexact.interop.assembly import (
+    Links,
+    assemble,
+    in_order,
+    named_nodes,
+    node_names,
+    numerical,
+    significant,
+)
 from mdexact.interop.numbers import number, to_float
+from mdexact.interop.plants import network_of
 from mdexact.interop.statespace import realization, transfer_functions
 from mdexact.model.document import endpoints, naming, normalised
 from mdexact.model.ldim import LDIM
+from mdexact.model.selection import moved
 from mdexact.model.signals import read_signal
 from mdexact.spectral.wiener import WienerFilter
 
 SAMPLING_TIME = "sampling_time"
 """The parameter in which a model keeps its time base, also in its file. No link uses it."""
+_SAME_TIME = 1e-12
+"""The relative difference between two sampling times that is put down to rounding."""
+_ROLES = ("links", "plant")
+_DEFAULT_LABEL = re.compile(r"[uy]\[\d+\]")
+_DOT = "\N{ONE DOT LEADER}"
+"""Stands for a dot in a signal's name, since python-control reserves the real one."""
 
 
 def from_control(
     system: Any,
     *,
+    role: str | None = None,
     nodes: Iterable[str] | None = None,
     noise: Any = None,
     threshold: float | None = None,
 ) -> LDIM:
-    """The model whose H is a square discrete-time system: input j to output i is the link j -> i.
+    """The model of a square discrete-time system.
 
+    With `role="links"` it is H: input a to output b is the link a -> b. With `role="plant"` it is G
+    in y = G w, where w is white noise. Inputs and outputs that have the same names imply "links".
     H may also be a list of rows, or a table {"a -> b": link}, of SISO systems, numbers or text.
     """
+    if role is not None:
+        require_known("role", role, _ROLES)
     if isinstance(system, Mapping):
         names = normalised({"nodes": nodes, "links": dict.fromkeys(system, 0)})["nodes"]
         index = {name: k for k, name in enumerate(names)}
@@ -41,14 +64,9 @@ def from_control(
         names = node_names(nodes, len(system))
         parts = {(j, i): part for i, row in enumerate(system) for j, part in enumerate(row)}
     else:
-        links = _read(system)
-        if system.ninputs != system.noutputs:
-            raise ModelError(
-                f"H must be square, but the system has the shape {system.noutputs} outputs by "
-                f"{system.ninputs} inputs. Give it one input and one output for each node."
-            )
-        names = node_names(nodes, system.ninputs)
-        return assemble(names, links, noise, threshold, _time_base([system]))
+        return _from_system(system, role, nodes, noise, threshold)
+    if role == "plant":
+        raise InputError("Rows and tables hold links. Give a plant as one python-control system.")
     links = {}
     for (source, target), part in parts.items():
         with naming(f"Link {names[source]} -> {names[target]}"):
@@ -106,6 +124,55 @@ def to_state_space(model: Any, dt: Any = None) -> Any:
     net = numerical(model)
     matrices = realization(net.links, len(net.nodes))
     return control.ss(*matrices, _dt(dt, net), **_labels(net.nodes, net.nodes))
+
+
+def _from_system(system: Any, role: str | None, nodes: Any, noise: Any, threshold: Any) -> LDIM:
+    entries = _read(system)
+    if system.ninputs != system.noutputs:
+        raise ModelError(
+            f"The system must be square, but it has {system.noutputs} outputs and "
+            f"{system.ninputs} inputs. Give it one input and one output for each node."
+        )
+    inputs, outputs = _signals(system)
+    if set(inputs) == set(outputs):
+        entries = {(outputs.index(inputs[j]), i): entry for (j, i), entry in entries.items()}
+        own_inputs = [inputs.index(name) for name in outputs]
+    elif role is None:
+        raise InputError(
+            "The system's inputs and outputs have different names, so it may mean two networks. "
+            'Pass role="links" if it is H in y = H y + e, or role="plant" if it is G in y = G w, '
+            "driven by white noise w."
+        )
+    elif wrong := moved(inputs, outputs):
+        raise ModelError(
+            f"{wrong[0]} is an input and an output in different places, and other signals have "
+            "no match. Give the inputs the names of the outputs."
+        )
+    else:
+        own_inputs = list(range(len(outputs)))
+    given = (side for side in (outputs, inputs) if not all(map(_DEFAULT_LABEL.fullmatch, side)))
+    known = next(given, None)
+    if role == "plant" and known is not outputs:
+        known = None
+    names, order = named_nodes(nodes, known, len(outputs))
+    if role == "plant":
+        variances = None if noise is None else in_order(noise, inputs).tolist()
+        if isinstance(variances, list) and len(variances) == len(inputs):
+            variances = [variances[k] for k in own_inputs]
+        entries, noise = network_of(entries, names, variances)
+    entries = {(order.index(j), order.index(i)): entry for (j, i), entry in entries.items()}
+    return assemble([names[k] for k in order], entries, noise, threshold, _time_base([system]))
+
+
+def _signals(system: Any) -> tuple[list[str], list[str]]:
+    """The names of the inputs, and of the outputs."""
+    inputs, outputs = (
+        [label.replace(_DOT, ".") for label in side]
+        for side in (system.input_labels, system.output_labels)
+    )
+    if not len(inputs) == len(outputs) == system.ninputs:
+        raise ModelError("Two inputs, or two outputs, share a name. Give each its own.")
+    return inputs, outputs
 
 
 def _components(w: WienerFilter, taps: int | None) -> list[RationalFunction]:
@@ -171,11 +238,11 @@ def _require_discrete(system: Any, dynamic: bool) -> None:
 def _time_base(systems: Iterable[Any]) -> dict[str, float]:
     steps = (getattr(system, "dt", None) for system in systems)
     times = sorted({step for step in steps if step and step is not True})
-    if len(times) > 1:
+    if times and not math.isclose(times[0], times[-1], rel_tol=_SAME_TIME):
         raise ModelError(
-            f"The links have different sampling times, {times[0]} and {times[1]}. Give them one."
+            f"The links have different sampling times, {times[0]} and {times[-1]}. Give them one."
         )
-    return {SAMPLING_TIME: times[0]} if times else {}
+    return {SAMPLING_TIME: min(times, key=lambda time: len(str(time)))} if times else {}
 
 
 def _dt(dt: Any, net: LDIM | None) -> Any:
@@ -194,6 +261,5 @@ def _floats(polynomial: Any) -> list[float]:
 
 
 def _labels(inputs: Sequence[str], outputs: Sequence[str]) -> dict[str, list[str]]:
-    """python-control reserves the dot, so names that hold one leave it its own labels."""
-    sides = {"inputs": list(inputs), "outputs": list(outputs)}
-    return {side: names for side, names in sides.items() if names and "." not in "".join(names)}
+    sides = {"inputs": inputs, "outputs": outputs}
+    return {side: [n.replace(".", _DOT) for n in names] for side, names in sides.items() if names}

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from mdexact.display import shortened
 from mdexact.errors import InputError
 from mdexact.output import replacing
 
@@ -72,12 +73,6 @@ def marked_line(index: int) -> dict[str, Any]:
     """The keywords for one of up to `NAMED_CURVES` curves, which their markers tell apart."""
     marks = {"marker": _MARKERS[index], "markersize": 5.5, "markevery": (0.03 + index / 60, 0.16)}
     return line(index) | marks | {"linestyle": "solid", "linewidth": 1.4}
-
-
-def shortened(name: str, length: int) -> str:
-    """A name on one line, without its middle if it is too long. Names mostly differ at the ends."""
-    name = " ".join(name.split())
-    return name if len(name) <= length else f"{name[: length // 2]}…{name[1 - length // 2 :]}"
 
 
 def wrapped(name: str, width: int = 20) -> str:

@@ -28,7 +28,7 @@ def typed_as_transfer_functions():
     top = [[[0.4], [0], [0], [0.3]], [[0.5, 0.25], [0], [0.35], [0]]]
     top += [[[0], [0.6], [0], [0]], [[0], [0], [-0.7], [0]]]
     bottom = [[[1, 0]] * 4, [[1, 0]] * 4, [[1, 0, 0]] * 4, [[1, 0]] * 4]
-    return interop.from_control(control.tf(top, bottom, True))
+    return interop.from_control(control.tf(top, bottom, True), role="links")
 
 
 def typed_as_state_space():
@@ -36,7 +36,7 @@ def typed_as_state_space():
     A = [[0] * 5] * 4 + [[0, 1, 0, 0, 0]]
     B = [[int(i == j) for j in range(4)] for i in range(5)]
     C = [[*row, 0.6 * (i == 2)] for i, row in enumerate(MATRICES[1])]
-    return interop.from_control(control.ss(A, B, C, MATRICES[0], 0.1))
+    return interop.from_control(control.ss(A, B, C, MATRICES[0], 0.1), role="links")
 
 
 def typed_in_reduced_form():

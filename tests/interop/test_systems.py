@@ -16,7 +16,7 @@ def test_a_dense_state_space_keeps_its_frequency_response():
     rng = np.random.default_rng(0)
     A, B, C, D = (0.15 * rng.standard_normal(s) for s in [(5, 5), (5, 3), (3, 5), (3, 3)])
     system = control.ss(A, B, C, D, 0.25)
-    net = from_control(system)
+    net = from_control(system, role="links")
     for back in (to_control(net), to_state_space(net)):
         assert back.dt == 0.25
         np.testing.assert_allclose(back(POINTS), system(POINTS), atol=1e-13)
@@ -33,7 +33,7 @@ def test_poles_survive_a_round_trip(out):
     system = out(net)
     assert (system.dt, system.input_labels) == (True, ["a", "b", "c"])
     assert system(2)[1, 0] == pytest.approx(0.7 / 1.8)
-    assert from_control(system, nodes=system.input_labels) == net
+    assert from_control(system) == net
     assert out(mx.LDIM(links={"a.1 -> b": "sqrt(2)/z"}))(2)[1, 0] == pytest.approx(0.5**0.5)
 
 
@@ -73,7 +73,7 @@ def test_an_irrational_filter_and_its_first_taps():
 
 def test_a_factor_multiplies_back_to_the_spectrum():
     H = control.tf([[[0], [0]], [[0.5, 1], [0.3]]], [[[1], [1]], [[1, -0.2], [1, 0]]], 0.5)
-    net = from_control(H, noise={"y1": {"filter": "1 + 2/z"}})
+    net = from_control(H, role="links", noise={"y1": {"filter": "1 + 2/z"}})
     found = mx.factor(net)
     psi, sigma = to_control(found, net), np.array(found.covariance, float)
     assert psi.dt == 0.5
@@ -101,7 +101,7 @@ def test_a_factor_multiplies_back_to_the_spectrum():
 )
 def test_refusals(system, cause):
     with pytest.raises(mx.Error, match=cause):
-        from_control(system)
+        from_control(system, role="links")
 
 
 def test_the_way_back_is_never_continuous():

@@ -190,6 +190,20 @@ class GivenSamples:
         return np.asarray(np.abs(lags[: self._points // 2 + 1]).max(axis=(1, 2)))
 
 
+class ChosenSignals:
+    """Some of another sampler's signals, in any order."""
+
+    def __init__(self, whole: Sampler, chosen: list[int]) -> None:
+        self.size, self.grids = len(chosen), whole.grids
+        self._whole, self._chosen = whole, chosen
+
+    def values(self, points: int) -> Complexes:
+        return self._whole.values(points)[:, self._chosen][:, :, self._chosen]
+
+    def resolves(self, points: int) -> bool:
+        return self._whole.resolves(points)
+
+
 def require_spectrum(omega: Floats, values: Complexes, units: Floats | None = None) -> Floats:
     """Refuse values that are not Hermitian and positive. Returns their least eigenvalues."""
     finite = np.asarray(np.isfinite(values).all(axis=(1, 2)))

@@ -12,8 +12,15 @@ from mdexact.algebra.balls import Floats
 from mdexact.errors import InputError, UndecidedError, listed, require_known
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
+from mdexact.model.selection import positions, reordered
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
-from mdexact.spectral.grid.samplers import FunctionSampler, GivenSamples, ModelSampler, Sampler
+from mdexact.spectral.grid.samplers import (
+    ChosenSignals,
+    FunctionSampler,
+    GivenSamples,
+    ModelSampler,
+    Sampler,
+)
 from mdexact.spectral.grid.wilson import Factored, Grid, Settled
 
 
@@ -35,6 +42,7 @@ class Spectrum:
 
     `source` is a model, a function from ω to an n by n matrix, or an (N, n, n) array of the values
     at ω = 2πk/N. A `vectorized` function takes an array of ω, and puts that axis first.
+    `nodes` names the signals of a function or samples, and selects those of a model or a spectrum.
     """
 
     def __init__(
@@ -52,11 +60,19 @@ class Spectrum:
                     if callable(source)
                     else GivenSamples(source)
                 )
-            names = tuple(f"y{k + 1}" for k in range(self._sampler.size))
+            size = self._sampler.size
+            names = _names([f"y{k + 1}" for k in range(size)] if nodes is None else nodes, size)
+            nodes = None
         else:
             self.model = load(source)
             self._sampler, names = ModelSampler(self.model), self.model.nodes
-        self.nodes = names if nodes is None else _names(nodes, len(names))
+        self.nodes = names if nodes is None else _names(nodes)
+        chosen = positions(self.nodes, names)
+        if chosen != list(range(len(names))):
+            self._sampler = ChosenSignals(self._sampler, chosen)
+            # With nodes left out, the model's hypotheses say nothing about the rest.
+            whole = self.model if len(chosen) == len(names) else None
+            self.model = None if whole is None else reordered(whole, chosen)
 
     @classmethod
     def of(cls, source: Any) -> "Spectrum":

@@ -87,3 +87,19 @@ def test_names_must_match_the_nodes():
     assert mx.Spectrum(lambda w: np.eye(2), nodes=["u", "v"]).nodes == ("u", "v")
     with pytest.raises(mx.InputError, match="2 different names"):
         mx.Spectrum(lambda w: np.eye(2), nodes=["u", "u"])
+
+
+def test_known_names_select_and_never_move():
+    net = mx.LDIM(links={"a -> b": "0.5/z", "b -> c": "2/z"})
+    for source in (net, mx.Spectrum(net)):
+        turned = mx.reconstruct(mx.Spectrum(source, nodes=["c", "b", "a"]), engine="grid")
+        assert sorted(turned.delayed) == [("a", "b"), ("b", "c")]
+        ends = mx.Spectrum(source, nodes=["c", "a"])
+        assert ends.factor().covariance == pytest.approx(np.diag([5, 1]))
+        found = mx.reconstruct(ends, engine="grid")
+        assert found.delayed == [("a", "c")]
+        assert turned.settings["guarantee"] and not found.settings["guarantee"]
+    renamed = mx.reconstruct(mx.Spectrum(net, nodes=["p", "q", "r"]), engine="grid")
+    assert renamed.delayed == [("p", "q"), ("q", "r")]
+    with pytest.raises(mx.InputError, match="neither choose"):
+        mx.Spectrum(net, nodes=["b", "a", "x"])
