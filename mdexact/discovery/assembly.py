@@ -8,11 +8,13 @@ import numpy as np
 
 from mdexact.discovery import searches
 from mdexact.discovery.knowledge import Knowledge, Link
+from mdexact.discovery.md import advising
 from mdexact.discovery.methods import METHODS
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.seam import Findings, Source
 from mdexact.discovery.triples import classify_triples
 from mdexact.errors import InputError, require_known, whole_number
+from mdexact.model.ldim import LDIM
 
 if TYPE_CHECKING:
     from mdexact.discovery.orientation import Proposals
@@ -72,14 +74,20 @@ def feedthroughs(result: Reconstruction) -> tuple[list[Link], list[int]]:
     return pairs, neighbours
 
 
-def by_triples(source: Source, max_set: int | None, result: Reconstruction) -> "Proposals":
-    """The arrows that further tests of a model propose."""
+def by_triples(
+    source: Source, model: LDIM | None, max_set: int | None, result: Reconstruction
+) -> "Proposals":
+    """The arrows that further tests propose. A spectrum alone has no paths that could cancel."""
+    from mdexact.discovery.cancellations import borne_out
     from mdexact.discovery.orientation import from_triples
 
     pairs, neighbours = feedthroughs(result)
     kept = np.argwhere(result.findings["delayed"].verdict == Findings.LINK).tolist()
-    triples = classify_triples(source, neighbours, [(a, b) for a, b in kept], max_set)
-    return from_triples(result.nodes, pairs, triples)
+    with advising([*searches.tighter_cap(max_set), "leave out the orientation"]):
+        triples = classify_triples(source, neighbours, [(a, b) for a, b in kept], max_set)
+    if model is None:
+        return from_triples(result.nodes, pairs, triples)
+    return borne_out(model, pairs, triples, result.findings, result.settings["engine"] == "grid")
 
 
 def _oriented(result: Reconstruction, proposals: "Proposals") -> Reconstruction:

@@ -5,12 +5,17 @@ Test 2 keeps i -> j if no set separates the past of i from j (Corollary III.5). 
 pseudocode, both directions are always tested, so that the order of the nodes does not matter.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from mdexact import limits
 from mdexact.discovery.seam import Cost, Findings, Source
 from mdexact.discovery.searches import Plan, Search
 from mdexact.errors import LimitError
+
+
+class _TooLargeError(LimitError):
+    """A refusal by a source, which does not know what search it serves."""
 
 
 def mixed_delay(source: Source, search: Search, feedthrough: Findings, delayed: Findings) -> None:
@@ -38,10 +43,17 @@ def require_few_sets(cost: Cost, limit: int) -> None:
 
 
 def too_large(work: str, limit: float) -> LimitError:
-    return LimitError(
-        f"This search would {work}, and the limit is {count_text(int(limit))}. "
-        "The 'local' search scales to large sparse networks, and max_set caps any search."
-    )
+    return _TooLargeError(f"This search would {work}, and the limit is {count_text(int(limit))}.")
+
+
+@contextmanager
+def advising(remedies: Sequence[str]) -> Iterator[None]:
+    """Add to a refusal for size the remedies that fit what is running."""
+    try:
+        yield
+    except _TooLargeError as refusal:
+        advice = ", or ".join([*remedies, "take fewer nodes"])
+        raise LimitError(f"{refusal} {advice[0].upper()}{advice[1:]}.") from None
 
 
 def count_text(count: int) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from mdexact.discovery import rivals
-from mdexact.discovery.md import mixed_delay
+from mdexact.discovery import rivals, searches
+from mdexact.discovery.md import carry_out, mixed_delay
 from mdexact.discovery.rivals import Outcome
 from mdexact.discovery.seam import Findings, Source
 from mdexact.discovery.searches import Search
@@ -19,7 +19,12 @@ def md(source: Source, search: Search) -> Outcome:
 
 def delayed_only(source: Source, search: Search) -> Outcome:
     """Corollary III.5: Test 2 alone, which gives no false link but misses static ones."""
-    return md(source, search) | {"feedthrough": Findings(len(source.nodes))}
+    size = len(source.nodes)
+    skipped, delayed = Findings(size), Findings(size)
+    source.dismiss(skipped, delayed, search.full_past, presents=True)
+    for plans in search.rounds(skipped, delayed):
+        carry_out(source, [plan for plan in plans if plan.findings is delayed])
+    return {"feedthrough": Findings(size), "delayed": delayed}
 
 
 def wiener(source: Source, search: Search) -> Outcome:
@@ -38,3 +43,10 @@ METHODS: dict[str, Callable[[Source, Search], Outcome]] = {
 }
 SEARCHING = ("md", "delayed-only")
 """The methods that use a search, and to which the paper's guarantee applies."""
+
+
+def remedies(method: str, search: str, max_set: int | None, has_local: bool = True) -> list[str]:
+    """What would make a run smaller. Only those options are named that act on its method."""
+    if method in SEARCHING:
+        return searches.cheaper(search, max_set, has_local)
+    return searches.tighter_cap(max_set) if method == "two-step" else []

@@ -5,8 +5,8 @@ so the order of the nodes does not matter, and a pair that is proposed both ways
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import networkx as nx
 
@@ -31,6 +31,12 @@ class Proposals:
     past_links: set[Link]
     """(i, j) where no set separates the past of i from j."""
     non_colliders: Sequence[Triple] = ()
+    cancelled: Mapping[Link, str] = field(default_factory=dict)
+    """The pairs beside a cancellation, and where it lies."""
+    spurious: Collection[Link] = ()
+    """The pairs that are no feedthrough, and that no rule may orient."""
+    recursive: bool = True
+    """Whether the rules may assume that every loop has a delay."""
 
 
 @dataclass(frozen=True)
@@ -72,14 +78,25 @@ def orient(
         if not fresh and proposals == earlier:
             break
 
+    left = [(a, b) for a, b in pairs if (a, b) not in arrows and (b, a) not in arrows]
+    real = [pair for pair in left if pair not in proposed.spurious]
+    reasons = proposed.reasons | dict(_held_back(real, proposed.cancelled))
     unoriented = {
-        (a, b): conflicts.get((a, b)) or conflicts.get((b, a)) or proposed.reasons[a, b]
-        for a, b in pairs
-        if (a, b) not in arrows and (b, a) not in arrows
+        (a, b): conflicts.get((a, b)) or conflicts.get((b, a)) or reasons[a, b] for a, b in left
     }
     against = {(b, a) for a, b in arrows} - knowledge.forbidden
     hidden = sorted(against & (proposed.past_links | knowledge.required))
     return Orientation(dict(sorted(arrows.items())), unoriented, hidden, overruled)
+
+
+def _held_back(left: Sequence[Link], cancelled: Mapping[Link, str]) -> Iterator[Proposal]:
+    """Meek's rules carry an arrow along unoriented pairs, so a cancellation holds back them all."""
+    graph = nx.Graph(left)
+    for component in nx.connected_components(graph):
+        group = sorted((min(edge), max(edge)) for edge in graph.edges(component))
+        if causes := [cancelled[pair] for pair in group if pair in cancelled]:
+            for pair in group:
+                yield pair, f"{cancelled.get(pair, causes[0])}, and no arrow may rest on that zero"
 
 
 def from_triples(nodes: Sequence[str], pairs: Collection[Link], triples: Triples) -> Proposals:
@@ -113,10 +130,10 @@ def _by_meek(
     children = defaultdict(set)
     for a, b in arrows:
         children[a].add(b)
-    edges = {*pairs, *((b, a) for a, b in pairs)}
+    edges = {way for pair in pairs if pair not in proposed.spurious for way in (pair, pair[::-1])}
 
     def two_steps(a: int, b: int) -> bool:
-        return any((c, b) in arrows for c in children[a])
+        return proposed.recursive and any((c, b) in arrows for c in children[a])
 
     for a, b in edges:
         if two_steps(a, b):
@@ -127,7 +144,7 @@ def _by_meek(
             if (near, k) in arrows or two_steps(near, far):
                 yield (k, far), reason
         for shared in children[i] & children[j]:
-            if (k, shared) in edges:
+            if proposed.recursive and (k, shared) in edges:
                 yield (k, shared), f"{reason}, which both point to {nodes[shared]}"
 
 

@@ -11,7 +11,8 @@ from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.generic import GenericSource
 from mdexact.discovery.grid import GridSource
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
-from mdexact.discovery.methods import METHODS, SEARCHING
+from mdexact.discovery.md import advising
+from mdexact.discovery.methods import METHODS, SEARCHING, remedies
 from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, LimitError, require_known
 from mdexact.model.adjacency import adjacency
@@ -46,7 +47,8 @@ def reconstruct(
     knowledge = read_knowledge(net.nodes, forbidden, required, order)
     source = _source(net)
     chosen = replace(named_search(search, len(net.nodes), model), max_set=max_set)
-    findings = METHODS[method](source, chosen)
+    with advising(remedies(method, search, max_set, has_local=model is not None)):
+        findings = METHODS[method](source, chosen)
 
     searching = method in SEARCHING
     capped = incomplete(findings, max_set)
@@ -54,11 +56,16 @@ def reconstruct(
     settings["engine"] = engine
     hold, notes = _guarantee(model) if searching else (False, [])
     notes += capped
+    if orient and model is None:
+        notes.append(
+            "A spectrum cannot show whether paths cancel. The arrows are those of a network in "
+            "which none do; give the model to have that checked."
+        )
     if isinstance(source, GridSource | GenericSource):
         settings |= source.settings
         notes.insert(0, source.note)
     status = {"complete": not capped, "guarantee": False if capped else hold}
-    proposer = partial(by_triples, source, max_set) if orient else None
+    proposer = partial(by_triples, source, model, max_set) if orient else None
     return assemble(source.nodes, findings, settings | status, notes, knowledge, proposer)
 
 

@@ -106,6 +106,19 @@ def _maximal(pools: set[int]) -> list[int]:
     return sorted(p for p in pools if not any(p != other and p & other == p for other in pools))
 
 
+def cheaper(name: str, max_set: int | None, has_local: bool = True) -> list[str]:
+    """What would make this search smaller, as advice."""
+    other = "local" if has_local else "full-past"
+    switch = [] if name == other else [f"use the {other!r} search, which tries far fewer sets"]
+    return switch + tighter_cap(max_set)
+
+
+def tighter_cap(max_set: int | None) -> list[str]:
+    if max_set is None:
+        return ["cap the sets with max_set"]
+    return [f"lower max_set from {max_set}"] if max_set else []
+
+
 def exhaustive(size: int) -> PoolSearch:
     """All disjoint sets of presents and pasts, as in the paper."""
     return PoolSearch(lambda source, target: [(1 << size) - 1], full_past=False)

@@ -6,12 +6,12 @@ MD's: Test 2 with the source's present allowed in the set, and the same for a no
 
 Let x and a present y both touch the present k, but not each other. Then k is a collider if it is
 outside the set that separates x from y. A triple counts only if adding k to that set, or taking it
-out, ends the separation; if not, paths cancel or the data cannot tell.
+out, ends the separation; if not, paths cancel or a verdict is undecided.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations, zip_longest
 from typing import NamedTuple
@@ -39,6 +39,10 @@ class Triples:
     """The same, where the first vertex is a past."""
     past_links: set[tuple[int, int]]
     """(i, j) where no set separates the past of i from j."""
+    present_sets: dict[tuple[int, int], int] = field(default_factory=dict)
+    """For each (i, j) that was separated, the mask of the presents that did it."""
+    past_sets: dict[tuple[int, int], int] = field(default_factory=dict)
+    """The same, for the past of i."""
 
 
 def classify_triples(
@@ -76,7 +80,14 @@ def classify_triples(
         _colliders(source, Part.PRESENT, presents, of_presents),
         _colliders(source, Part.PAST, pasts, from_pasts),
         links,
+        _separating_sets(presents),
+        _separating_sets(pasts),
     )
+
+
+def _separating_sets(findings: Findings) -> dict[tuple[int, int], int]:
+    separated = np.argwhere(findings.verdict == Findings.NO_LINK).tolist()
+    return {(i, j): int(findings.presents[i, j]) for i, j in separated}
 
 
 def _colliders(

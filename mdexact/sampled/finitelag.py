@@ -88,9 +88,12 @@ class FiniteLag:
             raise InputError(f"F-tests are predicted for 2 to {MOST_TERMS // 2} nodes, not {size}.")
         (plans,) = named_search(search, size, net).rounds(Findings(size), Findings(size))
         if (count := sum(plan.cost.sets for plan in plans)) > MOST_TESTS:
+            remedy = (
+                "Take fewer nodes." if search == "local" else "The 'local' search makes the fewest."
+            )
             raise LimitError(
                 f"The {search!r} search makes {count_text(count)} F-tests here, and the limit is "
-                f"{MOST_TESTS:,}. The 'local' search makes the fewest."
+                f"{MOST_TESTS:,}. {remedy}"
             )
         self.batches = [batch for plan in plans for batch in plan.batches()]
         self.questions = [question for batch in self.batches for question in _listed(batch)]

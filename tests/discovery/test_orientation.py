@@ -56,11 +56,10 @@ def test_meeks_third_rule():
     assert set(oriented) == {("b", "d"), ("c", "d"), ("a", "d")}
 
 
-def test_a_cancellation_can_turn_an_arrow_and_the_comparison_says_so():
-    net = mx.LDIM(links={"a -> b": "1", "b -> c": "1", "a -> c": "-1"})
-    comparison = mx.compare(net, mx.reconstruct(net, orient=True))
-    assert comparison.of_kind("reversed") == [("b", "c")]
-    assert "cancellation" in repr(comparison)
+def test_the_comparison_names_a_reversed_arrow():
+    comparison = mx.compare(CHAIN, mx.reconstruct(CHAIN, orient=True, order=["c", "b"]))
+    assert comparison.of_kind("reversed") == [("a", "b"), ("b", "c")]
+    assert "prior knowledge" in repr(comparison)
 
 
 def oriented_path(nodes, colliders):

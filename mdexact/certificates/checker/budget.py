@@ -20,7 +20,7 @@ class Budget:
         if self._spent > WORK:
             raise LimitError(
                 f"The proofs take more than a certificate's limit of {WORK:.0e} units of work. "
-                "Use the 'local' search, max_set, or a model with fewer states and digits."
+                "Choose a search or max_set with fewer sets, or a smaller model with fewer digits."
             )
 
     def spend_on_equation(self, pasts: Nodes, bits: int) -> None:

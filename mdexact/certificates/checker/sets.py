@@ -74,9 +74,10 @@ class Search:
             for size in range(min(len(pool), self._cap) + 1)
         )
         if count > SETS:
+            other = "" if self._name == "local" else "the 'local' search, or "
             raise LimitError(
                 f"The links have {count:.3g} conditioning sets, and a certificate's limit is "
-                f"{SETS:,}. Use the 'local' search, or max_set."
+                f"{SETS:,}. Use {other}a small max_set."
             )
 
     def sets(self, test: Test) -> Iterator[Given]:

@@ -49,9 +49,14 @@ class Line:
         dismiss_by_structure(self.net, *findings, search.full_past, presents=True)
         (plans,) = search.rounds(*findings)
         if (count := sum(plan.cost.sets for plan in plans)) > limits.SWEEP_SETS:
+            remedy = (
+                "Sweep a smaller network."
+                if self.search == "local"
+                else "The 'local' search follows far fewer."
+            )
             raise LimitError(
                 f"This sweep would follow {count_text(count)} conditioning sets, and the limit "
-                f"is {limits.SWEEP_SETS:,}. The 'local' search follows far fewer."
+                f"is {limits.SWEEP_SETS:,}. {remedy}"
             )
         for batch in (batch for plan in plans for batch in plan.batches()):
             rows, columns = np.indices((len(batch.source), 1 << batch.pool.shape[1])).reshape(2, -1)

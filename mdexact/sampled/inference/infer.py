@@ -9,7 +9,8 @@ import numpy as np
 
 from mdexact.discovery.assembly import assemble, check_options, incomplete
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
-from mdexact.discovery.methods import METHODS, SEARCHING
+from mdexact.discovery.md import advising
+from mdexact.discovery.methods import METHODS, SEARCHING, remedies
 from mdexact.discovery.orientation import Proposals
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.rivals import Outcome
@@ -80,14 +81,14 @@ def infer(
     level = (fdr or alpha) / many_pairs.TESTS_OF_A_PAIR
     default = _DefaultSearch(series, lags, level, max_set, robust)
     if method in SEARCHING and search == "local" and threshold is None:
-        findings, moments = default.findings(), default.order.scores.terms.moments
-        if method == "delayed-only":
-            findings["feedthrough"] = Findings(size)
+        findings = default.findings(test_1=method == "md")
+        moments = default.order.scores.terms.moments
     else:
         sets = search_on_data(search, size, max_set, default.findings)
         moments = _whole_pasts(series, lags, sets.full_past)
         source = SampleSource(moments, level, threshold, series if robust else None)
-        findings = METHODS[method](source, sets)
+        with advising(remedies(method, search, max_set)):
+            findings = METHODS[method](source, sets)
 
     capped = incomplete(findings, max_set)
     settings = {
@@ -133,8 +134,8 @@ class _DefaultSearch:
         series.require(least, 2 * least + 1, "Use fewer lags.")
         return orders.Order(Scores(Terms(series.moments(self._lags or choose_reach(series)))))
 
-    def findings(self) -> Outcome:
-        return PairTests(self.order, *self._options).findings()
+    def findings(self, test_1: bool = True) -> Outcome:
+        return PairTests(self.order, *self._options).findings(test_1)
 
     def arrows(self, result: Reconstruction) -> Proposals:
         return propose_arrows(self.order, self._series, result)

@@ -66,10 +66,10 @@ class PairTests:
                 np.arange(size), self._allowed(np.arange(size), self._earlier)
             )
 
-    def findings(self) -> Outcome:
+    def findings(self, test_1: bool = True) -> Outcome:
         size = self._terms.size
         outcome = {"feedthrough": Findings(size), "delayed": Findings(size)}
-        tests = self._first_look(outcome)
+        tests = self._first_look(outcome, test_1)
         if len(tests.target):
             tests = Tests._make(
                 map(np.concatenate, zip(tests, *self._elsewhere(tests), strict=True))
@@ -83,7 +83,7 @@ class PairTests:
             findings.capped = self._capped
         return outcome
 
-    def _first_look(self, outcome: Outcome) -> Tests:
+    def _first_look(self, outcome: Outcome, test_1: bool) -> Tests:
         """Record every test as its target's regression has it, and return those that pass."""
         terms, fit, size = self._terms, self._fit, self._terms.size
         margin, spare = fit.margin[:, :-1], terms.rows - 1 - fit.chosen.sum(axis=1, keepdims=True)
@@ -93,7 +93,7 @@ class PairTests:
         seen = np.take_along_axis(fit.chosen, strongest, 1) & ~fit.chosen[:, :size]
         self._delays = np.where(seen & ~np.eye(size, dtype=bool), strongest // size, 0)
         """[target, source]: the block that shows a delayed link, or 0."""
-        later, earlier = np.nonzero(self._earlier)
+        later, earlier = np.nonzero(self._earlier & test_1)
         targets, sources = np.nonzero(~np.eye(size, dtype=bool))
         target, term = np.append(later, targets), np.append(earlier, strongest[targets, sources])
         p_value = self._weighted(

@@ -40,7 +40,9 @@ class _FromOrder:
             _plan(Part.PAST, delayed, found["delayed"]),
         ]
         if not self.full_past:
-            instant = feedthrough.verdict == Findings.LINK
+            skipped = feedthrough.verdict == Findings.UNTESTED  # as 'delayed-only' leaves it
+            verdict = np.where(skipped, found["feedthrough"].verdict, feedthrough.verdict)
+            instant = verdict == Findings.LINK
             links = instant | instant.T | (delayed.verdict == Findings.LINK)
             blankets = [mask_of(np.flatnonzero(row)) for row in links | links.T | links @ links.T]
             search = replace(searches.blanket(blankets), max_set=self.max_set)
