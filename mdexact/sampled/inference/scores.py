@@ -31,7 +31,8 @@ class Scores(dict[Family, float]):
         both = terms.regress(np.tile(np.arange(size), 2), allowed)
         for row in np.flatnonzero(both.error <= _DOUBTFUL).tolist():
             self._refuse_if_predictable(row % size, both.chosen[row])
-        self.first_order = np.argsort(-both.error[:size] / both.error[size:], kind="stable")
+        helped = np.round(both.error[:size] / both.error[size:], 9)
+        self.first_order = np.lexsort((both.error[size:], -helped))
         """Those that the other presents help least come first, in any order of columns."""
         chosen = both.chosen[:size] | both.chosen[size:]
         merit = (terms.rows * both.margin - terms.penalty).reshape(2, size, -1).max(axis=0)
