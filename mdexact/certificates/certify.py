@@ -19,10 +19,9 @@ from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, LimitError
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
+from mdexact.oracle.digits import ACCURACY
 from mdexact.output import replacing
 
-_WIDTH = 1e-6
-"""The relative width to which the least margin of a link is enclosed."""
 _TEST_KEYS = "test", "source", "target", "link", "margin", "present", "past", "evidence"
 
 
@@ -127,7 +126,7 @@ def _prove_link(
     coarse = {
         min((side.pasts for side in sides[others]), key=equations.bits)
         for others, bounds in margins.items()
-        if not bounds.positive or bounds.low < least.high * (1 - _WIDTH)
+        if not bounds.positive or bounds.low < least.high * (1 - ACCURACY)
     }
     for pasts in coarse:
         equations.refine(pasts)

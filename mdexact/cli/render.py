@@ -54,4 +54,4 @@ def answer(value: bool | None) -> str:
 def _cell(value: object) -> str:
     if value is None:
         return "-"
-    return f"{value + 0.0:.6g}" if isinstance(value, float) else str(value)
+    return f"{value or 0.0:.6g}" if isinstance(value, float) else str(value)

@@ -83,7 +83,12 @@ def _print_sweep(result: "Sweep") -> None:
         (
             [
                 result.values[k],
-                *(f"{row[k]:.3g}" if row[k] >= 0 else None for row in shown.values()),
+                *(
+                    result.margin_texts.get(test, {}).get(k, f"{row[k]:.3g}")
+                    if row[k] >= 0
+                    else None
+                    for test, row in shown.items()
+                ),
             ]
             for k in rows
         ),

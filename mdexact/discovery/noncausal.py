@@ -4,22 +4,23 @@ A pair's margin is its squared partial coherence, averaged over frequency: the s
 node's error that the other removes.
 """
 
-import math
 from collections import defaultdict
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 
+from mdexact import progress
 from mdexact.algebra.balls import Complexes, Floats
 from mdexact.algebra.rational import ZERO, RationalFunction
 from mdexact.discovery.seam import Findings
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import bits
+from mdexact.oracle.digits import positive
 from mdexact.oracle.verdict import Evidence
-from mdexact.spectral.grid.samplers import frequencies, powers
+from mdexact.spectral.average import circle_mean
+from mdexact.spectral.grid.samplers import powers
 
-_POINTS = 1024
-"""Of the circle, for the margins of a model. They are reported, and decide nothing."""
 _APART = Evidence("structure", "no equation of the model holds both nodes")
 _CANCELS = Evidence("algebra", "the terms of this entry of the inverse spectrum cancel")
 _NONZERO = Evidence("algebra", "this entry of the inverse spectrum is a nonzero rational function")
@@ -40,12 +41,17 @@ def proved_pairs(net: LDIM, point: LDIM) -> Findings:
     findings = all_pairs(len(net.nodes))
     pairs = findings.standing(symmetric=True)
     findings.verdict[pairs], findings.evidence[pairs] = Findings.NO_LINK, _APART
-    margins = _margins(point)
-    for pair, entry in inverse_spectrum(net).items():
-        findings.evidence[pair] = _NONZERO if entry else _CANCELS
+    inverse = inverse_spectrum(net)
+    at_point = inverse if point is net else inverse_spectrum(point)
+    own, mean = _diagonal(point), cache(circle_mean)
+    for (i, j), entry in progress.track(list(inverse.items()), "Averaging coherences"):
+        findings.evidence[i, j] = _NONZERO if entry else _CANCELS
         if entry:
-            findings.verdict[pair] = Findings.LINK
-            findings.margin[pair] = max(math.ulp(0), margins.get(pair, 0))
+            findings.verdict[i, j] = Findings.LINK
+        if cross := at_point.get((i, j)):
+            coherence = cross / own[i] * (cross.reflected() / own[j])
+            found = positive(mean(coherence), _NONZERO.kind, _NONZERO.detail)
+            findings.margin[i, j], findings.evidence[i, j] = found.margin, found.evidence
     return findings
 
 
@@ -71,18 +77,10 @@ def _equations(net: LDIM) -> list[dict[int, RationalFunction]]:
     return rows
 
 
-@np.errstate(all="ignore")
-def _margins(net: LDIM) -> dict[tuple[int, int], float]:
-    """As `mean_coherence`, for a sparse inverse that is never formed whole."""
-    z = np.exp(1j * frequencies(_POINTS, offset=0.5))
-
-    own = np.zeros((len(net.nodes), len(z)))
-    cross: dict[tuple[int, int], Complexes] = defaultdict(lambda: np.zeros_like(z))
+def _diagonal(net: LDIM) -> list[RationalFunction]:
+    """The diagonal of Φ⁻¹."""
+    own = [ZERO] * len(net.nodes)
     for equation, noise in zip(_equations(net), net.noise, strict=True):
-        deviation = np.sqrt(abs(noise.spectrum.in_floats(z)))
-        white = {k: entry.in_floats(z) / deviation for k, entry in equation.items()}
-        own[list(white)] += np.abs(list(white.values())) ** 2
-        for i, j in combinations(sorted(white), 2):
-            cross[i, j] += white[i].conj() * white[j]
-    root = np.sqrt(own)
-    return {(i, j): float(np.mean(abs(c / root[i] / root[j]) ** 2)) for (i, j), c in cross.items()}
+        for node, entry in equation.items():
+            own[node] += entry * entry.reflected() / noise.spectrum
+    return own

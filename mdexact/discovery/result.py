@@ -13,7 +13,7 @@ from mdexact.discovery.seam import Findings
 from mdexact.display import Drawn
 from mdexact.errors import require_known
 from mdexact.model.nodesets import indicators
-from mdexact.oracle.verdict import Evidence
+from mdexact.oracle.verdict import Evidence, margin_text
 
 if TYPE_CHECKING:
     from mdexact.discovery.orientation import Orientation
@@ -52,7 +52,7 @@ class LinkTest:
             del entry["p_value"]
         if self.link is None and self.evidence.enclosure:
             entry["enclosure"] = list(self.evidence.enclosure)
-        return entry | {"evidence": self.evidence.kind}
+        return entry | {"evidence": self.evidence.kind} | margin_text(self.margin)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -213,7 +213,7 @@ class Reconstruction(Drawn):
             self.nodes[source],
             self.nodes[target],
             None if findings.verdict[at] == Findings.UNDECIDED else bool(findings.verdict[at]),
-            float(findings.margin[at]),
+            findings.evidence[at].stated(float(findings.margin[at])),
             tuple(self._names[present]),
             tuple(self._names[past]),
             findings.evidence[at],

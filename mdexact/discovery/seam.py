@@ -65,6 +65,10 @@ class Questions:
         chosen = columns[:, None] >> np.arange(self.pool.shape[1]) & 1
         return bit[self.fixed[rows]].sum(axis=1) + (bit[self.pool[rows]] * chosen).sum(axis=1)
 
+    def only(self, rows: slice | NDArray[np.bool_]) -> "Questions":
+        arrays = self.source, self.target, self.pasts, self.fixed, self.pool
+        return Questions(self.part, self.size, *(array[rows] for array in arrays))
+
     def chunks(self) -> Iterator["Questions"]:
         """The same questions, in pieces of bounded memory."""
         if 1 << self.pool.shape[1] > _CHUNK:
@@ -73,9 +77,8 @@ class Questions:
             return
         width = self.fixed.shape[1] + self.pool.shape[1]
         step = max(1, _CHUNK // ((1 << self.pool.shape[1]) + width**2 // 8))
-        arrays = self.source, self.target, self.pasts, self.fixed, self.pool
         for start in range(0, len(self.source), step):
-            yield Questions(self.part, self.size, *(a[start : start + step] for a in arrays))
+            yield self.only(slice(start, start + step))
 
 
 class Covariances(Protocol):

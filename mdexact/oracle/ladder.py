@@ -9,7 +9,6 @@ Rungs 2 and 3 take turns by cost, so neither a weak link nor a true zero waits f
 dearest step.
 """
 
-import math
 from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 
@@ -24,6 +23,7 @@ from mdexact.model.nodesets import members
 from mdexact.model.realization import Wiring
 from mdexact.model.reduction import FEW_NODES, Reducer, restricted
 from mdexact.model.signals import Prediction, Signal
+from mdexact.oracle.digits import bounds, enclosed, is_sharp, positive
 from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.oracle.zeros import Finding, ZeroTest
@@ -32,7 +32,6 @@ from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_pr
 BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and presents")
 
 _CHEAP_BITS, _MODERATE_BITS, _MANY_BITS, _CHEAP_DEGREE = 128, 320, 1024, 16
-_REPORTED_BITS = 14
 _KEPT_BITS = 400_000_000
 """Memory for one matrix of each solution that is kept, with 400 bits of overhead an entry."""
 _FEW_STATES = 12
@@ -97,9 +96,9 @@ class Ladder:
                     return self._nonzero(fewer, more, margin, [b for b in ladder if b > step])
             elif limits.FIELD_DEGREE and (finding := finding or step()) and finding.zero:
                 return Verdict(True, Evidence("algebra", finding.detail), 0.0)
-        low, high = _bounds(margin)
         if finding and not quick:  # An enclosure would have given the margin's size as well.
-            return Verdict(False, Evidence("algebra", finding.detail, (low, high)), math.ulp(0))
+            return positive(margin, "algebra", finding.detail)
+        low, high = bounds(margin)
         detail = f"at {tried} bits the margin is still only known to lie in [0, {high:.3g}]"
         return Verdict(None, Evidence("enclosure", detail, (low, high)), 0.0)
 
@@ -108,12 +107,11 @@ class Ladder:
     ) -> Verdict:
         """The verdict on a margin that is proved positive, with enough digits to report."""
         for bits in finer:
-            if margin.rel_accuracy_bits() >= _REPORTED_BITS:
+            if is_sharp(margin):
                 break
             if (better := self.margin(fewer, more, bits)) > 0:
                 margin = better
-        evidence = Evidence("enclosure", f"the margin is {_text(margin)}", _bounds(margin))
-        return Verdict(False, evidence, max(float(margin), math.ulp(0)))
+        return enclosed(margin)
 
     def margin(self, fewer: Prediction, more: Prediction, bits: int) -> arb:
         """A ball round 1 - error with / error without."""
@@ -152,15 +150,3 @@ class Ladder:
         if self._room > 0:
             self._kept[equation, bits] = solved
         return solved
-
-
-def _bounds(margin: arb) -> tuple[float, float]:
-    """Floats round a margin, which lies in [0, 1] whatever the ball says."""
-    if not margin.is_finite():
-        return 0.0, 1.0
-    low, high = float(margin.lower()), float(margin.upper())
-    return max(math.nextafter(low, -1), 0.0), min(math.nextafter(high, 2), 1.0)
-
-
-def _text(margin: arb) -> str:
-    return f"{margin.mid().str(6, radius=False)} ± {margin.rad().str(2, radius=False)}"

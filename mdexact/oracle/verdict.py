@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any, Literal
 
 from mdexact.display import Shown
@@ -11,16 +12,52 @@ EvidenceKind = Literal["structure", "algebra", "enclosure", "grid", "statistical
 PROOFS = ("structure", "algebra", "enclosure")
 
 
+class StandIn(float):
+    """A float for a margin whose digits it does not have. It prints as what is known instead."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __format__(self, specification: str) -> str:
+        return self.text
+
+
 @dataclass(frozen=True)
 class Evidence:
     kind: EvidenceKind
     detail: str
     enclosure: tuple[float, float] | None = None
     """Bounds on the margin, rounded outwards."""
+    tiny: Decimal | None = None
+    """The margin, if it is below the range of doubles."""
+    rough: bool = False
+    """Whether the limits on precision left the margin with fewer than six digits."""
+
+    def stated(self, margin: float) -> float:
+        """The margin as a float that prints no wrong digit."""
+        stand_in = StandIn(margin)
+        if self.rough and self.enclosure:
+            low, high = (
+                Context(6, rounding).create_decimal(end)
+                for end, rounding in zip(self.enclosure, (ROUND_FLOOR, ROUND_CEILING), strict=True)
+            )
+            stand_in.text = f"{low:g} to {high:g}"
+        elif self.tiny:
+            stand_in.text = f"{self.tiny.normalize(Context(6)):g}"
+        else:
+            return margin
+        return stand_in
 
     def to_dict(self) -> dict[str, Any]:
         bounds = {"enclosure": list(self.enclosure)} if self.enclosure else {}
         return {"kind": self.kind, "detail": self.detail, **bounds}
+
+
+def margin_text(margin: float) -> dict[str, str]:
+    """For `to_dict`: what is known of a margin whose float only stands in for it."""
+    return {"margin_text": margin.text} if isinstance(margin, StandIn) else {}
 
 
 @dataclass(frozen=True)
@@ -38,6 +75,8 @@ class Verdict(Shown):
     condition: Any = None
     """Polynomial equations in SymPy. A generic verdict can change only where they hold. None if
     they are out of reach."""
+    denial: str = "the margin is not zero"
+    """What holds if `statement` is false."""
 
     @property
     def decided(self) -> bool:
@@ -47,9 +86,17 @@ class Verdict(Shown):
     def proved(self) -> bool:
         return self.decided and self.evidence.kind in PROOFS
 
+    @property
+    def summary(self) -> str:
+        """The value, with what was found to hold."""
+        if self.value is None:
+            return f"Undecided whether {self.statement}"
+        found = self.statement if self.value else self.denial
+        return f"{self.value}, because {'generically ' * self.generic}{found}"
+
     def __bool__(self) -> bool:
         if self.value is None:
-            raise UndecidedError(f"Undecided whether {self.statement}: {self.evidence.detail}.")
+            raise UndecidedError(f"{self.summary}: {self.evidence.detail}.")
         return self.value
 
     def to_dict(self) -> dict[str, Any]:
@@ -60,14 +107,13 @@ class Verdict(Shown):
         return {
             "statement": self.statement,
             "value": self.value,
+            "summary": self.summary,
             "margin": None if math.isnan(self.margin) else self.margin,
+            **margin_text(self.margin),
             "evidence": self.evidence.to_dict(),
         } | (generic if self.generic else {})
 
     def __repr__(self) -> str:
-        word = "Undecided" if self.value is None else self.value
-        text = f"{self.statement}; by {self.evidence.kind}: {self.evidence.detail}"
-        if not self.generic:
-            return f"<{word}: {text}>"
-        known = self.condition is not None and str(self.condition) != "False"
-        return f"<{word}, generically: {text}{f'; it can change only if {self.condition}' * known}>"
+        known = self.generic and self.condition is not None and str(self.condition) != "False"
+        proviso = f"; it can change only if {self.condition}" * known
+        return f"<{self.summary}; by {self.evidence.kind}: {self.evidence.detail}{proviso}>"

@@ -47,5 +47,7 @@ def _more(count: int) -> str:
 
 
 def _text(value: object, most: int = CHARACTERS) -> str:
-    text = f"{value + 0.0:.6g}" if isinstance(value, float) else "" if value is None else str(value)
+    text = (
+        f"{value or 0.0:.6g}" if isinstance(value, float) else "" if value is None else str(value)
+    )
     return escape(text if len(text) <= most else f"{text[:most]}…")

@@ -1,7 +1,7 @@
 """The result of a sweep: the margins along a range, and the values where something changes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -65,11 +65,18 @@ class Sweep(Drawn):
     complete: bool
     """Whether it is proved that the graph changes nowhere else. Admissibility never does."""
     notes: tuple[str, ...]
+    margin_texts: Mapping[Test, Mapping[int, str]] = field(default_factory=dict)
+    """What is known of each margin whose float only stands in for it, by its index in `values`."""
 
     def to_dict(self) -> dict[str, Any]:
+        texts = {
+            test: {"margin_texts": [known.get(k) for k in range(len(self.values))]}
+            for test, known in self.margin_texts.items()
+        }
         margins = [
             {"test": test, "source": source, "target": target}
             | {"margins": [None if np.isnan(margin) else margin for margin in row.tolist()]}
+            | texts.get((test, source, target), {})
             for (test, source, target), row in self.margins.items()
         ]
         return {

@@ -20,6 +20,7 @@ from mdexact.discovery.sweeps.changes import Test
 from mdexact.discovery.sweeps.crossings import Question
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.ldim import LDIM
+from mdexact.oracle.verdict import StandIn
 
 _TESTS = {Part.PRESENT: "feedthrough", Part.PAST: "delayed"}
 
@@ -106,6 +107,15 @@ class Line:
     def _strength(graph: Reconstruction | None) -> int:
         verdicts = [] if graph is None else [found.verdict for found in graph.findings.values()]
         return sum(int((verdict == Findings.LINK).sum()) + 1 for verdict in verdicts)
+
+    def stand_ins(self) -> dict[Test, dict[int, str]]:
+        """What is known of the margins that no float can state, by their place in the grid."""
+        texts: dict[Test, dict[int, str]] = {}
+        for k, graph in enumerate(map(self.graph, self.grid)):
+            for found in graph.tests if graph else ():
+                if isinstance(margin := found.margin, StandIn):
+                    texts.setdefault((found.test, found.source, found.target), {})[k] = margin.text
+        return texts
 
     def margins(self) -> dict[Test, Any]:
         nodes, size = self.net.nodes, len(self.net.nodes)

@@ -126,7 +126,15 @@ class _Sweeper(Line):
         changes = tuple(sorted(self.changes, key=lambda change: change.value))
         values = np.array(list(map(float, self.grid)))
         return Sweep(
-            self.name, self.search, values, margins, tuple(stretches), changes, not notes, notes
+            self.name,
+            self.search,
+            values,
+            margins,
+            tuple(stretches),
+            changes,
+            not notes,
+            notes,
+            self.stand_ins(),
         )
 
     def _roots(self, polynomials: Iterable[Any], low: Scalar, high: Scalar) -> list[Scalar]:
