@@ -18,6 +18,7 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.oracle.structure import time_graph
 
+_LOOP = "no triple orients it, and the other rules need every loop to have a delay"
 _SPURIOUS = "the model has no feedthrough here, though no set that was tried separates the pair"
 
 
@@ -68,12 +69,14 @@ def borne_out(
             blame([a, b], names[a], b)
     spurious = set(pairs) - real
     proposals = from_triples(names, pairs, sound)
+    recursive = net.hypotheses.recursive.holds is True
+    reasons = proposals.reasons if recursive else dict.fromkeys(pairs, _LOOP)
     return replace(
         proposals,
-        reasons=proposals.reasons | dict.fromkeys(spurious, _SPURIOUS),
+        reasons=reasons | dict.fromkeys(spurious, _SPURIOUS),
         cancelled=cancelled,
         spurious=spurious,
-        recursive=net.hypotheses.recursive.holds is True,
+        recursive=recursive,
     )
 
 
