@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from mdexact.algebra.balls import Complexes, enclose
 from mdexact.algebra.parameters.parametric import names_in
 from mdexact.algebra.polynomials import gcd, polynomial
+from mdexact.algebra.precision import cached_property
 from mdexact.algebra.scalars import Polynomial, Scalar, fields, reverse, to_text
 
 Operand: TypeAlias = "RationalFunction | Scalar | int"

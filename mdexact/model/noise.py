@@ -1,7 +1,6 @@
 """The noise of one node: white noise of a given variance, through a stable filter."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from flint import fmpq_poly
@@ -11,6 +10,7 @@ from mdexact.algebra.fields.deferred import Deferred
 from mdexact.algebra.fields.splitting import deferred_stable_factor
 from mdexact.algebra.parameters.parametric import names_in, values_needed
 from mdexact.algebra.polynomials import monic, polynomial
+from mdexact.algebra.precision import cached_property
 from mdexact.algebra.rational import ONE, RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, exact, reverse, sign
 from mdexact.errors import ModelError

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from mdexact import limits
 from mdexact.algebra.fields.conjugates import Rows
+from mdexact.algebra.precision import TURN
 from mdexact.errors import LimitError
 
 if TYPE_CHECKING:
@@ -15,16 +16,17 @@ if TYPE_CHECKING:
 
 def compositum(first: NumberField, second: NumberField) -> NumberField:
     """The smallest field that holds both: one of the two, if that will do."""
-    if first.degree < second.degree:
-        first, second = second, first
-    if first.image_of(second) is not None:
-        return first
-    if second.image_of(first) is not None:
-        return second
-    if second not in first.joins:
-        field = _joined_by_parts(first, second) if second.parts else _joined(first, second)
-        first.joins[second] = second.joins[first] = field
-    return first.joins[second]
+    with TURN:
+        if first.degree < second.degree:
+            first, second = second, first
+        if first.image_of(second) is not None:
+            return first
+        if second.image_of(first) is not None:
+            return second
+        if second not in first.joins:
+            field = _joined_by_parts(first, second) if second.parts else _joined(first, second)
+            first.joins[second] = second.joins[first] = field
+        return first.joins[second]
 
 
 def require_degree(degree: int, limit: int) -> None:
