@@ -13,7 +13,7 @@ import re
 from collections.abc import Mapping
 from decimal import Decimal
 from difflib import get_close_matches
-from itertools import product
+from itertools import accumulate, dropwhile, product, takewhile
 from numbers import Real
 
 from flint import fmpq, fmpq_poly, fmpz
@@ -21,6 +21,7 @@ from flint import fmpq, fmpq_poly, fmpz
 from mdexact import limits
 from mdexact.algebra.decimals import exact_text
 from mdexact.algebra.fields import constants
+from mdexact.algebra.notations import other_notation
 from mdexact.algebra.parameters.parametric import Symbolic
 from mdexact.algebra.rational import RationalFunction, Z
 from mdexact.algebra.scalars import Scalar, fields, height_bits
@@ -35,6 +36,7 @@ _TYPESET = str.maketrans(
 _END = ""
 _ROOTS = {"sqrt": lambda x: constants.positive_root(x, 2), "cbrt": constants.cube_root}
 _CIRCULAR = {"cos": constants.cosine, "sin": constants.sine, "tan": constants.tangent}
+_POWERS = "Write powers with ^ and round brackets, as in z^-1 or z^(-2)."
 _ALGEBRAIC_ONLY = (
     "Constants must be real algebraic, such as sqrt(2), 2^(1/3) or cos(pi/5). "
     "Write any other as a decimal."
@@ -150,9 +152,13 @@ class _Parser:
             return value
         if token in self.parameters:
             return RationalFunction.constant(self.parameters[token])
+        if token == "{":
+            raise ModelError(f"Unexpected '{{'. {_POWERS}")
         if not NAME.fullmatch(token):
             found = excerpt(token) if token else "the end of the text"
             raise ModelError(f"Expected a number, z, a parameter or '(', but found {found}.")
+        if hint := other_notation(token, self.names_applied_to()):
+            raise ModelError(f"{hint} If it is a constant instead, {self.remedy}.")
         if self.tokens[-1] == "(" or token in ("pi", "E", "I"):
             raise ModelError(f"{excerpt(token)} is not supported here. {_ALGEBRAIC_ONLY}")
         if token.lower() in ("inf", "infinity", "nan"):
@@ -162,6 +168,15 @@ class _Parser:
             f"The name {token[:60]} is not declared: {self.remedy}."
             + "".join(f" Did you mean {name!r}?" for name in nearest)
         )
+
+    def names_applied_to(self) -> list[str]:
+        """The undeclared tokens in the bracket that follows, as in exp(-s) or e^(-s)."""
+        ahead = list(dropwhile(("^", "**").__contains__, reversed(self.tokens)))
+        if ahead[:1] != ["("]:
+            return []
+        depths = accumulate((token == "(") - (token == ")") for token in ahead)
+        inside = ahead[: len(list(takewhile(bool, depths)))]
+        return [token for token in inside if token not in self.parameters]
 
     def call(self, name: str) -> Scalar:
         if name in _ROOTS:
@@ -195,6 +210,8 @@ class _Parser:
             raise ModelError("Its brackets do not match.")
         if token == ",":
             remedy = "Write decimals with a point, as in 0.5."
+        elif token == "\N{SUPERSCRIPT MINUS}":
+            remedy = _POWERS
         elif token == "(" or token[-1].isalnum():
             remedy = "Write products with *, as in 2*z."
         else:

@@ -91,7 +91,7 @@ def test_nodes_of_a_network(names):
         ([sympy.Matrix([[1, z], [1 / z, 1]])], "singular everywhere"),
         ([1 / (z + 2 + 1 / z)], "pole at z = -1"),
         ([sympy.Matrix([[1, 2]])], "square"),
-        ([sympy.Symbol("q") + 4], "q is not declared"),
+        ([sympy.Symbol("q") + 4], "q usually stands for the forward shift"),
         (["benchmark", ["y1", "y1"]], "each once"),
     ],
 )

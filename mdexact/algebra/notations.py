@@ -1,0 +1,27 @@
+"""What the symbols of other notations for systems mean, and how to write them in z."""
+
+from collections.abc import Iterable
+
+_LAPLACE = (
+    "the Laplace variable of continuous time, but models are in discrete time. Sample the system "
+    "first, as scipy.signal.cont2discrete does: held over steps of 0.1, 1/(s + 1) becomes "
+    "0.09516/(z - 0.90484), and a dead time exp(-0.3*s) becomes z^-3"
+)
+_FREQUENCY = (
+    "the frequency, but functions are written in z = exp(j*{0}): write z^-1 for exp(-j*{0}), "
+    "and z + 1/z for 2*cos({0})"
+)
+_IN_FUNCTIONS = {"s": _LAPLACE} | dict.fromkeys(["w", "omega", "ω", "jw", "iw", "jω"], _FREQUENCY)
+_MEANINGS = _IN_FUNCTIONS | {
+    "q": "the forward shift, which is z here: write z^-1 or 1/z for the delay q^-1",
+    "L": "the lag operator, which is 1/z here: write z^-1 for L, and z^-2 for L^2",
+    "B": "the backshift operator, which is 1/z here: write z^-1 for B, and z^-2 for B^2",
+}
+
+
+def other_notation(name: str, arguments: Iterable[str]) -> str | None:
+    """A sentence on an unknown name, or on one among its arguments, if it has a usual meaning."""
+    name = next((each for each in arguments if each in _IN_FUNCTIONS), name)
+    if name not in _MEANINGS:
+        return None
+    return f"{name} usually stands for {_MEANINGS[name].format(name.lstrip('ij'))}."
