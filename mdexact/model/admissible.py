@@ -67,12 +67,17 @@ def degeneracies(net: LDIM) -> list[Multivariate]:
 
 def gaps(net: LDIM) -> list[Multivariate]:
     """Polynomials that vanish where a text divides by zero, as 1/(1 + 1/a) does at a = 0."""
+    return [f for f in _divisors(net) if not f.degrees()[Z]]
+
+
+def _divisors(net: LDIM) -> list[Multivariate]:
+    """The irreducible factors, in z and the free parameters, of what the texts divide by."""
     document = net.to_dict()
     tables = document.get("parameters", {}), document["links"], *document.get("noise", {}).values()
     texts = (text for table in tables for text in table.values() if text != FREE)
     parts = (part for text in texts for part in divisors(text, net.parameters))
     tops = (cleared(net.free_parameters, part.numerator) for part in parts if part.is_parametric)
-    return [f for f in irreducible(tops) if not f.degrees()[Z]]
+    return irreducible(tops)
 
 
 def _may_cancel(zeros: Multivariate, poles: Multivariate) -> bool:
@@ -110,7 +115,9 @@ def representatives(net: LDIM) -> list[LDIM]:
     """The model at one point or more of every region of admissible values."""
     models = []
     with allowing(limits.REGION_WORK):
-        points = sample_points(boundaries(net), len(net.free_parameters))
+        # Where its leading coefficient is not zero, no divisor is, so every text has a value.
+        avoided = [coefficients(f, Z)[-1] for f in _divisors(net)]
+        points = sample_points([*boundaries(net), *avoided], len(net.free_parameters))
         spend(100 * len(points))
     for point in points:
         with suppress(ModelError):

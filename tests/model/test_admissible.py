@@ -62,3 +62,18 @@ def test_every_region_has_a_representative():
     assert [abs(m.parameters["a"] - 7) * 10**9 < 1 for m in representatives(narrow)] == [True]
     with pytest.raises(mx.ModelError, match="No range of values of a"):
         representatives(free("a", links={"x -> x": "(2 + a^2)/z"}))
+
+
+@pytest.mark.parametrize("divisor", ["(a - {a})", "((a - {a})*z + b - {b})"])
+def test_no_region_is_lost_where_a_text_divides_by_zero(divisor):
+    def kinds(models):
+        return {abs(model.parameters["a"]) < 1 for model in models}
+
+    def net(factor):
+        return free("ab", links={"x -> y": f"{factor}/z"}, noise={"x": {"filter": "1 + a/z"}})
+
+    plain = representatives(net("1"))
+    inner = next(model for model in plain if kinds([model]) == {True})
+    text = divisor.format(**{name: f"({value})" for name, value in inner.parameters.items()})
+    representatives.cache_clear()  # The two models are equal, and differ only in their text.
+    assert kinds(representatives(net(f"{text}/{text}"))) == kinds(plain) == {True, False}
