@@ -59,8 +59,7 @@ def _ask(
     fewer = Prediction.of(goal, others + kept(tested))
     more = Prediction.of(goal, [*others, tested])
     beside = ", ".join(signal.label(net.nodes) for signal in others) or "nothing else"
-    statement = (
-        f"the filter for {goal.label(net.nodes)} is {quality} on {tested.label(net.nodes)}, "
-        f"given {beside}"
-    )
-    return replace(oracle.decide(fewer, more), statement=statement)
+    start = f"the filter for {goal.label(net.nodes)} is"
+    end = f"{quality} on {tested.label(net.nodes)}, given {beside}"
+    verdict = oracle.decide(fewer, more)
+    return replace(verdict, statement=f"{start} {end}", denial=f"{start} not {end}")

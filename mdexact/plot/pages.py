@@ -65,7 +65,6 @@ def _hypotheses(hypotheses: Hypotheses) -> str:
 
 
 def _verdict(verdict: Verdict) -> str:
-    word = "Undecided" if verdict.value is None else str(verdict.value)
     evidence, entries = verdict.evidence, verdict.to_dict()
     condition = entries.get("condition")
     facts = {
@@ -76,8 +75,7 @@ def _verdict(verdict: Verdict) -> str:
         "can change only if": None if condition == "False" else condition,
     }
     known = {name: fact for name, fact in facts.items() if fact is not None}
-    title = f"{word}{', generically' * verdict.generic}: {verdict.statement}"
-    return document(title, table(list(known), [known.values()]))
+    return document(verdict.summary, table(list(known), [known.values()]))
 
 
 def _reconstruction(result: Reconstruction) -> str:

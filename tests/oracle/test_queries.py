@@ -73,3 +73,19 @@ def test_the_units_of_another_node_do_not_blur_a_margin(variance):
     noise = {"a": {"filter": "(z - 2)/(2*z - 1)", "variance": variance}}
     net = mx.LDIM(["a", "b", "c"], links={"b -> c": "1.5"}, noise=noise)
     assert mx.reconstruct(net).test("feedthrough", "b", "c").margin == pytest.approx(9 / 13)
+
+
+def test_a_verdict_says_what_holds():
+    net = mx.LDIM(links={"it is x -> y": "1 + 1/z"}, nodes=["it is x", "y", "u"])
+    start, end = "because the filter for y is", "given nothing else"
+    for verdict, text in [
+        (mx.separated(net, "y", "it is x"), f"False, {start} not zero on it is x, {end}"),
+        (mx.separated(net, "y", "u"), f"True, {start} zero on u, {end}"),
+        (
+            mx.strictly_causal(net, "y", "it is x"),
+            f"False, {start} not strictly causal on it is x, {end}",
+        ),
+    ]:
+        assert verdict.to_dict()["summary"] == text
+        assert text in repr(verdict)
+        assert text in verdict._repr_html_()

@@ -24,7 +24,7 @@ def text_of(result):
         (lambda: NET, f"{A} -> {B}|g/z"),
         (lambda: NET.hypotheses, "recursive|yes"),
         (lambda: Representation.perfect(NET), f"{A}|{B}|double-headed"),
-        (lambda: mx.separated(NET, B, f"{A}/z", []), f"False: the filter for {B}"),
+        (lambda: mx.separated(NET, B, f"{A}/z", []), f"because the filter for {B} is not zero"),
         (lambda: mx.separated(NET, B, f"{A}/z", [], engine="grid"), "grid, not a proof"),
         (lambda: mx.wiener(NET, B, A), f"{A}|1/(2*z)|Error variance: 1"),
         (lambda: mx.reconstruct(NET), f"{A} ->> {B}|delayed|0.2|"),
