@@ -1,7 +1,9 @@
 import errno
 import os
+import signal
 import subprocess
 import sys
+import time
 import warnings
 
 import pytest
@@ -83,3 +85,46 @@ def test_a_closed_stream_is_no_failure(pytestconfig, words, status):
     command = ["sh", "-c", f'"$0" -m mdexact {words}', sys.executable]
     result = subprocess.run(command, capture_output=True, cwd=pytestconfig.rootpath)
     assert (result.returncode, result.stdout, result.stderr) == (status, b"", b"")
+
+
+LONG_OUTPUT = [sys.executable, "-m", "mdexact", "simulate", "fig4", "--samples", "5000"]
+UNBUFFERED = os.environ | {"PYTHONUNBUFFERED": "1"}
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and signals")
+
+
+@posix
+def test_unbuffered_output_that_outgrows_the_disk_is_an_error(pytestconfig, tmp_path):
+    with open(tmp_path / "out.csv", "wb") as file:
+        result = subprocess.run(
+            ["sh", "-c", 'ulimit -f 16; exec "$@"', "sh", *LONG_OUTPUT],
+            stdout=file,
+            stderr=subprocess.PIPE,
+            env=UNBUFFERED | {"PYTHONDONTWRITEBYTECODE": "1"},
+            cwd=pytestconfig.rootpath,
+        )
+    assert result.returncode == 2
+    assert result.stderr.startswith(b"Error: Cannot write the output")
+
+
+@posix
+def test_unbuffered_output_that_its_reader_leaves_is_no_success(pytestconfig):
+    with subprocess.Popen(
+        LONG_OUTPUT, stdout=subprocess.PIPE, env=UNBUFFERED, cwd=pytestconfig.rootpath
+    ) as process:
+        process.stdout.read(1000)
+        process.stdout.close()
+    assert process.returncode == 141
+
+
+@posix
+@pytest.mark.parametrize(("name", "status"), [("SIGTERM", 143), ("SIGHUP", 129)])
+def test_a_signal_to_end_leaves_only_the_old_file(pytestconfig, tmp_path, name, status):
+    if signal.getsignal(getattr(signal, name)) == signal.SIG_IGN:
+        pytest.skip("the signal is ignored, as under nohup")
+    (out := tmp_path / "out.csv").write_text("old")
+    command = [*LONG_OUTPUT[:-1], "10000000", "--out", out]
+    with subprocess.Popen(command, cwd=pytestconfig.rootpath) as process:
+        while process.poll() is None and not list(tmp_path.glob(".*/out.csv")):
+            time.sleep(0.01)
+        process.send_signal(getattr(signal, name))
+    assert (process.returncode, list(tmp_path.iterdir()), out.read_text()) == (status, [out], "old")
