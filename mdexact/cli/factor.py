@@ -6,7 +6,14 @@ import typer
 
 import mdexact as mx
 from mdexact.cli import options
-from mdexact.cli.forms import Latex, condition_entry, form_text, print_condition
+from mdexact.cli.forms import (
+    Digits,
+    Latex,
+    condition_entry,
+    form_text,
+    latex_matrix,
+    print_condition,
+)
 from mdexact.cli.render import print_json, print_text
 from mdexact.errors import InputError
 
@@ -28,6 +35,7 @@ def factor(
     nodes: Nodes = None,
     spectrum: Spectrum = None,
     latex: Latex = False,
+    digits: Digits = None,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -43,21 +51,23 @@ def factor(
         found = mx.factor([row.split(",") for row in spectrum.split(";")])
     else:
         raise InputError("Give either a MODEL, with any --nodes and --set, or --spectrum alone.")
-    matrices = {"factor": found.factor, "covariance": found.covariance}
+    if digits:
+        texts = found.rounded(digits, latex)
+    else:
+        texts = {
+            name: [[form_text(entry, latex) for entry in row] for row in matrix.tolist()]
+            for name, matrix in [("factor", found.factor), ("covariance", found.covariance)]
+        }
     condition = condition_entry(getattr(found, "condition", True), latex)
     if latex and not as_json:
-        for symbol, matrix in zip([r"\Psi(z)", r"\Sigma"], matrices.values(), strict=True):
-            print_text(f"{symbol} = {form_text(matrix, latex)}")
+        for symbol, rows in zip([r"\Psi(z)", r"\Sigma"], texts.values(), strict=True):
+            print_text(f"{symbol} = {latex_matrix(rows)}")
         print_condition(condition)
         return
-    texts = {
-        name: [[form_text(entry, latex) for entry in row] for row in matrix.tolist()]
-        for name, matrix in matrices.items()
-    }
     if as_json:
         print_json({"nodes": found.nodes, **texts, **condition})
         return
-    labels = found.nodes or range(found.factor.rows)
+    labels = found.nodes or range(len(texts["factor"]))
     few = len(labels) <= _ALL_ENTRIES_UP_TO
     for name, rows in texts.items():
         for first, row in zip(labels, rows, strict=True):

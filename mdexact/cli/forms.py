@@ -8,6 +8,16 @@ import typer
 from mdexact.cli.render import print_text
 
 Latex = Annotated[bool, typer.Option("--latex", help="Write closed forms in LaTeX.")]
+Digits = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Round closed forms to N significant digits."),
+]
+
+
+def latex_matrix(rows: list[list[str]]) -> str:
+    """The matrix of these entries, which are LaTeX already."""
+    body = r"\\".join(" & ".join(row) for row in rows)
+    return rf"\left[\begin{{matrix}}{body}\end{{matrix}}\right]"
 
 
 def condition_entry(condition: Any, latex: bool) -> dict[str, str]:

@@ -9,7 +9,7 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
-from mdexact.cli.forms import Latex, condition_entry, form_text, print_condition
+from mdexact.cli.forms import Digits, Latex, condition_entry, form_text, print_condition
 from mdexact.cli.render import MOST_COLUMNS, answer, print_json, print_table, print_text
 from mdexact.errors import InputError, require_known
 from mdexact.progress import track
@@ -41,6 +41,7 @@ def wiener(
     taps: Taps = 8,
     exact: Exact = None,
     latex: Latex = False,
+    digits: Digits = None,
     engine: options.Engine = "exact",
     settings: options.Settings = None,
     as_json: options.AsJson = False,
@@ -61,6 +62,7 @@ def wiener(
         net = options.load_model(model, settings)
         estimate = mx.wiener(net, target, options.comma_separated(given, net.nodes))
         draw(estimate)
+        rounded = estimate.rounded(digits, latex) if digits else None
         symbolic = bool(net.free_parameters) and exact is not False
         responses = {} if symbolic else estimate.impulse_response(taps)
         signals = list(estimate.signals)
@@ -73,10 +75,10 @@ def wiener(
             }
         error = None if symbolic else estimate.error
         forms: dict[str, Any] | None
-        if exact or latex or symbolic:
+        if exact or symbolic or (latex and not rounded):
             forms = _closed_forms(estimate, latex)
         else:
-            forms = _short_forms(estimate) if exact is None else None
+            forms = _short_forms(estimate) if exact is None and not rounded else None
     responses = {signal: _taps(responses[signal], **verdicts[signal]) for signal in responses}
     components = [
         {"signal": signal, "impulse_response": responses.get(signal)}
@@ -84,20 +86,27 @@ def wiener(
         for signal in signals
     ]
     if as_json:
-        print_json({"target": target, "error": error, "components": components, "exact": forms})
+        document = {"target": target, "error": error, "components": components, "exact": forms}
+        print_json(document | ({"rounded": rounded} if rounded else {}))
     else:
         print_text(f"Estimate of {target} from {', '.join(signals) or 'nothing'}")
         if error is not None:
             print_text(f"Error variance: {error:.12g}")
         if forms:
-            print_text(f"{'Error variance' if symbolic else 'Exactly'}: {forms['error_variance']}")
-            for signal, text in forms["filter"].items():
-                print_text(f"Filter on {signal}: {text}")
-            print_condition(forms)
+            _print_forms("Error variance" if symbolic else "Exactly", forms)
+        if rounded:
+            _print_forms("Rounded", rounded)
         if signals:
             _print_components(verdicts, responses)
     if any(verdict.value is None for pair in verdicts.values() for verdict in pair.values()):
         raise typer.Exit(FAILED)
+
+
+def _print_forms(heading: str, forms: dict[str, Any]) -> None:
+    print_text(f"{heading}: {forms['error_variance']}")
+    for signal, text in forms["filter"].items():
+        print_text(f"Filter on {signal}: {text}")
+    print_condition(forms)
 
 
 def _closed_forms(estimate: "WienerFilter", latex: bool) -> dict[str, Any]:

@@ -65,7 +65,7 @@ def factor_page(factorization: Factorization) -> str | None:
             list(zip(names, covariance, strict=True)),
             lambda row: [row[0], *(float(to_arb(entry)) for entry in row[1])],
         ),
-        paragraphs([_TOO_LONG]),
+        paragraphs([_TOO_LONG, "rounded(digits) writes them in decimals."]),
     )
 
 

@@ -14,8 +14,10 @@ import sympy
 from mdexact import limits
 from mdexact.algebra.fields.splitting import stable_factor
 from mdexact.algebra.matrices import Matrix, stacked
+from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.algebra.rational import ONE, RationalFunction, Z
+from mdexact.algebra.rounding import require_digits, rounded_form
 from mdexact.algebra.scalars import Scalar, reverse
 from mdexact.algebra.symbolic import to_sympy
 from mdexact.display import Typeset
@@ -54,6 +56,17 @@ class Factorization(Typeset):
     def covariance(self) -> sympy.ImmutableMatrix:
         """Σ."""
         return sympy.ImmutableMatrix([list(map(to_sympy, row)) for row in self.exact_covariance])
+
+    def rounded(self, digits: int = 6, latex: bool = False) -> dict[str, list[list[str]]]:
+        """The rows of `factor` and of `covariance`, as text with correct decimals."""
+        digits = require_digits(digits)
+        if self.net is not None and self.net.free_parameters:
+            raise values_needed(self.net.free_parameters)
+        matrices = {"factor": self.exact_factor, "covariance": self.exact_covariance}
+        return {
+            name: [[rounded_form(entry, digits, latex) for entry in row] for row in rows]
+            for name, rows in matrices.items()
+        }
 
     @cached_property
     def is_short(self) -> bool:

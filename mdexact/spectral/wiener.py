@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.rational import ZERO, Z
+from mdexact.algebra.rounding import require_digits, rounded_form
 from mdexact.display import Drawn
 from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.admissible import require_region
@@ -94,6 +95,17 @@ class WienerFilter(Drawn):
     def error_variance(self) -> "sympy.Expr":
         """The exact variance of the estimate's error."""
         return self._cases.expression(lambda f: f.error_variance)
+
+    def rounded(self, digits: int = 6, latex: bool = False) -> dict[str, Any]:
+        """`error_variance`, and the `filter` on each signal, as text with correct decimals."""
+        digits, exact = require_digits(digits), self.exact()
+        return {
+            "error_variance": rounded_form(exact.error_variance, digits, latex),
+            "filter": {
+                label: rounded_form(exact.components[node] * Z**delay, digits, latex)
+                for label, (node, delay) in self._given.items()
+            },
+        }
 
     @cached_property
     def condition(self) -> Any:
