@@ -74,7 +74,7 @@ def steps_between(times: pd.Index, within: np.ndarray | slice = slice(None)) -> 
         # If one or two days of the week never occur, they do not count.
         days = np.datetime64(times.min().date()) + np.rint(ticks(times) / DAY).astype(int)
         if (week := np.isin(range(7), pd.DatetimeIndex(days).day_of_week)).sum() >= 5:
-            steps = np.busday_count(days[:-1], days[1:], week)[within]
+            steps = np.busday_count(days[:-1], days[1:], week.tolist())[within]
     return np.asarray(np.maximum(steps, 1), np.intp)
 
 

@@ -19,6 +19,9 @@ MISSING = {*_WORDS, *map(str.lower, _WORDS), *map(str.upper, _WORDS), "", "..", 
 _FORM = r"(?ai)[+-]?(((\d+|[1-9]\d{0,2}([T '’])\d{3}(\4\d{3})*)([P]\d*)?|[P]\d+)(e[+-]?\d+)?|inf)"
 _NUMBER = {p: re.compile(_FORM.replace("P", p).replace("T", t)) for p, t in (".,", ",.")}
 _SAY_WHICH = "Give the line of the names with --header LINE, or --header 0 if there is none."
+# Before 3.1, pandas misreads the last digit unless told. From then on, the option is deprecated.
+_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+_EVERY_DIGIT = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
 _Rows = dict[int, list[str]]
 
 
@@ -67,6 +70,7 @@ def text_table(
         skip_blank_lines=False,
         skipinitialspace=True,
         low_memory=False,
+        **_EVERY_DIGIT,
     )
     table.index = pd.Index(line, name="line")
     return table.iloc[filled > 0, : len(names)].set_axis(names, axis=1), decimal
