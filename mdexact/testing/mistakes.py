@@ -87,7 +87,7 @@ def _threshold(wrong: Wrong) -> bool:
 
 
 def _no_own_past(wrong: Wrong) -> bool:
-    """Each false link's separating set stops separating without the target's past."""
+    """Each extra link's separating set stops separating without the target's past."""
 
     def needs_it(kind: str, source: str, target: str) -> bool:
         test = wrong.case.result.test(kind, source, target)
@@ -95,7 +95,7 @@ def _no_own_past(wrong: Wrong) -> bool:
         given = [*test.present, *(f"{node}/z" for node in test.past)]
         return not test.link and not _separates(wrong, kind, source, target, given)
 
-    return _all_false_links(wrong, needs_it)
+    return _all_explained(wrong.extra, needs_it)
 
 
 def _prose_reading(wrong: Wrong) -> bool:
@@ -106,7 +106,7 @@ def _prose_reading(wrong: Wrong) -> bool:
         sets = [], others, *([node] for node in others)
         return not all(_separates(wrong, kind, source, target, [*s, f"{target}/z"]) for s in sets)
 
-    return _all_false_links(wrong, some_set_links)
+    return _all_explained(wrong.false, some_set_links)
 
 
 def _beyond_md(wrong: Wrong) -> bool:
@@ -117,9 +117,9 @@ def _kinds(wrong: Wrong) -> bool:
     return skeleton(wrong.answer) == skeleton(wrong.case.expected)
 
 
-def _all_false_links(wrong: Wrong, explained: Callable[[str, str, str], bool]) -> bool:
-    return bool(wrong.false) and all(
-        any(explained(*test) for test in _tests_behind(link)) for link in wrong.false
+def _all_explained(links: Graph, explained: Callable[[str, str, str], bool]) -> bool:
+    return bool(links) and all(
+        any(explained(*test) for test in _tests_behind(link)) for link in links
     )
 
 
