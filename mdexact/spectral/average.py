@@ -6,40 +6,50 @@ peak of width w is flat after about log2(1/w) steps. Once d stays within a facto
 constant term, the mean is the ratio of the constant terms within that factor, as n has one sign.
 """
 
+from dataclasses import dataclass
+from itertools import dropwhile
+
 from flint import arb, arb_poly
 
-from mdexact.algebra.precise import precision
-from mdexact.algebra.rational import RationalFunction
-from mdexact.algebra.scalars import to_arb
+from mdexact.algebra.scalars import Polynomial, to_arb
 
-_FIRST_BITS, _GOAL_BITS = 128, 50
-
-
-def circle_mean(function: RationalFunction) -> arb:
-    """To nearly a double's relative accuracy. The function is finite and >= 0 on the circle."""
-    if not function:
-        return arb(0)
-    bits = _FIRST_BITS
-    while True:
-        with precision(bits):
-            mean = _mean(function)
-        if mean.rel_accuracy_bits() >= _GOAL_BITS:
-            return mean
-        bits *= 2
+_FLAT = 2.0**-50
+"""The δ at which to stop."""
 
 
-def _mean(function: RationalFunction) -> arb:
-    """The whole line if the working precision runs out."""
-    parts = function.numerator.coeffs(), function.denominator.coeffs()
-    # Both are symmetric about one power of z, which each step leaves in its place.
-    centre = (next(k for k, c in enumerate(parts[1]) if c != 0) + len(parts[1]) - 1) // 2
-    top, bottom = ([to_arb(c) for c in part] for part in parts)
-    while True:
-        constant = bottom[centre]
-        if constant.rel_accuracy_bits() < _GOAL_BITS:
-            return arb(0, float("inf"))
-        ripple = sum((abs(c) for k, c in enumerate(bottom) if k != centre), arb(0)) / abs(constant)
-        if ripple < 2.0 ** -(_GOAL_BITS + 4):
-            return arb_poly(top)[centre] / (constant * arb(1, ripple.upper()))
-        mirrored = arb_poly([-c if k % 2 else c for k, c in enumerate(bottom)])
-        top, bottom = ((arb_poly(part) * mirrored).coeffs()[::2] for part in (top, bottom))
+@dataclass(frozen=True)
+class Power:
+    """`balls(z) / z^centre`, a trigonometric polynomial that is nonnegative on the circle."""
+
+    balls: arb_poly
+    centre: int = 0
+
+    @classmethod
+    def of(cls, p: Polynomial) -> "Power":
+        """|p|², at the working precision, for a p that is not zero."""
+        balls = [to_arb(c) for c in dropwhile(lambda c: c == 0, p.coeffs())]
+        return cls(arb_poly(balls) * arb_poly(balls[::-1]), len(balls) - 1)
+
+    def about(self, centre: int) -> arb_poly:
+        return self.balls.left_shift(centre - self.centre)
+
+    def __add__(self, other: "Power") -> "Power":
+        centre = max(self.centre, other.centre)
+        return Power(self.about(centre) + other.about(centre), centre)
+
+    def __mul__(self, other: "Power") -> "Power":
+        return Power(self.balls * other.balls, self.centre + other.centre)
+
+
+def circle_mean(numerator: Power, denominator: Power) -> arb:
+    """The denominator has no zero on the circle. The whole line if the precision runs out."""
+    centre = max(numerator.centre, denominator.centre)  # Each step leaves it in its place.
+    top, bottom = numerator.about(centre), denominator.about(centre)
+    while (constant := bottom[centre]).rad() < _FLAT * abs(constant):
+        terms = bottom.coeffs()
+        ripple = sum((abs(c) for k, c in enumerate(terms) if k != centre), arb(0)) / abs(constant)
+        if ripple < _FLAT:
+            return top[centre] / (constant * arb(1, ripple.upper()))
+        mirrored = arb_poly([-c if k % 2 else c for k, c in enumerate(terms)])
+        top, bottom = (arb_poly((part * mirrored).coeffs()[::2]) for part in (top, bottom))
+    return arb(0, float("inf"))

@@ -78,6 +78,14 @@ def test_a_margin_below_doubles_prints_its_own_digits(method, gain, text):
     assert json.loads(json.dumps(link.to_dict()))["margin_text"] == text
 
 
+def test_two_sided_margins_join_no_number_fields():
+    """Each child of a hub has g² / (1 + the sum of all g²)."""
+    primes = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29]
+    net = mx.LDIM(links={f"hub -> c{p}": f"sqrt({p})/z" for p in primes})
+    margins = [test.margin for test in mx.reconstruct(net, "wiener").tests if test.link]
+    assert margins == six_digits([p / (1 + sum(primes)) for p in primes])
+
+
 def test_a_sweep_states_its_margins_below_doubles():
     net = mx.LDIM(links={"a -> b": "g*1e-200/z"}, parameters={"g": 1})
     tests = mx.sweep(net, "g", 1, 3, samples=3).to_dict()["tests"]
