@@ -12,18 +12,14 @@ from mdexact.errors import InputError, LimitError, ModelError
 from mdexact.interop.assembly import Links
 from mdexact.interop.numbers import number
 
-PLANT_OUTPUTS = 20
+INVERSION_BITS = 30_000_000
+"""The size of all the rows that inverting a plant may write: a few seconds' work."""
 
 _ONE = RationalFunction.constant(number(1, "1"))
 
 
 def network_of(plant: Links, names: list[str], variances: Any) -> tuple[Links, dict[str, Any]]:
     """H and the noise table that give the plant's spectrum. Input k is the noise of output k."""
-    if len(names) > PLANT_OUTPUTS:
-        raise LimitError(
-            f"The plant has {len(names)} outputs, beyond the limit of {PLANT_OUTPUTS}. "
-            "If the outputs are its states, pass [A] and B Bᵀ to from_var."
-        )
     powers = _powers(variances, len(names))
     links, noise = {}, {}
     for node, row in enumerate(_inverse(plant, len(names))):
@@ -60,6 +56,7 @@ def _inverse(plant: Links, size: int) -> list[list[RationalFunction]]:
         [plant.get((j, i), ZERO) for j in span] + [_ONE if j == i else ZERO for j in span]
         for i in span
     ]
+    written = 0
     for k in span:
         pivot = next((i for i in span[k:] if rows[i][k]), None)
         if pivot is None:
@@ -73,4 +70,15 @@ def _inverse(plant: Links, size: int) -> list[list[RationalFunction]]:
                 rows[i] = [
                     a - factor * b if b else a for a, b in zip(rows[i], rows[k], strict=True)
                 ]
+                written += sum(map(_bits, rows[i]))
+                if written > INVERSION_BITS:
+                    raise LimitError(
+                        "The plant is too large to invert exactly. Round its matrices to fewer "
+                        "digits or, if its outputs are its states, pass [A] and B Bᵀ to from_var."
+                    )
     return [row[size:] for row in rows]
+
+
+def _bits(function: RationalFunction) -> int:
+    parts: Any = function.numerator, function.denominator
+    return sum(len(part) * part.numer().height_bits() for part in parts)

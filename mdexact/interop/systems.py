@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -161,7 +162,9 @@ def _from_system(system: Any, role: str | None, nodes: Any, noise: Any, threshol
             variances = [variances[k] for k in own_inputs]
         entries, noise = network_of(entries, names, variances)
     entries = {(order.index(j), order.index(i)): entry for (j, i), entry in entries.items()}
-    return assemble([names[k] for k in order], entries, noise, threshold, _time_base([system]))
+    listed = [names[k] for k in order]
+    with naming("The network that the plant's inverse gives") if role == "plant" else nullcontext():
+        return assemble(listed, entries, noise, threshold, _time_base([system]))
 
 
 def _signals(system: Any) -> tuple[list[str], list[str]]:

@@ -27,4 +27,6 @@ def moved(first: Sequence[str], second: Sequence[str]) -> list[str]:
 def reordered(net: LDIM, order: Sequence[int]) -> LDIM:
     """The same network, with its nodes listed in this order."""
     nodes = tuple(net.nodes[k] for k in order)
-    return net if nodes == net.nodes else LDIM(**dict(net.to_dict(), nodes=nodes))
+    document = net.to_dict()
+    document["nodes"] = nodes
+    return net if nodes == net.nodes else LDIM(**document)

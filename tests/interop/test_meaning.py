@@ -134,3 +134,9 @@ def test_a_long_label_keeps_its_ends():
     text = "+".join(f"0.01/z^{k}" for k in range(1, 30))
     dot = interop.to_dot(mx.LDIM(links={"a -> b": text}), labels=True)
     assert f'"{text[:40]}…{text[-39:]}"' in dot
+
+
+def test_a_plant_that_is_too_large_is_refused(monkeypatch):
+    monkeypatch.setattr("mdexact.interop.plants.INVERSION_BITS", 10)
+    with pytest.raises(mx.LimitError, match="too large to invert"):
+        from_control(CHAIN, role="plant")
