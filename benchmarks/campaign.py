@@ -6,7 +6,7 @@ The exit status is 1 if a corrected claim fails, or if 0.1% of the networks are 
 import argparse
 
 from benchmarks.harness import print_machine, print_table
-from mdexact.theorems.campaign import campaign
+from mdexact.studies.theorems.campaign import campaign
 
 
 def main() -> int:

@@ -4,7 +4,7 @@ from . import interop as interop
 from . import limits as limits
 from . import strategies as strategies
 from . import testing as testing
-from .algebra.symbolic import z as z
+from .algebra.exact.symbolic import z as z
 from .certificates.certify import Certificate as Certificate
 from .certificates.certify import certify as certify
 from .certificates.checker.recheck import recheck as recheck
@@ -26,21 +26,21 @@ from .model.representations import representations as representations
 from .oracle.queries import separated as separated
 from .oracle.queries import strictly_causal as strictly_causal
 from .oracle.verdict import Verdict as Verdict
-from .sampled.calibration import calibrate as calibrate
-from .sampled.experiment import roc as roc
-from .sampled.finitelag import FiniteLag as FiniteLag
 from .sampled.inference.ftest import f_test as f_test
 from .sampled.inference.infer import infer as infer
-from .sampled.inference.stationarity import NonStationaryWarning as NonStationaryWarning
+from .sampled.preparation.stationarity import NonStationaryWarning as NonStationaryWarning
 from .sampled.reading.files import read_data as read_data
 from .sampled.series import Series as Series
-from .sampled.simulation import Simulator as Simulator
-from .sampled.simulation import simulate as simulate
+from .sampled.simulation.simulator import Simulator as Simulator
+from .sampled.simulation.simulator import simulate as simulate
 from .spectral.factor import factor as factor
 from .spectral.grid.spectrum import Spectrum as Spectrum
 from .spectral.wiener import WienerFilter as WienerFilter
 from .spectral.wiener import wiener as wiener
-from .theorems.campaign import campaign as campaign
-from .theorems.verify import verify as verify
+from .studies.calibration.calibrate import calibrate as calibrate
+from .studies.calibration.finitelag import FiniteLag as FiniteLag
+from .studies.roc.experiment import roc as roc
+from .studies.theorems.campaign import campaign as campaign
+from .studies.theorems.verify import verify as verify
 
 __version__: str

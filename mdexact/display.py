@@ -1,4 +1,4 @@
-"""How results show themselves. The work is done in `mdexact.plot`, which loads on first use."""
+"""How results show themselves. The work is done in `mdexact.render`, which loads on first use."""
 
 from collections.abc import Mapping
 from importlib import import_module
@@ -14,7 +14,7 @@ class Shown:
     """A result that a notebook shows as a short page."""
 
     def _repr_html_(self) -> str | None:
-        return import_module("mdexact.plot.pages").page(self)
+        return import_module("mdexact.render.pages").page(self)
 
 
 class Drawn(Shown):
@@ -25,14 +25,14 @@ class Drawn(Shown):
 
         Graphs take `nodes=`, the nodes to draw in order. Filters take `signals=` and `taps=`.
         """
-        return import_module("mdexact.plot.figures").figure(self, **options)
+        return import_module("mdexact.render.figures").figure(self, **options)
 
 
 class Typeset(Shown):
     """A result with LaTeX of its own, which a notebook is spared where it would be long."""
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return import_module("mdexact.plot.formulas").stand_ins(self)
+        return import_module("mdexact.render.formulas").stand_ins(self)
 
 
 def entry_for(result: object, table: Mapping[str, Entry]) -> Entry:

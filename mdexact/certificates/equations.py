@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from mdexact.algebra.balls import DOUBLES
-from mdexact.algebra.precise import ArbMatrix, precision
+from mdexact.algebra.enclosures.arb import ArbMatrix, precision
+from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import BITS, Rejected
 from mdexact.certificates.checker.enclosure import Enclosure
@@ -17,8 +17,8 @@ from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import Wiring
 from mdexact.model.signals import Signal
-from mdexact.spectral.riccati import solve_riccati
-from mdexact.spectral.sandwich import sandwich
+from mdexact.spectral.riccati.doubling import solve_riccati
+from mdexact.spectral.riccati.sandwich import sandwich
 
 _PRECISIONS = (DOUBLES.bits, 128, 320, 1024, 4096, BITS)
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from flint import arb, fmpq_poly
 
+from mdexact.algebra.exact.rational import ZERO, RationalFunction
+from mdexact.algebra.exact.scalars import Polynomial
 from mdexact.algebra.fields.numberfield import NumberField, common_field
 from mdexact.algebra.fields.roots import isolates, rising_precision
 from mdexact.algebra.precision import working_precision
-from mdexact.algebra.rational import ZERO, RationalFunction
-from mdexact.algebra.scalars import Polynomial
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.sets import Given
 from mdexact.certificates.checker.witness import (

@@ -11,7 +11,7 @@ from mdexact.cli.endings import FAILED
 from mdexact.cli.render import answer, link_text, print_json, print_table, print_text
 
 if TYPE_CHECKING:
-    from mdexact.sampled.calibrated import Calibration, LinkPower
+    from mdexact.studies.calibration.report import Calibration, LinkPower
 
 _MISMATCHES_SHOWN = 10
 

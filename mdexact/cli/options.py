@@ -74,7 +74,7 @@ def picture(path: str | None, *inputs: str) -> Iterator[Callable[["Drawn"], None
     if path is None:
         yield lambda result: None
         return
-    from mdexact.plot import style
+    from mdexact.render import style
 
     style.require_format(path)
     require_distinct([path], inputs)

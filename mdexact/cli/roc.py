@@ -56,7 +56,7 @@ def roc(
         checkpoint = folder / CHECKPOINT
         resumed = checkpoint.exists()
         result = mx.roc(net, runs, checkpoint=checkpoint, **chosen)
-        from mdexact.plot.style import save
+        from mdexact.render.style import save
 
         with ExitStack() as files:
             table, text, figure = (files.enter_context(replacing(folder / n)) for n in OUTPUTS)

@@ -30,7 +30,7 @@ def simulate(
     settings: options.Settings = None,
 ) -> None:
     """Draw stationary samples of a model, as CSV."""
-    from mdexact.sampled.simulation import Simulator
+    from mdexact.sampled.simulation.simulator import Simulator
 
     def pieces() -> Iterator[str]:
         """Whole lines, without the last line end."""

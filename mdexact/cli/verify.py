@@ -12,8 +12,8 @@ from mdexact.cli.render import print_json, print_table, print_text
 from mdexact.errors import InputError
 
 if TYPE_CHECKING:
-    from mdexact.theorems.campaign import Campaign
-    from mdexact.theorems.report import Report
+    from mdexact.studies.theorems.campaign import Campaign
+    from mdexact.studies.theorems.report import Report
 
 _LISTED = 10
 """Counterexamples, and undecided networks, that are printed in full."""
@@ -69,7 +69,7 @@ def verify(
             _print_report(report)
         clean = report.passed and all(each.form == "printed" for each in report.undecided)
     else:
-        from mdexact.theorems.campaign import campaign
+        from mdexact.studies.theorems.campaign import campaign
 
         if settings:
             raise InputError("--set needs a MODEL: drawn networks have no parameters.")

@@ -117,7 +117,7 @@ def _closed_forms(estimate: "WienerFilter", latex: bool) -> dict[str, Any]:
 
 
 def _short_forms(estimate: "WienerFilter") -> dict[str, Any] | None:
-    from mdexact.plot.effort import SHORT_FORM, has_quick_form
+    from mdexact.render.effort import SHORT_FORM, has_quick_form
 
     if not has_quick_form(estimate):
         return None

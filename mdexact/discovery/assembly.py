@@ -10,14 +10,14 @@ from mdexact.discovery import searches
 from mdexact.discovery.knowledge import Knowledge, Link
 from mdexact.discovery.md import advising
 from mdexact.discovery.methods import METHODS
+from mdexact.discovery.orientation.triples import classify_triples
+from mdexact.discovery.questions import Findings, Source
 from mdexact.discovery.result import Reconstruction
-from mdexact.discovery.seam import Findings, Source
-from mdexact.discovery.triples import classify_triples
 from mdexact.errors import InputError, require_known, whole_number
 from mdexact.model.ldim import LDIM
 
 if TYPE_CHECKING:
-    from mdexact.discovery.orientation import Proposals
+    from mdexact.discovery.orientation.rules import Proposals
 
 
 def check_options(method: object, search: object, max_set: object, orient: bool) -> None:
@@ -78,8 +78,8 @@ def by_triples(
     source: Source, model: LDIM | None, max_set: int | None, result: Reconstruction
 ) -> "Proposals":
     """The arrows that further tests propose. A spectrum alone has no paths that could cancel."""
-    from mdexact.discovery.cancellations import borne_out
-    from mdexact.discovery.orientation import from_triples
+    from mdexact.discovery.orientation.cancellations import borne_out
+    from mdexact.discovery.orientation.rules import from_triples
 
     pairs, neighbours = feedthroughs(result)
     kept = np.argwhere(result.findings["delayed"].verdict == Findings.LINK).tolist()
@@ -91,7 +91,7 @@ def by_triples(
 
 
 def _oriented(result: Reconstruction, proposals: "Proposals") -> Reconstruction:
-    from mdexact.discovery.orientation import orient
+    from mdexact.discovery.orientation.rules import orient
 
     orientation = orient(result.nodes, feedthroughs(result)[0], proposals, result.knowledge)
     names = result.nodes

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from mdexact.discovery.seam import Part, Questions
+from mdexact.discovery.questions import Part, Questions
 from mdexact.model.nodesets import all_nodes, members
 
 

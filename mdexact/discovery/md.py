@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from mdexact import limits
-from mdexact.discovery.seam import Cost, Findings, Source
+from mdexact.discovery.questions import Cost, Findings, Source
 from mdexact.discovery.searches import Plan, Search
 from mdexact.errors import LimitError
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from mdexact.discovery import rivals, searches
 from mdexact.discovery.md import carry_out, mixed_delay
+from mdexact.discovery.questions import Findings, Source
 from mdexact.discovery.rivals import Outcome
-from mdexact.discovery.seam import Findings, Source
 from mdexact.discovery.searches import Search
 
 

@@ -7,13 +7,13 @@ from typing import Any
 from mdexact import limits
 from mdexact.discovery import searches
 from mdexact.discovery.assembly import assemble, by_triples, check_options, incomplete
-from mdexact.discovery.exact import ExactSource
-from mdexact.discovery.generic import GenericSource
-from mdexact.discovery.grid import GridSource
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.md import advising
 from mdexact.discovery.methods import METHODS, SEARCHING, remedies
 from mdexact.discovery.result import Reconstruction
+from mdexact.discovery.sources.exact import ExactSource
+from mdexact.discovery.sources.generic import GenericSource
+from mdexact.discovery.sources.grid import GridSource
 from mdexact.errors import InputError, LimitError, require_known
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.discovery.knowledge import Knowledge
-from mdexact.discovery.seam import Findings
+from mdexact.discovery.questions import Findings
 from mdexact.display import Drawn
 from mdexact.errors import require_known
 from mdexact.model.nodesets import indicators
 from mdexact.oracle.verdict import Evidence, margin_text
 
 if TYPE_CHECKING:
-    from mdexact.discovery.orientation import Orientation
+    from mdexact.discovery.orientation.rules import Orientation
 
 Pair = tuple[str, str]
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mdexact import limits
 from mdexact.discovery.batches import given_all_pasts
 from mdexact.discovery.md import carry_out, count_text
-from mdexact.discovery.seam import Cost, Findings, Part, Questions, Source
+from mdexact.discovery.questions import Cost, Findings, Part, Questions, Source
 from mdexact.discovery.searches import Plan, PoolSearch, Search
 from mdexact.errors import LimitError
 from mdexact.model.nodesets import bits, mask_of, members

@@ -9,7 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from mdexact.discovery.seam import Cost, Findings, Indices, Part, Questions
+from mdexact.arrays import Indices
+from mdexact.discovery.questions import Cost, Findings, Part, Questions
 from mdexact.model.nodesets import all_nodes, bits, members
 
 NAMES = ("exhaustive", "blanket", "full-past", "local")

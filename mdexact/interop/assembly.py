@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mdexact.algebra.balls import Floats, enclose
+from mdexact.algebra.enclosures.balls import enclose
+from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.parameters.parametric import values_needed
-from mdexact.algebra.rational import RationalFunction
+from mdexact.arrays import Floats
 from mdexact.errors import InputError, ModelError
 from mdexact.interop.numbers import array, to_float
 from mdexact.model.document import normalised

@@ -7,7 +7,7 @@ from typing import Any
 
 import networkx as nx
 
-from mdexact.algebra.parser import as_text
+from mdexact.algebra.exact.parser import as_text
 from mdexact.display import shortened
 from mdexact.errors import InputError, ModelError
 from mdexact.interop.answers import edges, is_answer

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import limits
-from mdexact.algebra.balls import Floats
-from mdexact.algebra.matrices import Matrix
-from mdexact.algebra.rational import RationalFunction
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.exact.matrices import Matrix
+from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.algebra.exact.scalars import Scalar
+from mdexact.arrays import Floats
 from mdexact.errors import InputError, LimitError, ModelError, whole_number
 from mdexact.interop.assembly import Links, assemble, node_names, numerical, require_aligned
 from mdexact.interop.numbers import array, entries, to_float

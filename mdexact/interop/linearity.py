@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.errors import ModelError
 from mdexact.interop.numbers import number, to_float
 

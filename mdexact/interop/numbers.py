@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdexact.algebra.balls import enclose
-from mdexact.algebra.matrices import Matrix
-from mdexact.algebra.parser import as_text, parse
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.enclosures.balls import enclose
+from mdexact.algebra.exact.matrices import Matrix
+from mdexact.algebra.exact.parser import as_text, parse
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.document import naming
 

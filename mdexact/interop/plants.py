@@ -6,8 +6,8 @@ it is row k of I - H, and e is w delayed by d steps and divided by c.
 
 from typing import Any
 
-from mdexact.algebra.rational import ZERO, RationalFunction, Z
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.exact.rational import ZERO, RationalFunction, Z
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.errors import InputError, LimitError, ModelError
 from mdexact.interop.assembly import Links
 from mdexact.interop.numbers import number

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from mdexact.algebra.balls import Floats
-from mdexact.algebra.matrices import Matrix
-from mdexact.algebra.scalars import Scalar, sign
+from mdexact.algebra.exact.matrices import Matrix
+from mdexact.algebra.exact.scalars import Scalar, sign
+from mdexact.arrays import Floats
 from mdexact.errors import InputError, ModelError, unknown
 from mdexact.interop.assembly import (
     assemble,

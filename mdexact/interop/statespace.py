@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdexact.algebra.balls import Floats
-from mdexact.algebra.polynomials import polynomial
-from mdexact.algebra.rational import ZERO, RationalFunction
+from mdexact.algebra.exact.polynomials import polynomial
+from mdexact.algebra.exact.rational import ZERO, RationalFunction
+from mdexact.arrays import Floats
 from mdexact.errors import LimitError
 from mdexact.interop.assembly import Links
 from mdexact.interop.numbers import entries, matrix, to_float

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mdexact.algebra.parser import as_text, parse
-from mdexact.algebra.rational import ZERO, RationalFunction, Z
+from mdexact.algebra.exact.parser import as_text, parse
+from mdexact.algebra.exact.rational import ZERO, RationalFunction, Z
 from mdexact.errors import InputError, LimitError, ModelError, require_known
 from mdexact.interop.assembly import (
     Links,

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
-from mdexact.algebra.matrices import Matrix
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.exact.matrices import Matrix
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.errors import InputError, ModelError, require_known
 from mdexact.interop.assembly import assemble, node_names, numerical
 from mdexact.interop.lags import Taps, links_of, matrices_of, taps_of

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from mdexact import limits
-from mdexact.algebra.parser import NAME, as_text, excerpt
+from mdexact.algebra.exact.parser import NAME, as_text, excerpt
 from mdexact.errors import LimitError, ModelError, unknown
 from mdexact.model.signals import split_signal
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from mdexact import limits
-from mdexact.algebra.parser import excerpt
+from mdexact.algebra.exact.parser import excerpt
 from mdexact.errors import InputError, LimitError, ModelError, unknown
 from mdexact.model.document import VERSION, naming, with_values
 from mdexact.model.ldim import LDIM

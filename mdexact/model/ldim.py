@@ -9,18 +9,18 @@ from itertools import count
 from types import MappingProxyType
 from typing import Any, NoReturn
 
-from mdexact.algebra import circle
+from mdexact.algebra.exact import circle
+from mdexact.algebra.exact.parser import parse
+from mdexact.algebra.exact.rational import RationalFunction, Z
+from mdexact.algebra.exact.scalars import Scalar, to_text
 from mdexact.algebra.parameters.parametric import Parametric, names_in
-from mdexact.algebra.parser import parse
-from mdexact.algebra.rational import RationalFunction, Z
-from mdexact.algebra.scalars import Scalar, to_text
 from mdexact.display import Drawn
 from mdexact.errors import ModelError, require_known
 from mdexact.model.document import endpoints, naming, normalised, with_values
-from mdexact.model.hypotheses import Hypotheses
 from mdexact.model.loops import components
 from mdexact.model.noise import Noise, from_filter, from_spectrum
-from mdexact.model.stability import require_stable
+from mdexact.model.proofs.hypotheses import Hypotheses
+from mdexact.model.proofs.stability import require_stable
 
 FREE = "free"
 """The value of a parameter that stays symbolic."""

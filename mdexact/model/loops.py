@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 
-from mdexact.algebra.rational import ONE, ZERO, RationalFunction
-from mdexact.algebra.scalars import fields, height_bits
+from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
+from mdexact.algebra.exact.scalars import fields, height_bits
 
 Key = tuple[int, int]
 Links = Mapping[Key, RationalFunction]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
 Masks = NDArray[Any]
 """An array of masks: 64-bit integers where the nodes fit, Python integers beyond."""
 

@@ -5,14 +5,14 @@ from typing import Any
 
 from flint import fmpq_poly
 
-from mdexact.algebra import circle
+from mdexact.algebra.exact import circle
+from mdexact.algebra.exact.polynomials import monic, polynomial
+from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
+from mdexact.algebra.exact.scalars import Scalar, exact, reverse, sign
 from mdexact.algebra.fields.deferred import Deferred
 from mdexact.algebra.fields.splitting import deferred_stable_factor
 from mdexact.algebra.parameters.parametric import names_in, values_needed
-from mdexact.algebra.polynomials import monic, polynomial
 from mdexact.algebra.precision import cached_property
-from mdexact.algebra.rational import ONE, RationalFunction, Z
-from mdexact.algebra.scalars import Scalar, exact, reverse, sign
 from mdexact.errors import ModelError
 
 

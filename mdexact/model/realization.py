@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from flint import fmpq
 
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.model.signals import Signal
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from mdexact.algebra.rational import RationalFunction
+from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.errors import Error
 from mdexact.model.adjacency import adjacency, closure, union
 from mdexact.model.ldim import LDIM

@@ -10,14 +10,14 @@ from contextlib import suppress
 from typing import Any
 
 from mdexact import limits
+from mdexact.algebra.exact.rational import Z
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.algebra.parameters.parametric import ValuesNeededError, values_needed
 from mdexact.algebra.parameters.surds import vanishing
-from mdexact.algebra.rational import Z
-from mdexact.algebra.scalars import Scalar
 from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
-from mdexact.model.admissible import degeneracies, regions, require_region
 from mdexact.model.ldim import LDIM
+from mdexact.model.proofs.admissible import degeneracies, regions, require_region
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.structure import separated_by_structure

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from mdexact.algebra.balls import Floats
+from mdexact.arrays import Floats
 from mdexact.model.signals import Prediction
 from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.spectral.grid.spectrum import Spectrum, unsettled

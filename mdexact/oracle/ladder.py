@@ -15,7 +15,7 @@ from functools import cached_property, lru_cache, partial
 from flint import arb
 
 from mdexact import limits
-from mdexact.algebra.balls import DOUBLES
+from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.algebra.precision import working_precision
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
@@ -27,7 +27,7 @@ from mdexact.oracle.digits import bounds, enclosed, is_sharp, positive
 from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.oracle.zeros import Finding, ZeroTest
-from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_prediction
+from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor, wire_prediction
 
 BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and presents")
 

@@ -14,7 +14,7 @@ With free parameters the graph holds that of every admissible value, so its verd
 
 from functools import lru_cache
 
-from mdexact.algebra.rational import RationalFunction
+from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.model.adjacency import union
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import mask_of

@@ -15,10 +15,10 @@ from functools import cache
 from typing import NamedTuple
 
 from mdexact import limits
-from mdexact.algebra import circle
+from mdexact.algebra.exact import circle
+from mdexact.algebra.exact.matrices import Matrix, beside, stacked
 from mdexact.algebra.fields.numberfield import common_field
 from mdexact.algebra.fields.splitting import squarefree_parts
-from mdexact.algebra.matrices import Matrix, beside, stacked
 from mdexact.algebra.work import WorkLimitError, allowing
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM

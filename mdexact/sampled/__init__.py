@@ -1,1 +1,1 @@
-"""Data: simulation, files, F-tests, inference and their validation against the oracle."""
+"""Series: reading, simulating and preparing them, and inference from them."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mdexact.algebra.balls import Floats
+from mdexact.arrays import Floats
 from mdexact.errors import InputError
 
 _CODE = r"-9|-?(99+|888+|777+)(\.9+|8)?|-3276[78]|32767|65535|.*e\+.*"

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.special import fdtrc
 
-from mdexact.algebra.balls import Floats
-from mdexact.discovery.seam import Indices
+from mdexact.arrays import Floats, Indices
 from mdexact.errors import InputError
 from mdexact.sampled.table import Named
 

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mdexact.algebra.balls import Floats
-from mdexact.discovery.seam import Indices
+from mdexact.arrays import Floats, Indices
 from mdexact.errors import InputError, LimitError
 from mdexact.sampled.mistakes import by_column
 from mdexact.sampled.moments import AS_COVARIATE, Moments

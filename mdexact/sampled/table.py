@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mdexact.algebra.balls import Floats
-from mdexact.discovery.seam import Indices
+from mdexact.arrays import Floats, Indices
 from mdexact.errors import InputError, listed, unknown
 from mdexact.sampled.mistakes import check_axes, check_codes
 
@@ -144,8 +143,8 @@ def _timed(parts: list[_Part], wanted: list[str], notes: list[str]) -> list[_Par
         return parts
     import pandas as pd
 
-    from mdexact.sampled.clocks import may_hold_time
-    from mdexact.sampled.timeaxis import axis_of, is_plain
+    from mdexact.sampled.timeaxis.axis import axis_of, is_plain
+    from mdexact.sampled.timeaxis.clocks import may_hold_time
 
     search = all(may_hold_time(frame) for frame in frames)
     if not search and all(is_plain(frame.index) for frame in frames):

@@ -11,7 +11,7 @@ from itertools import dropwhile
 
 from flint import arb, arb_poly
 
-from mdexact.algebra.scalars import Polynomial, to_arb
+from mdexact.algebra.exact.scalars import Polynomial, to_arb
 
 _FLAT = 2.0**-50
 """The δ at which to stop."""

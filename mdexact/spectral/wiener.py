@@ -4,21 +4,21 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from mdexact.algebra.exact.rational import ZERO, Z
 from mdexact.algebra.parameters.parametric import values_needed
-from mdexact.algebra.rational import ZERO, Z
 from mdexact.algebra.rounding import require_digits, rounded_form
 from mdexact.display import Drawn
 from mdexact.errors import InputError, LimitError, unknown
-from mdexact.model.admissible import require_region
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
+from mdexact.model.proofs.admissible import require_region
 from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
 from mdexact.spectral.closedforms.branches import Cases
 from mdexact.spectral.closedforms.problem import ExactFilter, parametric_filter, solved_filter
-from mdexact.spectral.fewsignals import MANY_NODES, Regression, regression
-from mdexact.spectral.predictor import Predictor, precisions, predictor, wire_prediction
+from mdexact.spectral.regression import MANY_NODES, Regression, regression
+from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor, wire_prediction
 
 if TYPE_CHECKING:
     import sympy

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from mdexact.algebra.rational import ONE, RationalFunction, Z
+from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
 from mdexact.strategies.choices import Choices
 from mdexact.strategies.networks import (
     GAINS,

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from mdexact.algebra.rational import ONE, RationalFunction, Z
+from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
 from mdexact.model.loops import Key, components
 from mdexact.strategies.choices import Choices
 from mdexact.strategies.options import Options

@@ -8,9 +8,9 @@ from typing import Any
 
 from flint import fmpq
 
-from mdexact.algebra.parser import parse
-from mdexact.algebra.rational import ONE, ZERO, RationalFunction, Z
-from mdexact.algebra.scalars import sign
+from mdexact.algebra.exact.parser import parse
+from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction, Z
+from mdexact.algebra.exact.scalars import sign
 from mdexact.errors import Error, InputError, whole_number
 from mdexact.model.document import endpoints
 from mdexact.model.files import load

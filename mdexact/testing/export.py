@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from mdexact.algebra.balls import DOUBLES
-from mdexact.algebra.rational import RationalFunction
+from mdexact.algebra.enclosures.balls import DOUBLES
+from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import wire

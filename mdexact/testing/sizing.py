@@ -4,9 +4,9 @@ import numpy as np
 
 from mdexact.discovery.result import Reconstruction
 from mdexact.model.ldim import LDIM
-from mdexact.sampled.finitelag import FiniteLag
 from mdexact.sampled.inference.fdr import TESTS_OF_A_PAIR
-from mdexact.sampled.power import Power
+from mdexact.studies.calibration.finitelag import FiniteLag
+from mdexact.studies.calibration.power import Power
 
 LAGS = (1, 2, 3, 5, 10)
 """The lag orders for which power is predicted."""

@@ -10,13 +10,13 @@ from numbers import Real
 from typing import Any
 from zlib import crc32
 
-from mdexact.algebra.balls import Floats
+from mdexact.arrays import Floats
 from mdexact.discovery import searches
 from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, require_known, whole_number
 from mdexact.model.ldim import LDIM
-from mdexact.sampled.simulation import DISTRIBUTIONS, Simulator
+from mdexact.sampled.simulation.simulator import DISTRIBUTIONS, Simulator
 from mdexact.testing.graphs import Graph, graph_of
 from mdexact.testing.networks import fixed_networks, random_networks
 from mdexact.testing.sizing import samples_for

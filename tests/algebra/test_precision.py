@@ -6,7 +6,7 @@ from pathlib import Path
 from flint import ctx
 
 import mdexact as mx
-from mdexact.algebra.parser import parse
+from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.precision import working_precision
 
 

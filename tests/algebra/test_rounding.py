@@ -5,7 +5,7 @@ import pytest
 import sympy
 
 import mdexact as mx
-from mdexact.algebra.parser import parse
+from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.rounding import rounded_form
 from tests.cases import network
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from mdexact.theorems.report import Tally
-from mdexact.theorems.verify import CLAIMS
+from mdexact.studies.theorems.report import Tally
+from mdexact.studies.theorems.verify import CLAIMS
 
 MISPRINT = '[links]\n"a -> a" = "0.5/z"\n[noise]\na = { filter = "1/(1 - 0.5/z)" }'
 

@@ -6,8 +6,8 @@ import pytest
 
 import mdexact as mx
 from mdexact import limits
-from mdexact.discovery.exact import ExactSource
-from mdexact.discovery.seam import Part
+from mdexact.discovery.questions import Part
+from mdexact.discovery.sources.exact import ExactSource
 from mdexact.sampled.inference.source import SampleSource
 
 CANCELLING = {

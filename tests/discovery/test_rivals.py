@@ -5,10 +5,10 @@ import pytest
 
 import mdexact as mx
 from mdexact import limits
-from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.methods import METHODS
-from mdexact.discovery.seam import Findings
+from mdexact.discovery.questions import Findings
 from mdexact.discovery.searches import exhaustive
+from mdexact.discovery.sources.exact import ExactSource
 from tests.cases import network
 
 RIVALS = ["granger", "extended-granger", "two-step", "directed-information", "wiener"]

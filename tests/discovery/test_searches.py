@@ -3,7 +3,7 @@ import pytest
 
 import mdexact as mx
 from benchmarks.networks import random_document
-from mdexact.discovery import seam
+from mdexact.discovery import questions as seam
 from tests.cases import CASES, network
 from tests.helpers import graph, true_skeleton
 

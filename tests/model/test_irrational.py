@@ -2,7 +2,7 @@ import pytest
 import sympy
 
 import mdexact as mx
-from mdexact.algebra.parser import parse
+from mdexact.algebra.exact.parser import parse
 from mdexact.errors import ModelError
 from tests.cases import CASES, network
 

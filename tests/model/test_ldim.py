@@ -4,8 +4,8 @@ import pytest
 from flint import fmpq
 
 import mdexact as mx
-from mdexact.algebra.parser import parse
-from mdexact.algebra.symbolic import z
+from mdexact.algebra.exact.parser import parse
+from mdexact.algebra.exact.symbolic import z
 from mdexact.errors import Error, InputError, ModelError
 from mdexact.model.ldim import LDIM
 from tests.cases import CASES, network

@@ -3,7 +3,7 @@
 import pytest
 
 import mdexact as mx
-from mdexact.sampled.simulation import Simulator
+from mdexact.sampled.simulation.simulator import Simulator
 
 ROWS, RUNS = 1000, 30
 

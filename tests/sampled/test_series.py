@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import mdexact as mx
-from mdexact.sampled.inference.preparation import prepared
-from mdexact.sampled.inference.stationarity import wandering
+from mdexact.sampled.preparation.cleaning import prepared
+from mdexact.sampled.preparation.stationarity import wandering
 from mdexact.sampled.series import Series
 
 ROWS = 400

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import mdexact as mx
 from mdexact import z
-from mdexact.algebra import circle
-from mdexact.algebra.rational import ONE, ZERO, RationalFunction
+from mdexact.algebra.exact import circle
+from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
 from tests.cases import network
 
 

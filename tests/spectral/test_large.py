@@ -6,11 +6,13 @@ import pytest
 import mdexact as mx
 from benchmarks import shapes
 from mdexact import limits
-from mdexact.algebra.precise import precision
+from mdexact.algebra.enclosures.arb import precision
 from mdexact.model import reduction
 from mdexact.model.realization import StateSpace, wire
 from mdexact.model.signals import Signal, read_signal, read_signals
-from mdexact.spectral import fewsignals, predictor, riccati
+from mdexact.spectral import regression as fewsignals
+from mdexact.spectral.riccati import doubling as riccati
+from mdexact.spectral.riccati import predictor
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
 
+from mdexact.algebra.exact.polynomials import RATIONAL, polynomial
+from mdexact.algebra.exact.scalars import Scalar, exact, sign, to_arb
 from mdexact.algebra.fields.numberfield import Algebraic
-from mdexact.algebra.polynomials import RATIONAL, polynomial
 from mdexact.algebra.precision import working_precision
-from mdexact.algebra.scalars import Scalar, exact, sign, to_arb
 
 _DEPTH = 3
 """Operations in a row that stay deferred. Longer computations are exact ones."""

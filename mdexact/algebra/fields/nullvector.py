@@ -9,10 +9,10 @@ from typing import Any
 
 from flint import fmpq_poly, fmpz, fmpz_poly, nmod_poly
 
+from mdexact.algebra.exact.matrices import Matrix
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.algebra.fields.modular import large_primes, short_denominator
 from mdexact.algebra.fields.numberfield import NumberField, common_field
-from mdexact.algebra.matrices import Matrix
-from mdexact.algebra.scalars import Scalar
 
 _SMALL_DEGREE = 4
 """Up to here, plain elimination is quicker."""

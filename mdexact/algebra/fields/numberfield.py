@@ -13,11 +13,11 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
 
+from mdexact.algebra.exact.polynomials import RATIONAL, polynomial, power
 from mdexact.algebra.fields.conjugates import Rows, primitive_element
 from mdexact.algebra.fields.joins import compositum
 from mdexact.algebra.fields.modular import inverse_mod, size_of
 from mdexact.algebra.fields.roots import complex_roots, isolates, rising_precision
-from mdexact.algebra.polynomials import RATIONAL, polynomial, power
 from mdexact.algebra.precision import TURN, cached_property, working_precision
 from mdexact.algebra.work import spend
 

@@ -1,6 +1,6 @@
 """One bound on the work that a certificate may ask for, whatever its size."""
 
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.certificates.checker.sets import Nodes
 from mdexact.certificates.checker.system import System
 from mdexact.errors import LimitError

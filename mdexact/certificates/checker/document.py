@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from mdexact.algebra.parser import excerpt
+from mdexact.algebra.exact.parser import excerpt
 from mdexact.errors import InputError, LimitError
 
 FORMAT, VERSION = "mdexact certificate", 1

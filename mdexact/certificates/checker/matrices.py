@@ -7,8 +7,8 @@ from operator import mul
 
 from flint import fmpq, fmpq_mat, fmpz_mat
 
+from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.algebra.precision import working_precision
-from mdexact.algebra.scalars import Scalar, to_arb
 from mdexact.certificates.checker.document import Rejected
 
 Rows = list[list[int]]

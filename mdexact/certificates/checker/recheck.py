@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mdexact import progress
-from mdexact.algebra.parser import excerpt
+from mdexact.algebra.exact.parser import excerpt
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import Rejected, digest, read, require_model
 from mdexact.certificates.checker.enclosure import Enclosure, Margin, margin

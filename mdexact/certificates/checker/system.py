@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from flint import fmpq
 
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.certificates.checker.sets import Nodes
 from mdexact.model.ldim import LDIM
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mdexact.algebra.balls import Floats
+from mdexact.arrays import Floats
 from mdexact.display import Drawn
 
 Test = tuple[str, str, str]

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
-from mdexact.algebra.balls import Floats
-from mdexact.discovery.seam import Part
+from mdexact.arrays import Floats
+from mdexact.discovery.questions import Part
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import indicators, members
 from mdexact.model.realization import wire
-from mdexact.spectral.innovations import balanced, enclose_innovations, guess_predictors
+from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
 
 _PROBES = (1.37, -1.19)
 _DUST = 1e-13

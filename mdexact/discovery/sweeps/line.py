@@ -7,15 +7,15 @@ import numpy as np
 from flint import fmpq
 
 from mdexact import limits, progress
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.algebra.parameters.cells import as_value, between
-from mdexact.algebra.scalars import Scalar
-from mdexact.discovery.dismissal import dismiss_by_structure
-from mdexact.discovery.exact import ExactSource
 from mdexact.discovery.md import count_text
 from mdexact.discovery.methods import md
+from mdexact.discovery.questions import Findings, Part
 from mdexact.discovery.reconstruct import named_search
 from mdexact.discovery.result import Reconstruction
-from mdexact.discovery.seam import Findings, Part
+from mdexact.discovery.sources.exact import ExactSource
+from mdexact.discovery.sources.separations import dismiss_by_structure
 from mdexact.discovery.sweeps.changes import Test
 from mdexact.discovery.sweeps.crossings import Question
 from mdexact.errors import LimitError, ModelError

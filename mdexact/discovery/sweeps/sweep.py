@@ -19,6 +19,10 @@ import numpy as np
 from flint import fmpq
 
 from mdexact import limits
+from mdexact.algebra.exact.parser import as_text, parse
+from mdexact.algebra.exact.polynomials import polynomial
+from mdexact.algebra.exact.scalars import Scalar
+from mdexact.algebra.exact.symbolic import to_sympy
 from mdexact.algebra.fields.numberfield import Algebraic
 from mdexact.algebra.parameters.cells import between, roots_of
 from mdexact.algebra.parameters.parametric import (
@@ -29,22 +33,18 @@ from mdexact.algebra.parameters.parametric import (
     values_needed,
 )
 from mdexact.algebra.parameters.surds import vanishing
-from mdexact.algebra.parser import as_text, parse
-from mdexact.algebra.polynomials import polynomial
-from mdexact.algebra.scalars import Scalar
-from mdexact.algebra.symbolic import to_sympy
 from mdexact.algebra.work import allowing
-from mdexact.discovery.exact import predictions
-from mdexact.discovery.seam import Part
+from mdexact.discovery.questions import Part
+from mdexact.discovery.sources.exact import predictions
 from mdexact.discovery.sweeps import crossings
 from mdexact.discovery.sweeps.changes import Change, Stretch, Sweep, Test
 from mdexact.discovery.sweeps.crossings import Question
 from mdexact.discovery.sweeps.line import Line
 from mdexact.errors import InputError, LimitError, ModelError
-from mdexact.model.admissible import boundaries, degeneracies, gaps
 from mdexact.model.document import naming
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import FREE, LDIM
+from mdexact.model.proofs.admissible import boundaries, degeneracies, gaps
 from mdexact.oracle.generic import added_weights, is_direct
 from mdexact.oracle.structure import separated_by_structure
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mdexact.discovery.seam import Findings
+from mdexact.discovery.questions import Findings
 
 TESTS_OF_A_PAIR = 3
 """One for a feedthrough, and one for a delayed link each way. They share the pair's level."""

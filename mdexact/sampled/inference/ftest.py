@@ -9,8 +9,8 @@ import numpy as np
 from mdexact.errors import InputError, listed
 from mdexact.model.signals import Signal, read_signal, read_signals, split_signal
 from mdexact.sampled.inference.lags import choose_lags
-from mdexact.sampled.inference.stationarity import warn_if_wandering
 from mdexact.sampled.moments import Moments, p_values
+from mdexact.sampled.preparation.stationarity import warn_if_wandering
 from mdexact.sampled.series import Series, whole_lags
 
 

@@ -11,25 +11,25 @@ from mdexact.discovery.assembly import assemble, check_options, incomplete
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.md import advising
 from mdexact.discovery.methods import METHODS, SEARCHING, remedies
-from mdexact.discovery.orientation import Proposals
+from mdexact.discovery.orientation.rules import Proposals
+from mdexact.discovery.questions import Findings
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.rivals import Outcome
-from mdexact.discovery.seam import Findings
 from mdexact.errors import InputError
 from mdexact.sampled.inference import fdr as many_pairs
-from mdexact.sampled.inference import order as orders
-from mdexact.sampled.inference.arrows import propose_arrows
-from mdexact.sampled.inference.bands import empty_band, look_independent
 from mdexact.sampled.inference.lags import choose_lags
-from mdexact.sampled.inference.pairs import PairTests
-from mdexact.sampled.inference.preparation import prepared
-from mdexact.sampled.inference.reach import choose_reach
-from mdexact.sampled.inference.scores import Scores
 from mdexact.sampled.inference.searches import search_on_data
+from mdexact.sampled.inference.selection import order as orders
+from mdexact.sampled.inference.selection.arrows import propose_arrows
+from mdexact.sampled.inference.selection.pairs import PairTests
+from mdexact.sampled.inference.selection.reach import choose_reach
+from mdexact.sampled.inference.selection.scores import Scores
+from mdexact.sampled.inference.selection.terms import Terms
 from mdexact.sampled.inference.source import SampleSource
-from mdexact.sampled.inference.stationarity import NonStationaryWarning, wandering
-from mdexact.sampled.inference.terms import Terms
 from mdexact.sampled.moments import Moments
+from mdexact.sampled.preparation.bands import empty_band, look_independent
+from mdexact.sampled.preparation.cleaning import prepared
+from mdexact.sampled.preparation.stationarity import NonStationaryWarning, wandering
 from mdexact.sampled.series import Series, whole_lags
 
 

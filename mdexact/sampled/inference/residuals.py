@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import cho_solve
 from scipy.sparse import csr_array
 
-from mdexact.algebra.balls import Floats
-from mdexact.discovery.seam import Findings, Indices, Part
+from mdexact.arrays import Floats, Indices
+from mdexact.discovery.questions import Findings, Part
 from mdexact.model.nodesets import members
 from mdexact.sampled.inference.robust import score_p_values
 from mdexact.sampled.moments import Moments

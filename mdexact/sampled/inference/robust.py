@@ -17,8 +17,7 @@ shrinks its score, so in Σ s sᵀ that score is divided by one less its leverag
 import numpy as np
 from scipy.sparse import csr_array
 
-from mdexact.algebra.balls import Floats
-from mdexact.discovery.seam import Indices
+from mdexact.arrays import Floats, Indices
 from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
 from mdexact.sampled.series import Series
 

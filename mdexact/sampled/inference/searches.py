@@ -8,8 +8,8 @@ import numpy as np
 
 from mdexact.discovery import searches
 from mdexact.discovery.batches import given_all_pasts
+from mdexact.discovery.questions import Cost, Findings, Part
 from mdexact.discovery.rivals import Outcome
-from mdexact.discovery.seam import Cost, Findings, Part
 from mdexact.discovery.searches import Plan, Search
 from mdexact.model.nodesets import mask_of
 

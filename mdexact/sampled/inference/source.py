@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from mdexact import progress
-from mdexact.algebra.balls import Floats
+from mdexact.arrays import Floats, Indices
 from mdexact.discovery.md import count_text, require_few_sets, too_large
-from mdexact.discovery.seam import Cost, Covariances, Findings, Indices, Part, Questions, margins
-from mdexact.discovery.table import CovarianceTable
+from mdexact.discovery.questions import Cost, Covariances, Findings, Part, Questions, margins
+from mdexact.discovery.sources.table import CovarianceTable
 from mdexact.model.nodesets import Masks
 from mdexact.oracle.verdict import Evidence
 from mdexact.sampled.inference.residuals import robust_p_values

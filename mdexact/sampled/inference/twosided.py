@@ -16,9 +16,9 @@ window z adds (P z)(P z)ᵀ / (1 - its leverage) to P, up to scale, and likewise
 import numpy as np
 from scipy.linalg import lapack
 
-from mdexact.algebra.balls import Floats
-from mdexact.discovery.noncausal import all_pairs, mean_coherence
-from mdexact.discovery.seam import Findings, Indices
+from mdexact.arrays import Floats, Indices
+from mdexact.discovery.questions import Findings
+from mdexact.discovery.sources.noncausal import all_pairs, mean_coherence
 from mdexact.oracle.verdict import Evidence
 from mdexact.sampled.inference.robust import BATCH_ENTRIES, outer_sums, rao_scott
 from mdexact.sampled.moments import PREDICTABLE, Moments, p_values

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
-from mdexact.algebra.parser import excerpt
+from mdexact.algebra.exact.parser import excerpt
 from mdexact.errors import InputError, listed, require_known, whole_number
 from mdexact.output import user_path
 from mdexact.sampled.reading.formats import load
 from mdexact.sampled.reading.text import MISSING, marks, number
-from mdexact.sampled.timeaxis import with_time_index
+from mdexact.sampled.timeaxis.axis import with_time_index
 
 Names = str | Iterable[str] | Callable[[list[str]], Iterable[str]] | None
 

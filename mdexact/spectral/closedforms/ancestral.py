@@ -7,11 +7,11 @@ the links, whatever their parameters.
 from collections.abc import Sequence
 from functools import lru_cache
 
-from mdexact.algebra import circle
-from mdexact.algebra.matrices import Matrix
+from mdexact.algebra.exact import circle
+from mdexact.algebra.exact.matrices import Matrix
+from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.algebra.parameters.parametric import names_in
-from mdexact.algebra.rational import ONE, ZERO, RationalFunction
-from mdexact.algebra.scalars import Scalar
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import mask_of

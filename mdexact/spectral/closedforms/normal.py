@@ -20,14 +20,14 @@ from math import prod
 from typing import NamedTuple
 
 from mdexact import limits
-from mdexact.algebra import circle
+from mdexact.algebra.exact import circle
+from mdexact.algebra.exact.matrices import Matrix, beside, diagonal, stacked
+from mdexact.algebra.exact.polynomials import evaluate, monic, polynomial
+from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.algebra.exact.scalars import Polynomial, Scalar, reverse
 from mdexact.algebra.fields.nullvector import null_vector
 from mdexact.algebra.fields.numberfield import common_field
 from mdexact.algebra.fields.splitting import irreducible_factors, stable_factor
-from mdexact.algebra.matrices import Matrix, beside, diagonal, stacked
-from mdexact.algebra.polynomials import evaluate, monic, polynomial
-from mdexact.algebra.rational import RationalFunction
-from mdexact.algebra.scalars import Polynomial, Scalar, reverse
 from mdexact.errors import LimitError
 from mdexact.spectral.closedforms.process import Process
 

@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from mdexact import limits
-from mdexact.algebra.rational import ZERO, RationalFunction, Z
-from mdexact.algebra.scalars import Scalar
+from mdexact.algebra.exact.rational import ZERO, RationalFunction, Z
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.reduction import filter_part

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import count, islice
 
 from mdexact import limits
-from mdexact.algebra.matrices import Matrix, beside, stacked
-from mdexact.algebra.polynomials import polynomial
-from mdexact.algebra.scalars import Polynomial, Scalar, reverse
+from mdexact.algebra.exact.matrices import Matrix, beside, stacked
+from mdexact.algebra.exact.polynomials import polynomial
+from mdexact.algebra.exact.scalars import Polynomial, Scalar, reverse
 from mdexact.errors import LimitError
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM

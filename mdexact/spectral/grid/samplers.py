@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import limits
-from mdexact.algebra.balls import ROUNDING, Complexes, Floats, enclose
-from mdexact.algebra.rational import RationalFunction
+from mdexact.algebra.enclosures.balls import ROUNDING, Complexes, enclose
+from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.arrays import Floats
 from mdexact.errors import InputError, LimitError
 from mdexact.model.ldim import LDIM
 

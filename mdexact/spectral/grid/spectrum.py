@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mdexact.algebra.balls import Floats
+from mdexact.arrays import Floats
 from mdexact.errors import InputError, UndecidedError, listed, require_known
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM

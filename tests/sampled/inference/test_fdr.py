@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mdexact.discovery.seam import Findings
+from mdexact.discovery.questions import Findings
 from mdexact.sampled.inference import fdr
 
 

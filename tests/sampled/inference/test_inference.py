@@ -8,8 +8,8 @@ from scipy.stats import binom
 
 import mdexact as mx
 from mdexact.discovery.searches import NAMES
-from mdexact.sampled.inference.stationarity import NonStationaryWarning
-from mdexact.sampled.simulation import Simulator
+from mdexact.sampled.preparation.stationarity import NonStationaryWarning
+from mdexact.sampled.simulation.simulator import Simulator
 from tests.cases import CASES
 from tests.sampled.inference.networks import errors, random_document, skeleton
 

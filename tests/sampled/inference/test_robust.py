@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from mdexact.discovery import searches
 from mdexact.discovery.methods import METHODS
-from mdexact.discovery.seam import Findings, Part
+from mdexact.discovery.questions import Findings, Part
 from mdexact.sampled.inference import residuals, robust
 from mdexact.sampled.inference.source import SampleSource
 from mdexact.sampled.inference.twosided import TwoSided

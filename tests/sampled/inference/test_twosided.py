@@ -5,7 +5,7 @@ from scipy import stats
 import mdexact as mx
 from mdexact.sampled.inference.twosided import TwoSided
 from mdexact.sampled.series import Series
-from mdexact.sampled.simulation import Simulator
+from mdexact.sampled.simulation.simulator import Simulator
 
 CHAIN = mx.LDIM(
     links={"a -> a": "0.8/z", "a -> b": "1 + 0.5/z", "b -> c": "1/z - 0.6/z^2", "c -> d": "1"}

@@ -1,0 +1,1 @@
+"""Ball arithmetic on matrices, in batched doubles and in Arb."""

@@ -1,0 +1,186 @@
+"""Stacks of matrices in doubles, each entry a midpoint and a radius that covers all rounding.
+
+The bounds are the standard ones for IEEE arithmetic (Higham, Accuracy and Stability of Numerical
+Algorithms, chapters 3 and 10). They hold for any order of summation, with or without fused
+multiply-add. Overflow gives infinity or NaN, which fails every comparison and so proves nothing.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+
+from mdexact.algebra.exact.scalars import Scalar, to_arb
+from mdexact.algebra.precision import working_precision
+from mdexact.arrays import Floats
+
+Complexes = NDArray[np.complex128]
+
+ROUNDING = 2.0**-53
+"""The relative error of one operation."""
+UNDERFLOW = 2.0**-500
+"""Far above any error from underflow, and its square is still a normal number."""
+
+
+def rounding(operations: int) -> float:
+    """A bound on the relative error of so many operations, and of the few that apply the bound."""
+    return 1.01 * (operations + 4) * ROUNDING
+
+
+@dataclass(frozen=True, slots=True)
+class Balls:
+    """Every matrix within `rad` of `mid`. A plain array, as the other operand, counts as exact."""
+
+    mid: Floats
+    rad: Floats
+
+    __array_ufunc__ = None  # so that `array @ balls` comes to __rmatmul__
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.mid.shape
+
+    @property
+    def mT(self) -> "Balls":
+        return Balls(self.mid.mT, self.rad.mT)
+
+    def __getitem__(self, index: Any) -> "Balls":
+        return Balls(self.mid[index], self.rad[index])
+
+    def __setitem__(self, index: Any, other: "Balls") -> None:
+        self.mid[index], self.rad[index] = other.mid, other.rad
+
+    def __neg__(self) -> "Balls":
+        return Balls(-self.mid, self.rad)
+
+    def __add__(self, other: "Balls | Floats") -> "Balls":
+        if isinstance(other, Balls):
+            return _rounded(self.mid + other.mid, self.rad + other.rad)
+        return _rounded(self.mid + other, self.rad)
+
+    def __sub__(self, other: "Balls | Floats") -> "Balls":
+        return self + -other
+
+    def __mul__(self, other: "Balls | NDArray[Any]") -> "Balls":
+        """The entrywise product."""
+        if isinstance(other, Balls):
+            rad = self.rad * np.abs(other.mid) + (np.abs(self.mid) + self.rad) * other.rad
+            return _rounded(self.mid * other.mid, rad)
+        return _rounded(self.mid * other, self.rad * np.abs(other))
+
+    def __matmul__(self, other: "Balls | Floats") -> "Balls":
+        error = rounding(self.shape[-1])
+        right = other.mid if isinstance(other, Balls) else other
+        size = np.abs(self.mid)
+        rad = (error * size + (self.rad + UNDERFLOW)) @ np.abs(right)
+        if isinstance(other, Balls):
+            rad += (size + self.rad) @ other.rad
+        rad *= 1 + 2 * error
+        rad += UNDERFLOW
+        return Balls(self.mid @ right, rad)
+
+    def __rmatmul__(self, other: Floats) -> "Balls":
+        return (self.mT @ other.mT).mT
+
+
+def _rounded(mid: Floats, rad: Floats) -> Balls:
+    """The ball round the result of one entrywise operation."""
+    return Balls(mid, (rad + ROUNDING * np.abs(mid)) * (1 + rounding(6)) + UNDERFLOW)
+
+
+class Doubles:
+    """The arithmetic of `Balls`. Approximate values are plain arrays."""
+
+    resolution = ROUNDING
+    bits = 53
+
+    def matrix(self, shape: tuple[int, ...], entries: Mapping[Any, Scalar]) -> Balls:
+        """The matrix, or stack, with these exact entries and zeros elsewhere."""
+        mid, rad = np.zeros(shape), np.zeros(shape)
+        for position, value in entries.items():
+            mid[position], rad[position] = enclose(value)
+        return Balls(mid, rad)
+
+    def identity(self, size: int) -> Floats:
+        return np.eye(size)
+
+    def approximate(self, matrix: Balls | Floats) -> Floats:
+        return matrix.mid if isinstance(matrix, Balls) else matrix
+
+    def approximate_inverse(self, matrix: Floats) -> Floats:
+        return _where_defined(np.linalg.inv, matrix)
+
+    def inverse(self, matrix: Balls) -> Balls:
+        """Enclose the inverse: with Y near it and R = I - Y M, its error Z is R Y + R Z."""
+        guess = self.approximate_inverse(matrix.mid)
+        residual = guess @ matrix - np.eye(matrix.shape[-1])
+        size = np.abs(residual.mid) + residual.rad
+        bound = np.zeros_like(guess)
+        for _ in range(6):
+            image = size @ (np.abs(guess) + bound) * (1 + rounding(size.shape[-1])) + UNDERFLOW
+            contracts = np.all(image < bound, axis=(-2, -1), keepdims=True)
+            if contracts.all():
+                break
+            bound = np.where(contracts, bound, 1.25 * image)
+        return Balls(guess, np.where(contracts, image, np.inf))
+
+    def exponents(self, covariance: Floats) -> NDArray[Any]:
+        """For each variable, a power of two near its standard deviation."""
+        variance = np.diagonal(covariance, axis1=-2, axis2=-1)
+        return np.clip(np.frexp(np.where(np.isfinite(variance), variance, 1))[1] // 2, -200, 200)
+
+    def scaled(self, matrix: Balls, rows: NDArray[Any], columns: NDArray[Any]) -> Balls:
+        """Each entry times two to the power of its row's and its column's exponents."""
+        return matrix * np.ldexp(1.0, rows[..., :, None] + columns[..., None, :])
+
+    def norm(self, matrix: Balls | Floats) -> Floats:
+        """An upper bound on the spectral norm of each matrix."""
+        entries = np.abs(matrix.mid) + matrix.rad if isinstance(matrix, Balls) else matrix
+        squares = np.einsum("...ij,...ij->...", entries, entries)
+        count = entries.shape[-1] * entries.shape[-2]
+        return np.asarray(np.sqrt(squares) * (1 + rounding(count)) + UNDERFLOW)
+
+    def exceeds(self, matrix: Balls | Floats, floor: Floats | float) -> NDArray[np.bool_]:
+        """Whether each symmetric matrix provably has all its eigenvalues above `floor` >= 0.
+
+        A Cholesky factorization that completes is exact for a nearby matrix, so it is run after a
+        shift that covers that distance and the radii.
+        """
+        mid, size = self.approximate(matrix), matrix.shape[-1]
+        radii = self.norm(matrix.rad) if isinstance(matrix, Balls) else UNDERFLOW
+        trace = np.abs(np.diagonal(mid, axis1=-2, axis2=-1)).sum(axis=-1)
+        shift = np.asarray(1.001 * floor + 2 * radii + 2 * rounding(size) * trace)
+        shifted = mid - shift[..., None, None] * np.eye(size)
+        factor = _where_defined(np.linalg.cholesky, shifted)
+        return np.asarray(np.isfinite(factor).all(axis=(-2, -1)))
+
+
+DOUBLES = Doubles()
+
+
+def enclose(value: Scalar) -> tuple[float, float]:
+    """A double near an exact scalar, and a bound on its distance."""
+    if isinstance(value, fmpq):
+        try:
+            mid, rad = int(value.p) / int(value.q), 0.0
+        except OverflowError:
+            return np.inf, np.inf
+    else:
+        with working_precision(128):
+            ball = to_arb(value)
+            mid, rad = float(ball.mid()), float(ball.rad())
+    return mid, 2 * (ROUNDING * abs(mid) + rad) + UNDERFLOW
+
+
+def _where_defined(operation: Callable[[Floats], Any], stack: Floats) -> Floats:
+    """Apply a LAPACK routine to a stack, with NaN for the matrices on which it fails."""
+    try:
+        return np.asarray(operation(stack))
+    except np.linalg.LinAlgError:
+        if stack.ndim == 2 or len(stack) == 1:
+            return np.full_like(stack, np.nan)
+        halves = np.array_split(stack, 2)
+        return np.concatenate([_where_defined(operation, half) for half in halves])

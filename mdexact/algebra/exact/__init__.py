@@ -1,0 +1,1 @@
+"""Exact scalars, polynomials, rational functions and matrices."""

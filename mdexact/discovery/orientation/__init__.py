@@ -1,0 +1,1 @@
+"""The directions of feedthroughs."""

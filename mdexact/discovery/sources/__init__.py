@@ -1,0 +1,1 @@
+"""What answers the algorithm's questions about a model or a spectrum."""

@@ -1,0 +1,98 @@
+"""The enclosures of V(U) on one model, each from the smallest Riccati equations that give it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact import limits
+from mdexact.algebra.enclosures.balls import Balls
+from mdexact.arrays import Floats, Indices
+from mdexact.discovery.md import count_text, too_large
+from mdexact.discovery.questions import Cost, Covariances, Part, Questions
+from mdexact.discovery.sources.table import CovarianceTable
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import Masks
+from mdexact.model.realization import StateSpace, wire
+from mdexact.spectral.riccati.fullpast import FullPastCovariances
+from mdexact.spectral.riccati.innovations import balanced, enclose_innovations
+
+_BATCH_ENTRIES = 2**15
+"""Matrix entries in one batch of Riccati equations, so that its arrays stay in the cache."""
+_DENSE_ORDER = 24
+"""Up to so many states, whole Riccati equations are quicker than those of neighbourhoods."""
+_LONG_ORDER = 64
+"""Above this, an equation gains more from shedding states than from sharing a batch."""
+_UNIT_BITS = 100
+"""A change of units up to this power of two is exact, and leaves no later step near underflow."""
+
+
+class ModelCovariances:
+    """Keeps what it has solved, so that all who ask about one model share the work."""
+
+    def __init__(self, net: LDIM) -> None:
+        self._net, self._size, self.wiring = net, len(net.nodes), wire(net)
+        self._order = max(self.wiring.states, self._size)
+
+    def afford(self, cost: Cost) -> None:
+        work = cost.pasts * self._order**3
+        if cost.sets and not cost.full_past and work > limits.SEARCH_WORK:
+            raise too_large(
+                f"solve {count_text(cost.pasts)} Riccati equations of order {self._order}, "
+                f"which is {count_text(work)} units of work",
+                limits.SEARCH_WORK,
+            )
+
+    def prepared(self, batches: Sequence[Questions]) -> Covariances:
+        """The covariances that these questions need, in whichever form is the quicker."""
+        by_stars = self._order > _DENSE_ORDER and all(asked.have_all_pasts for asked in batches)
+        covariances: Covariances = self._stars if by_stars else self.table
+        covariances.prepare(batches)
+        return covariances
+
+    @property
+    def exponents(self) -> NDArray[np.intp]:
+        """The units of `table`: a node is its entry there times two to its exponent."""
+        return self._balanced[1]
+
+    @cached_property
+    def table(self) -> CovarianceTable:
+        """V(U) for any U, from equations on the whole network."""
+        if self.wiring.states > max(_LONG_ORDER, 2 * self._size):
+            return CovarianceTable(self._size, self._solve_alone, 1)
+        return CovarianceTable(self._size, self._solve, _BATCH_ENTRIES // self._order**2)
+
+    @cached_property
+    def _balanced(self) -> tuple[StateSpace[Balls], NDArray[np.intp]]:
+        return balanced(self.wiring)
+
+    def _solve(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        innovations = enclose_innovations(self._balanced[0], observed)
+        return innovations.V, innovations.slack
+
+    def _solve_alone(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        """One equation, without the states that its pasts determine, in the units of the rest."""
+        system, exponents = balanced(wire(self._net, known=set(np.flatnonzero(observed).tolist())))
+        innovations = enclose_innovations(system, observed)
+        units = exponents - self.exponents
+        V = np.ldexp(innovations.V, units[:, None] + units)
+        return V, np.where(np.abs(units).max() <= _UNIT_BITS, innovations.slack, np.inf)
+
+    @cached_property
+    def _stars(self) -> Covariances:
+        return _StarCovariances(self._net)
+
+
+class _StarCovariances:
+    """Fits `FullPastCovariances` to the seam. Its layer knows nothing of questions."""
+
+    def __init__(self, net: LDIM) -> None:
+        self._full_past = FullPastCovariances(net)
+
+    def prepare(self, batches: Sequence[Questions]) -> None:
+        asked = [batch.source for batch in batches if batch.part is not Part.PRESENT]
+        self._full_past.withhold({node for sources in asked for node in sources.tolist()})
+
+    def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
+        return self._full_past.blocks(pasts, among)

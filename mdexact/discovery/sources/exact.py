@@ -1,0 +1,258 @@
+"""The exact source: every verdict of a search on a model, with its proof."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from flint import arb
+from numpy.typing import NDArray
+
+from mdexact import limits, progress
+from mdexact.algebra.enclosures.balls import ROUNDING
+from mdexact.arrays import Floats
+from mdexact.discovery.md import count_text, too_large
+from mdexact.discovery.questions import Cost, Findings, Part, Questions, margins
+from mdexact.discovery.sources.covariances import ModelCovariances
+from mdexact.discovery.sources.noncausal import proved_pairs
+from mdexact.discovery.sources.separations import dismiss_by_structure
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import members
+from mdexact.model.signals import Prediction, Signal
+from mdexact.oracle.digits import ACCURACY, enclosed
+from mdexact.oracle.ladder import BY_STRUCTURE, Ladder
+from mdexact.oracle.structure import time_graph
+from mdexact.oracle.verdict import Evidence, Verdict
+
+_ENCLOSED = Evidence("enclosure", "the margin of every set is enclosed away from zero")
+
+Test = tuple[Part, int, int]
+"""With its source and its target."""
+Sets = tuple[int, int]
+"""The pasts and presents of a question."""
+Blurred = tuple[int, int, float, float]
+"""Those, and the bounds on a margin that doubles prove positive but leave with too few digits."""
+
+
+class ExactSource:
+    """Encloses all margins in batched doubles, and takes the few that stay open up the ladder."""
+
+    def __init__(self, net: LDIM) -> None:
+        self.net, self.nodes, self._graph = net, net.nodes, time_graph(net)
+        self.ladder, self.covariances = Ladder(net), ModelCovariances(net)
+
+    def dismiss(
+        self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
+    ) -> None:
+        dismiss_by_structure(self.net, feedthrough, delayed, full_past, presents)
+
+    def afford(self, cost: Cost) -> None:
+        self.covariances.afford(cost)
+
+    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
+        if not batches:
+            return
+        covariances = self.covariances.prepared(batches)
+        doubts: dict[Test, list[Sets]] = defaultdict(list)
+        blurred: dict[Test, list[Blurred]] = defaultdict(list)
+        chunks = [chunk for batch in batches for chunk in batch.chunks()]
+        for asked in progress.track(chunks, "Enclosing margins"):
+            standing = findings.verdict[asked.source, asked.target] != Findings.NO_LINK
+            if not standing.any():
+                continue
+            asked = asked if standing.all() else asked.only(standing)
+            with np.errstate(all="ignore"):  # What overflows is not proved, and goes up the ladder.
+                margin, slack = margins(covariances, asked)
+                sharp = margin > _least_sharp(asked.part, slack)[:, None]
+            findings.record(asked, np.where(sharp, margin, np.inf), margin, _ENCLOSED)
+            if sharp.all():
+                continue
+            with np.errstate(all="ignore"):
+                low, high = _enclosure(asked.part, margin, slack[:, None])
+            proved = low > 0
+            self._note_doubts(findings, asked, ~proved, doubts)
+            ceiling = np.minimum(
+                np.where(proved, high, np.inf).min(axis=1),
+                findings.strength[asked.source, asked.target],
+            )
+            contending = proved & ~sharp & (low <= ceiling[:, None])
+            for test, found in _by_test(asked, contending, low, high):
+                blurred[test].extend(found)
+        for test in progress.track(list(doubts | blurred), "Proving small margins"):
+            if findings.verdict[test[1:]] != Findings.NO_LINK:
+                self._resolve(findings, test, doubts[test], blurred[test])
+
+    def two_sided(self) -> Findings:
+        """The pairs that the non-causal Wiener filter joins."""
+        return proved_pairs(self.net, self.net)
+
+    def _note_doubts(
+        self,
+        findings: Findings,
+        asked: Questions,
+        unproved: NDArray[np.bool_],
+        doubts: dict[Test, list[Sets]],
+    ) -> None:
+        """Settle each test that one of these questions separates by structure. List the rest."""
+        for test, found in _by_test(asked, unproved):
+            for sets in found:
+                fewer, more = self._vertices(test, sets)
+                if not self._graph.reached(test[2], more) & more & ~fewer:
+                    _settle(findings, test, sets, Verdict(True, BY_STRUCTURE, 0.0))
+                    doubts.pop(test, None)
+                    break
+                doubts[test].append(sets)
+        if (count := sum(map(len, doubts.values()))) > limits.SMALL_MARGINS:
+            raise too_large(
+                f"prove {count_text(count)} or more margins one by one, since they are too "
+                "small for doubles to tell from zero",
+                limits.SMALL_MARGINS,
+            )
+
+    def _vertices(self, test: Test, sets: Sets) -> tuple[int, int]:
+        """What each side of a question is given, in the graph of pasts and presents."""
+        (part, source, _), size = test, len(self.nodes)
+        present = 0 if part is Part.PAST else 1 << source
+        past = 0 if part is Part.PRESENT else 1 << source + size
+        given = sets[1] | sets[0] << size
+        return given & ~past, given | present | past
+
+    def _is_new(self, test: Test, sets: Sets, seen: set[tuple[int, ...]]) -> bool:
+        """Sets that differ only in what the target is independent of have the same margin."""
+        sides = self._vertices(test, sets)
+        relevant = tuple(given & self._graph.reached(test[2], given) for given in sides)
+        is_new = relevant not in seen
+        seen.add(relevant)
+        return is_new
+
+    def _resolve(
+        self, findings: Findings, test: Test, doubts: list[Sets], blurred: list[Blurred]
+    ) -> None:
+        """One proved zero settles a test. A link needs a proof for every set, and six digits for
+        every set that could be its weakest."""
+        ends, floor = test[1:], np.inf
+        seen: set[tuple[int, ...]] = set()
+        # Sorted, so that like equations follow each other.
+        doubts = [sets for sets in sorted(doubts) if self._is_new(test, sets, seen)]
+        for sets, verdict in self._proofs(test, doubts):
+            if verdict.value is not False or _is_weaker(verdict, findings, test):
+                _settle(findings, test, sets, verdict)
+            if verdict.value:
+                return
+            floor = min(floor, _rough_floor(verdict))
+        if findings.verdict[ends] != Findings.LINK:
+            return
+        likeliest = [min(blurred, key=lambda entry: entry[3])] if blurred else []
+        for pasts, presents, low, high in likeliest + sorted(blurred):
+            sets = pasts, presents
+            if low >= findings.strength[ends] * (1 - ACCURACY):
+                continue
+            if floor < np.inf:  # The precision has run out, and would again.
+                floor = min(floor, low)
+            elif self._is_new(test, sets, seen):
+                question = predictions(*test, *sets)
+                verdict = self.ladder.by_numbers(
+                    *question, skip_doubles=True, quick=True, weak=True
+                )
+                if verdict.value is not False:
+                    verdict = enclosed(arb(low).union(arb(high)))
+                if _is_weaker(verdict, findings, test):
+                    _settle(findings, test, sets, verdict)
+                floor = _rough_floor(verdict)
+        if floor < findings.strength[ends] * (1 - ACCURACY):
+            evidence = findings.evidence[ends]
+            high = (evidence.enclosure or (0, findings.strength[ends] * (1 + 2 * ACCURACY)))[1]
+            findings.evidence[ends] = replace(evidence, enclosure=(floor, float(high)), rough=True)
+
+    def _proofs(self, test: Test, doubts: list[Sets]) -> Iterator[tuple[Sets, Verdict]]:
+        """The verdict on each set, the cheap ones first."""
+        weak = False
+        for quick in True, False:
+            undecided = []
+            for sets in doubts:
+                question = predictions(*test, *sets)
+                verdict = self.ladder.by_numbers(
+                    *question, skip_doubles=True, quick=quick, weak=weak
+                )
+                weak = True
+                if quick and not verdict.decided:
+                    undecided.append(sets)
+                else:
+                    yield sets, verdict
+            doubts = undecided
+
+
+def _by_test(
+    asked: Questions, chosen: NDArray[np.bool_], *values: Floats
+) -> Iterator[tuple[Test, Iterator[Any]]]:
+    """For each test, the pasts, presents and `values` of its chosen questions, in their order."""
+    rows, columns = np.nonzero(chosen)
+    if not len(rows):
+        return
+    ends = asked.source[rows] * asked.size + asked.target[rows]
+    order = np.argsort(ends, kind="stable")
+    fields = asked.pasts[rows], asked.presents(rows, columns), *(v[rows, columns] for v in values)
+    for group in np.split(order, np.flatnonzero(np.diff(ends[order])) + 1):
+        test = asked.part, *divmod(int(ends[group[0]]), asked.size)
+        yield test, zip(*(field[group].tolist() for field in fields), strict=True)
+
+
+def _error(part: Part, slack: Floats) -> Floats:
+    """A bound on the error of a margin, or in Test 1 on that of its root.
+
+    That root is a correlation, which a slack s moves by at most 2s / (1 - s). Any other margin is
+    1 less a ratio below 1, of two variances whose slacks add up to s. No finite s is above 0.002.
+    """
+    return (2.02 if part is Part.PRESENT else 1.01) * slack + 8 * ROUNDING
+
+
+def _enclosure(part: Part, margin: Floats, slack: Floats) -> tuple[Floats, Floats]:
+    error = _error(part, slack)
+    if part is not Part.PRESENT:
+        return margin - error, margin + error
+    return np.maximum(np.sqrt(margin) - error, 0) ** 2, (np.sqrt(margin) + error) ** 2
+
+
+def _least_sharp(part: Part, slack: Floats) -> Floats:
+    """The computed margin above which its enclosure gives six digits."""
+    least = _error(part, slack) / ACCURACY
+    return (2.01 * least) ** 2 if part is Part.PRESENT else least
+
+
+def _rough_floor(verdict: Verdict) -> float:
+    """The lower bound of a margin that has too few digits; infinite for any other."""
+    evidence = verdict.evidence
+    return evidence.enclosure[0] if evidence.rough and evidence.enclosure else np.inf
+
+
+def _is_weaker(verdict: Verdict, findings: Findings, test: Test) -> bool:
+    """Whether a margin is the least so far, even below the range of doubles."""
+    least = findings.evidence[test[1:]].tiny or Decimal(findings.strength[test[1:]])
+    return bool((verdict.evidence.tiny or Decimal(verdict.margin)) < least)
+
+
+def predictions(
+    part: Part, source: int, target: int, pasts: int, presents: int
+) -> tuple[Prediction, Prediction]:
+    """The two sides of a question: without the source, and with it."""
+    signals, given = _past_signals(pasts), frozenset(members(presents))
+    fewer = signals if part is Part.PRESENT else signals - {Signal(source, 1)}
+    more = given if part is Part.PAST else given | {source}
+    return Prediction(Signal(target), fewer, given), Prediction(Signal(target), signals, more)
+
+
+@lru_cache(maxsize=4)
+def _past_signals(pasts: int) -> frozenset[Signal]:
+    return frozenset(Signal(node, 1) for node in members(pasts))
+
+
+def _settle(findings: Findings, test: Test, sets: Sets, zero: Verdict) -> None:
+    """Make one set, with its verdict on whether the margin is zero, the weakest of a test."""
+    verdicts = {True: Findings.NO_LINK, False: Findings.LINK, None: Findings.UNDECIDED}
+    ends = test[1:]
+    findings.verdict[ends], findings.evidence[ends] = verdicts[zero.value], zero.evidence
+    findings.strength[ends] = findings.margin[ends] = zero.margin
+    findings.pasts[ends], findings.presents[ends] = sets

@@ -1,0 +1,47 @@
+"""The tests that a model's graph settles before any search, at all values of its parameters."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.discovery.questions import Findings
+from mdexact.model.adjacency import adjacency
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import Masks, bits, indicators
+from mdexact.oracle.ladder import BY_STRUCTURE
+from mdexact.oracle.structure import time_graph
+
+
+def dismiss_by_structure(
+    net: LDIM, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
+) -> None:
+    """Settle the tests that the target's parents separate. Every search holds those sets.
+
+    The parents are only a guess, and one walk through the graph proves it for all sources.
+    Where the walk finds the source's past of no use, that past may be given as well.
+    """
+    size, relatives, graph = len(net.nodes), adjacency(net), time_graph(net)
+    everyone = (1 << size) - 1
+    sets, no_present, no_past = np.zeros((2, size), bits(size).dtype), [], []
+    for target in range(size):
+        given = relatives.feedthrough_parents[target] if presents else 0
+        pasts = everyone if full_past else relatives.parents[target] | 1 << target
+        reached = graph.reached(target, given | pasts << size)
+        sets[:, target] = pasts, given
+        no_present.append(everyone & ~(reached | given | reached >> size & ~pasts))
+        no_past.append(everyone & ~(reached >> size | given | 1 << target))
+    apart = indicators(no_present, size)
+    _dismiss(feedthrough, np.triu(apart), sets[:, :, None])
+    _dismiss(feedthrough, np.triu(apart.T), sets)
+    _dismiss(delayed, np.ascontiguousarray(indicators(no_past, size).T), sets)
+
+
+def _dismiss(findings: Findings, tests: NDArray[np.bool_], sets: Masks) -> None:
+    """Mark tests as separated by structure. The pasts and presents in `sets` are broadcast."""
+    for field, value in (
+        (findings.verdict, Findings.NO_LINK),
+        (findings.evidence, np.array(BY_STRUCTURE, object)),
+        (findings.strength, 0.0),
+        (findings.pasts, sets[0]),
+        (findings.presents, sets[1]),
+    ):
+        np.copyto(field, value, where=tests)

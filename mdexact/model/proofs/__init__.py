@@ -1,0 +1,1 @@
+"""What is proved about a model itself: stability and the paper's hypotheses."""

@@ -1,0 +1,1 @@
+"""The default search on data: terms and a causal order, selected by score."""

@@ -1,0 +1,116 @@
+"""The direction of each feedthrough, where the data give evidence for one.
+
+Among all orders of the few nodes around a pair, take the best with a before b and the best with b
+before a. The pair gets an arrow only if one of them scores clearly better.
+
+An order wins by needing fewer terms, and is wrong if one of them has only cancelled. A strong term
+is less likely to cancel by chance, so the evidence also counts the log of each term's t².
+"""
+
+import numpy as np
+
+from mdexact.arrays import Floats
+from mdexact.discovery.assembly import feedthroughs
+from mdexact.discovery.orientation.rules import Proposals
+from mdexact.discovery.questions import Findings
+from mdexact.discovery.result import Reconstruction
+from mdexact.sampled.inference.selection import tuning
+from mdexact.sampled.inference.selection.order import (
+    Order,
+    least_totals,
+    nearest,
+    step_scores,
+    subset_masks,
+)
+from mdexact.sampled.inference.selection.scores import Family, Scores
+from mdexact.sampled.series import Series
+
+_RULED_OUT = 1e9
+"""A score beyond any that data give. Unlike infinity, it can be subtracted."""
+
+
+def propose_arrows(order: Order, series: Series, result: Reconstruction) -> Proposals:
+    scores, names, knowledge = order.scores, result.nodes, result.knowledge
+    pairs, linked = feedthroughs(result)
+    known = {arrow for pair in pairs if (arrow := knowledge.arrow(*pair))}
+    windows = [nearest(pair, linked, order) for pair in pairs]
+    scores.prepare(
+        (node, mask & scores.near[node])
+        for window in windows
+        for mask in subset_masks(window)
+        for node in window
+    )
+    scarcity = max(tuning.ARROW_ROWS / scores.terms.rows, 1)
+    bar = tuning.ARROW * (scarcity * _design_effect(order, series)) ** 0.5
+    strengths, arrows, reasons = _Strengths(scores), {}, {}
+    for (a, b), window in zip(pairs, windows, strict=True):
+        steps = step_scores(scores, window, subset_masks(window))
+        subsets = np.arange(len(steps))
+        # Knowledge of the other pairs narrows the orders. That of this pair is set beside them.
+        for i, source in enumerate(window):
+            for j, target in enumerate(window):
+                if (source, target) in known and i + j > 1:
+                    steps[subsets >> i & 1 == 0, j] += _RULED_OUT
+        both = np.array([[steps, steps + tuning.ARROW_STRENGTH * strengths.of(window)]] * 2)
+        both[0][:, subsets & 1 == 0, 1] = both[1][:, subsets & 2 == 0, 0] = np.inf
+        forward, backward = least_totals(both)[..., -1]
+        arrow = (a, b) if forward[0] < backward[0] else (b, a)
+        plain, weighted = (backward - forward) * (1 if arrow == (a, b) else -1)
+        # Equivalent orders differ in strengths alone, so these may only multiply a plain lead.
+        gap = max(min(tuning.ARROW_BOOST * plain, weighted), 0)
+        first, second = (names[node] for node in arrow)
+        if gap >= _RULED_OUT / 2:
+            arrows[arrow] = f"{second} -> {first} would close a loop without delay"
+        elif gap > bar:
+            arrows[arrow] = f"orders with {first} before {second} score better, by {gap:.1f}"
+        reasons[a, b] = (
+            f"the data cannot tell: the scores of the two directions differ by {gap:.1f}, "
+            f"and an arrow needs {bar:.1f}"
+        )
+    past_links = np.argwhere(result.findings["delayed"].verdict == Findings.LINK).tolist()
+    return Proposals(arrows, reasons, {(a, b) for a, b in past_links})
+
+
+def _design_effect(order: Order, series: Series) -> float:
+    """How much a shared change of variance inflates each t²: the mean of e² f² over pairs of
+    standardized innovations, which is 1 if they are independent."""
+    terms, parents = order.scores.terms, order.parents()
+    moments, size, weights = terms.moments, terms.size, np.zeros(parents.shape)
+    for node, chosen in enumerate(parents):
+        used = np.append(node, np.flatnonzero(chosen))
+        gram = terms.gram[np.ix_(used, used)] + tuning.COLLINEAR * np.eye(len(used))
+        row = np.linalg.inv(gram)[0]
+        weights[node, used] = row / np.sqrt(row[0])
+    whitening, total = terms.on_lags(weights), 0.0
+    for design in series.designs(moments.lags):
+        squares = (whitening @ design) ** 2
+        total += (squares.sum(axis=0) ** 2).sum() - (squares**2).sum()
+    return max(total / (moments.rows * size * (size - 1)), 1.0)
+
+
+class _Strengths(dict[Family, float]):
+    """For each regression, the sum over its terms of log(t² / penalty), where that is positive."""
+
+    def __init__(self, scores: Scores) -> None:
+        self._scores = scores
+
+    def of(self, window: list[int]) -> Floats:
+        """Laid out as `step_scores` is, which must have been called."""
+        scores, terms = self._scores, self._scores.terms
+        families = [(k, mask & scores.near[k]) for mask in subset_masks(window) for k in window]
+        if missing := list(set(families).difference(self)):
+            chosen = scores.chosen(missing)
+            counts, nodes = chosen.sum(axis=1), np.array([node for node, _ in missing])
+            sums = np.zeros(len(missing))
+            for count in np.unique(counts[counts > 0]):
+                mine = counts == count
+                used = np.nonzero(chosen[mine])[1].reshape(-1, count)
+                table = np.c_[nodes[mine], used]
+                gram = terms.gram[table[:, :, None], table[:, None]]
+                inverse = np.linalg.inv(gram + tuning.COLLINEAR * np.eye(count + 1))
+                diagonal = inverse.diagonal(axis1=1, axis2=2)
+                margin = inverse[:, 0, 1:] ** 2 / (diagonal[:, :1] * diagonal[:, 1:])
+                squares = terms.rows * margin / np.maximum(1 - margin, tuning.COLLINEAR)
+                sums[mine] = np.log(np.maximum(squares / terms.penalty[used], 1)).sum(axis=1)
+            self.update(zip(missing, sums.tolist(), strict=True))
+        return np.array([self[family] for family in families]).reshape(-1, len(window))

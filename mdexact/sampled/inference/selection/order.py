@@ -1,0 +1,186 @@
+"""A causal order of the presents, by the best order score search (Andrews et al., 2023).
+
+Each node in turn moves to the place where the score of the whole order is least. Where that stalls
+in a wrong order, needless feedthroughs close triangles. So all orders of the few nodes around each
+triangle are then compared, by dynamic programming over subsets (Silander and Myllymäki, 2006).
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from operator import or_
+
+import numpy as np
+
+from mdexact.arrays import Floats
+from mdexact.model.nodesets import mask_of, members
+from mdexact.sampled.inference.selection import tuning
+from mdexact.sampled.inference.selection.scores import Family, Scores
+from mdexact.sampled.inference.selection.stepwise import Marks
+
+_TIE = 3
+"""Decimals to which scores are compared, so that rounding never decides between equal orders."""
+
+
+class Order:
+    def __init__(self, scores: Scores) -> None:
+        self.scores = scores
+        self._arrange(scores.first_order.tolist())
+        self._move(self.nodes)
+        if self._untangle():
+            self._move(self.nodes)
+        scores.prepare(family for node in self.nodes for family in self._families(node)[1])
+
+    def parents(self) -> Marks:
+        """[node, term]: what each node's regression selects in this order."""
+        return self.scores.chosen(list(enumerate(self.before)))
+
+    def places(self, node: int) -> tuple[list[int], list[Family], list[float]] | None:
+        """A node's neighbours in order and, for each place among them, its family and how much
+        worse the order would score. None if some of those scores are not known yet."""
+        line, families = self._families(node)
+        try:
+            values = [self.scores[family] for family in families]
+        except KeyError:
+            return None
+        passed = accumulate(map(float.__sub__, values[2::3], values[1::3]), initial=0.0)
+        totals = list(map(float.__add__, passed, values[::3]))
+        now = totals[self.before[node].bit_count()]
+        return line, families[::3], [round(total - now, _TIE) for total in totals]
+
+    def alternatives(self) -> list[Family]:
+        """The families that differ from this order's in any plausible order one move away."""
+        found = set()
+        for node in self.nodes:
+            line, families, changes = self.places(node) or ([], [], [])
+            now = self.before[node].bit_count()
+            for at, change in enumerate(changes):
+                if change <= tuning.PLAUSIBLE and at != now:
+                    passed = line[min(now, at) : max(now, at)]
+                    found |= {families[at], *((k, self.before[k] ^ 1 << node) for k in passed)}
+        return sorted(found)
+
+    def _families(self, node: int) -> tuple[list[int], list[Family]]:
+        """The node at the front. Then each neighbour with and without it, and the node after it."""
+        line = sorted(self.scores.neighbours[node], key=self.place.__getitem__)
+        families, mask, bit = [(node, 0)], 0, 1 << node
+        for other in line:
+            mask |= 1 << other
+            theirs = self.before[other]
+            families += (other, theirs | bit), (other, theirs & ~bit), (node, mask)
+        return line, families
+
+    def _arrange(self, nodes: list[int]) -> None:
+        self.nodes, self.place = nodes, np.argsort(nodes).tolist()
+        earlier = list(accumulate((1 << node for node in nodes), or_, initial=0))
+        self.before = [earlier[self.place[k]] & near for k, near in enumerate(self.scores.near)]
+        """For each node, the mask of its neighbours that come before it."""
+
+    def _move(self, unsettled: Iterable[int]) -> None:
+        """Every move lowers the score, so this ends. All the scores of a round are one batch."""
+        while pending := sorted(unsettled, key=self.place.__getitem__):
+            self.scores.prepare(family for node in pending for family in self._families(node)[1])
+            unsettled = set(pending)
+            for node in pending:
+                if not (places := self.places(node)):
+                    continue
+                unsettled.remove(node)
+                line, families, changes = places
+                if min(changes) >= 0:
+                    continue
+                now, best = self.before[node].bit_count(), changes.index(min(changes))
+                nodes = [other for other in self.nodes if other != node]
+                nodes.insert(nodes.index(line[best - 1]) + 1 if best else 0, node)
+                self.nodes, self.place = nodes, np.argsort(nodes).tolist()
+                self.before[node] = families[best][1]
+                for other in line[min(now, best) : max(now, best)]:
+                    self.before[other] ^= 1 << node
+                    unsettled.update(self.scores.neighbours[other])
+                unsettled.update(line)
+
+    def _untangle(self) -> bool:
+        """Give the nodes around each triangle their best order. True if any moved."""
+        parents = self.parents()[:, : len(self.nodes)]
+        linked = [mask_of(np.flatnonzero(row).tolist()) for row in parents | parents.T]
+        covered, changed = 0, False
+        for node in self.nodes:
+            corners = [other for other in members(linked[node]) if linked[node] & linked[other]]
+            if corners and not covered >> node & 1:
+                window = nearest([node, *sorted(corners, key=self.place.__getitem__)], linked, self)
+                covered |= mask_of(window)
+                changed |= self._permute(sorted(window, key=self.place.__getitem__))
+        return changed
+
+    def _permute(self, window: list[int]) -> bool:
+        """Deal a window's nodes out to its places in the best way. All other nodes stay."""
+        scores, inside = self.scores, mask_of(window)
+        places = [self.place[node] for node in window]
+        ahead = [mask_of(self.nodes[:at]) & ~inside for at in places]
+        between = [
+            [other for other in self.nodes[start + 1 : stop] if scores.near[other] & inside]
+            for start, stop in zip(places, [*places[1:], 0], strict=True)
+        ]
+        masks = subset_masks(window)
+        steps = step_scores(scores, window, [m | ahead[m.bit_count() % len(window)] for m in masks])
+        # An outside node between two places sees the window's nodes that were dealt before it.
+        passed = [
+            [
+                (o, (self.before[o] & ~inside | m) & scores.near[o])
+                for o in between[m.bit_count() - 1]
+            ]
+            for m in masks
+        ]
+        scores.prepare(family for families in passed for family in families)
+        steps += np.array([sum(map(scores.__getitem__, families)) for families in passed])[:, None]
+        best, dealt = least_totals(steps), len(masks) - 1
+        order: list[int] = []
+        while dealt:
+            last = min(
+                reversed(list(members(dealt))),
+                key=lambda k: round(best[dealt ^ 1 << k] + steps[dealt ^ 1 << k, k], _TIE),
+            )
+            order.insert(0, window[last])
+            dealt ^= 1 << last
+        if order != window:
+            dealing = dict(zip(window, order, strict=True))
+            self._arrange([dealing.get(node, node) for node in self.nodes])
+        return order != window
+
+
+def nearest(seeds: Sequence[int], linked: Sequence[int], order: Order) -> list[int]:
+    """The seeds, and then the nodes with the most links to those taken, up to a window."""
+    window = list(seeds[: tuning.WINDOW])
+    while len(window) < tuning.WINDOW:
+        inside = mask_of(window)
+        outside = {other for node in window for other in members(linked[node] & ~inside)}
+        if not outside:
+            break
+        window.append(
+            max(outside, key=lambda k: ((linked[k] & inside).bit_count(), -order.place[k]))
+        )
+    return window
+
+
+def subset_masks(window: Sequence[int]) -> list[int]:
+    """Entry i is the mask of the window's nodes at the bits of i."""
+    masks = [0]
+    for node in window:
+        masks += [mask | 1 << node for mask in masks]
+    return masks
+
+
+def step_scores(scores: Scores, window: Sequence[int], presents: Sequence[int]) -> Floats:
+    """[subset, k]: the score of the window's node k when it follows a subset, with its presents."""
+    families = [(node, mask & scores.near[node]) for mask in presents for node in window]
+    scores.prepare(families)
+    return np.array([scores[family] for family in families]).reshape(-1, len(window))
+
+
+def least_totals(steps: Floats) -> Floats:
+    """For each subset, the least sum of steps over all its orders. Leading axes are a batch."""
+    subsets, width = np.arange(steps.shape[-2]), np.arange(steps.shape[-1])
+    without = subsets[:, None] ^ 1 << width
+    last = np.where(without < subsets[:, None], steps[..., without, width], np.inf)
+    best = np.zeros(steps.shape[:-1])
+    for _ in width:
+        best[..., 1:] = (best[..., without] + last)[..., 1:, :].min(axis=-1)
+    return best

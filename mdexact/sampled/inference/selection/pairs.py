@@ -1,0 +1,206 @@
+"""MD's three tests of each pair, at the sets that a causal order supplies.
+
+A node is independent of all that does not descend from it, given its parents. So one set serves
+each test, and no search over subsets is needed. A first look reads every test off the regression
+of its target. Those that pass are made again with care, by double selection (Belloni, Chernozhukov
+and Hansen, 2014): given the terms that predict the target, less the source's, and those that
+predict the tested term. A parent too weak to be selected then does no harm, for it matters only
+as far as it predicts the tested term.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mdexact import progress
+from mdexact.arrays import Floats, Indices
+from mdexact.discovery.questions import Findings
+from mdexact.discovery.rivals import Outcome
+from mdexact.model.nodesets import all_nodes, bits, indicators
+from mdexact.oracle.verdict import Evidence
+from mdexact.sampled.inference.robust import score_p_values
+from mdexact.sampled.inference.selection import tuning
+from mdexact.sampled.inference.selection.order import Order
+from mdexact.sampled.inference.selection.stepwise import Marks, marked_first
+from mdexact.sampled.moments import PREDICTABLE, p_values
+from mdexact.sampled.series import Series
+
+_ENTRIES = 2**21
+"""Tests times terms that are held at once."""
+
+
+class Tests(NamedTuple):
+    """Whether a term of the source helps to predict the target. A present makes it Test 1."""
+
+    target: Indices
+    term: Indices
+    presents: Marks
+    """Those that may be given."""
+    parents: Marks
+    """The terms that predict the target."""
+
+
+class PairTests:
+    """With `series`, a link must also pass the robust test."""
+
+    def __init__(
+        self, order: Order, level: float, max_set: int | None, series: Series | None
+    ) -> None:
+        self._order, self._level, self._max_set, self._series = order, level, max_set, series
+        self._terms = terms = order.scores.terms
+        size, place = terms.size, np.array(order.place)
+        self._earlier = place < place[:, None]
+        self._fit = terms.regress(
+            np.arange(size), terms.with_presents(self._earlier), order.parents()
+        )
+        parents = self._fit.chosen[:, :size]
+        self._below = np.eye(size, dtype=bool)
+        """[node, other]: whether the other is the node itself or descends from it."""
+        for node in reversed(order.nodes):
+            self._below[parents[node]] |= self._below[node]
+        self._rank = self._fit.margin[:, :size]
+        self._capped = max_set is not None and bool(parents.sum(axis=1).max() > max_set)
+        if self._capped:
+            self._fit = terms.regress(
+                np.arange(size), self._allowed(np.arange(size), self._earlier)
+            )
+
+    def findings(self, test_1: bool = True) -> Outcome:
+        size = self._terms.size
+        outcome = {"feedthrough": Findings(size), "delayed": Findings(size)}
+        tests = self._first_look(outcome, test_1)
+        if len(tests.target):
+            tests = Tests._make(
+                map(np.concatenate, zip(tests, *self._elsewhere(tests), strict=True))
+            )
+            step = max(1, _ENTRIES // len(self._terms.all))
+            starts = progress.track(range(0, len(tests.target), step), "Testing links")
+            parts = [self._test(Tests._make(a[k : k + step] for a in tests)) for k in starts]
+            answers = [np.concatenate(part) for part in zip(*parts, strict=True)]
+            self._record(outcome, tests.target, tests.term, *answers)
+        for findings in outcome.values():
+            findings.capped = self._capped
+        return outcome
+
+    def _first_look(self, outcome: Outcome, test_1: bool) -> Tests:
+        """Record every test as its target's regression has it, and return those that pass."""
+        terms, fit, size = self._terms, self._fit, self._terms.size
+        margin, spare = fit.margin[:, :-1], terms.rows - 1 - fit.chosen.sum(axis=1, keepdims=True)
+        # Only a source's strongest block needs a p-value, and penalties rank blocks as shares do.
+        merit = (terms.rows * margin - terms.penalty[:-1]).reshape(size, -1, size)
+        strongest = (merit[:, 1:].argmax(axis=1) + 1) * size + np.arange(size)
+        seen = np.take_along_axis(fit.chosen, strongest, 1) & ~fit.chosen[:, :size]
+        self._delays = np.where(seen & ~np.eye(size, dtype=bool), strongest // size, 0)
+        """[target, source]: the block that shows a delayed link, or 0."""
+        later, earlier = np.nonzero(self._earlier & test_1)
+        targets, sources = np.nonzero(~np.eye(size, dtype=bool))
+        target, term = np.append(later, targets), np.append(earlier, strongest[targets, sources])
+        p_value = self._weighted(
+            p_values(margin[target, term], 1, spare[target, 0].clip(1)), target, term
+        )
+        presents = fit.chosen[:, :size].dot(bits(size))[target]
+        passed = p_value <= self._level
+        columns: tuple[Any, ...] = target, term, p_value, margin[target, term], presents
+        self._record(outcome, *(column[~passed] for column in columns))
+        target, term = target[passed], term[passed]
+        return Tests(target, term, ~self._below[target], fit.chosen[target])
+
+    def _elsewhere(self, tests: Tests) -> list[Tests]:
+        """The same tests in each plausible order, one move away, in which their link vanishes."""
+        order, size = self._order, self._terms.size
+        if not (families := order.alternatives()):
+            return []
+        mover = np.array([node for node, _ in families])
+        earlier = indicators((mask for _, mask in families), size)
+        later = indicators((order.scores.near[node] ^ mask for node, mask in families), size)
+        parents = order.scores.chosen(families)
+        chosen = parents[:, :-1].reshape(len(mover), -1, size)
+        # [move, source]: Test 1 needs the source in front, and Test 2 takes it anywhere.
+        vanishes = np.stack([~chosen[:, 0] & ~later, ~chosen[:, 1:].any(axis=1)])
+        tested = np.full((2, size, size), -1)
+        past, source = tests.term >= size, tests.term % size
+        tested[past.astype(int), tests.target, source] = tests.term
+        tested[0, source[~past], tests.target[~past]] = tests.target[~past]
+        kind, move, source = np.nonzero(vanishes & (tested[:, mover] >= 0))
+        presents = earlier[move] | (later[move].astype(np.float32) @ self._below == 0)
+        presents[np.arange(len(move)), mover[move]] = False
+        return [Tests(mover[move], tested[kind, mover[move], source], presents, parents[move])]
+
+    def _test(self, tests: Tests) -> tuple[Floats, Floats, Indices]:
+        """The p-value, the margin and the mask of given presents, of each."""
+        terms, size, (target, term, presents, parents) = self._terms, self._terms.size, tests
+        each, source, past = np.arange(len(term)), term % size, term >= size
+        presents = presents & (np.arange(size) != source[:, None])
+        allowed = self._allowed(target, presents)
+        allowed &= (terms.all % size != source[:, None]) | ~past[:, None]
+        # The source's oldest lag stands in for whatever drove it before the first lag in use.
+        guards, oldest = allowed.copy(), terms.moments.lags
+        guards[each, oldest * size + source] = terms.basis[term // size, oldest] == 0
+        given = parents & allowed | terms.regress(term, guards).chosen
+
+        table, unused = marked_first(given)
+        count, ends = given.sum(axis=1), np.stack([target, term], axis=1)
+        table[unused] = terms.padding
+        inner = terms.gram[table[:, :, None], table[:, None]] * ~unused[:, None]
+        inner += np.eye(count.max()) * (unused[:, None] + PREDICTABLE)
+        outer = terms.gram[table[:, :, None], ends[:, None]]
+        slopes = np.linalg.solve(inner, outer)
+        V = terms.gram[ends[:, :, None], ends[:, None]] - outer.mT @ slopes
+        variances = V.diagonal(axis1=1, axis2=2)
+        sound = variances.min(axis=1) > PREDICTABLE
+        margin = np.divide(V[:, 0, 1] ** 2, variances.prod(axis=1), np.zeros(len(V)), where=sound)
+        p_value = self._weighted(
+            p_values(margin, 1, (terms.rows - 1 - count).clip(1)), target, term
+        )
+
+        (passed,) = np.nonzero(p_value <= self._level)
+        if self._series is not None and len(passed):
+            weights, rows = np.zeros((2, len(passed), len(terms.all))), np.arange(len(passed))
+            weights[:, rows[:, None], table[passed]] = -slopes[passed].transpose(2, 0, 1)
+            weights[[[0], [1]], rows, ends[passed].T] = 1
+            errors, tested = (csr_array(terms.on_lags(side)) for side in weights)
+            robust = score_p_values(self._series, terms.moments.lags, errors, tested)
+            p_value[passed] = np.maximum(p_value[passed], self._weighted(robust, *ends[passed].T))
+        return p_value, margin, given[:, :size].dot(bits(size))
+
+    def _allowed(self, targets: Indices, presents: Marks) -> Marks:
+        """Every past term, and as many of these presents as a set may hold."""
+        if self._max_set is not None:
+            weakness = np.where(presents, -self._rank[targets], np.inf)
+            presents = presents & (weakness.argsort(axis=1).argsort(axis=1) < self._max_set)
+        return self._terms.with_presents(presents)
+
+    def _weighted(self, p_value: Floats, target: Indices, term: Indices) -> Floats:
+        """Bonferroni's bound, where Test 2 shares its level among the blocks of lags. A pair's
+        own data have no say in its shares."""
+        block, source = np.divmod(term, self._terms.size)
+        counts = np.bincount(self._delays.ravel(), minlength=len(self._terms.basis))
+        own = self._delays[target, source]
+        others, alike = counts[1:].sum() - (own > 0), counts[block] - (own == block)
+        learnt = np.minimum(others / (others + tuning.PRIOR_LINKS), tuning.LEARNT_SHARE)
+        share = (1 - learnt) * self._terms.share[term] + learnt * alike / others.clip(1)
+        return np.minimum(p_value / np.where(block > 0, share, 1), 1)
+
+    def _record(
+        self,
+        outcome: Outcome,
+        target: Indices,
+        term: Indices,
+        p_value: Floats,
+        margin: Floats,
+        presents: Indices,
+    ) -> None:
+        """Keep the largest p-value of each test, with its set."""
+        size, rows = self._terms.size, self._terms.moments.rows
+        tests = "F-tests" if self._series is None else "F-tests and a robust score test"
+        evidence = Evidence("statistical", f"{tests} on {rows:,} rows, at level {self._level:.3g}")
+        rising = np.argsort(p_value, kind="stable")
+        for findings, past in zip(outcome.values(), (False, True), strict=True):
+            mine = rising[(term[rising] >= size) == past]
+            ends = np.stack([term[mine] % size, target[mine]])
+            at = tuple(ends if past else np.sort(ends, axis=0))
+            findings.verdict[at] = p_value[mine] <= self._level
+            findings.strength[at], findings.margin[at] = -p_value[mine], margin[mine]
+            findings.pasts[at], findings.presents[at] = all_nodes(len(mine), size), presents[mine]
+            findings.evidence[at] = evidence

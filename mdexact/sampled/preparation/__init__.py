@@ -1,0 +1,1 @@
+"""What is checked in the data, or taken out of them, before any test."""

@@ -1,0 +1,172 @@
+"""Cycles of any period: lines in the periodogram, fitted by harmonic regression."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+from scipy.special import gammainccinv
+
+from mdexact.arrays import Floats
+from mdexact.sampled.preparation.ownpast import whitened
+
+NEIGHBOURS = 32
+"""Half Fourier frequencies in a block. Three blocks give a line's background within a fifth."""
+SHOULDERS = 8
+"""Half Fourier frequencies on each side in which a line has fallen and a resonance has not."""
+FALSE_LINE = 1e-5
+"""The nominal chance of a line where there is none. It is small because backgrounds are estimated,
+and a false candidate costs a fit."""
+LEAST_TURNS = 2.5
+"""A cycle that turns fewer times than this cannot be told from a drift."""
+COMB, FAINT = 4.5, 0.4
+"""Standard deviations by which the harmonics of a line must stand out together, and the mean for
+each at which the comb ends. Many faint harmonics add up to a false link."""
+MOST_LINES = 64
+"""Frequencies in all, which bounds the cost of a fit. They hold any pattern of up to 128 steps."""
+TERMS_OF_A_LINE = 4
+"""Cosine and sine, and both times t, which absorb the error of the estimated frequency."""
+_CHUNK = 2**17
+
+
+class Periodogram(NamedTuple):
+    """Power over local background, at twice as many frequencies as the Fourier grid."""
+
+    frequencies: Floats
+    """In cycles a step."""
+    tallest: Floats
+    """Of any one column."""
+    pooled: Floats
+    """The sum over the columns."""
+    columns: int
+
+    @classmethod
+    def of(cls, trials: Floats, fitted: Floats) -> "Periodogram":
+        """From [trial, step, column]. The background is a running geometric mean, which passes
+        over the holes that the lines already `fitted` have left."""
+        count, steps, size = trials.shape
+        length = 2 * fft.next_fast_len(steps, real=True)
+        bins = length // 2 + 1
+        tallest, pooled = np.zeros(bins), np.zeros(bins)
+        width = min(NEIGHBOURS, bins // 4) // 2 * 2
+        edges = np.arange(0, bins - width // 2, width)
+        weights = np.ones(bins, np.float32)
+        holes = np.rint(fitted * length).astype(int)[:, None] + np.arange(-2, 3)
+        weights[np.clip(holes, 0, bins - 1)] = 1e-3
+        counts, totals = np.diff(edges, append=bins), np.add.reduceat(weights, edges)
+        for start in range(0, size, step := max(_CHUNK // (count * steps), 1)):
+            part = whitened(trials[:, :, start : start + step].reshape(count * steps, -1))
+            power = abs(fft.rfft(part.T.reshape(-1, count, steps), length)) ** 2
+            power = power.sum(axis=1) + np.float32(1e-20)
+            # The mean of each block, and then of the block and its two neighbours.
+            logs = np.add.reduceat(np.log(power) * weights, edges, axis=1) / totals
+            around = np.concatenate([logs[:, :1], logs, logs[:, -1:]], axis=1)
+            logs = (around[:, :-2] + logs + around[:, 2:]) / 3
+            power *= np.repeat(np.exp(-logs - np.float32(np.euler_gamma / count)), counts, axis=1)
+            power[:, -1] /= 2  # A real coefficient has half the degrees of freedom.
+            np.maximum(tallest, power.max(axis=0), out=tallest)
+            pooled += power.sum(axis=0)
+        frequencies = np.arange(bins) / length
+        first = int(np.ceil(LEAST_TURNS * length / steps))
+        return cls(frequencies[first:], tallest[first:], pooled[first:], size)
+
+    def bulk(self) -> tuple[float, float]:
+        """The mean and variance of the pooled power, whatever the columns' correlation."""
+        ordered = np.sort(self.pooled)
+        middle, upper = ordered[len(ordered) // 2], ordered[len(ordered) * 5 // 6]
+        clipped = np.minimum(ordered, middle + 4 * (upper - middle))
+        return float(clipped.mean()), float(clipped.var()) + 1e-12
+
+    def lines(self, count: int) -> list[int]:
+        """The peaks that stand out in one column or in their sum, tallest first."""
+        chance, (mean, variance) = FALSE_LINE / len(self.pooled), self.bulk()
+        alone = 1.3 * gammainccinv(count, chance / self.columns) / count
+        # The tail of a sum is heaviest if one common factor holds all of its variance.
+        deviations = gammainccinv(count, chance) / np.sqrt(count)
+        (high,) = np.nonzero(
+            (self.tallest > alone) | (self.pooled > mean + deviations * np.sqrt(variance))
+        )
+        peaks: list[int] = []
+        for at in high[np.argsort(-self.pooled[high])][: 8 * MOST_LINES].tolist():
+            if any(abs(at - peak) <= 4 for peak in peaks):
+                continue
+            # A resonance has shoulders, and columns may be coherent in one band only.
+            shoulders = np.median(_around(self.tallest, at, SHOULDERS)) / self.tallest.mean()
+            near = _around(self.pooled, at, NEIGHBOURS)
+            together = np.median(_around(self.pooled, at, SHOULDERS)) + deviations * near.std()
+            if self.tallest[at] > alone * max(1.5 * shoulders, 1) or self.pooled[at] > together:
+                peaks.append(at)
+        return peaks
+
+    def harmonics(self, line: float, known: Floats) -> Floats:
+        """The weaker teeth of the likeliest comb through a line, if together they stand out."""
+        mean, variance = self.bulk()
+        first, spacing = self.frequencies[0], self.frequencies[1] - self.frequencies[0]
+        best, found = COMB, np.zeros(0)
+        for order in range(1, min(int(line / first), MOST_LINES) + 1):
+            teeth = line / order * np.arange(1, MOST_LINES + 1)
+            teeth = abs(teeth - np.rint(teeth))  # Those beyond half a cycle a step fold back.
+            repeated = np.tril(abs(teeth[:, None] - teeth) < spacing, -1).any(axis=1)
+            teeth = teeth[~repeated & (teeth > first) & is_new(teeth, known, spacing)]
+            at = np.clip(np.rint((teeth - first) / spacing).astype(int), 0, len(self.pooled) - 1)
+            # Cube roots of gamma variables are nearly normal (Wilson and Hilferty).
+            spread = variance / mean**2 / 9
+            scores = (np.cbrt(self.pooled[at] / mean) - 1 + spread) / np.sqrt(spread)
+            totals = scores.cumsum() / np.sqrt(np.arange(1, len(at) + 1))
+            if totals.max(initial=0) > best:
+                best, found = totals.max(), teeth[: (scores - FAINT).cumsum().argmax() + 1]
+        return found
+
+
+def _around(power: Floats, at: int, reach: int) -> Floats:
+    """The neighbours of a peak, beyond its main lobe."""
+    return np.append(power[max(at - reach, 0) : max(at - 2, 0)], power[at + 3 : at + reach + 1])
+
+
+def is_new(frequencies: Floats, known: Floats, resolution: float) -> NDArray[np.bool_]:
+    return np.asarray(abs(frequencies[:, None] - known).min(axis=1, initial=1) > resolution)
+
+
+class HarmonicFit(NamedTuple):
+    residuals: Floats
+    frequencies: Floats
+    """After a Gauss-Newton step."""
+    rank: int
+
+
+def harmonic_fit(
+    trials: Floats, present: NDArray[np.bool_], frequencies: Floats, trend: bool
+) -> HarmonicFit:
+    """Least squares of each trial on a constant, on t if `trend`, and on the terms of each line."""
+    count, steps, size = trials.shape
+    lines = len(frequencies)
+    terms = TERMS_OF_A_LINE * lines + 1 + trend
+    step = max(8 * _CHUNK // (count * terms), 16)
+    pieces = [slice(start, min(start + step, steps)) for start in range(0, steps, step)]
+
+    def design(piece: slice) -> Floats:
+        times = np.arange(piece.start, piece.stop)[None] / steps - 0.5
+        angles = 2 * np.pi * steps * frequencies[:, None] * times
+        waves = np.concatenate([np.cos(angles), np.sin(angles)])
+        rows = np.concatenate([waves, waves * times, np.ones_like(times), times])
+        return np.asarray(rows[:terms] * present[:, None, piece])
+
+    gram, products = np.zeros((count, terms, terms)), np.zeros((count, terms, size))
+    for piece in pieces:
+        block = design(piece)
+        gram += block @ block.transpose(0, 2, 1)
+        products += block @ trials[:, piece]
+    variances, directions = np.linalg.eigh(gram)
+    varies = variances > 1e-10 * variances[:, -1:]
+    inverse = varies / np.where(varies, variances, 1)
+    weights = directions @ (inverse[:, :, None] * (directions.transpose(0, 2, 1) @ products))
+    residuals = np.empty_like(trials)
+    for piece in pieces:
+        block = block if len(pieces) == 1 else design(piece)
+        residuals[:, piece] = trials[:, piece] - block.transpose(0, 2, 1) @ weights
+    cos, sin, cos_slope, sin_slope = (weights[:, k * lines : (k + 1) * lines] for k in range(4))
+    turn = (cos_slope * sin - sin_slope * cos).sum(axis=(0, 2))
+    turn /= (cos**2 + sin**2).sum(axis=(0, 2)) + 1e-300
+    # At half a cycle a step the sine vanishes, and with it the evidence on the frequency.
+    shift = np.clip(turn / (2 * np.pi), -0.25, 0.25) / steps * (frequencies < 0.5 - 0.2 / steps)
+    return HarmonicFit(residuals, frequencies + shift, int(varies.sum()))

@@ -1,0 +1,172 @@
+"""A network in doubles, in coordinates where its stationary state is known and well scaled.
+
+    x(t+1) = A x(t) + B w(t)        y(t) = C x(t) + D w(t)        cov w = I
+
+Slow or clustered poles do not survive rounding in the model's own coordinates. Those models are
+first moved, in Arb, to coordinates where A is a contraction, which rounding cannot spoil.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from flint import arb, arb_mat
+
+from mdexact import limits
+from mdexact.algebra.enclosures.arb import ArbMatrix, Precise, precision
+from mdexact.algebra.enclosures.balls import DOUBLES, ROUNDING, UNDERFLOW
+from mdexact.algebra.enclosures.lyapunov import solve_lyapunov
+from mdexact.arrays import Floats
+from mdexact.errors import InputError, LimitError
+from mdexact.model.ldim import LDIM
+from mdexact.model.realization import Wiring, wire
+
+ACCURACY = 1e-5
+"""Doubles alone are used if a pessimistic estimate of their relative error is below this."""
+MOST_STATES = 8000
+"""States of a network that is simulated."""
+_SQUARINGS = 40
+_TINY = 2.0**-200
+"""Entries below this are dropped from well-scaled matrices, since subnormal numbers are slow."""
+
+
+@dataclass(frozen=True)
+class Stationary:
+    A: Floats
+    B: Floats
+    C: Floats
+    D: Floats
+    covariance: Floats
+    """Of the state; its diagonal is at most 1."""
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, net: LDIM) -> "Stationary":
+        if not isinstance(net, LDIM):
+            raise InputError(f"Expected a model, not {type(net).__name__}. Get one from mx.load.")
+        wiring = wire(net)
+        order = max(wiring.states, len(net.nodes))
+        if order > MOST_STATES:
+            raise LimitError(f"The model has {order:,} states, and the limit is {MOST_STATES:,}.")
+        system = _in_doubles(wiring)
+        for bits in limits.PRECISIONS[1:]:
+            if system is None and order**3 * bits <= limits.PRECISE_WORK:
+                with precision(bits) as arithmetic:
+                    system = _in_arb(wiring, arithmetic)
+        if system is None:
+            raise LimitError(
+                f"This model is too ill-conditioned for its {order:,} states to be simulated. "
+                "Move poles away from the unit circle, or bring the nodes' units closer together."
+            )
+        sizes = np.abs(np.hstack([system.C, system.D])).max(axis=1)
+        for node in np.flatnonzero(~((sizes > 1e-290) & (sizes < 1e290))):
+            raise LimitError(
+                f"The values of {net.nodes[node]} lie beyond 1e±290, the range that can be "
+                "simulated. Change its units."
+            )
+        return system
+
+    @cached_property
+    def root(self) -> Floats:
+        """A matrix R with R Rᵀ equal to the state's covariance, which may be singular."""
+        values, vectors = np.linalg.eigh(self.covariance)
+        return np.asarray(vectors * np.sqrt(values.clip(0)) @ vectors.T)
+
+    @cached_property
+    def squarings(self) -> list[Floats]:
+        """A, A², A⁴ and so on, for as long as they are above rounding."""
+        powers: list[Floats] = []
+        power = self.A
+        while np.linalg.norm(power) > ROUNDING and len(powers) < _SQUARINGS:
+            powers.append(power)
+            power = power @ power
+            power[np.abs(power) < _TINY] = 0
+        return powers
+
+    @cached_property
+    def memory(self) -> float:
+        """The steps over which the slowest mode decays: 1 / (1 - the largest pole)."""
+        return 1 / max(1 - float(np.abs(np.linalg.eigvals(self.A)).max(initial=0)), ROUNDING)
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """The standard deviation of each node."""
+        return np.asarray(np.hypot.reduce(np.hstack([self.C @ self.root, self.D]), 1, initial=0))
+
+    def autocorrelations(self, lags: int) -> Floats:
+        """E y(t) y(t - k)ᵀ for k = 0, ..., lags, with each node scaled to variance 1."""
+        C, D = self.C / self.deviations[:, None], self.D / self.deviations[:, None]
+        moments = [C @ self.covariance @ C.T + D @ D.T]
+        ahead = self.A @ self.covariance @ C.T + self.B @ D.T
+        for _ in range(lags):
+            moments.append(C @ ahead)
+            ahead = self.A @ ahead
+        return np.array(moments)
+
+
+def _in_doubles(wiring: Wiring) -> Stationary | None:
+    """The states are only rescaled. None if the result cannot be trusted."""
+    system = wiring.close(DOUBLES)
+    variances = system.variances.mid.diagonal()
+    A, B, deviations = system.A.mid, system.B.mid * np.sqrt(variances), np.sqrt(variances)
+    P, F, largest, steps = B @ B.T, A, np.abs(A), 1.0
+    while True:
+        P, F, steps = P + F @ P @ F.T, F @ F, 2 * steps
+        largest = np.maximum(largest, np.abs(F))
+        scale = np.sqrt(np.where(P.diagonal() > 0, P.diagonal(), 1))
+        ratios = scale / scale[:, None]
+        if ROUNDING * steps > ACCURACY or not np.linalg.norm(F * ratios) ** 2 > ROUNDING:
+            break
+    C, D = system.C.mid * scale, system.D.mid * deviations
+    sizes = np.abs(np.hstack([C, D])).max(axis=1, keepdims=True)
+    rounded = [
+        np.hstack([system.A.rad * scale, system.B.rad * deviations]) / scale[:, None],
+        np.hstack([system.C.rad * scale, system.D.rad * deviations]) / sizes,
+    ]
+    growth = (largest * ratios).max(initial=1)
+    error = np.max([ROUNDING * steps * growth**2, *(part.max(initial=0) for part in rounded)])
+    squares = np.append(P.diagonal(), variances)
+    if not (error < ACCURACY and np.all((squares > UNDERFLOW) & (squares < 1 / UNDERFLOW))):
+        return None
+    return Stationary(A * ratios, B / scale[:, None], C, D, P / scale / scale[:, None])
+
+
+def _in_arb(wiring: Wiring, arithmetic: Precise) -> Stationary | None:
+    """The state is whitened, as if a trace of further noise reached every part of it."""
+    A, B, C, D, variances = map(arithmetic.approximate, vars(wiring.close(arithmetic)).values())
+    deviations = _from_diagonal([variance.sqrt() for variance in _diagonal(variances)])
+    B, D = B @ deviations, D @ deviations
+    if not wiring.states:
+        return Stationary(*map(np.asarray, (A, B, C, D, A)))
+    P = solve_lyapunov(A, B @ B.mT, arithmetic)
+    Q = B @ B.mT + _from_diagonal([entry * arithmetic.resolution.sqrt() for entry in _diagonal(P)])
+    padded = solve_lyapunov(A, Q, arithmetic)
+    residuals = zip(_diagonal(padded - A @ padded @ A.mT - Q), _diagonal(Q), strict=True)
+    if not all(abs(residual) < 1e-12 * drive for residual, drive in residuals):
+        return None
+    T = _cholesky(padded, arithmetic)
+    W = arithmetic.approximate_inverse(T)
+    system = Stationary(*map(np.asarray, (W @ A @ T, W @ B, C @ T, D, W @ P @ W.mT)))
+    contracts = np.isfinite(system.A).all() and np.linalg.norm(system.A, 2) < 1 + 1e-12
+    return system if contracts else None
+
+
+def _diagonal(matrix: ArbMatrix) -> list[arb]:
+    return [matrix.flint[k, k].mid() for k in range(matrix.shape[0])]
+
+
+def _from_diagonal(entries: list[arb]) -> ArbMatrix:
+    matrix = arb_mat(len(entries), len(entries))
+    for k, entry in enumerate(entries):
+        matrix[k, k] = entry
+    return ArbMatrix(matrix)
+
+
+def _cholesky(matrix: ArbMatrix, arithmetic: Precise) -> ArbMatrix:
+    size, columns = matrix.shape[0], []
+    for k in range(size):
+        root = matrix.flint[k, k].sqrt()
+        columns.append([(matrix.flint[row, k] / root).mid() * (row >= k) for row in range(size)])
+        row = ArbMatrix(arb_mat(columns[-1:]))
+        matrix = arithmetic.approximate(matrix - row.mT @ row)
+    return ArbMatrix(arb_mat(columns)).mT

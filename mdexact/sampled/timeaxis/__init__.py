@@ -1,0 +1,1 @@
+"""The order of a table's rows, its gaps and its trials."""

@@ -1,0 +1,1 @@
+"""Prediction errors from Riccati equations: guessed, then enclosed."""

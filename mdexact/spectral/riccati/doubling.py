@@ -1,0 +1,94 @@
+"""Approximate solutions of Riccati equations by doubling, in doubles or in Arb.
+
+Nothing here is trusted: these are the guesses that `sandwich` then proves or rejects.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mdexact import progress
+from mdexact.algebra.enclosures.arb import Precise
+from mdexact.algebra.enclosures.balls import DOUBLES
+from mdexact.algebra.enclosures.lyapunov import solve_lyapunov, still_moving, symmetric
+from mdexact.model.realization import StateSpace
+
+_SLOW_STATES, _USUAL_ROUNDS = 1000, 10
+_SPARE_BITS = 20
+"""What a refined guess may fall short of its precision, and the least gain of a step towards it."""
+
+
+@dataclass(frozen=True)
+class Guess:
+    P: Any
+    """The covariance of the error in the predicted state; exactly symmetric."""
+    K: Any
+    """The predictor's gain; exactly zero on outputs that are not observed."""
+    X: Any
+    """The solution of X - F X F' = I for F = A - K C; exactly symmetric."""
+
+
+def solve_riccati(system: StateSpace[Any], observed: Any, arithmetic: Any) -> Guess:
+    """Solve P = A P A' + B S B' - K V K' for the outputs that the diagonal 0-1 `observed` keeps.
+
+    Iterating from P = 0 finds the wrong solution when noise is not minimum phase, and needs an
+    invertible direct term. So the equation is shifted to one in P - I, which doubling (Anderson,
+    1978) then solves: after k rounds it has taken 2^k steps from P = I.
+    """
+    A, B, C, D, variances = map(arithmetic.approximate, vars(system).values())
+    invert, identity = arithmetic.approximate_inverse, arithmetic.identity(A.shape[-1])
+    hidden = arithmetic.identity(C.shape[-2]) - observed
+    cross, direct = B @ variances @ D.mT, D @ variances @ D.mT
+
+    def precision(P: Any) -> Any:
+        return observed @ invert(observed @ (C @ P @ C.mT + direct) @ observed + hidden) @ observed
+
+    weight, lead = precision(identity), A @ C.mT + cross
+    gain = lead @ weight
+    F, G = A - gain @ C, C.mT @ weight @ C
+    H = A @ A.mT + B @ variances @ B.mT - identity - gain @ lead.mT
+    for done in range(arithmetic.bits):
+        if A.shape[-1] > _SLOW_STATES:
+            progress.report("Solving a large Riccati equation", done, max(done + 1, _USUAL_ROUNDS))
+        if not still_moving(F, arithmetic):
+            break
+        W = invert(identity + H @ G)
+        WF = W @ F
+        F, G, H = F @ WF, G + F.mT @ (G @ WF), H + F @ (W @ H) @ F.mT
+        F, G, H = map(arithmetic.approximate, (F, G, H))
+    if A.shape[-1] > _SLOW_STATES:
+        progress.report("Solving a large Riccati equation", 1, 1)
+    P = symmetric(identity + H, arithmetic)
+    K = arithmetic.approximate((A @ P @ C.mT + cross) @ precision(P))
+    return Guess(P, K, solve_lyapunov(A - K @ C, identity, arithmetic, tolerance=1e-3))
+
+
+def refine(
+    system: StateSpace[Any], observed: Any, start: Guess, arithmetic: Precise
+) -> Guess | None:
+    """Bring a guess in doubles to full precision by Newton's method. None if that is slow.
+
+    Only the residuals need many bits: each correction solves a Lyapunov equation in doubles.
+    """
+    A, B, C, D, variances = map(arithmetic.approximate, vars(system).values())
+    seen, BS = observed @ C, B @ variances
+    drift, cross = BS @ B.mT, BS @ D.mT @ observed
+    direct = observed @ (D @ variances @ D.mT) @ observed
+    direct += arithmetic.identity(C.shape[0]) - observed
+    F, P = np.asarray(A) - start.K @ np.asarray(C), arithmetic.exactly(start.P)
+    goal, last = arithmetic.norm(P) * arithmetic.resolution * 2**_SPARE_BITS, None
+    while True:
+        AP = A @ P
+        lead = AP @ seen.mT + cross
+        K = arithmetic.approximate(
+            lead @ arithmetic.approximate_inverse(seen @ P @ seen.mT + direct) @ observed
+        )
+        residual = arithmetic.approximate(AP @ A.mT + drift - K @ lead.mT - P)
+        size = arithmetic.norm(residual)
+        if size <= goal:
+            return Guess(P, K, arithmetic.exactly(start.X))
+        if not size.is_finite() or (last is not None and not size * 2**_SPARE_BITS < last):
+            return None
+        step = solve_lyapunov(F, np.asarray(residual * (1 / size)), DOUBLES)
+        P, last = symmetric(P + arithmetic.exactly(step) * size, arithmetic), size

@@ -1,0 +1,104 @@
+"""V(U), the covariance of all outputs given the past of a set U, enclosed in batched doubles."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
+from mdexact.arrays import Floats
+from mdexact.model.realization import StateSpace, Wiring
+from mdexact.spectral.riccati.doubling import Guess, solve_riccati
+from mdexact.spectral.riccati.sandwich import eigenvalue_floor, sandwich
+
+LOOSEST_SLACK = 1e-3
+"""A wider enclosure is of no use, and the first-order bounds built on `slack` assume this much."""
+
+
+@dataclass(frozen=True)
+class Innovations:
+    """A stack of covariances.
+
+    The true matrix lies between (1 - slack) V and (1 + slack) V in the order of definite matrices.
+    Schur complements keep that order, so every conditional variance is within the same factor. The
+    slack also covers the rounding of a Cholesky elimination on any principal submatrix of V, and
+    is infinite where nothing was proved.
+    """
+
+    V: Floats
+    slack: Floats
+
+    def balls(self) -> Balls:
+        """The same enclosure, entry by entry."""
+        deviation = np.sqrt(np.diagonal(self.V, axis1=-2, axis2=-1))[..., None]
+        return Balls(self.V, 1.001 * self.slack[..., None, None] * deviation * deviation.mT)
+
+
+@np.errstate(all="ignore")
+def balanced(wiring: Wiring, arithmetic: Any = DOUBLES) -> tuple[StateSpace[Any], NDArray[Any]]:
+    """Close the loops, and rescale states and outputs by powers of two to about unit variance.
+
+    The proofs bound norms, so they lose nothing to the units of the nodes afterwards. Also returns
+    the exponents: an original output is the new one times two to its exponent.
+    """
+    system = wiring.close(arithmetic)
+    A, B, C, D, variances = map(arithmetic.approximate, vars(system).values())
+    reached, power = B @ variances @ B.mT, A
+    for _ in range(wiring.states.bit_length()):
+        reached, power = reached + power @ reached @ power.mT, power @ power
+    state = arithmetic.exponents(reached)
+    output = arithmetic.exponents(C @ reached @ C.mT + D @ variances @ D.mT)
+    noise = arithmetic.exponents(variances)
+    scaled = StateSpace(
+        arithmetic.scaled(system.A, -state, state),
+        arithmetic.scaled(system.B, -state, noise),
+        arithmetic.scaled(system.C, -output, state),
+        arithmetic.scaled(system.D, -output, noise),
+        arithmetic.scaled(system.variances, -noise, -noise),
+    )
+    return scaled, output
+
+
+def selection(observed: NDArray[np.bool_]) -> Floats:
+    """The diagonal 0-1 matrices that keep the observed outputs."""
+    return observed[..., None] * np.eye(observed.shape[-1])
+
+
+def guess_predictors(system: StateSpace[Balls], observed: NDArray[np.bool_]) -> Guess:
+    with np.errstate(all="ignore"):
+        return solve_riccati(system, selection(observed), DOUBLES)
+
+
+def enclose_innovations(
+    system: StateSpace[Balls], observed: NDArray[np.bool_], guess: Guess | None = None
+) -> Innovations:
+    """V(U) for each row of `observed`, whatever the quality of the guess."""
+    guess = guess or guess_predictors(system, observed)
+    with np.errstate(all="ignore"):
+        bounds = sandwich(system, selection(observed), guess, DOUBLES)
+        return _relative(bounds.V, bounds.spread, bounds.floor, bounds.proved)
+
+
+def enclose_blocks(V: Balls) -> Innovations:
+    """The slack of covariances that are known entry by entry. It does not depend on the units."""
+    exponents = DOUBLES.exponents(V.mid)
+    V = DOUBLES.scaled(V, -exponents, -exponents)
+    floor = eigenvalue_floor(V, DOUBLES)
+    scaled = _relative(V, 0.0, floor, DOUBLES.exceeds(V, floor))
+    restored = np.ldexp(scaled.V, exponents[..., :, None] + exponents[..., None, :])
+    return Innovations(restored, scaled.slack)
+
+
+def _relative(
+    V: Balls, spread: Floats | float, floor: Floats, proved: NDArray[np.bool_]
+) -> Innovations:
+    """Turn "within `spread` of a symmetric matrix in V, which exceeds `floor`" into a slack."""
+    mid = (V.mid + V.mid.mT) / 2
+    elimination = 2 * rounding(mid.shape[-1]) * np.trace(mid, axis1=-2, axis2=-1)
+    slack = 1.01 * (spread + DOUBLES.norm(V.rad) + elimination) / floor
+    usable = proved & (slack < LOOSEST_SLACK)
+    return Innovations(
+        np.where(usable[..., None, None], mid, np.eye(mid.shape[-1])),
+        np.where(usable, slack, np.inf),
+    )

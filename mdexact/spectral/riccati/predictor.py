@@ -1,0 +1,180 @@
+"""The best predictor from one set of pasts, with an enclosure of its errors at any precision."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+from numpy.typing import NDArray
+
+from mdexact import limits
+from mdexact.algebra.enclosures.arb import pivots, precision
+from mdexact.algebra.enclosures.balls import DOUBLES
+from mdexact.algebra.exact.scalars import to_arb
+from mdexact.algebra.precision import working_precision
+from mdexact.arrays import Floats
+from mdexact.errors import LimitError
+from mdexact.model.adjacency import adjacency
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import members
+from mdexact.model.realization import StateSpace, Wiring, wire
+from mdexact.model.signals import Prediction, Signal
+from mdexact.spectral.riccati.doubling import Guess, refine, solve_riccati
+from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
+from mdexact.spectral.riccati.sandwich import sandwich
+
+_WARM_STATES = 10
+
+
+def wire_prediction(net: LDIM, prediction: Prediction, errors_only: bool = False) -> Wiring:
+    """The ancestors of a prediction's nodes, with an output for each signal that it names.
+
+    The past `y/z^k` is the past of the output `y/z^(k-1)`. With `errors_only`, states that the
+    pasts determine are left out.
+    """
+    named = {past.later() for past in prediction.pasts} | {prediction.target}
+    known = {past.node for past in prediction.pasts if past.delay == 1 and errors_only}
+    nodes = members(adjacency(net).ancestors(prediction.nodes))
+    wiring = wire(net, nodes, sorted(signal for signal in named if signal.delay), known)
+    if wiring.states > limits.STATES:
+        raise LimitError(
+            f"This filter needs {wiring.states} states, and the limit is {limits.STATES}. "
+            "Use shorter delays or a smaller network."
+        )
+    return wiring
+
+
+class Predictor(ABC):
+    """One Riccati equation, solved and proved."""
+
+    arithmetic: Any
+    system: StateSpace[Any]
+    exponents: NDArray[Any]
+    guess: Guess
+    slack: float
+    """The relative width of the enclosure; infinite if nothing was proved."""
+
+    def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
+        self.row = {signal: row for row, signal in enumerate(wiring.outputs)}
+        self.observed = sorted(self.row[past.later()] for past in pasts)
+
+    @abstractmethod
+    def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
+        """A block of V, and a ball round 1 that takes its Schur complements to the true ones."""
+
+    def error(self, target: Signal, presents: Iterable[int]) -> arb:
+        """A ball round the error variance; the whole line if the solution was not proved."""
+        if not np.isfinite(self.slack):
+            return arb(0, np.inf)
+        with working_precision(self.arithmetic.bits):
+            block, factor = self._covariance([*self._rows(presents), self.row[target]])
+            *_, last = pivots(block)
+            return last * factor * arb(4) ** int(self.exponents[self.row[target]])
+
+    def error_of_sum(self, weights: dict[int, Any]) -> arb:
+        """A ball round the error variance of a sum of presents with exact weights, given pasts."""
+        if not np.isfinite(self.slack):
+            return arb(0, np.inf)
+        rows = self._rows(weights)
+        with working_precision(self.arithmetic.bits):
+            block, factor = self._covariance(rows)
+            scaled = [
+                to_arb(weights[node]) * arb(2) ** int(self.exponents[row])
+                for node, row in zip(sorted(weights), rows, strict=True)
+            ]
+            terms = (
+                a * block[i][j] * b for i, a in enumerate(scaled) for j, b in enumerate(scaled)
+            )
+            return factor * sum(terms)
+
+    def impulse_responses(self, target: Signal, presents: Iterable[int], taps: int) -> Floats:
+        """Entry [k, row] weighs that output, k steps back, in the estimate of the target.
+
+        With b the regression of the target's innovation on the presents', the estimate is
+        b y + (C_target - b C) x, and the predicted state obeys x(t+1) = F x(t) + K y(t).
+        """
+        approximate, P, K = self.arithmetic.approximate, self.guess.P, self.guess.K
+        responses = np.zeros((taps, len(self.row)))
+        with working_precision(self.arithmetic.bits):
+            A, _, C, D, variances = map(approximate, vars(self.system).values())
+            V = C @ P @ C.mT + D @ variances @ D.mT
+            given, wanted = self._picking(self._rows(presents)), self._picking([self.row[target]])
+            inverse = self.arithmetic.approximate_inverse(given @ V @ given.mT)
+            weights = wanted @ V @ given.mT @ inverse @ given
+            state, F = (wanted - weights) @ C, A - K @ C
+            for lag in range(taps):
+                responses[lag] = np.asarray(weights)[0]
+                weights, state = state @ K, approximate(state @ F)
+        return np.ldexp(responses, self.exponents[self.row[target]] - self.exponents)
+
+    def _rows(self, presents: Iterable[int]) -> list[int]:
+        return [self.row[Signal(node)] for node in sorted(presents)]
+
+    def _picking(self, rows: list[int]) -> Any:
+        """The 0-1 matrix that picks these outputs."""
+        entries = {(index, row): fmpq(1) for index, row in enumerate(rows)}
+        matrix = self.arithmetic.matrix((len(rows), len(self.row)), entries)
+        return self.arithmetic.approximate(matrix)
+
+
+class DoublePredictor(Predictor):
+    arithmetic = DOUBLES
+
+    def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
+        super().__init__(wiring, pasts)
+        self.system, self.exponents = balanced(wiring)
+        observed = np.isin(np.arange(len(self.row)), self.observed)
+        self.guess = guess_predictors(self.system, observed)
+        innovations = enclose_innovations(self.system, observed, self.guess)
+        self._V, self.slack = innovations.V, float(innovations.slack)
+
+    def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
+        block = self._V[np.ix_(rows, rows)].tolist()
+        return [[arb(entry) for entry in row] for row in block], arb(1, self.slack)
+
+
+class PrecisePredictor(Predictor):
+    def __init__(self, wiring: Wiring, pasts: frozenset[Signal], bits: int) -> None:
+        super().__init__(wiring, pasts)
+        with precision(bits) as self.arithmetic:
+            self.system, self.exponents = balanced(wiring, self.arithmetic)
+            picking = self._picking(self.observed)
+            observed = picking.mT @ picking
+            for guess in self._guesses(observed):
+                self.guess = guess
+                self.bounds = sandwich(self.system, observed, guess, self.arithmetic)
+                if self.bounds.proved:
+                    break
+            self._V = self.bounds.V.flint.tolist()
+            self._factor = arb(1, (self.bounds.spread / self.bounds.floor).upper())
+            self.slack = float(self._factor.rad()) if self.bounds.proved else np.inf
+
+    def _guesses(self, observed: Any) -> Iterator[Guess]:
+        """One that starts in doubles, where the equation is large enough; then one from scratch."""
+        if self.system.A.shape[0] >= _WARM_STATES:
+            with np.errstate(all="ignore"):
+                rough = StateSpace(*map(np.asarray, vars(self.system).values()))
+                start = solve_riccati(rough, np.asarray(observed), DOUBLES)
+                refined = refine(self.system, observed, start, self.arithmetic)
+            if refined:
+                yield refined
+        yield solve_riccati(self.system, observed, self.arithmetic)
+
+    def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
+        return [[self._V[row][column] for column in rows] for row in rows], self._factor
+
+
+def precisions(wiring: Wiring) -> list[int]:
+    """The precisions, doubles first, at which this system is within the budget."""
+    work = max(wiring.states, len(wiring.outputs)) ** 3
+    return [
+        DOUBLES.bits,
+        *(bits for bits in limits.PRECISIONS if work * bits <= limits.PRECISE_WORK),
+    ]
+
+
+def predictor(wiring: Wiring, pasts: frozenset[Signal], bits: int) -> Predictor:
+    if bits == DOUBLES.bits:
+        return DoublePredictor(wiring, pasts)
+    return PrecisePredictor(wiring, pasts, bits)

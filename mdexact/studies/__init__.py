@@ -1,0 +1,1 @@
+"""Checks of the paper and of the product itself, over many runs."""

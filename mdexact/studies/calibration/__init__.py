@@ -1,0 +1,1 @@
+"""The tests on data against the exact answers."""

@@ -1,0 +1,33 @@
+"""Our orientation: no arrow points a way that the model's links do not."""
+
+# A tally calls its witness at once, so a witness may use the variables of its loop.
+# ruff: noqa: B023
+
+from mdexact.discovery.reconstruct import reconstruct
+from mdexact.studies.theorems.report import Tally
+from mdexact.studies.theorems.study import Study
+
+
+def no_wrong_arrow(study: Study) -> list[Tally]:
+    """For each arrow of `orient=True`, and each delayed link that it lists against one."""
+    tally, names = Tally(), study.nodes
+    links = {(names[i], names[j]): link for (i, j), link in study.net.links.items()}
+    instant = {pair for pair, link in links.items() if not link.delay}
+    for search in "exhaustive", "local":
+        result = reconstruct(study.net, search=search, orient=True)
+        for kind, listed, true in (
+            ("feedthrough", result.oriented, instant),
+            ("delayed link", result.hidden, links.keys() - instant),
+        ):
+            for source, target in listed:
+                tally.add(
+                    (source, target) in true,
+                    lambda: {
+                        "source": source,
+                        "target": target,
+                        "search": search,
+                        "detail": f"Orientation gives the {kind} {source} -> {target}, which the "
+                        "model does not have.",
+                    },
+                )
+    return [tally]

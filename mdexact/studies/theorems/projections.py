@@ -1,0 +1,168 @@
+"""The side of each claim that comes from Riccati equations, for many instances at once."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb
+
+from mdexact import limits
+from mdexact.algebra.enclosures.balls import ROUNDING
+from mdexact.algebra.exact.scalars import Scalar, to_arb
+from mdexact.arrays import Floats, Indices
+from mdexact.discovery.questions import Cost, Part, Questions
+from mdexact.discovery.sources.exact import ExactSource
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import Masks, bits, members
+from mdexact.model.signals import Prediction, Signal
+from mdexact.oracle.structure import time_graph
+from mdexact.spectral.riccati.predictor import precisions, predictor
+from mdexact.studies.theorems.report import NO, OPEN, YES, Truths
+
+NARROW = 1e-7
+"""An enclosure agrees with a value only if its width is below this share of it."""
+
+
+class Sets(NamedTuple):
+    """One prediction for each row: of a target, from some pasts and some presents."""
+
+    target: Indices
+    pasts: Masks
+    presents: Masks
+
+    @classmethod
+    def of(cls, target: Any, pasts: Any, presents: Any) -> "Sets":
+        """From arrays, or from numbers that hold for every row."""
+        return cls(*np.broadcast_arrays(np.atleast_1d(target), pasts, presents))
+
+    def prediction(self, row: int) -> Prediction:
+        pasts = frozenset(Signal(node, 1) for node in members(self.pasts[row]))
+        presents = frozenset(members(self.presents[row]))
+        return Prediction(Signal(int(self.target[row])), pasts, presents)
+
+
+class Projections:
+    """Answers the claims' questions from the same Riccati solutions as the searches on `source`."""
+
+    def __init__(self, net: LDIM) -> None:
+        self.source, self._size, self._graph = ExactSource(net), len(net.nodes), time_graph(net)
+        self._covariances = self.source.covariances
+        self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
+        self._by_algebra = self._open = 0
+        self._finer: dict[Prediction, arb] = {}
+        self._bits = precisions(self._covariances.wiring)
+        every_past = frozenset(Signal(node, 1) for node in range(self._size))
+        self._given_every_past = cache(partial(predictor, self._covariances.wiring, every_past))
+
+    def errors(self, sets: Sets) -> tuple[Floats, Floats]:
+        """Bounds on each error variance, in its target's balanced units."""
+        self.solve(sets.pasts)
+        given = sets.presents[:, None] & bits(self._size) != 0
+        counts = given.sum(axis=1)
+        error, slack = np.empty((2, len(counts)))
+        for count in np.unique(counts):
+            (rows,) = np.nonzero(counts == count)
+            presents = np.nonzero(given[rows])[1].reshape(len(rows), count)
+            among = np.column_stack([presents, sets.target[rows]])
+            V, slack[rows] = self._covariances.table.blocks(sets.pasts[rows], among)
+            error[rows] = np.linalg.cholesky(V)[:, -1, -1] ** 2
+        width = error * (1.01 * slack + 8 * ROUNDING)
+        return error - width, error + width
+
+    def narrow_errors(self, sets: Sets, wanted: Any = True) -> tuple[Floats, Floats]:
+        """The same, with more bits for the `wanted` rows that doubles leave wide."""
+        low, high = self.errors(sets)
+        (rows,) = np.nonzero(wanted & ~is_narrow(low, high))
+        for row in rows[np.argsort(sets.pasts[rows], kind="stable")].tolist():
+            if (prediction := sets.prediction(row)) not in self._finer:
+                error = partial(self.source.ladder.error, prediction)
+                self._finer[prediction] = _narrowed(error, self._bits[1:])
+            low[row], high[row] = self._balanced(self._finer[prediction], sets.target[row])
+        return low, high
+
+    def has_error(self, sets: Sets, variance: Scalar) -> Truths:
+        """Whether each error is this variance: no if its enclosure excludes it, and yes only if a
+        narrow one holds it. All rows have one target."""
+        low, high = self.narrow_errors(sets)
+        least, most = self._balanced(to_arb(variance), sets.target[0])
+        return np.where(
+            (high < least) | (low > most), NO, np.where(is_narrow(low, high), YES, OPEN)
+        )
+
+    def sum_has_error(self, weights: dict[int, Scalar], variance: Scalar) -> bool | None:
+        """The same for a weighted sum of presents, given every past."""
+        self._covariances.afford(Cost(1, 1))
+        error = _narrowed(
+            lambda bits: self._given_every_past(bits).error_of_sum(weights), self._bits
+        )
+        return bool(error.overlaps(to_arb(variance))) if error.is_finite() else None
+
+    def _balanced(self, variance: arb, node: int) -> tuple[float, float]:
+        """Doubles on either side of a ball, in a node's balanced units."""
+        if not variance.is_finite():
+            return -np.inf, np.inf
+        ball = variance / arb(4) ** int(self._covariances.exponents[node])
+        return np.nextafter(float(ball.lower()), -np.inf), np.nextafter(float(ball.upper()), np.inf)
+
+    def same_error(
+        self, fewer: Sets, more: Sets, exact: Any = OPEN, first_failure: bool = False
+    ) -> Truths:
+        """Whether what `more` adds is of no use.
+
+        Enclosures come first, so they can contradict every other proof. Where narrow ones hold
+        zero, `exact` has the answers that an exact filter gives, and the ladder does the rest.
+        With `first_failure`, it stops at a difference and leaves the other rows open.
+        """
+        count, size = len(fewer.target), self._size
+        claimed = np.broadcast_to(exact == YES, count)
+        both = Sets(*map(np.concatenate, zip(fewer, more, strict=True)))
+        low, high = self.narrow_errors(both, np.tile(claimed, 2))
+        unseen = claimed & ~is_narrow(low, high).reshape(2, count).all(axis=0)
+        truths = np.where(high[count:] < low[:count], NO, np.where(unseen, OPEN, exact))
+        kept, given = (sets.presents | sets.pasts << size for sets in (fewer, more))
+        (rows,) = np.nonzero(truths == OPEN)
+        for row in rows[np.argsort(-given[rows], kind="stable")].tolist():
+            if first_failure and (truths == NO).any():
+                break
+            if truths[row] != OPEN:
+                continue
+            target, least, most = int(more.target[row]), int(kept[row]), int(given[row])
+            if not self._graph.reached(target, most) & most & ~least:
+                zero: bool | None = True
+            else:
+                zero = self._climb(fewer.prediction(row), more.prediction(row))
+            if zero:  # Every set between the two has the same error, so the widest go first.
+                between = (more.target == target) & (least & ~kept | given & ~most == 0)
+                truths[between & (truths == OPEN)] = YES
+            elif zero is not None:
+                truths[row] = NO
+        return truths
+
+    def solve(self, pasts: Masks) -> None:
+        """Solve these Riccati equations in batches, or refuse before the work."""
+        pasts = np.unique(pasts)
+        self._covariances.afford(Cost(len(pasts), len(pasts)))
+        none = np.zeros((len(pasts), 0), np.intp)
+        self._covariances.table.prepare(
+            [Questions(Part.PRESENT, self._size, none, none, pasts, none, none)]
+        )
+
+    def _climb(self, fewer: Prediction, more: Prediction) -> bool | None:
+        spent = self._by_algebra >= limits.ALGEBRA_INSTANCES or self._open >= limits.OPEN_INSTANCES
+        if (fewer, more) not in self._hard and not spent:
+            verdict = self.source.ladder.by_numbers(fewer, more, skip_doubles=True)
+            self._hard[fewer, more] = verdict.value
+            self._by_algebra += verdict.evidence.kind == "algebra"
+            self._open += not verdict.decided
+        return self._hard.get((fewer, more))
+
+
+def is_narrow(low: Floats, high: Floats) -> Truths:
+    return high - low < NARROW * low
+
+
+def _narrowed(enclose: Callable[[int], arb], ladder: list[int]) -> arb:
+    """The first narrow ball that these precisions give, or the whole line."""
+    balls = map(enclose, ladder)
+    return next((ball for ball in balls if 4 * ball.rad() < NARROW * ball), arb(0, np.inf))

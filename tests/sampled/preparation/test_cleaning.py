@@ -1,0 +1,145 @@
+"""What is taken out of the data, what is left in, and filtered data."""
+
+import numpy as np
+import pytest
+from scipy import signal
+
+import mdexact as mx
+from mdexact.sampled.inference.lags import choose_lags
+from mdexact.sampled.preparation.bands import empty_band
+from mdexact.sampled.preparation.cleaning import prepared
+from mdexact.sampled.series import Series
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+T = np.arange(800)[:, None]
+
+
+def noise(rng, poles=(0.4,), rows=800, zeros=()):
+    white = rng.standard_normal((rows + 400, 5))
+    return signal.lfilter(np.atleast_1d(np.poly(zeros)), np.poly(poles).real, white, axis=0)[400:]
+
+
+def resonance(radius):
+    return radius * np.exp([0.7j, -0.7j])
+
+
+def filtered(rng, *design, rows=3000):
+    sections = signal.butter(4, *design, output="sos")
+    return signal.sosfilt(sections, rng.standard_normal((rows + 400, 3)), axis=0)[400:]
+
+
+def drawn(draw, runs):
+    return [Series(draw(np.random.default_rng(seed))) for seed in range(runs)]
+
+
+RESPONSE = 3 * np.exp(-(((T[:80] - 20 - 2 * np.arange(5)) / 4) ** 2))
+SHARED = {
+    "period of 17.3": lambda r: noise(r) + 5 * np.sin(2 * np.pi * T / 17.35 + np.arange(5)),
+    "period of 2 steps": lambda r: noise(r) + T % 2,
+    "3.5, 2.33": lambda r: noise(r) + 3 * (T % 7 > 4),
+    "more frequencies": lambda r: noise(r) + T % 19.4 / 5,
+    "periods of 20.9": lambda r: (
+        noise(r) + 300 * np.sin(0.3 * T) + 100 * np.sin(0.3 * T[::-1] / 0.8)
+    ),
+    "linear trend": lambda r: noise(r) + T / 200,
+    "evoked": lambda r: [(noise(r, rows=80) + RESPONSE)[: r.integers(40, 81)] for _ in range(15)],
+    "own mean": lambda r: [noise(r, rows=150) + 2 * r.standard_normal(5) for _ in range(6)],
+    "a cycle": lambda r: [
+        noise(r, rows=200) + 2 * np.sin(T[:200] + k * np.pi / 3) for k in range(6)
+    ],
+    "step 300": lambda r: noise(r) + 30 * (T == 300),
+}
+
+
+@pytest.mark.parametrize("note", SHARED)
+def test_independent_series_are_unlinked_once_prepared(note):
+    def false_share(runs):
+        tests = [
+            mx.f_test(series, f"y{a}", f"y{b}", [f"y{a}/z"], lags=2)
+            for series in runs
+            for a in range(1, 6)
+            for b in range(1, a)
+        ]
+        return np.mean([test.p_value < 0.05 for test in tests])
+
+    raw = drawn(SHARED[note], 20)
+    copies = [series.values.copy() for series in raw]
+    ready = [prepared(series) for series in raw]
+    assert sum(note in " ".join(series.notes) for series in ready) >= 18
+    assert false_share(ready) < 0.1 < false_share(raw)
+    assert all(
+        np.array_equal(s.values, c) and not s.notes for s, c in zip(raw, copies, strict=True)
+    )
+
+
+ORDINARY = {
+    "plain": noise,
+    "persistent": lambda r: noise(r, [0.98]),
+    "smooth": lambda r: noise(r, [0.9] * 3),
+    "walk": lambda r: noise(r).cumsum(axis=0),
+    "resonant": lambda r: noise(r, resonance(0.99)),
+    "common resonance": lambda r: noise(r) + 0.3 * noise(r, resonance(0.97))[:, :1],
+    "zero on the circle": lambda r: noise(r, zeros=[-1]),
+    "double zero": lambda r: noise(r, zeros=[0.9, 0.9]),
+    "lognormal": lambda r: np.exp(noise(r)),
+    "heavy tails": lambda r: r.standard_t(3, (800, 5)),
+    "rare events": lambda r: 1.0 * (r.random((800, 5)) < 0.01),
+    "resonant trials": lambda r: [noise(r, resonance(0.95), 100) for _ in range(8)],
+    "persistent trials": lambda r: [noise(r, [0.95], 60) for _ in range(12)],
+}
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_stochastic_series_are_left_alone(kind):
+    runs = drawn(ORDINARY[kind], 20)
+    assert sum(prepared(series) is series for series in runs) >= 18
+    assert not any(empty_band(series) for series in runs)
+
+
+def test_an_evoked_response_costs_what_dummies_for_the_steps_cost():
+    rng = np.random.default_rng(0)
+    trials = [noise(rng, rows=80) + RESPONSE for _ in range(8)]
+    ours = mx.f_test(prepared(Series(trials)), "y1", "y2/z", ["y1/z"], lags=1)
+    now, before = np.vstack([t[1:] for t in trials]), np.vstack([t[:-1] for t in trials])
+    design = np.c_[np.tile(np.eye(79), (8, 1)), before[:, :2]]
+    without, full = (np.linalg.lstsq(x, now[:, 0])[1][0] for x in (design[:, :-1], design))
+    assert ours.df == (1, len(design) - design.shape[1])
+    assert ours.margin == pytest.approx(1 - full / without)
+
+
+def test_a_deterministic_node_is_refused_with_the_remedy():
+    series = Series(np.c_[noise(np.random.default_rng(0)), np.sin(0.31 * T)])
+    for step in prepared, choose_lags:
+        with pytest.raises(mx.InputError, match=r"'y6' is exactly predictable.*`covariates`"):
+            step(series)
+
+
+@pytest.mark.parametrize(
+    ("design", "inside"),
+    [([0.2], 0.45), ([0.7], 0.49), ([0.3, "high"], 0.01), ([[0.3, 0.6], "bandstop"], 0.22)],
+)
+def test_names_the_empty_band(design, inside):
+    rng = np.random.default_rng(1)
+    message = empty_band(Series(np.c_[rng.standard_normal(3000), filtered(rng, *design)]))
+    low, high = message.split("from ")[1].split(" cycles")[0].split(" to ")
+    assert "'y2' looks filtered" in message
+    assert float(low) <= inside <= float(high)
+
+
+@pytest.mark.parametrize("design", [[0.02], [0.2], [[0.1, 0.3], "band"]])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_order_stops_where_conditioning_gives_out(design):
+    data = filtered(np.random.default_rng(2), *design, rows=8000)
+    assert mx.f_test(data, "y1", "y2/z", ["y1/z"]).p_value > 1e-3
+    with pytest.raises(mx.InputError, match="looks filtered"):
+        mx.f_test(data, "y1", "y2/z", ["y1/z"], lags=200)
+
+
+def test_short_trials_keep_their_rows_unless_a_link_needs_the_lags():
+    def trials(rng, gain):
+        white = rng.standard_normal((46, 26, 3))
+        white[:, 5:, 1] += gain * white[:, :-5, 0]
+        return white[:, 5:]
+
+    assert max(map(choose_lags, drawn(lambda r: trials(r, 0), 40))) <= 3
+    assert set(map(choose_lags, drawn(lambda r: trials(r, 0.7), 10))) == {5}
