@@ -12,7 +12,7 @@ from mdexact.discovery.searches import Search
 def md(source: Source, search: Search) -> Outcome:
     """Section IV: both tests."""
     feedthrough, delayed = Findings(len(source.nodes)), Findings(len(source.nodes))
-    source.dismiss(feedthrough, delayed, search.full_past, presents=True)
+    source.prune(feedthrough, delayed, search.full_past, presents=True)
     mixed_delay(source, search, feedthrough, delayed)
     return {"feedthrough": feedthrough, "delayed": delayed}
 
@@ -21,7 +21,7 @@ def delayed_only(source: Source, search: Search) -> Outcome:
     """Corollary III.5: Test 2 alone, which gives no false link but misses static ones."""
     size = len(source.nodes)
     skipped, delayed = Findings(size), Findings(size)
-    source.dismiss(skipped, delayed, search.full_past, presents=True)
+    source.prune(skipped, delayed, search.full_past, presents=True)
     for plans in search.rounds(skipped, delayed):
         carry_out(source, [plan for plan in plans if plan.findings is delayed])
     return {"feedthrough": Findings(size), "delayed": delayed}

@@ -190,7 +190,7 @@ class Source(Protocol):
 
     nodes: tuple[str, ...]
 
-    def dismiss(
+    def prune(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
     ) -> None:
         """Settle any tests that need no search, given all pasts if `full_past`, and given no

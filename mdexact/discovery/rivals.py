@@ -30,7 +30,7 @@ def granger(source: Source, search: Search) -> Outcome:
     """Corollary III.4: the target on all pasts, with and without the source's."""
     size = len(source.nodes)
     delayed = Findings(size)
-    source.dismiss(Findings(size), delayed, full_past=True, presents=False)
+    source.prune(Findings(size), delayed, full_past=True, presents=False)
     carry_out(source, [_ALL_PASTS.plan(Part.PAST, delayed, *delayed.standing(symmetric=False))])
     return {"feedthrough": Findings(size), "delayed": delayed}
 

@@ -3,7 +3,7 @@ import pytest
 
 import mdexact as mx
 from benchmarks.networks import random_document
-from mdexact.discovery import questions as seam
+from mdexact.discovery import questions as questions_module
 from tests.cases import CASES, network
 from tests.helpers import graph, true_skeleton
 
@@ -42,7 +42,7 @@ def test_large_sparse_networks_give_their_true_skeleton(search, nodes):
 def test_splitting_a_pool_changes_nothing(monkeypatch):
     net = mx.LDIM(**random_document(7, 5))
     whole = mx.reconstruct(net, search="full-past")
-    monkeypatch.setattr(seam, "_CHUNK", 4)
+    monkeypatch.setattr(questions_module, "_CHUNK", 4)
     split = mx.reconstruct(net, search="full-past")
     assert np.allclose(*([t.margin for t in r.tests] for r in (whole, split)), rtol=1e-9, atol=0)
 

@@ -85,7 +85,7 @@ class ModelCovariances:
 
 
 class _StarCovariances:
-    """Fits `FullPastCovariances` to the seam. Its layer knows nothing of questions."""
+    """Fits `FullPastCovariances` to `Covariances`. Its layer knows nothing of questions."""
 
     def __init__(self, net: LDIM) -> None:
         self._full_past = FullPastCovariances(net)

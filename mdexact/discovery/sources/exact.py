@@ -18,7 +18,7 @@ from mdexact.discovery.md import count_text, too_large
 from mdexact.discovery.questions import Cost, Findings, Part, Questions, margins
 from mdexact.discovery.sources.covariances import ModelCovariances
 from mdexact.discovery.sources.noncausal import proved_pairs
-from mdexact.discovery.sources.separations import dismiss_by_structure
+from mdexact.discovery.sources.separations import prune_by_structure
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.signals import Prediction, Signal
@@ -44,10 +44,10 @@ class ExactSource:
         self.net, self.nodes, self._graph = net, net.nodes, time_graph(net)
         self.ladder, self.covariances = Ladder(net), ModelCovariances(net)
 
-    def dismiss(
+    def prune(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
     ) -> None:
-        dismiss_by_structure(self.net, feedthrough, delayed, full_past, presents)
+        prune_by_structure(self.net, feedthrough, delayed, full_past, presents)
 
     def afford(self, cost: Cost) -> None:
         self.covariances.afford(cost)

@@ -9,7 +9,7 @@ from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.discovery.questions import Cost, Findings, Questions
 from mdexact.discovery.sources.exact import ExactSource, predictions
 from mdexact.discovery.sources.noncausal import proved_pairs
-from mdexact.discovery.sources.separations import dismiss_by_structure
+from mdexact.discovery.sources.separations import prune_by_structure
 from mdexact.model.ldim import LDIM
 from mdexact.model.proofs.admissible import regions
 from mdexact.oracle.generic import GenericOracle
@@ -30,10 +30,10 @@ class GenericSource:
             f"{', '.join(f'{name} = {value}' for name, value in at.items())}."
         )
 
-    def dismiss(
+    def prune(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
     ) -> None:
-        dismiss_by_structure(self.net, feedthrough, delayed, full_past, presents)
+        prune_by_structure(self.net, feedthrough, delayed, full_past, presents)
 
     def afford(self, cost: Cost) -> None:
         self._points[0].afford(Cost(cost.sets, cost.pasts * len(self._points), cost.full_past))

@@ -47,7 +47,7 @@ class GridSource:
             note += f" A link with a margin below {self._resolution:.2g} may be missed."
         return note
 
-    def dismiss(
+    def prune(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
     ) -> None:
         """Nothing is known but the spectrum."""

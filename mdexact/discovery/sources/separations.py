@@ -11,7 +11,7 @@ from mdexact.oracle.ladder import BY_STRUCTURE
 from mdexact.oracle.structure import time_graph
 
 
-def dismiss_by_structure(
+def prune_by_structure(
     net: LDIM, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
 ) -> None:
     """Settle the tests that the target's parents separate. Every search holds those sets.
@@ -30,12 +30,12 @@ def dismiss_by_structure(
         no_present.append(everyone & ~(reached | given | reached >> size & ~pasts))
         no_past.append(everyone & ~(reached >> size | given | 1 << target))
     apart = indicators(no_present, size)
-    _dismiss(feedthrough, np.triu(apart), sets[:, :, None])
-    _dismiss(feedthrough, np.triu(apart.T), sets)
-    _dismiss(delayed, np.ascontiguousarray(indicators(no_past, size).T), sets)
+    _mark_separated(feedthrough, np.triu(apart), sets[:, :, None])
+    _mark_separated(feedthrough, np.triu(apart.T), sets)
+    _mark_separated(delayed, np.ascontiguousarray(indicators(no_past, size).T), sets)
 
 
-def _dismiss(findings: Findings, tests: NDArray[np.bool_], sets: Masks) -> None:
+def _mark_separated(findings: Findings, tests: NDArray[np.bool_], sets: Masks) -> None:
     """Mark tests as separated by structure. The pasts and presents in `sets` are broadcast."""
     for field, value in (
         (findings.verdict, Findings.NO_LINK),

@@ -15,7 +15,7 @@ from mdexact.discovery.questions import Findings, Part
 from mdexact.discovery.reconstruct import named_search
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.sources.exact import ExactSource
-from mdexact.discovery.sources.separations import dismiss_by_structure
+from mdexact.discovery.sources.separations import prune_by_structure
 from mdexact.discovery.sweeps.changes import Test
 from mdexact.discovery.sweeps.crossings import Question
 from mdexact.errors import LimitError, ModelError
@@ -47,7 +47,7 @@ class Line:
             named_search(self.search, size, self.net),
             (Findings(size), Findings(size)),
         )
-        dismiss_by_structure(self.net, *findings, search.full_past, presents=True)
+        prune_by_structure(self.net, *findings, search.full_past, presents=True)
         (plans,) = search.rounds(*findings)
         if (count := sum(plan.cost.sets for plan in plans)) > limits.SWEEP_SETS:
             remedy = (

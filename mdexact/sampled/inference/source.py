@@ -47,7 +47,7 @@ class SampleSource:
         rule = f"at level {level:.3g}" if threshold is None else f"by a margin of {threshold:g}"
         self._evidence = Evidence("statistical", f"{tests} on {moments.rows:,} rows, {rule}")
 
-    def dismiss(
+    def prune(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
     ) -> None:
         """Nothing is known but the data."""

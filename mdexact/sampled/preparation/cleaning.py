@@ -42,12 +42,12 @@ def _without_wild_rows(series: Series) -> Series:
         spikes = np.ascontiguousarray(np.minimum(jumps[1:], jumps[:-1]).T)
         np.maximum(tallest, spikes.max(axis=1, initial=0), out=tallest)
     tallest = np.maximum(tallest, ((values[[0, -1]] - values[[1, -2]]) ** 2).max(axis=0))
-    suspects = np.flatnonzero(tallest > LEAST_SPIKE**2 * squares / len(values))
-    if not len(suspects):
+    spiky = np.flatnonzero(tallest > LEAST_SPIKE**2 * squares / len(values))
+    if not len(spiky):
         return series
     rows = series.usable(0)
     few, wild = int(FEW_ROWS[0] + FEW_ROWS[1] * len(rows) ** 0.5), np.zeros(len(rows), bool)
-    for column in suspects:
+    for column in spiky:
         jumps = abs(np.diff(values[rows, column]))
         spikes = np.minimum(np.append(jumps[0], jumps), np.append(jumps, jumps[-1]))
         rank = max(len(rows) // 100, 3)
