@@ -1,27 +1,39 @@
 """Approximate solutions of Lyapunov equations by doubling, in doubles or in Arb."""
 
-from typing import Any
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
+from mdexact.algebra.enclosures.arithmetic import Approximate, Arithmetic, Bound
 
-def solve_lyapunov(F: Any, Q: Any, arithmetic: Any, tolerance: Any = None) -> Any:
+
+def doublings(
+    F: Approximate, Q: Approximate, arithmetic: Arithmetic
+) -> Iterator[tuple[Approximate, Approximate]]:
+    """For n = 2, 4, 8 and so on without end: the sum of F^k Q F'^k over k < n, and F^n."""
+    while True:
+        Q, F = arithmetic.approximate(Q + F @ Q @ F.mT), arithmetic.approximate(F @ F)
+        yield Q, F
+
+
+def solve_lyapunov(
+    F: Approximate, Q: Approximate, arithmetic: Arithmetic, tolerance: Bound = None
+) -> Approximate:
     """Solve X - F X F' = Q for a stable F, to a relative residual of about `tolerance`."""
-    X = Q
-    for _ in range(arithmetic.bits):
-        X, F = arithmetic.approximate(X + F @ X @ F.mT), arithmetic.approximate(F @ F)
-        if not still_moving(F, arithmetic, tolerance):
+    for X, power in islice(doublings(F, Q, arithmetic), arithmetic.bits):  # noqa: B007
+        if not still_moving(power, arithmetic, tolerance):
             break
     return symmetric(X, arithmetic)
 
 
-def still_moving(F: Any, arithmetic: Any, tolerance: Any = None) -> bool:
+def still_moving(F: Approximate, arithmetic: Arithmetic, tolerance: Bound = None) -> bool:
     """Whether some matrix of the stack is neither negligible nor hopelessly large."""
     square = arithmetic.norm(F) ** 2
     large_enough = square > (arithmetic.resolution if tolerance is None else tolerance)
     return bool(np.any(large_enough & (square * arithmetic.resolution**4 < 1)))
 
 
-def symmetric(matrix: Any, arithmetic: Any) -> Any:
+def symmetric(matrix: Approximate, arithmetic: Arithmetic) -> Approximate:
     """An exactly symmetric matrix near a nearly symmetric one."""
     return arithmetic.approximate((matrix + matrix.mT) * 0.5)
