@@ -3,13 +3,14 @@
 tigramite, lingam and statsmodels are never imported: their objects are read as plain data.
 """
 
-from mdexact.interop.assembly import variances
-from mdexact.interop.graphs import from_networkx, to_dot, to_networkx
-from mdexact.interop.lags import from_lags, from_lingam, to_lags
-from mdexact.interop.marks import from_tigramite_graph, to_tigramite_graph
-from mdexact.interop.reduced import from_statsmodels, from_var, to_var
-from mdexact.interop.systems import from_control, link, to_control, to_state_space
-from mdexact.interop.tigramite import from_tigramite, to_tigramite
+from mdexact.interop.control.systems import from_control, link, to_control, to_state_space
+from mdexact.interop.graphviz import to_dot
+from mdexact.interop.lingam import from_lags, from_lingam, to_lags
+from mdexact.interop.networkx import from_networkx, to_networkx
+from mdexact.interop.shared.assembly import variances
+from mdexact.interop.statsmodels import from_statsmodels, from_var, to_var
+from mdexact.interop.tigramite.graphs import from_tigramite_graph, to_tigramite_graph
+from mdexact.interop.tigramite.links import from_tigramite, to_tigramite
 
 __all__ = [
     "from_control",

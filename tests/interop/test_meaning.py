@@ -137,6 +137,6 @@ def test_a_long_label_keeps_its_ends():
 
 
 def test_a_plant_that_is_too_large_is_refused(monkeypatch):
-    monkeypatch.setattr("mdexact.interop.plants.INVERSION_BITS", 10)
+    monkeypatch.setattr("mdexact.interop.control.plants.INVERSION_BITS", 10)
     with pytest.raises(mx.LimitError, match="too large to invert"):
         from_control(CHAIN, role="plant")

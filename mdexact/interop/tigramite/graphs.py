@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.errors import InputError
-from mdexact.interop.answers import edges, is_answer
-from mdexact.interop.assembly import node_names, numerical
-from mdexact.interop.lags import taps_of
-from mdexact.interop.numbers import array
+from mdexact.interop.shared.assembly import node_names, numerical
+from mdexact.interop.shared.lags import taps_of
+from mdexact.interop.shared.numbers import array
+from mdexact.interop.shared.reconstructions import edges, is_reconstruction
 
 _LINKS = ("-->", "<--", "o-o", "x-x", "o->", "<-o")
-_DOUBTS = ("-?>", "<?-", "o?o")
+_UNDECIDED = ("-?>", "<?-", "o?o")
 _BACKWARDS = ("<--", "<-o", "<?-")
 
 
@@ -30,10 +30,10 @@ def from_tigramite_graph(graph: Any, *, nodes: Iterable[str] | None = None) -> d
         )
     marks = np.atleast_3d(marks).astype(str)
     names = node_names(nodes, len(marks))
-    for at in np.argwhere(~np.isin(marks, ("", *_LINKS, *_DOUBTS))).tolist():
+    for at in np.argwhere(~np.isin(marks, ("", *_LINKS, *_UNDECIDED))).tolist():
         raise InputError(
             f"graph{at} holds {marks.item(*at)!r}, which is no link of a network without hidden "
-            f"nodes. Known marks: {', '.join(_LINKS + _DOUBTS)}."
+            f"nodes. Known marks: {', '.join(_LINKS + _UNDECIDED)}."
         )
     for source, target, lag in np.argwhere(np.isin(marks, _BACKWARDS)).tolist():
         if lag:
@@ -43,8 +43,10 @@ def from_tigramite_graph(graph: Any, *, nodes: Iterable[str] | None = None) -> d
                 f"has. For a delayed link that way, put '-->' at graph{[target, source, lag]}."
             )
     others = ~np.eye(len(names), dtype=bool)
-    linked, doubted = (np.isin(marks, kinds) & others[..., None] for kinds in (_LINKS, _DOUBTS))
-    instant, maybe = (chosen[..., 0] | chosen[..., 0].T for chosen in (linked, doubted))
+    linked, undecided = (
+        np.isin(marks, kinds) & others[..., None] for kinds in (_LINKS, _UNDECIDED)
+    )
+    instant, maybe = (chosen[..., 0] | chosen[..., 0].T for chosen in (linked, undecided))
     lagged = linked[..., 1:].any(axis=2)
     # An arrow needs both of a pair's entries to agree, where both are filled in.
     now = marks[..., 0]
@@ -60,7 +62,7 @@ def from_tigramite_graph(graph: Any, *, nodes: Iterable[str] | None = None) -> d
         "oriented": pairs(arrows),
         "hidden": pairs(lagged & arrows.T),
         "undecided": pairs(np.triu(maybe & ~instant), "feedthrough")
-        + pairs(doubted[..., 1:].any(axis=2) & ~lagged, "delayed"),
+        + pairs(undecided[..., 1:].any(axis=2) & ~lagged, "delayed"),
     }
 
 
@@ -69,10 +71,10 @@ def to_tigramite_graph(subject: Any, tau_max: int | None = None) -> NDArray[np.s
 
     A reconstruction does not say at which lag a link acts, so lag 1 stands for any delay.
     """
-    if is_answer(subject):
+    if is_reconstruction(subject):
         if tau_max is not None:
             raise InputError("A reconstruction has no lags. Leave out tau_max.")
-        return _of_answer(subject)
+        return _of_reconstruction(subject)
     net = numerical(subject)
     taps, last = taps_of(net, tau_max, "tau_max")
     graph = np.full((len(net.nodes), len(net.nodes), last + 1), "", "<U3")
@@ -85,16 +87,16 @@ def to_tigramite_graph(subject: Any, tau_max: int | None = None) -> NDArray[np.s
     return graph
 
 
-def _of_answer(answer: Any) -> NDArray[np.str_]:
+def _of_reconstruction(answer: Any) -> NDArray[np.str_]:
     nodes, found = edges(answer)
     index = {name: k for k, name in enumerate(nodes)}
     graph = np.full((len(nodes), len(nodes), 2), "", "<U3")
     for source, target, edge in found:
-        i, j, doubt = index[source], index[target], edge["kind"] == "undecided"
+        i, j, undecided = index[source], index[target], edge["kind"] == "undecided"
         if not edge["oriented"]:
-            graph[i, j, 0] = "o?o" if doubt else "o-o"
+            graph[i, j, 0] = "o?o" if undecided else "o-o"
         elif edge["kind"] == "feedthrough":
             graph[i, j, 0], graph[j, i, 0] = "-->", "<--"
         else:
-            graph[i, j, 1] = "-?>" if doubt else "-->"
+            graph[i, j, 1] = "-?>" if undecided else "-->"
     return graph

@@ -9,7 +9,7 @@ from mdexact.errors import InputError, unknown
 _WIDTHS = {"feedthrough": 2, "delayed": 2, "oriented": 2, "hidden": 2, "undecided": 3}
 
 
-def is_answer(subject: object) -> bool:
+def is_reconstruction(subject: object) -> bool:
     """Whether `subject` is a reconstruction, and not a model."""
     return isinstance(subject, Reconstruction | Mapping)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from mdexact.algebra.exact.scalars import Scalar
 from mdexact.errors import ModelError
-from mdexact.interop.numbers import number, to_float
+from mdexact.interop.shared.numbers import number, to_float
 
 _PROBES = (-1234.5, -0.75, 0.3, 41.0)
 """Where real floats must agree, in case the function looks at its argument's type."""

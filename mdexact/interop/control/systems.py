@@ -11,7 +11,9 @@ import numpy as np
 from mdexact.algebra.exact.parser import as_text, parse
 from mdexact.algebra.exact.rational import ZERO, RationalFunction, Z
 from mdexact.errors import InputError, LimitError, ModelError, require_known
-from mdexact.interop.assembly import (
+from mdexact.interop.control.plants import network_of
+from mdexact.interop.control.statespace import realization, transfer_functions
+from mdexact.interop.shared.assembly import (
     Links,
     assemble,
     in_order,
@@ -20,9 +22,7 @@ from mdexact.interop.assembly import (
     numerical,
     significant,
 )
-from mdexact.interop.numbers import number, to_float
-from mdexact.interop.plants import network_of
-from mdexact.interop.statespace import realization, transfer_functions
+from mdexact.interop.shared.numbers import number, to_float
 from mdexact.model.document import endpoints, naming, normalised
 from mdexact.model.ldim import LDIM
 from mdexact.model.selection import moved

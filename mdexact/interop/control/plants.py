@@ -6,16 +6,14 @@ it is row k of I - H, and e is w delayed by d steps and divided by c.
 
 from typing import Any
 
-from mdexact.algebra.exact.rational import ZERO, RationalFunction, Z
+from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar
 from mdexact.errors import InputError, LimitError, ModelError
-from mdexact.interop.assembly import Links
-from mdexact.interop.numbers import number
+from mdexact.interop.shared.assembly import Links
+from mdexact.interop.shared.numbers import number
 
 INVERSION_BITS = 30_000_000
 """The size of all the rows that inverting a plant may write: a few seconds' work."""
-
-_ONE = RationalFunction.constant(number(1, "1"))
 
 
 def network_of(plant: Links, names: list[str], variances: Any) -> tuple[Links, dict[str, Any]]:
@@ -24,16 +22,16 @@ def network_of(plant: Links, names: list[str], variances: Any) -> tuple[Links, d
     links, noise = {}, {}
     for node, row in enumerate(_inverse(plant, len(names))):
         own = row[node]
-        if not own or any(_growth(entry) > _growth(own) for entry in row if entry):
+        if not own or any(_degree_excess(entry) > _degree_excess(own) for entry in row if entry):
             raise ModelError(
                 f"Input {node} of the plant is not the noise of {names[node]}: it does not reach "
                 "that output first. List the inputs in the order of the outputs that they drive."
             )
-        shift = Z ** _growth(own)
+        shift = Z ** _degree_excess(own)
         gain = (own / shift).at_infinity
         lead = RationalFunction.constant(gain) * shift
         for source, entry in enumerate(row):
-            links[source, node] = (_ONE if source == node else ZERO) - entry / lead
+            links[source, node] = (ONE if source == node else ZERO) - entry / lead
         noise[names[node]] = {"variance": powers[node] / (gain * gain)}
     return links, noise
 
@@ -45,7 +43,7 @@ def _powers(variances: Any, size: int) -> list[Scalar]:
     return [number(value, f"noise[{k}]") for k, value in enumerate(values)]
 
 
-def _growth(function: RationalFunction) -> int:
+def _degree_excess(function: RationalFunction) -> int:
     return int(function.numerator.degree() - function.denominator.degree())
 
 
@@ -53,7 +51,7 @@ def _inverse(plant: Links, size: int) -> list[list[RationalFunction]]:
     """By Gauss-Jordan elimination on [G, I]."""
     span = range(size)
     rows = [
-        [plant.get((j, i), ZERO) for j in span] + [_ONE if j == i else ZERO for j in span]
+        [plant.get((j, i), ZERO) for j in span] + [ONE if j == i else ZERO for j in span]
         for i in span
     ]
     written = 0

@@ -1,4 +1,4 @@
-"""Reduced-form autoregressions, y(t) = Σ A[lag] y(t - lag) + u(t), as statsmodels writes them.
+"""From a reduced-form autoregression, y(t) = Σ A[lag] y(t - lag) + u(t), to a network.
 
 Feedthrough hides in the covariance of u. In a causal order that is L D Lᵀ, with L unit triangular,
 so the structural matrices are B[0] = I - L⁻¹ and B[lag] = L⁻¹ A[lag], and D holds the variances.
@@ -9,86 +9,22 @@ from itertools import product
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from flint import fmpq
 
 from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.scalars import Scalar, sign
-from mdexact.arrays import Floats
 from mdexact.errors import InputError, ModelError, unknown
-from mdexact.interop.assembly import (
+from mdexact.interop.shared.assembly import (
     assemble,
-    named_nodes,
-    node_names,
-    numerical,
-    require_aligned,
-    variances,
 )
-from mdexact.interop.lags import lag_matrices, links_of, matrices_of, taps_of
-from mdexact.interop.numbers import array, matrix, number, to_float
+from mdexact.interop.shared.lags import links_of
+from mdexact.interop.shared.numbers import number, to_float
 from mdexact.model.ldim import LDIM
-from mdexact.model.selection import reordered
 
 EXACT_BITS = 200
 """Longer fractions, which only fitted values give, are rounded to doubles. Zeros stay zeros."""
 _SKEW = 1e-12
 """The difference between two correlations, [i, j] and [j, i], that is put down to rounding."""
-
-
-def from_statsmodels(
-    results: Any,
-    order: Iterable[str | int] | None = None,
-    *,
-    nodes: Iterable[str] | None = None,
-    threshold: float | None = None,
-) -> LDIM:
-    """The model of a fitted VAR or a `VARProcess`. `order` lists the nodes, causes first."""
-    if not hasattr(results, "coefs") or not hasattr(results, "sigma_u"):
-        raise InputError(
-            f"Expected a fitted VAR, but this {type(results).__name__} lacks coefs or sigma_u. "
-            "Pass the result of VAR(data).fit(lags)."
-        )
-    labels = getattr(results, "names", None)
-    known = None if labels is None else list(map(str, labels))
-    names, listing = named_nodes(nodes, known, len(results.sigma_u))
-    if isinstance(order, Iterable) and not isinstance(order, str | Set):
-        listed = [names[k] for k in listing]
-        order = [listed[_position(node, listed)] for node in order]
-    net = from_var(results.coefs, results.sigma_u, order, nodes=names, threshold=threshold)
-    return reordered(net, listing)
-
-
-def from_var(
-    coefs: Any,
-    covariance: Any,
-    order: Iterable[str | int] | None = None,
-    *,
-    nodes: Iterable[str] | None = None,
-    threshold: float | None = None,
-) -> LDIM:
-    """The model with `coefs[lag - 1][target][source]`, whose innovations have this covariance."""
-    values, spread = lag_matrices(coefs, "coefs", first=1), array(covariance, "covariance")
-    names = node_names(nodes, values.shape[1])
-    if spread.shape != values.shape[1:]:
-        raise ModelError(
-            f"The covariance has the shape {spread.shape}, but {len(names)} nodes need "
-            f"{values.shape[1:]}."
-        )
-    require_aligned([*coefs, covariance], names, "coefs and covariance")
-    lagged = [matrix(part, f"coefs[{k}]") for k, part in enumerate(values)]
-    return structural(names, lagged, matrix(spread, "covariance"), order, threshold)
-
-
-def to_var(model: Any, lags: int | None = None) -> tuple[Floats, Floats]:
-    """`coefs[lag - 1, target, source]` and the innovations' covariance. Noises must be white."""
-    net = numerical(model)
-    size = len(net.nodes)
-    instant, *lagged = matrices_of(taps_of(net, lags)[0], size)
-    powers = {(k, k): number(value, "variance") for k, value in enumerate(variances(net))}
-    mixing = (Matrix.identity(size) - instant).inverse()
-    parts = [mixing @ part for part in (Matrix.matrix((size, size), powers) @ mixing.mT, *lagged)]
-    floats = np.array([[list(map(to_float, row)) for row in part.rows] for part in parts])
-    return floats[1:], floats[0]
 
 
 def structural(
@@ -132,7 +68,7 @@ def _positions(order: Any, names: list[str], covariance: list[list[Scalar]]) -> 
         return list(range(len(names)))
     if isinstance(order, str | Set) or not isinstance(order, Iterable):
         raise InputError(f"order must be a list of all the nodes, causes first, not {order!r}.")
-    positions = [_position(node, names) for node in order]
+    positions = [position_in_order(node, names) for node in order]
     for k, name in enumerate(names):
         if positions.count(k) != 1:
             raise InputError(
@@ -141,7 +77,7 @@ def _positions(order: Any, names: list[str], covariance: list[list[Scalar]]) -> 
     return positions
 
 
-def _position(node: object, names: list[str]) -> int:
+def position_in_order(node: object, names: list[str]) -> int:
     if str(node) in names:
         return names.index(str(node))
     if isinstance(node, Integral) and 0 <= int(node) < len(names):

@@ -10,11 +10,11 @@ from typing import Any
 from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.scalars import Scalar
 from mdexact.errors import InputError, ModelError, require_known
-from mdexact.interop.assembly import assemble, node_names, numerical
-from mdexact.interop.lags import Taps, links_of, matrices_of, taps_of
-from mdexact.interop.linearity import slope
-from mdexact.interop.numbers import number, to_float
-from mdexact.interop.reduced import structural
+from mdexact.interop.shared.assembly import assemble, node_names, numerical
+from mdexact.interop.shared.lags import Taps, links_of, matrices_of, taps_of
+from mdexact.interop.shared.numbers import number, to_float
+from mdexact.interop.shared.reduced import structural
+from mdexact.interop.tigramite.linearity import slope
 from mdexact.model.document import naming
 from mdexact.model.ldim import LDIM
 

@@ -10,8 +10,8 @@ from mdexact.algebra.exact.polynomials import polynomial
 from mdexact.algebra.exact.rational import ZERO, RationalFunction
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
-from mdexact.interop.assembly import Links
-from mdexact.interop.numbers import entries, matrix, to_float
+from mdexact.interop.shared.assembly import Links
+from mdexact.interop.shared.numbers import entries, matrix, to_float
 
 LINK_STATES = 200
 """States that lie between one input and one output."""

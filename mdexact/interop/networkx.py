@@ -1,4 +1,4 @@
-"""Models and reconstructions as NetworkX graphs and as Graphviz DOT."""
+"""Models and reconstructions as NetworkX graphs, and models from such graphs."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -8,24 +8,14 @@ from typing import Any
 import networkx as nx
 
 from mdexact.algebra.exact.parser import as_text
-from mdexact.display import shortened
 from mdexact.errors import InputError, ModelError
-from mdexact.interop.answers import edges, is_answer
+from mdexact.interop.shared.reconstructions import edges, is_reconstruction
 from mdexact.model.document import NOISE_KEYS, endpoints, naming
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 
-LABEL_LENGTH = 80
-"""Characters of a transfer function that a drawing shows."""
 _PARAMETER = "parameter "
 """Starts the graph attribute of each parameter, since GraphML holds no tables."""
-_STYLES = {
-    "feedthrough": "arrowhead=normal",
-    "delayed": "arrowhead=normalnormal",
-    "hidden": "arrowhead=normalnormal, style=dashed",
-    "undecided": 'arrowhead=normalnormal, style=dotted, color=gray40, label="?"',
-}
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
 def to_networkx(subject: Any) -> nx.DiGraph:
@@ -34,7 +24,7 @@ def to_networkx(subject: Any) -> nx.DiGraph:
     A model's edges also have `transfer`, and its nodes have the keys of their noise.
     """
     graph = nx.DiGraph()
-    if is_answer(subject):
+    if is_reconstruction(subject):
         nodes, found = edges(subject)
         graph.add_nodes_from(nodes)
         graph.add_edges_from(found)
@@ -82,27 +72,6 @@ def from_networkx(graph: nx.DiGraph) -> LDIM:
     return LDIM(list(map(str, graph)), parameters, links, noise)
 
 
-def to_dot(subject: Any, *, labels: bool = False) -> str:
-    """DOT text, with one arrowhead for a feedthrough and two for a delayed link.
-
-    With `labels`, a model's edges show their transfer functions.
-    """
-    graph = to_networkx(subject)
-    lines = [f"{_quoted(node)} [label={_quoted(node)}]" for node in graph]
-    drawn = set()
-    for source, target, edge in graph.edges(data=True):
-        style = f"class={edge['kind']}, {_STYLES[edge['kind']]}"
-        if not edge["oriented"]:
-            if (target, source) in drawn:
-                continue
-            drawn.add((source, target))
-            style += ", dir=none"
-        if labels and "transfer" in edge:
-            style += f", label={_quoted(shortened(edge['transfer'], LABEL_LENGTH))}"
-        lines.append(f"{_quoted(source)} -> {_quoted(target)} [{style}]")
-    return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
-
-
 def _transfer(attributes: Mapping[str, Any]) -> str:
     if "transfer" in attributes:
         if attributes.get("lag"):
@@ -112,8 +81,3 @@ def _transfer(attributes: Mapping[str, Any]) -> str:
     if "weight" not in attributes or not isinstance(lag, Integral):
         raise ModelError('Give it a transfer such as "0.5/z", or a weight and a whole lag.')
     return f"({as_text(attributes['weight'])})*z^{-int(lag)}"
-
-
-def _quoted(text: object) -> str:
-    """In a label, Graphviz expands backslash escapes and HTML entities."""
-    return f'"{str(text).translate(_ESCAPES)}"'

@@ -12,7 +12,7 @@ from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.arrays import Floats
 from mdexact.errors import InputError, ModelError
-from mdexact.interop.numbers import array, to_float
+from mdexact.interop.shared.numbers import array, to_float
 from mdexact.model.document import normalised
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM

@@ -1,0 +1,1 @@
+"""python-control: transfer functions and state-space systems."""

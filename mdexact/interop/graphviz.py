@@ -1,0 +1,42 @@
+"""Models and reconstructions as Graphviz DOT."""
+
+from typing import Any
+
+from mdexact.display import shortened
+from mdexact.interop.networkx import to_networkx
+
+LABEL_LENGTH = 80
+"""Characters of a transfer function that a drawing shows."""
+_STYLES = {
+    "feedthrough": "arrowhead=normal",
+    "delayed": "arrowhead=normalnormal",
+    "hidden": "arrowhead=normalnormal, style=dashed",
+    "undecided": 'arrowhead=normalnormal, style=dotted, color=gray40, label="?"',
+}
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def to_dot(subject: Any, *, labels: bool = False) -> str:
+    """DOT text, with one arrowhead for a feedthrough and two for a delayed link.
+
+    With `labels`, a model's edges show their transfer functions.
+    """
+    graph = to_networkx(subject)
+    lines = [f"{_quoted(node)} [label={_quoted(node)}]" for node in graph]
+    drawn = set()
+    for source, target, edge in graph.edges(data=True):
+        style = f"class={edge['kind']}, {_STYLES[edge['kind']]}"
+        if not edge["oriented"]:
+            if (target, source) in drawn:
+                continue
+            drawn.add((source, target))
+            style += ", dir=none"
+        if labels and "transfer" in edge:
+            style += f", label={_quoted(shortened(edge['transfer'], LABEL_LENGTH))}"
+        lines.append(f"{_quoted(source)} -> {_quoted(target)} [{style}]")
+    return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _quoted(text: object) -> str:
+    """In a label, Graphviz expands backslash escapes and HTML entities."""
+    return f'"{str(text).translate(_ESCAPES)}"'

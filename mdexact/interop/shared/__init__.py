@@ -1,0 +1,1 @@
+"""What several adapters need: exact numbers, lag matrices, names and noises."""

@@ -1,0 +1,1 @@
+"""tigramite: the links of its models, and the graphs of its results."""
