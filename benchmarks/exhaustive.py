@@ -10,9 +10,9 @@ from functools import partial
 from statistics import median
 
 import mdexact as mx
-from benchmarks import baseline
 from benchmarks.harness import in_fresh_process, print_machine, print_table, timed
-from benchmarks.networks import random_document
+from tests import baseline
+from tests.networks import random_document
 
 
 def proved(document: dict) -> dict:

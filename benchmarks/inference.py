@@ -16,7 +16,7 @@ import numpy as np
 
 import mdexact as mx
 from benchmarks.harness import print_machine, print_table, timed
-from benchmarks.networks import random_document
+from tests.networks import random_document
 
 ALPHA = 0.01
 Pairs = set[frozenset[str]]

@@ -9,7 +9,7 @@ from statistics import median
 
 import mdexact as mx
 from benchmarks.harness import print_machine, print_table, timed
-from benchmarks.networks import random_document
+from tests.networks import random_document
 
 
 def own_seconds(implementation, takes: str, seed: int) -> float:

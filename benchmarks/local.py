@@ -13,7 +13,7 @@ import numpy as np
 
 import mdexact as mx
 from benchmarks.harness import in_fresh_process, print_machine, print_table, timed
-from benchmarks.networks import random_document
+from tests.networks import random_document
 
 PATIENCE = 3.0
 """Seconds after which the peer is stopped, which makes its speed-up a lower bound."""

@@ -9,8 +9,8 @@ from importlib.util import find_spec
 
 import mdexact as mx
 from benchmarks.harness import in_fresh_process, print_machine, print_table, timed
-from benchmarks.networks import random_document
 from mdexact.sampled.simulation.simulator import Simulator
+from tests.networks import random_document
 
 SHORT_DRAWS = 2000
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mdexact as mx
-from benchmarks import shapes
 from benchmarks.harness import print_machine, print_table, timed
+from tests import shapes
 
 
 def local(net, **options):

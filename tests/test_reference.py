@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks import baseline
-from benchmarks.networks import random_document
+from tests import baseline
+from tests.networks import random_document
 from tests.reference import Reference
 
 

@@ -5,10 +5,10 @@ from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, Context, Decimal
 from flint import fmpq
 
 from mdexact import limits
-from mdexact.algebra.exact.polynomials import RATIONAL
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, exact, to_arb
 from mdexact.algebra.fields.roots import rising_precision
+from mdexact.algebra.polynomials import RATIONAL
 from mdexact.errors import whole_number
 
 

@@ -6,12 +6,12 @@ from typing import Any
 from flint import fmpq_poly
 
 from mdexact.algebra.exact import circle
-from mdexact.algebra.exact.polynomials import monic, polynomial
+from mdexact.algebra.exact.deferred import Deferred
 from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar, exact, reverse, sign
-from mdexact.algebra.fields.deferred import Deferred
-from mdexact.algebra.fields.splitting import deferred_stable_factor
+from mdexact.algebra.exact.splitting import deferred_stable_factor
 from mdexact.algebra.parameters.parametric import names_in, values_needed
+from mdexact.algebra.polynomials import monic, polynomial
 from mdexact.algebra.precision import cached_property
 from mdexact.errors import ModelError
 

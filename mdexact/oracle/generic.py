@@ -16,8 +16,8 @@ from mdexact.algebra.parameters.parametric import ValuesNeededError, values_need
 from mdexact.algebra.parameters.surds import vanishing
 from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
+from mdexact.model.admissible import degeneracies, regions, require_region
 from mdexact.model.ldim import LDIM
-from mdexact.model.proofs.admissible import degeneracies, regions, require_region
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.structure import separated_by_structure

@@ -17,8 +17,8 @@ from typing import NamedTuple
 from mdexact import limits
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.matrices import Matrix, beside, stacked
+from mdexact.algebra.exact.splitting import squarefree_parts
 from mdexact.algebra.fields.numberfield import common_field
-from mdexact.algebra.fields.splitting import squarefree_parts
 from mdexact.algebra.work import WorkLimitError, allowing
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM

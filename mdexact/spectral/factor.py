@@ -13,18 +13,18 @@ import sympy
 
 from mdexact import limits
 from mdexact.algebra.exact.matrices import Matrix, stacked
-from mdexact.algebra.exact.polynomials import evaluate, polynomial
 from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar, reverse
+from mdexact.algebra.exact.splitting import stable_factor
 from mdexact.algebra.exact.symbolic import to_sympy
-from mdexact.algebra.fields.splitting import stable_factor
 from mdexact.algebra.parameters.parametric import values_needed
+from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.algebra.rounding import require_digits, rounded_form
 from mdexact.display import Typeset
 from mdexact.errors import InputError, LimitError, listed
+from mdexact.model.admissible import require_region
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
-from mdexact.model.proofs.admissible import require_region
 from mdexact.model.signals import Signal
 from mdexact.spectral.closedforms.branches import Cases, ParametricPencil, solved_in_cases
 from mdexact.spectral.closedforms.normal import Pencil

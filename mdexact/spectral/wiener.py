@@ -9,10 +9,10 @@ from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.rounding import require_digits, rounded_form
 from mdexact.display import Drawn
 from mdexact.errors import InputError, LimitError, unknown
+from mdexact.model.admissible import require_region
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
-from mdexact.model.proofs.admissible import require_region
 from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
 from mdexact.spectral.closedforms.branches import Cases

@@ -1,9 +1,9 @@
 import pytest
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from mdexact import limits
 from tests.cases import CASES, network
+from tests.networks import random_document
 
 ANSWERED = [name for name in CASES if "exhaustive" in CASES[name]]
 SPECTRUM = "z^5 + z^-5 + z^3 + z^-3 + z^2 + z^-2 + z + 1/z + 11"

@@ -12,7 +12,6 @@ import pytest
 from flint import fmpq, fmpq_mat, fmpz_mat
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from mdexact.certificates.checker import matrices, sets
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import Rejected, digest
@@ -23,6 +22,7 @@ from mdexact.certificates.equations import Equations
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
 from tests.cases import network
+from tests.networks import random_document
 
 STORED = Path(__file__).with_name("format-1.json")
 """Written by the first release. Never write it again: it stands for the files that users keep."""

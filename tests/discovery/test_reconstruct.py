@@ -3,9 +3,9 @@ import json
 import pytest
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from tests.cases import CASES, network
 from tests.helpers import graph, true_skeleton
+from tests.networks import random_document
 
 FIG_5B = CASES["benchmark"]["exhaustive"]
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from mdexact.discovery import questions as questions_module
 from tests.cases import CASES, network
 from tests.helpers import graph, true_skeleton
+from tests.networks import random_document
 
 ANSWERED = [name for name, case in CASES.items() if "exhaustive" in case]
 

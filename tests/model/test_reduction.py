@@ -3,11 +3,11 @@ import random
 import pytest
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from mdexact.model.reduction import Reducer, restricted
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
 from tests.helpers import awkward_network
+from tests.networks import random_document
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -3,12 +3,12 @@ import random
 import pytest
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from mdexact import limits
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.zeros import ZeroTest
 from tests.cases import CASES, network
+from tests.networks import random_document
 
 ARMA = "(1 + 0.3/z - 0.2/z^2)/(1 - 0.5/z + 0.3/z^2)"
 

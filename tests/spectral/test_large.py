@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import mdexact as mx
-from benchmarks import shapes
 from mdexact import limits
 from mdexact.algebra.enclosures.arb import precision
 from mdexact.model import reduction
@@ -13,6 +12,7 @@ from mdexact.model.signals import Signal, read_signal, read_signals
 from mdexact.spectral import regression as fewsignals
 from mdexact.spectral.riccati import doubling as riccati
 from mdexact.spectral.riccati import predictor
+from tests import shapes
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mdexact as mx
-from benchmarks.networks import random_document
+from tests.networks import random_document
 from tests.reference import Reference
 
 TAPS = 20

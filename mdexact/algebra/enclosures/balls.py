@@ -17,8 +17,6 @@ from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Floats
 
-Complexes = NDArray[np.complex128]
-
 ROUNDING = 2.0**-53
 """The relative error of one operation."""
 UNDERFLOW = 2.0**-500

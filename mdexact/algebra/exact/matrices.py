@@ -8,8 +8,8 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat, nmod_mat
 
-from mdexact.algebra.exact.polynomials import RATIONAL, polynomial
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, exact
+from mdexact.algebra.polynomials import RATIONAL, polynomial
 
 Rows = list[list[Scalar]]
 _ZERO, _ONE = fmpq(0), fmpq(1)

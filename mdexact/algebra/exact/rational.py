@@ -7,11 +7,12 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from mdexact.algebra.enclosures.balls import Complexes, enclose
-from mdexact.algebra.exact.polynomials import gcd, polynomial
+from mdexact.algebra.enclosures.balls import enclose
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, fields, reverse, to_text
 from mdexact.algebra.parameters.parametric import names_in
+from mdexact.algebra.polynomials import gcd, polynomial
 from mdexact.algebra.precision import cached_property
+from mdexact.arrays import Complexes
 
 Operand: TypeAlias = "RationalFunction | Scalar | int"
 _UNIT = polynomial([1])

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 from flint import arb, fmpq, fmpq_poly, fmpz
 
-from mdexact.algebra.exact.polynomials import RATIONAL, polynomial
 from mdexact.algebra.fields.numberfield import Algebraic, NumberField
 from mdexact.algebra.parameters.parametric import Parametric, Symbolic, values_needed
+from mdexact.algebra.polynomials import RATIONAL, polynomial
 
 Scalar: TypeAlias = Any
 """An `fmpq`, an `Algebraic`, a `Deferred` one of those, or with free parameters a `Symbolic`."""

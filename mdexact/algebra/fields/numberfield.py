@@ -13,13 +13,14 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
 
-from mdexact.algebra.exact.polynomials import RATIONAL, polynomial, power
+from mdexact import limits
 from mdexact.algebra.fields.conjugates import Rows, primitive_element
-from mdexact.algebra.fields.joins import compositum
 from mdexact.algebra.fields.modular import inverse_mod, size_of
 from mdexact.algebra.fields.roots import complex_roots, isolates, rising_precision
+from mdexact.algebra.polynomials import RATIONAL, polynomial, power
 from mdexact.algebra.precision import TURN, cached_property, working_precision
 from mdexact.algebra.work import spend
+from mdexact.errors import LimitError
 
 _X = fmpq_poly([0, 1])
 _FIELDS: WeakValueDictionary[tuple[Any, int], NumberField] = WeakValueDictionary()
@@ -335,3 +336,59 @@ def _restored_field(modulus: list[fmpq], mid: Any, rad: Any, spelling: Any) -> N
 
 def _restored(field: NumberField, coefficients: list[fmpq]) -> Algebraic:
     return Algebraic(field, fmpq_poly(coefficients))
+
+
+def compositum(first: NumberField, second: NumberField) -> NumberField:
+    """The smallest field that holds both: one of the two, if that will do. It is remembered."""
+    with TURN:
+        if first.degree < second.degree:
+            first, second = second, first
+        if first.image_of(second) is not None:
+            return first
+        if second.image_of(first) is not None:
+            return second
+        if second not in first.joins:
+            field = _joined_by_parts(first, second) if second.parts else _joined(first, second)
+            first.joins[second] = second.joins[first] = field
+        return first.joins[second]
+
+
+def require_degree(degree: int, limit: int) -> None:
+    """Refuse a field that may be larger than `limit`."""
+    if degree > limit:
+        size = degree if degree < 10**9 else f"2^{degree.bit_length()}"
+        raise LimitError(
+            f"Exact arithmetic here needs a number field of degree up to {size}, beyond the "
+            f"limit of {limit}. Use fewer irrational numbers, or filters of lower order."
+        )
+
+
+def _joined(first: NumberField, second: NumberField) -> NumberField:
+    require_degree(first.degree * second.degree, limits.JOINED_DEGREE)
+
+    def pairs() -> Rows:
+        others = second.conjugates()
+        return [(a, b) for a in first.conjugates() for b in others]
+
+    field, (image,) = first.extended(pairs)
+    if field is not second:
+        field.images[second] = image.poly
+    if field is not first:
+        rest = (field.generator - first.generator).poly
+        multiple = rest.leading_coefficient() / image.poly.leading_coefficient()
+        if rest == image.poly * multiple:
+            field.parts = first.generator, multiple * second.generator
+            if first.spelling and second.spelling and not field.spelling:
+                field.spelling = ("sum", *field.parts)
+    return field
+
+
+def _joined_by_parts(first: NumberField, second: NumberField) -> NumberField:
+    """What the two fields share is then not counted twice, in whatever order each was built."""
+    assert second.parts
+    field = reduce(compositum, (part.field for part in second.parts), first)
+    if second.image_of(field) is not None:
+        return second
+    a, b = map(field.coordinates, second.parts)
+    field.images[second] = a + b
+    return field

@@ -6,9 +6,9 @@ from typing import Any
 import sympy
 from flint import acb, arb, fmpq, fmpq_poly
 
-from mdexact.algebra.exact.polynomials import evaluate, polynomial
 from mdexact.algebra.fields.numberfield import Algebraic, real_root
 from mdexact.algebra.fields.roots import real_roots, rising_precision
+from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.algebra.precision import cached_property, working_precision
 
 _SHORT_BITS = 200

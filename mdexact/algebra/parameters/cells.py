@@ -7,11 +7,11 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
 
-from mdexact.algebra.exact.polynomials import evaluate
 from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.algebra.fields.numberfield import Algebraic, real_root
 from mdexact.algebra.fields.roots import real_roots, rising_precision
 from mdexact.algebra.parameters.parametric import FIRST, Multivariate, Z, coefficients, univariate
+from mdexact.algebra.polynomials import evaluate
 from mdexact.algebra.work import spend
 
 _INTERPOLATED_DEGREE = 3

@@ -6,7 +6,6 @@ from typing import Any
 
 import sympy
 
-from mdexact.algebra.exact.polynomials import polynomial
 from mdexact.algebra.fields.radicals import number_to_sympy
 from mdexact.algebra.parameters.cells import irreducible
 from mdexact.algebra.parameters.parametric import (
@@ -20,6 +19,7 @@ from mdexact.algebra.parameters.parametric import (
     fraction,
 )
 from mdexact.algebra.parameters.surds import InnerRoot, Surd
+from mdexact.algebra.polynomials import polynomial
 
 
 def scalar_to_sympy(scalar: Any) -> sympy.Expr:

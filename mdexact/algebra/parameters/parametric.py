@@ -13,9 +13,8 @@ from typing import Any, TypeAlias
 from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from mdexact import limits
-from mdexact.algebra.exact.polynomials import RATIONAL, evaluate, monic, polynomial, power
-from mdexact.algebra.fields.joins import compositum
-from mdexact.algebra.fields.numberfield import Algebraic, NumberField
+from mdexact.algebra.fields.numberfield import Algebraic, NumberField, compositum
+from mdexact.algebra.polynomials import RATIONAL, evaluate, monic, polynomial, power
 from mdexact.algebra.work import spend
 from mdexact.errors import InputError, LimitError
 

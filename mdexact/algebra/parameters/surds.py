@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from mdexact.algebra.exact.polynomials import polynomial
 from mdexact.algebra.parameters.parametric import Names, Symbolic, cleared, coefficients
 from mdexact.algebra.parameters.parametric import Z as _Z
+from mdexact.algebra.polynomials import polynomial
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from typing import Any
 from flint import arb, fmpq, fmpq_poly, fmpz
 
 from mdexact.algebra.exact.matrices import Matrix
-from mdexact.algebra.exact.polynomials import gcd, polynomial
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, height_bits, reverse, to_arb
 from mdexact.algebra.fields.numberfield import NumberField
 from mdexact.algebra.fields.roots import isolates
+from mdexact.algebra.polynomials import gcd, polynomial
 from mdexact.algebra.precision import working_precision
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import BITS, Rejected

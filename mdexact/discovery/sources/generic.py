@@ -10,8 +10,8 @@ from mdexact.discovery.questions import Cost, Findings, Questions
 from mdexact.discovery.sources.exact import ExactSource, predictions
 from mdexact.discovery.sources.noncausal import proved_pairs
 from mdexact.discovery.sources.separations import prune_by_structure
+from mdexact.model.admissible import regions
 from mdexact.model.ldim import LDIM
-from mdexact.model.proofs.admissible import regions
 from mdexact.oracle.generic import GenericOracle
 
 

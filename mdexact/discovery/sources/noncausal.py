@@ -11,11 +11,10 @@ import numpy as np
 from flint import arb, arb_poly
 
 from mdexact import progress
-from mdexact.algebra.enclosures.balls import Complexes
 from mdexact.algebra.exact.rational import ZERO, RationalFunction
 from mdexact.algebra.exact.scalars import to_arb
 from mdexact.algebra.precision import working_precision
-from mdexact.arrays import Floats
+from mdexact.arrays import Complexes, Floats
 from mdexact.discovery.questions import Findings
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import bits

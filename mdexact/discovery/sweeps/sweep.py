@@ -20,7 +20,6 @@ from flint import fmpq
 
 from mdexact import limits
 from mdexact.algebra.exact.parser import as_text, parse
-from mdexact.algebra.exact.polynomials import polynomial
 from mdexact.algebra.exact.scalars import Scalar
 from mdexact.algebra.exact.symbolic import to_sympy
 from mdexact.algebra.fields.numberfield import Algebraic
@@ -33,6 +32,7 @@ from mdexact.algebra.parameters.parametric import (
     values_needed,
 )
 from mdexact.algebra.parameters.surds import vanishing
+from mdexact.algebra.polynomials import polynomial
 from mdexact.algebra.work import allowing
 from mdexact.discovery.questions import Part
 from mdexact.discovery.sources.exact import predictions
@@ -41,10 +41,10 @@ from mdexact.discovery.sweeps.changes import Change, Stretch, Sweep, Test
 from mdexact.discovery.sweeps.crossings import Question
 from mdexact.discovery.sweeps.line import Line
 from mdexact.errors import InputError, LimitError, ModelError
+from mdexact.model.admissible import boundaries, degeneracies, gaps
 from mdexact.model.document import naming
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import FREE, LDIM
-from mdexact.model.proofs.admissible import boundaries, degeneracies, gaps
 from mdexact.oracle.generic import added_weights, is_direct
 from mdexact.oracle.structure import separated_by_structure
 

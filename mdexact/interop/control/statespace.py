@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdexact.algebra.exact.polynomials import polynomial
 from mdexact.algebra.exact.rational import ZERO, RationalFunction
+from mdexact.algebra.polynomials import polynomial
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
 from mdexact.interop.shared.assembly import Links

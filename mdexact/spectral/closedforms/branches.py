@@ -11,10 +11,9 @@ from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from mdexact import limits
-from mdexact.algebra.exact.polynomials import gcd, monic, polynomial
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, reverse
-from mdexact.algebra.fields.splitting import squarefree_parts, stable_factor
+from mdexact.algebra.exact.splitting import squarefree_parts, stable_factor
 from mdexact.algebra.parameters.cells import irreducible
 from mdexact.algebra.parameters.parametric import (
     FIRST,
@@ -29,10 +28,11 @@ from mdexact.algebra.parameters.parametric import (
     values_needed,
 )
 from mdexact.algebra.parameters.surds import InnerRoot
+from mdexact.algebra.polynomials import gcd, monic, polynomial
 from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
+from mdexact.model.admissible import degeneracies
 from mdexact.model.ldim import LDIM
-from mdexact.model.proofs.admissible import degeneracies
 from mdexact.spectral.closedforms.normal import Pencil, with_mirror
 from mdexact.spectral.closedforms.process import Process
 

@@ -22,12 +22,12 @@ from typing import NamedTuple
 from mdexact import limits
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.matrices import Matrix, beside, diagonal, stacked
-from mdexact.algebra.exact.polynomials import evaluate, monic, polynomial
+from mdexact.algebra.exact.nullvector import null_vector
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, reverse
-from mdexact.algebra.fields.nullvector import null_vector
+from mdexact.algebra.exact.splitting import irreducible_factors, stable_factor
 from mdexact.algebra.fields.numberfield import common_field
-from mdexact.algebra.fields.splitting import irreducible_factors, stable_factor
+from mdexact.algebra.polynomials import evaluate, monic, polynomial
 from mdexact.errors import LimitError
 from mdexact.spectral.closedforms.process import Process
 

@@ -8,10 +8,10 @@ import sympy
 
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.parser import as_text, parse
-from mdexact.algebra.exact.polynomials import evaluate, polynomial
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import sign
-from mdexact.algebra.fields.splitting import squarefree_parts
+from mdexact.algebra.exact.splitting import squarefree_parts
+from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.errors import InputError, ModelError
 from mdexact.model.document import naming
 

@@ -6,8 +6,8 @@ from itertools import count, islice
 
 from mdexact import limits
 from mdexact.algebra.exact.matrices import Matrix, beside, stacked
-from mdexact.algebra.exact.polynomials import polynomial
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, reverse
+from mdexact.algebra.polynomials import polynomial
 from mdexact.errors import LimitError
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import limits
-from mdexact.algebra.enclosures.balls import ROUNDING, Complexes, enclose
+from mdexact.algebra.enclosures.balls import ROUNDING, enclose
 from mdexact.algebra.exact.rational import RationalFunction
-from mdexact.arrays import Floats
+from mdexact.arrays import Complexes, Floats
 from mdexact.errors import InputError, LimitError
 from mdexact.model.ldim import LDIM
 

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import limits
-from mdexact.algebra.enclosures.balls import DOUBLES, ROUNDING, Complexes
-from mdexact.arrays import Floats, Indices
+from mdexact.algebra.enclosures.balls import DOUBLES, ROUNDING
+from mdexact.arrays import Complexes, Floats, Indices
 from mdexact.model.signals import Signal
 from mdexact.spectral.grid.samplers import Sampler, adjoint, frequencies, powers
 

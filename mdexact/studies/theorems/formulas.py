@@ -10,7 +10,7 @@ from mdexact import limits
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar
-from mdexact.algebra.fields.splitting import stable_factor
+from mdexact.algebra.exact.splitting import stable_factor
 from mdexact.discovery.sources.noncausal import inverse_spectrum
 from mdexact.errors import LimitError
 from mdexact.model.adjacency import adjacency

@@ -6,7 +6,7 @@ from flint import fmpq
 
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.parser import parse
-from mdexact.algebra.exact.polynomials import polynomial
+from mdexact.algebra.polynomials import polynomial
 
 
 def test_counts_match_the_roots_that_were_planted():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import mdexact as mx
-from benchmarks import shapes
 from mdexact import limits
 from mdexact.discovery.sources import covariances
 from mdexact.spectral.riccati import fullpast
+from tests import shapes
 
 
 def same_tests(first, second):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mdexact as mx
-from benchmarks.networks import random_document
+from tests.networks import random_document
 
 
 @pytest.mark.parametrize("seed", range(24))

@@ -6,11 +6,11 @@ import pytest
 from scipy import signal, stats
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from mdexact.model.realization import wire
 from mdexact.sampled.simulation.equilibrium import Stationary
 from mdexact.sampled.simulation.recursions import Lifted, SideBySide
 from mdexact.sampled.simulation.simulator import DISTRIBUTIONS, Simulator
+from tests.networks import random_document
 
 
 def first_rows(net, distribution="gaussian", rows=3, draws=1500):

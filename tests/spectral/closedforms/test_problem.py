@@ -5,9 +5,9 @@ import sympy
 from scipy.signal import lfilter
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from mdexact import z
 from tests.cases import network
+from tests.networks import random_document
 
 
 def test_an_invisible_cancellation_has_an_irrational_filter():

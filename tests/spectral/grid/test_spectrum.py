@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mdexact as mx
-from benchmarks.networks import random_document
+from tests.networks import random_document
 
 
 def samples(function, points):

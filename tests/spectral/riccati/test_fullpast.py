@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from mdexact.model.nodesets import indicators
 from mdexact.model.realization import wire
 from mdexact.spectral.riccati.fullpast import FullPastCovariances
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations
 from tests.helpers import awkward_network
+from tests.networks import random_document
 
 NETWORKS = [
     *(

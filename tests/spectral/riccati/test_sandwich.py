@@ -8,13 +8,13 @@ import pytest
 from flint import arb, ctx
 
 import mdexact as mx
-from benchmarks.networks import random_document
 from mdexact.model.nodesets import indicators, members
 from mdexact.model.realization import wire
 from mdexact.model.signals import Signal
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
 from mdexact.spectral.riccati.predictor import PrecisePredictor, predictor
 from mdexact.spectral.riccati.sandwich import sandwich
+from tests.networks import random_document
 
 
 def pasts(mask):

@@ -11,15 +11,14 @@ from flint import acb, acb_poly, arb, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from mdexact import limits
 from mdexact.algebra.exact import circle
-from mdexact.algebra.exact.polynomials import evaluate, monic, polynomial
-from mdexact.algebra.exact.polynomials import gcd as common_divisor
+from mdexact.algebra.exact.deferred import Deferred
 from mdexact.algebra.exact.scalars import Polynomial, reverse, to_arb
 from mdexact.algebra.fields.conjugates import Rows
-from mdexact.algebra.fields.deferred import Deferred
-from mdexact.algebra.fields.joins import require_degree
 from mdexact.algebra.fields.modular import size_of
-from mdexact.algebra.fields.numberfield import NumberField, adjoin, common_field
+from mdexact.algebra.fields.numberfield import NumberField, adjoin, common_field, require_degree
 from mdexact.algebra.fields.roots import Imprecise, isolated_roots, rising_precision
+from mdexact.algebra.polynomials import evaluate, monic, polynomial
+from mdexact.algebra.polynomials import gcd as common_divisor
 from mdexact.algebra.precision import working_precision
 from mdexact.algebra.work import spend
 from mdexact.errors import LimitError

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from benchmarks.networks import random_document
+from tests.networks import random_document
 
 
 def _document(nodes: int, links: dict[tuple[int, int], str]) -> dict:

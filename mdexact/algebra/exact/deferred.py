@@ -12,9 +12,9 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
 
-from mdexact.algebra.exact.polynomials import RATIONAL, polynomial
 from mdexact.algebra.exact.scalars import Scalar, exact, sign, to_arb
 from mdexact.algebra.fields.numberfield import Algebraic
+from mdexact.algebra.polynomials import RATIONAL, polynomial
 from mdexact.algebra.precision import working_precision
 
 _DEPTH = 3

@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 import mdexact as mx
-from mdexact.model.proofs.admissible import representatives
+from mdexact.model.admissible import representatives
 from tests.cases import network
 from tests.helpers import free
 

@@ -14,7 +14,6 @@ from flint import fmpq
 
 from mdexact import limits
 from mdexact.algebra.exact.parser import divisors
-from mdexact.algebra.exact.polynomials import polynomial
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.parameters.cells import crossings, irreducible, resultant, sample_points
 from mdexact.algebra.parameters.parametric import (
@@ -26,6 +25,7 @@ from mdexact.algebra.parameters.parametric import (
     names_in,
     values_needed,
 )
+from mdexact.algebra.polynomials import polynomial
 from mdexact.algebra.work import allowing, spend
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.ldim import FREE, LDIM

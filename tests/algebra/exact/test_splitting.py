@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from mdexact.algebra.exact.deferred import Deferred
 from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.exact.scalars import exact, fields, to_arb
-from mdexact.algebra.fields.deferred import Deferred
-from mdexact.algebra.fields.splitting import deferred_stable_factor, stable_factor
+from mdexact.algebra.exact.splitting import deferred_stable_factor, stable_factor
 from mdexact.errors import LimitError
 
 
