@@ -11,8 +11,9 @@ from functools import partial
 
 import mdexact as mx
 from benchmarks.harness import in_fresh_process, print_machine, print_table, timed
-from benchmarks.inference import ALPHA, errors, ours, skeleton
+from benchmarks.inference import ALPHA, errors, ours
 from tests.networks import random_document
+from tests.sampled.inference.networks import skeleton
 
 
 def peak_bytes(work: Callable[[], object]) -> int:

@@ -1,7 +1,7 @@
 """`infer` with its defaults against tigramite's PCMCI+ (ParCorr, 3 lags, pc_alpha=0.01).
 
 Both get the same samples. An error is a pair that is wrongly linked or wrongly left unlinked.
-"Weak" networks are those of `benchmarks.networks`, where many links are too faint for 500 samples.
+"Weak" networks are those of `tests.networks`, where many links are too faint for 500 samples.
 "Strong" ones have gains from 0.3 to 0.9, and more poles. The last table gives the rates of false
 and found links on small networks, and the exit status is 1 if false links exceed alpha there.
 """
@@ -17,6 +17,7 @@ import numpy as np
 import mdexact as mx
 from benchmarks.harness import print_machine, print_table, timed
 from tests.networks import random_document
+from tests.sampled.inference.networks import skeleton
 
 ALPHA = 0.01
 Pairs = set[frozenset[str]]
@@ -54,11 +55,6 @@ def strong_document(nodes: int, seed: int) -> dict:
 
 
 FAMILIES = {"weak": random_document, "strong": strong_document}
-
-
-def skeleton(document: dict) -> Pairs:
-    pairs = (frozenset(link.split(" -> ")) for link in document["links"])
-    return {pair for pair in pairs if len(pair) == 2}
 
 
 def ours(data: np.ndarray) -> Pairs:

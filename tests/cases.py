@@ -8,7 +8,9 @@ from mdexact.model.ldim import LDIM
 
 CASES = {
     entry["name"]: entry
-    for entry in json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
+    for entry in json.loads(
+        Path(__file__).with_name("named_networks.json").read_text(encoding="utf-8")
+    )
 }
 
 

@@ -1,6 +1,7 @@
 """Ways to build networks and to read their graphs, shared between test modules."""
 
 import mdexact as mx
+from mdexact.algebra.exact.parser import as_text, parse
 
 LINKS = ["1/2", "-1/3", "0.4/z", "0.5/z^2", "0.3 + 0.2/z^3", "0.3/(z - 0.4)", "0.4*z/(z + 0.3)"]
 NOISES = ["1", "1", "1", "1 + 2/z", "1/(1 - 0.6/z)", "(1 - 2*z)/(z - 1/2)", "1 + 0.5/z^2"]
@@ -27,6 +28,10 @@ def awkward_network(rng):
 
 def free(names, **document):
     return mx.LDIM(parameters=dict.fromkeys(names, "free"), **document)
+
+
+def from_sympy(expression):
+    return parse(as_text(expression))
 
 
 def graph(result):

@@ -19,6 +19,11 @@ _ZERO, _ONE = fmpq(0), fmpq(1)
 _SYLVESTER_SIZE = 300
 
 
+def as_ball(number: Any) -> arb:
+    """A ball that holds a rational or irrational number, at the current precision."""
+    return arb(number) if isinstance(number, RATIONAL) else number.to_arb()
+
+
 def polynomial(coefficients: Iterable[Any]) -> Any:
     """The polynomial with these coefficients, in ascending powers."""
     listed = list(coefficients)
@@ -31,7 +36,19 @@ def polynomial(coefficients: Iterable[Any]) -> Any:
     return GenericPolynomial(tuple(fmpq(c) if isinstance(c, int | fmpz) else c for c in listed))
 
 
-class GenericPolynomial:
+class Additive:
+    """Subtraction, for a class that has `+` and unary `-`."""
+
+    __slots__ = ()
+
+    def __sub__(self: Any, other: Any) -> Any:
+        return self + -other
+
+    def __rsub__(self: Any, other: Any) -> Any:
+        return -self + other
+
+
+class GenericPolynomial(Additive):
     """A polynomial with some coefficient that is not an `fmpq`. Build one with `polynomial`."""
 
     __slots__ = ("_terms",)
@@ -72,12 +89,6 @@ class GenericPolynomial:
     def __add__(self, other: Any) -> Any:
         pairs = zip_longest(self._terms, _terms(other), fillvalue=_ZERO)
         return polynomial(a + b for a, b in pairs)
-
-    def __sub__(self, other: Any) -> Any:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
 
     def __mul__(self, other: Any) -> Any:
         factors = _terms(other)
@@ -177,7 +188,7 @@ def _proved_coprime(p: Any, q: Any) -> bool:
     with working_precision(128 + 2 * size):
         rows = []
         for f, copies in (p, q.degree()), (q, p.degree()):
-            balls = [arb(c) if isinstance(c, fmpq) else c.to_arb() for c in f.coeffs()]
+            balls = list(map(as_ball, f.coeffs()))
             rows += [[arb(0)] * k + balls + [arb(0)] * (copies - 1 - k) for k in range(copies)]
         return not arb_mat(rows).det().contains(arb(0))
 

@@ -13,6 +13,10 @@ Value = TypeVar("Value")
 TURN = threading.RLock()
 """Held while a thread relies on the precision, or changes the number fields that all share."""
 _DOUBLE = 53
+ROUNDING = 2.0**-53
+"""The relative error of one operation in doubles."""
+UNDERFLOW = 2.0**-500
+"""Far above any error from underflow, and its square is still a normal number."""
 
 
 @contextmanager

@@ -3,29 +3,41 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 from mdexact.errors import LimitError
 
-_allowance: ContextVar[list[float] | None] = ContextVar("allowance", default=None)
-
 
 class WorkLimitError(LimitError):
-    """The allowance is used up."""
+    """An exact computation was given up. It says nothing about the answer."""
+
+
+@dataclass
+class Budget:
+    """Work left, in the units of the limit that it started from."""
+
+    left: float
+
+    def spend(self, work: float) -> None:
+        self.left -= work
+        if self.left < 0:
+            raise WorkLimitError("The exact algebra is beyond the limit on its work.")
+
+
+_ambient: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 @contextmanager
 def allowing(work: float) -> Iterator[None]:
-    """Raise a `WorkLimitError` once the block has taken so many operations on small scalars."""
-    token = _allowance.set(_allowance.get() or [work])
+    """Give the block a budget of operations on small scalars, whose operators cannot take one."""
+    token = _ambient.set(_ambient.get() or Budget(work))
     try:
         yield
     finally:
-        _allowance.reset(token)
+        _ambient.reset(token)
 
 
 def spend(work: float) -> None:
     """Charge the outermost `allowing`, before the work is done."""
-    if left := _allowance.get():
-        left[0] -= work
-        if left[0] < 0:
-            raise WorkLimitError("The exact algebra is beyond the limit on its work.")
+    if budget := _ambient.get():
+        budget.spend(work)

@@ -7,6 +7,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from mdexact.algebra.enclosures.arb import ArbMatrix, precision
+from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import BITS, Rejected
@@ -56,7 +57,7 @@ def _equation(net: LDIM, pasts: Nodes, bits: int) -> dict[str, Any]:
     stored, size = System(net, pasts), len(net.nodes)
     entries: dict[str, Any] = stored.entries
     wiring = Wiring(tuple(map(Signal, range(size))), stored.states, **entries)
-    arithmetic: Any
+    arithmetic: Arithmetic
     with nullcontext(DOUBLES) if bits == DOUBLES.bits else precision(bits) as arithmetic:
         system = wiring.close(arithmetic)
         ones = dict.fromkeys(enumerate(sorted(pasts)), fmpq(1))

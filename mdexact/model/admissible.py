@@ -26,10 +26,10 @@ from mdexact.algebra.parameters.parametric import (
     values_needed,
 )
 from mdexact.algebra.polynomials import polynomial
-from mdexact.algebra.work import allowing, spend
+from mdexact.algebra.work import Budget, WorkLimitError, allowing, spend
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.ldim import FREE, LDIM
-from mdexact.model.loops import Budget, OverBudget, components
+from mdexact.model.loops import components
 from mdexact.model.noise import UnfactoredNoise
 from mdexact.model.proofs.stability import characteristic_polynomial
 
@@ -40,8 +40,8 @@ def boundaries(net: LDIM) -> list[Multivariate]:
     """Irreducible polynomials in the free parameters. Admissibility changes only at their zeros."""
     try:
         return irreducible(_boundaries(net))
-    except OverBudget:
-        raise LimitError("The loops are too large for algebra in the free parameters.") from None
+    except WorkLimitError:
+        raise LimitError("The model is too large for algebra in the free parameters.") from None
 
 
 def degeneracies(net: LDIM) -> list[Multivariate]:

@@ -2,38 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
 from mdexact.algebra.exact.scalars import fields, height_bits
+from mdexact.algebra.work import Budget
 
 Key = tuple[int, int]
 Links = Mapping[Key, RationalFunction]
 
 
-class OverBudget(Exception):
-    """An exact computation was given up. It says nothing about the answer."""
-
-
-@dataclass
-class Budget:
-    """Work left, in units of one operation on small rational functions."""
-
-    left: float
-
-    def spend(self, work: float) -> None:
-        self.left -= work
-        if self.left < 0:
-            raise OverBudget
-
-    def charge(self, function: RationalFunction) -> RationalFunction:
-        """Pay for the operation that made `function`."""
-        size = (function.degree + 1) * (64 + height_bits(function.numerator))
-        degree = function.field_degree
-        self.spend((1 + (size / 500) ** 1.2) * (1 if degree == 1 else 3 * degree))
-        return function
+def charged(function: RationalFunction, budget: Budget) -> RationalFunction:
+    """Pay for the operation that made `function`. One on small rational functions costs 1."""
+    size = (function.degree + 1) * (64 + height_bits(function.numerator))
+    degree = function.field_degree
+    budget.spend((1 + (size / 500) ** 1.2) * (1 if degree == 1 else 3 * degree))
+    return function
 
 
 def mixes_fields(links: Links) -> bool:
@@ -69,8 +54,8 @@ def find_loop(links: Iterable[Key]) -> list[int] | None:
 def components(links: Links) -> list[dict[Key, RationalFunction]]:
     """The links that lie on loops, grouped by strongly connected component, smallest first.
 
-    This is Kosaraju's algorithm. Importing NetworkX's or SciPy's takes a hundred times as long as
-    building a small model.
+    This is Kosaraju's algorithm. Every model needs it, and importing NetworkX's or SciPy's would
+    add half to the time from starting Python to a small model's reconstruction.
     """
     children, parents = defaultdict(list), defaultdict(list)
     for source, target in links:
@@ -118,7 +103,7 @@ def eliminated(links: Links, node: int, budget: Budget) -> dict[Key, RationalFun
     for source, first in inward:
         for target, second in outward:
             path, direct = first * second, remaining.pop((source, target), None)
-            if total := budget.charge(path if direct is None else path + direct):
+            if total := charged(path if direct is None else path + direct, budget):
                 remaining[source, target] = total
     return remaining
 
@@ -139,7 +124,7 @@ def determinant(links: Links, budget: Budget) -> RationalFunction:
             links = _with_pivot(links, node)
         if not (pivot := return_difference(links, node)):
             return ZERO
-        product, links = budget.charge(product * pivot), eliminated(links, node, budget)
+        product, links = charged(product * pivot, budget), eliminated(links, node, budget)
     return product
 
 

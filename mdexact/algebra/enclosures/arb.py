@@ -45,7 +45,7 @@ class ArbMatrix:
 
 
 class Precise:
-    """The arithmetic of `ArbMatrix`. Arb's precision is global, so get one from `precision`."""
+    """The `Arithmetic` of `ArbMatrix`. Arb's precision is global, so get one from `precision`."""
 
     def __init__(self, bits: int) -> None:
         self.bits = bits
@@ -54,7 +54,6 @@ class Precise:
     def matrix(
         self, shape: tuple[int, int], entries: Mapping[tuple[int, int], Scalar]
     ) -> ArbMatrix:
-        """The matrix with these exact entries and zeros elsewhere."""
         matrix = arb_mat(*shape)
         for position, value in entries.items():
             matrix[position] = to_arb(value)
@@ -78,17 +77,14 @@ class Precise:
         return ArbMatrix(matrix.flint.inv(nonstop=True))
 
     def exponents(self, covariance: ArbMatrix) -> NDArray[Any]:
-        """For each variable, a power of two near its standard deviation."""
         variances = (covariance.flint[k, k].mid() for k in range(covariance.shape[0]))
         parts = (v.man_exp() if v.is_finite() else (0, 0) for v in variances)
         return np.array([(int(m).bit_length() + int(e)) // 2 for m, e in parts], int)
 
     def scaled(self, matrix: ArbMatrix, rows: NDArray[Any], columns: NDArray[Any]) -> ArbMatrix:
-        """Each entry times two to the power of its row's and its column's exponents."""
         return _powers_of_two(rows) @ matrix @ _powers_of_two(columns)
 
     def norm(self, matrix: ArbMatrix) -> arb:
-        """An upper bound on the spectral norm."""
         return (
             sum((entry * entry for entry in matrix.flint.entries()), arb(0))
             .abs_upper()
@@ -97,7 +93,6 @@ class Precise:
         )
 
     def exceeds(self, matrix: ArbMatrix, floor: arb | float) -> bool:
-        """Whether the symmetric matrix provably has all its eigenvalues above `floor`."""
         shifted = matrix.flint - self.identity(matrix.shape[0]).flint * floor
         return all(pivot > 0 for pivot in pivots(shifted.tolist()))
 

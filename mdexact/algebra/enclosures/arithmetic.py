@@ -27,8 +27,6 @@ class Matrices(Protocol[M]):
     def matrix(self, shape: Any, entries: Mapping[Any, Scalar], /) -> M:
         """The matrix with these exact entries and zeros elsewhere."""
 
-    def identity(self, size: int, /) -> Any: ...
-
     def inverse(self, matrix: Any, /) -> M: ...
 
 
@@ -41,6 +39,8 @@ class Arithmetic(Matrices[Enclosed], Protocol):
     @property
     def resolution(self) -> Bound:
         """The relative error of one operation."""
+
+    def identity(self, size: int, /) -> Approximate: ...
 
     def approximate(self, matrix: Enclosed, /) -> Approximate:
         """The midpoints."""

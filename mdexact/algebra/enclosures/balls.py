@@ -10,17 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 from numpy.typing import NDArray
 
-from mdexact.algebra.exact.scalars import Scalar, to_arb
-from mdexact.algebra.precision import working_precision
+from mdexact.algebra.exact.scalars import Scalar, enclose
+from mdexact.algebra.precision import ROUNDING, UNDERFLOW
 from mdexact.arrays import Floats
-
-ROUNDING = 2.0**-53
-"""The relative error of one operation."""
-UNDERFLOW = 2.0**-500
-"""Far above any error from underflow, and its square is still a normal number."""
 
 
 def rounding(operations: int) -> float:
@@ -90,13 +84,12 @@ def _rounded(mid: Floats, rad: Floats) -> Balls:
 
 
 class Doubles:
-    """The arithmetic of `Balls`. Approximate values are plain arrays."""
+    """The `Arithmetic` of `Balls`. Approximate values are plain arrays."""
 
     resolution = ROUNDING
     bits = 53
 
     def matrix(self, shape: tuple[int, ...], entries: Mapping[Any, Scalar]) -> Balls:
-        """The matrix, or stack, with these exact entries and zeros elsewhere."""
         mid, rad = np.zeros(shape), np.zeros(shape)
         for position, value in entries.items():
             mid[position], rad[position] = enclose(value)
@@ -126,16 +119,13 @@ class Doubles:
         return Balls(guess, np.where(contracts, image, np.inf))
 
     def exponents(self, covariance: Floats) -> NDArray[Any]:
-        """For each variable, a power of two near its standard deviation."""
         variance = np.diagonal(covariance, axis1=-2, axis2=-1)
         return np.clip(np.frexp(np.where(np.isfinite(variance), variance, 1))[1] // 2, -200, 200)
 
     def scaled(self, matrix: Balls, rows: NDArray[Any], columns: NDArray[Any]) -> Balls:
-        """Each entry times two to the power of its row's and its column's exponents."""
         return matrix * np.ldexp(1.0, rows[..., :, None] + columns[..., None, :])
 
     def norm(self, matrix: Balls | Floats) -> Floats:
-        """An upper bound on the spectral norm of each matrix."""
         entries = np.abs(matrix.mid) + matrix.rad if isinstance(matrix, Balls) else matrix
         squares = np.einsum("...ij,...ij->...", entries, entries)
         count = entries.shape[-1] * entries.shape[-2]
@@ -157,20 +147,6 @@ class Doubles:
 
 
 DOUBLES = Doubles()
-
-
-def enclose(value: Scalar) -> tuple[float, float]:
-    """A double near an exact scalar, and a bound on its distance."""
-    if isinstance(value, fmpq):
-        try:
-            mid, rad = int(value.p) / int(value.q), 0.0
-        except OverflowError:
-            return np.inf, np.inf
-    else:
-        with working_precision(128):
-            ball = to_arb(value)
-            mid, rad = float(ball.mid()), float(ball.rad())
-    return mid, 2 * (ROUNDING * abs(mid) + rad) + UNDERFLOW
 
 
 def _where_defined(operation: Callable[[Floats], Any], stack: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""Exact scalars, polynomials, rational functions and matrices."""
+"""Exact scalars of every kind, and the rational functions and matrices over them."""

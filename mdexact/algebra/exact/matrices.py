@@ -17,7 +17,7 @@ _PRIME = 2**61 - 1
 
 
 class Matrix:
-    """Immutable. The class itself is an arithmetic for `Wiring.close`."""
+    """Immutable. The class itself offers the protocol `Matrices`."""
 
     __slots__ = ("_flint", "_rows", "shape")
 

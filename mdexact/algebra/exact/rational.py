@@ -7,10 +7,9 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from mdexact.algebra.enclosures.balls import enclose
-from mdexact.algebra.exact.scalars import Polynomial, Scalar, fields, reverse, to_text
+from mdexact.algebra.exact.scalars import Polynomial, Scalar, enclose, fields, reverse, to_text
 from mdexact.algebra.parameters.parametric import names_in
-from mdexact.algebra.polynomials import gcd, polynomial
+from mdexact.algebra.polynomials import Additive, gcd, polynomial
 from mdexact.algebra.precision import cached_property
 from mdexact.arrays import Complexes
 
@@ -18,7 +17,7 @@ Operand: TypeAlias = "RationalFunction | Scalar | int"
 _UNIT = polynomial([1])
 
 
-class RationalFunction:
+class RationalFunction(Additive):
     """`numerator(z) / denominator(z)`, coprime, with a monic denominator. Immutable."""
 
     numerator: Polynomial
@@ -139,12 +138,6 @@ class RationalFunction:
 
     def __neg__(self) -> RationalFunction:
         return RationalFunction(-self.numerator, self.denominator)
-
-    def __sub__(self, other: Operand) -> RationalFunction:
-        return self + -other
-
-    def __rsub__(self, other: Operand) -> RationalFunction:
-        return -self + other
 
     def __truediv__(self, other: Operand) -> RationalFunction:
         that = _lift(other)

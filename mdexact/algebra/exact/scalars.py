@@ -4,13 +4,15 @@ Other modules use only field arithmetic and `==` on scalars, and build polynomia
 `polynomials.polynomial`, so they need not know which kinds of number exist.
 """
 
+from math import inf
 from typing import Any, TypeAlias
 
 from flint import arb, fmpq, fmpq_poly, fmpz
 
 from mdexact.algebra.fields.numberfield import Algebraic, NumberField
 from mdexact.algebra.parameters.parametric import Parametric, Symbolic, values_needed
-from mdexact.algebra.polynomials import RATIONAL, polynomial
+from mdexact.algebra.polynomials import RATIONAL, as_ball, polynomial
+from mdexact.algebra.precision import ROUNDING, UNDERFLOW, working_precision
 
 Scalar: TypeAlias = Any
 """An `fmpq`, an `Algebraic`, a `Deferred` one of those, or with free parameters a `Symbolic`."""
@@ -46,7 +48,21 @@ def to_arb(scalar: Scalar) -> arb:
     """A ball that holds `scalar`, at the current precision. Every float starts here."""
     if isinstance(scalar, Symbolic):
         raise values_needed(scalar.names)
-    return arb(scalar) if isinstance(scalar, RATIONAL) else scalar.to_arb()
+    return as_ball(scalar)
+
+
+def enclose(value: Scalar) -> tuple[float, float]:
+    """A double near an exact scalar, and a bound on its distance."""
+    if isinstance(value, fmpq):
+        try:
+            mid, rad = int(value.p) / int(value.q), 0.0
+        except OverflowError:
+            return inf, inf
+    else:
+        with working_precision(128):
+            ball = to_arb(value)
+            mid, rad = float(ball.mid()), float(ball.rad())
+    return mid, 2 * (ROUNDING * abs(mid) + rad) + UNDERFLOW
 
 
 def sign(scalar: Scalar) -> int:

@@ -1,8 +1,7 @@
-"""The SymPy face: the symbol `z`, and conversions to and from the working types."""
+"""The SymPy face: the symbol `z`, and the working types as expressions."""
 
 import sympy
 
-from mdexact.algebra.exact.parser import as_text, parse
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, exact
 from mdexact.algebra.parameters.expressions import scalar_to_sympy
@@ -17,11 +16,6 @@ def to_sympy(value: RationalFunction | Scalar) -> sympy.Expr:
     if not any(value.denominator.coeffs()[:-1]):
         return _sum(value.numerator, value.denominator.degree())
     return _sum(value.numerator) / _sum(value.denominator)
-
-
-def from_sympy(expression: sympy.Expr) -> RationalFunction:
-    """The rational function of a SymPy expression in `z`. Floats stand for their decimals."""
-    return parse(as_text(expression))
 
 
 def _sum(p: Polynomial, shift: int = 0) -> sympy.Expr:

@@ -1,1 +1,1 @@
-"""Irrational numbers: real number fields, and the polynomials that split in them."""
+"""Irrational numbers: real number fields, and their arithmetic."""

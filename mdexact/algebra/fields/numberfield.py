@@ -17,7 +17,7 @@ from mdexact import limits
 from mdexact.algebra.fields.conjugates import Rows, primitive_element
 from mdexact.algebra.fields.modular import inverse_mod, size_of
 from mdexact.algebra.fields.roots import complex_roots, isolates, rising_precision
-from mdexact.algebra.polynomials import RATIONAL, polynomial, power
+from mdexact.algebra.polynomials import RATIONAL, as_ball, polynomial, power
 from mdexact.algebra.precision import TURN, cached_property, working_precision
 from mdexact.algebra.work import spend
 from mdexact.errors import LimitError
@@ -110,10 +110,6 @@ class NumberField:
             if len(own) == 1:
                 break
         return own + [root for root in roots if root is not own[0]]
-
-    def extended(self, conjugates: Callable[[], Rows]) -> tuple[NumberField, list[Any]]:
-        """This field with more numbers in it, and those numbers: see `adjoin`."""
-        return adjoin(self, conjugates)
 
     def image_of(self, other: NumberField) -> fmpq_poly | None:
         """The generator of `other` in this field, if it is known to lie here."""
@@ -321,7 +317,7 @@ def _compare(number: Algebraic, other: Any) -> int:
     if number == other:
         return 0
     for _ in rising_precision():
-        gap = number.to_arb() - (arb(other) if isinstance(other, RATIONAL) else other.to_arb())
+        gap = number.to_arb() - as_ball(other)
         if not gap.contains(arb(0)):
             break
     return 1 if gap > 0 else -1
@@ -370,7 +366,7 @@ def _joined(first: NumberField, second: NumberField) -> NumberField:
         others = second.conjugates()
         return [(a, b) for a in first.conjugates() for b in others]
 
-    field, (image,) = first.extended(pairs)
+    field, (image,) = adjoin(first, pairs)
     if field is not second:
         field.images[second] = image.poly
     if field is not first:

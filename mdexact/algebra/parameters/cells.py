@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 from math import floor
-from typing import Any
+from typing import Any, TypeAlias
 
 from flint import arb, fmpq, fmpq_poly
 
-from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.algebra.fields.numberfield import Algebraic, real_root
 from mdexact.algebra.fields.roots import real_roots, rising_precision
 from mdexact.algebra.parameters.parametric import FIRST, Multivariate, Z, coefficients, univariate
-from mdexact.algebra.polynomials import evaluate
+from mdexact.algebra.polynomials import as_ball, evaluate
 from mdexact.algebra.work import spend
+
+Number: TypeAlias = Any
+"""An `fmpq` or an `Algebraic`."""
 
 _INTERPOLATED_DEGREE = 3
 """Above this, FLINT's multivariate resultant is far slower than many univariate ones."""
@@ -71,24 +73,24 @@ def crossings(p: Multivariate) -> Iterator[Multivariate]:
             yield resultant(f, f.derivative(Z) if mirror in (f, -f) else mirror, Z)
 
 
-def roots_of(polynomials: Iterable[fmpq_poly], low: Any = None, high: Any = None) -> list[Scalar]:
+def roots_of(polynomials: Iterable[fmpq_poly], low: Any = None, high: Any = None) -> list[Number]:
     """The distinct real roots from `low` to `high`, ascending. No polynomial is zero."""
     roots = []
     for f in {str(f): f for p in polynomials for f, _ in p.factor()[1]}.values():
         for index, ball in enumerate(real_roots(f)):
-            if low is None or not (ball < to_arb(low) or ball > to_arb(high)):
+            if low is None or not (ball < as_ball(low) or ball > as_ball(high)):
                 roots.append(_indexed(f, index))
     return sorted(r for r in roots if low is None or not (r < low or r > high))
 
 
-def _indexed(p: fmpq_poly, index: int) -> Scalar:
+def _indexed(p: fmpq_poly, index: int) -> Number:
     return real_root(p, lambda: real_roots(p)[index])
 
 
-def between(low: Scalar, high: Scalar, share: fmpq = _OFF_CENTRE) -> fmpq:
+def between(low: Number, high: Number, share: fmpq = _OFF_CENTRE) -> fmpq:
     """A short decimal strictly between two numbers, at about this share of the way."""
     for _ in rising_precision():
-        start, end = to_arb(low), to_arb(high)
+        start, end = as_ball(low), as_ball(high)
         if (end - start).rel_accuracy_bits() > 40:
             room = (end - start) * min(share, 1 - share) / 100
             unit = fmpq(10) ** floor(float(room.log() / arb(10).log()))
@@ -122,7 +124,7 @@ def sample_points(polynomials: Iterable[Multivariate], count: int) -> list[tuple
     return points
 
 
-def as_value(number: Scalar) -> str:
+def as_value(number: Number) -> str:
     """Exact text that a model takes as the value of a parameter."""
     if not isinstance(number, Algebraic):
         return str(number)

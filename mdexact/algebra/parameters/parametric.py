@@ -14,7 +14,7 @@ from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from mdexact import limits
 from mdexact.algebra.fields.numberfield import Algebraic, NumberField, compositum
-from mdexact.algebra.polynomials import RATIONAL, evaluate, monic, polynomial, power
+from mdexact.algebra.polynomials import RATIONAL, Additive, evaluate, monic, polynomial, power
 from mdexact.algebra.work import spend
 from mdexact.errors import InputError, LimitError
 
@@ -45,7 +45,7 @@ def ring(names: Names) -> Any:
     return fmpq_mpoly_ctx.get(("x", FIRST + len(names)), "lex")
 
 
-class Symbolic:
+class Symbolic(Additive):
     """A scalar that is no number. A subclass gives `_plus`, `_times` and `inverse`."""
 
     __slots__ = ()
@@ -75,12 +75,6 @@ class Symbolic:
 
     def __neg__(self) -> Any:
         return self._times(-1)
-
-    def __sub__(self, other: Any) -> Any:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
 
     def __truediv__(self, other: Any) -> Any:
         return self * (fmpq(1) / other)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from mdexact import limits
 from mdexact.algebra.exact import circle
 from mdexact.algebra.parameters.parametric import names_in
+from mdexact.algebra.work import Budget
 from mdexact.display import Shown
 from mdexact.errors import LimitError, UndecidedError
-from mdexact.model.loops import Budget, OverBudget, components, find_loop, listing
+from mdexact.model.loops import components, find_loop, listing
 from mdexact.model.proofs.wellposed import ill_posed_subnetwork
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ def _well_posed(net: "LDIM") -> Hypothesis:
     work = limits.SMALL_NETWORK_WORK if len(net.nodes) <= limits.SMALL_NETWORK else limits.LOOP_WORK
     try:
         witness = ill_posed_subnetwork(links, net.unstable_links, Budget(work))
-    except (OverBudget, LimitError):
+    except LimitError:
         return Hypothesis(
             None, "Well-posedness is undecided: the loops have too many subnetworks to examine."
         )

@@ -13,10 +13,10 @@ import numpy as np
 from flint import arb, fmpq
 from numpy.typing import NDArray
 
-from mdexact.algebra.enclosures.balls import DOUBLES, UNDERFLOW, enclose
+from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.algebra.exact import circle
-from mdexact.algebra.exact.scalars import Scalar
-from mdexact.algebra.precision import working_precision
+from mdexact.algebra.exact.scalars import Scalar, enclose
+from mdexact.algebra.precision import UNDERFLOW, working_precision
 from mdexact.arrays import Complexes, Floats
 from mdexact.model.loops import Links, nodes_of, return_difference
 

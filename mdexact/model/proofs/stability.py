@@ -18,11 +18,11 @@ from mdexact.algebra.enclosures.lyapunov import solve_lyapunov
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import Polynomial
+from mdexact.algebra.work import Budget, WorkLimitError
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.loops import (
-    Budget,
     Links,
-    OverBudget,
+    charged,
     components,
     determinant,
     listing,
@@ -63,7 +63,7 @@ def characteristic_polynomial(links: Links, budget: Budget) -> Polynomial:
     """The polynomial whose roots are the modes of these links, closed into their loops."""
     loop = determinant(links, budget)
     poles = reduce(mul, (link.denominator for link in links.values()))
-    return budget.charge(loop * RationalFunction(poles)).numerator
+    return charged(loop * RationalFunction(poles), budget).numerator
 
 
 def _require_stable_component(net: "LDIM", links: Links) -> None:
@@ -72,7 +72,7 @@ def _require_stable_component(net: "LDIM", links: Links) -> None:
     if len(links) > few and has_stable_links and passivity.certifies(links):
         return
     if len(links) <= 4 * few:
-        with suppress(OverBudget):
+        with suppress(WorkLimitError):
             return _decide_exactly(net, links, Budget(_QUICK_WORK))
     growth = None
     wiring = wire(net, nodes_of(links))
@@ -85,7 +85,7 @@ def _require_stable_component(net: "LDIM", links: Links) -> None:
             growth = _proved_growth(A)
     try:
         _decide_exactly(net, links, Budget(limits.LOOP_WORK if growth is None else _QUICK_WORK))
-    except (OverBudget, LimitError):
+    except LimitError:
         if growth is not None:
             raise _unstable(net, links, f"of modulus about {growth:.3g}") from None
         raise LimitError(

@@ -10,8 +10,8 @@ from collections.abc import Set
 
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import ONE, RationalFunction
+from mdexact.algebra.work import Budget
 from mdexact.model.loops import (
-    Budget,
     Key,
     Links,
     by_fill,

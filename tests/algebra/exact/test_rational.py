@@ -8,7 +8,8 @@ from flint import fmpq
 from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction, Z
 from mdexact.algebra.exact.scalars import sign, to_text
-from mdexact.algebra.exact.symbolic import from_sympy, to_sympy, z
+from mdexact.algebra.exact.symbolic import to_sympy, z
+from tests.helpers import from_sympy
 
 
 def random_functions(count):

@@ -8,10 +8,11 @@ from flint import arb, ctx, fmpq, fmpq_poly
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.exact.scalars import sign, to_arb
-from mdexact.algebra.exact.symbolic import from_sympy, to_sympy, z
+from mdexact.algebra.exact.symbolic import to_sympy, z
 from mdexact.algebra.fields.modular import inverse_mod
 from mdexact.algebra.fields.numberfield import common_field
 from mdexact.errors import LimitError, ModelError
+from tests.helpers import from_sympy
 
 
 def number(text):

@@ -14,9 +14,10 @@ import mdexact as mx
 from mdexact import limits
 from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
+from mdexact.algebra.work import Budget
 from mdexact.errors import LimitError, ModelError, UndecidedError
 from mdexact.model.ldim import LDIM
-from mdexact.model.loops import Budget, components, determinant, nodes_of
+from mdexact.model.loops import components, determinant, nodes_of
 from mdexact.model.proofs import passivity, stability
 from tests.cases import network
 
