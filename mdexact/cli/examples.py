@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from mdexact.cli.render import print_table, print_text
+from mdexact.cli.render import print_text
+from mdexact.display import Table
 from mdexact.errors import InputError, unknown
 
 Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The example to print.")]
@@ -22,14 +23,9 @@ def examples(name: Name = None) -> None:
 
     names = files.examples()
     if name is None:
-        nets = {name: files.load(name) for name in names}
-        print_table(
-            ["name", "nodes", "links", "parameters"],
-            (
-                [name, len(net.nodes), len(net.links), ", ".join(net.parameters)]
-                for name, net in nets.items()
-            ),
-        )
+        nets = {name: files.load(name) for name in names}.items()
+        rows = [[n, len(net.nodes), len(net.links), ", ".join(net.parameters)] for n, net in nets]
+        print_text(Table(["name", "nodes", "links", "parameters"], rows).text())
     elif name in names:
         print_text(tomli_w.dumps({"version": VERSION, **files.load(name).to_dict()}).rstrip())
     else:

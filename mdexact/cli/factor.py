@@ -6,19 +6,9 @@ import typer
 
 import mdexact as mx
 from mdexact.cli import options
-from mdexact.cli.forms import (
-    Digits,
-    Latex,
-    condition_entry,
-    form_text,
-    latex_matrix,
-    print_condition,
-)
 from mdexact.cli.render import print_json, print_text
 from mdexact.errors import InputError
-
-_ALL_ENTRIES_UP_TO = 4
-"""Above so many rows, entries that are zero are not listed."""
+from mdexact.spectral.forms import factor_text, with_condition
 
 Nodes = Annotated[
     list[str] | None,
@@ -34,8 +24,8 @@ def factor(
     model: options.OptionalModel = None,
     nodes: Nodes = None,
     spectrum: Spectrum = None,
-    latex: Latex = False,
-    digits: Digits = None,
+    latex: options.Latex = False,
+    digits: options.Digits = None,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -51,29 +41,17 @@ def factor(
         found = mx.factor([row.split(",") for row in spectrum.split(";")])
     else:
         raise InputError("Give either a MODEL, with any --nodes and --set, or --spectrum alone.")
-    if digits:
-        texts = found.rounded(digits, latex)
-    else:
-        texts = {
-            name: [[form_text(entry, latex) for entry in row] for row in matrix.tolist()]
-            for name, matrix in [("factor", found.factor), ("covariance", found.covariance)]
-        }
-    condition = condition_entry(getattr(found, "condition", True), latex)
-    if latex and not as_json:
-        for symbol, rows in zip([r"\Psi(z)", r"\Sigma"], texts.values(), strict=True):
-            print_text(f"{symbol} = {latex_matrix(rows)}")
-        print_condition(condition)
-        return
+    forms = found.to_dict(digits, latex)
     if as_json:
-        print_json({"nodes": found.nodes, **texts, **condition})
-        return
-    labels = found.nodes or range(len(texts["factor"]))
-    few = len(labels) <= _ALL_ENTRIES_UP_TO
-    for name, rows in texts.items():
-        for first, row in zip(labels, rows, strict=True):
-            for second, text in zip(labels, row, strict=True):
-                if few or text != "0":
-                    print_text(f"{name}[{first}, {second}] = {text}")
-    if not few:
-        print_text("All other entries are 0.")
-    print_condition(condition)
+        print_json(forms)
+    elif latex:
+        matrices = {r"\Psi(z)": forms["factor"], r"\Sigma": forms["covariance"]}
+        print_text(with_condition([f"{k} = {_matrix(v)}" for k, v in matrices.items()], forms))
+    else:
+        print_text(factor_text(forms))
+
+
+def _matrix(rows: list[list[str]]) -> str:
+    """The LaTeX matrix of these entries."""
+    body = r"\\".join(" & ".join(row) for row in rows)
+    return rf"\left[\begin{{matrix}}{body}\end{{matrix}}\right]"

@@ -8,7 +8,7 @@ import typer
 import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.endings import FAILED
-from mdexact.cli.render import print_json, print_text
+from mdexact.cli.render import print_result
 from mdexact.output import replacing, require_distinct
 
 
@@ -37,9 +37,6 @@ def grade(
             scratch.write_text(report.to_junit(), encoding="utf-8")
     if out is not None and report.counterexample:
         mx.save(report.counterexample, out)
-    if as_json:
-        print_json(report.to_dict())
-    else:
-        print_text(str(report))
+    print_result(report, as_json)
     if not report.passed:
         raise typer.Exit(FAILED)

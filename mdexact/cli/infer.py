@@ -6,6 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -14,8 +15,7 @@ import typer
 import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
-from mdexact.cli.graphs import print_entry, print_graph, print_tests
-from mdexact.cli.render import print_json, print_notes
+from mdexact.cli.render import print_json, print_text
 from mdexact.errors import InputError
 
 
@@ -123,16 +123,17 @@ def infer(
         )
         draw(result)
     notes = list(dict.fromkeys([*notes, *result.notes]))
-    document = result.to_dict()
+    unseen = [note for note in notes if not any(text.endswith(note) for text in shown)]
     if as_json:
-        print_json(document | {"notes": notes})
-    else:
-        print_tests(document)
-        print_graph(document)
-        origin = "chosen from the data" if lags is None else "as given"
-        print_entry("lags", f"{document['lags']}, {origin}")
-        print_entry("rows used", f"{document['rows']} of {sum(map(len, trials))}")
-    print_notes((n for n in notes if not any(text.endswith(n) for text in shown)), as_json)
+        print_json(result.to_dict() | {"notes": notes}, unseen)
+        return
+    origin, description = "chosen from the data" if lags is None else "as given", result.describe()
+    entries = [
+        *description.entries,
+        ("Lags", f"{result.settings['lags']}, {origin}"),
+        ("Rows used", f"{result.settings['rows']} of {sum(map(len, trials))}"),
+    ]
+    print_text(replace(description, entries=entries, notes=unseen).text())
 
 
 def _require_trials(paths: list[str]) -> None:

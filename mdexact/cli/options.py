@@ -63,6 +63,10 @@ Distribution = Annotated[
 Seed = Annotated[int, typer.Option(metavar="K", help="The same seed gives the same draws.")]
 Jobs = Annotated[int | None, typer.Option(metavar="J", help="Workers. Default: all cores.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+Latex = Annotated[bool, typer.Option("--latex", help="Write closed forms in LaTeX.")]
+Digits = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Round closed forms to N significant digits.")
+]
 Plot = Annotated[
     str | None, typer.Option(metavar="FILE", help="Also draw the result, as .png, .pdf or .svg.")
 ]

@@ -1,6 +1,6 @@
 """`mdexact recheck`: confirm a certificate."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -8,8 +8,7 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
-from mdexact.cli.graphs import print_graph
-from mdexact.cli.render import print_json, print_text
+from mdexact.cli.render import print_result
 from mdexact.errors import InputError
 
 
@@ -34,22 +33,6 @@ def recheck(
     with progress_bar():
         net = None if model is None else options.load_model(model, settings)
         report = mx.recheck(file, net)
-    if as_json:
-        print_json(report.to_dict())
-    elif report:
-        _print_confirmed(report.confirmed)
-    else:
-        print_text(f"Rejected: {report.problem}.")
+    print_result(report, as_json)
     if not report or report.confirmed["undecided"]:
         raise typer.Exit(FAILED)
-
-
-def _print_confirmed(confirmed: dict[str, Any]) -> None:
-    search = f", {confirmed['search']} search" if confirmed["search"] else ""
-    print_text(
-        f"Confirmed: method {confirmed['method']}{search}, {len(confirmed['nodes'])} nodes. "
-        f"Conditioning sets checked for links: {confirmed['sets']:,}."
-    )
-    print_graph(confirmed)
-    if not confirmed["complete"]:
-        print_text(f"Note: Links were tried only on sets of at most {confirmed['max_set']} nodes.")

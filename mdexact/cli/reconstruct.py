@@ -8,8 +8,7 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
-from mdexact.cli.graphs import print_graph, print_tests
-from mdexact.cli.render import print_json, print_notes, print_text
+from mdexact.cli.render import print_json, print_text
 from mdexact.errors import InputError
 from mdexact.output import replacing, require_distinct
 
@@ -60,14 +59,9 @@ def reconstruct(
             result = certified.result
         comparison = mx.compare(net, result) if explain else None
         draw(comparison or result)
-    document = result.to_dict()
     if as_json:
-        print_json(document | (comparison.to_dict() if comparison else {}))
+        print_json(result.to_dict() | (comparison.to_dict() if comparison else {}), result.notes)
     else:
-        print_tests(document)
-        print_graph(document)
-        if comparison:
-            print_text(f"\n{comparison!r}")
-    print_notes(result.notes, as_json)
+        print_text(f"{result}\n\n{comparison}" if comparison else str(result))
     if result.undecided:
         raise typer.Exit(FAILED)

@@ -8,7 +8,7 @@ import typer
 import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
-from mdexact.cli.render import print_json, print_message, print_notes, print_text
+from mdexact.cli.render import print_message, print_result, print_text
 from mdexact.output import output_folder, replacing
 
 CHECKPOINT = "checkpoint.sqlite"
@@ -61,13 +61,9 @@ def roc(
         with ExitStack() as files:
             table, text, figure = (files.enter_context(replacing(folder / n)) for n in OUTPUTS)
             result.table.to_csv(table, index=False)
-            text.write_text(f"{result}\n", encoding="utf-8")
+            text.write_text(f"{result.to_markdown()}\n", encoding="utf-8")
             save(result.plot(), figure)
     checkpoint.unlink()
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        print_text(f"{result}\n")
-    print_notes(result.notes, as_json)
+    print_result(result, as_json)
     wrote = f"{'Resumed, and wrote' if resumed else 'Wrote'} {', '.join(OUTPUTS)} in {folder}."
     (print_message if as_json else print_text)(wrote)

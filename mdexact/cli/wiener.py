@@ -9,14 +9,14 @@ import mdexact as mx
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
-from mdexact.cli.forms import Digits, Latex, condition_entry, form_text, print_condition
-from mdexact.cli.render import MOST_COLUMNS, answer, print_json, print_table, print_text
+from mdexact.cli.render import print_json, print_text
+from mdexact.display import Description, Table, answer
 from mdexact.errors import InputError, require_known
 from mdexact.progress import track
+from mdexact.spectral.forms import closed_forms, filter_text, response_table, short_forms
 
 if TYPE_CHECKING:
     from mdexact.oracle.verdict import Verdict
-    from mdexact.spectral.wiener import WienerFilter
 
 Target = Annotated[str | None, typer.Argument(metavar="[TARGET]", help="The signal to estimate.")]
 NamedTarget = Annotated[
@@ -40,8 +40,8 @@ def wiener(
     given: Given = None,
     taps: Taps = 8,
     exact: Exact = None,
-    latex: Latex = False,
-    digits: Digits = None,
+    latex: options.Latex = False,
+    digits: options.Digits = None,
     engine: options.Engine = "exact",
     settings: options.Settings = None,
     as_json: options.AsJson = False,
@@ -76,9 +76,9 @@ def wiener(
         error = None if symbolic else estimate.error
         forms: dict[str, Any] | None
         if exact or symbolic or (latex and not rounded):
-            forms = _closed_forms(estimate, latex)
+            forms = closed_forms(estimate, latex)
         else:
-            forms = _short_forms(estimate) if exact is None and not rounded else None
+            forms = short_forms(estimate) if exact is None and not rounded else None
     responses = {signal: _taps(responses[signal], **verdicts[signal]) for signal in responses}
     components = [
         {"signal": signal, "impulse_response": responses.get(signal)}
@@ -89,41 +89,17 @@ def wiener(
         document = {"target": target, "error": error, "components": components, "exact": forms}
         print_json(document | ({"rounded": rounded} if rounded else {}))
     else:
-        print_text(f"Estimate of {target} from {', '.join(signals) or 'nothing'}")
-        if error is not None:
-            print_text(f"Error variance: {error:.12g}")
-        if forms:
-            _print_forms("Error variance" if symbolic else "Exactly", forms)
-        if rounded:
-            _print_forms("Rounded", rounded)
-        if signals:
-            _print_components(verdicts, responses)
+        rows = [[signal, *map(_with_evidence, pair.values())] for signal, pair in verdicts.items()]
+        body: list[Table | str] = [
+            "" if error is None else f"Error variance: {error:.12g}",
+            filter_text("Error variance" if symbolic else "Exactly", forms),
+            filter_text("Rounded", rounded),
+            Table(["signal", "separated", "strictly causal"], rows),
+            response_table(responses),
+        ]
+        print_text(Description(estimate.title, body).text())
     if any(verdict.value is None for pair in verdicts.values() for verdict in pair.values()):
         raise typer.Exit(FAILED)
-
-
-def _print_forms(heading: str, forms: dict[str, Any]) -> None:
-    print_text(f"{heading}: {forms['error_variance']}")
-    for signal, text in forms["filter"].items():
-        print_text(f"Filter on {signal}: {text}")
-    print_condition(forms)
-
-
-def _closed_forms(estimate: "WienerFilter", latex: bool) -> dict[str, Any]:
-    return {
-        "error_variance": form_text(estimate.error_variance, latex),
-        "filter": {signal: form_text(estimate[signal], latex) for signal in estimate},
-    } | condition_entry(estimate.condition, latex)
-
-
-def _short_forms(estimate: "WienerFilter") -> dict[str, Any] | None:
-    from mdexact.render.effort import SHORT_FORM, has_quick_form
-
-    if not has_quick_form(estimate):
-        return None
-    forms = _closed_forms(estimate, latex=False)
-    longest = max(map(len, [forms["error_variance"], *forms["filter"].values()]))
-    return forms if longest <= SHORT_FORM else None
 
 
 def _taps(
@@ -132,33 +108,6 @@ def _taps(
     """The response, without rounding noise in the entries that the verdicts show to be zero."""
     taps = [0.0 if separated.value else float(tap) for tap in response]
     return [0.0, *taps[1:]] if strictly_causal.value else taps
-
-
-def _print_components(
-    verdicts: dict[str, dict[str, "Verdict"]], responses: dict[str, list[float]]
-) -> None:
-    print_text()
-    print_table(
-        ["signal", "separated", "strictly causal"],
-        ([signal, *map(_with_evidence, pair.values())] for signal, pair in verdicts.items()),
-    )
-    if not responses:
-        return
-    columns = {signal: _without_dust(response) for signal, response in responses.items()}
-    if len(columns) <= MOST_COLUMNS:
-        print_text("\nImpulse responses; row k delays each signal by k more steps")
-        rows = zip(*columns.values(), strict=True)
-        print_table(["k", *columns], ([k, *row] for k, row in enumerate(rows)))
-    else:
-        print_text("\nImpulse responses; column k delays each signal by k more steps")
-        steps = range(max(map(len, columns.values())))
-        print_table(["k", *map(str, steps)], ([signal, *taps] for signal, taps in columns.items()))
-
-
-def _without_dust(response: list[float]) -> list[float | str]:
-    """Entries that rounding may have made from zero are shown as ~0."""
-    dust = 1e-14 * max(map(abs, response))
-    return ["~0" if 0 < abs(tap) < dust else tap for tap in response]
 
 
 def _with_evidence(verdict: "Verdict") -> str:

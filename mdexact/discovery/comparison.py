@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import LinkTest, Reconstruction
-from mdexact.display import Drawn
+from mdexact.display import Description, Drawn, link_text
 from mdexact.errors import InputError
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
@@ -24,7 +24,7 @@ class Difference:
     """Those that the explanation rests on."""
 
     def __str__(self) -> str:
-        return f"{self.source} -> {self.target} is {self.kind}: {self.explanation}."
+        return f"{link_text('link', self.source, self.target)} is {self.kind}: {self.explanation}."
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"tests": [test.to_dict() for test in self.tests]}
@@ -42,17 +42,24 @@ class Comparison(Drawn):
     def to_dict(self) -> dict[str, Any]:
         return {"differences": [difference.to_dict() for difference in self.differences]}
 
-    def __repr__(self) -> str:
-        lines = [str(difference) for difference in self.differences]
-        if self.result.undecided:
-            lines.append("Pairs with an undecided test were not compared.")
-        return "\n".join(lines) or "The reconstruction agrees with the model's graph."
+    def describe(self) -> Description:
+        title = f"Differences from the model's graph: {len(self.differences) or 'none'}"
+        skipped = "Pairs with an undecided test were not compared." * bool(self.result.undecided)
+        return Description(title, ["\n".join(map(str, self.differences)), skipped])
+
+    __repr__ = Drawn.__str__
 
 
 def compare(net: Model, result: Reconstruction | None = None) -> Comparison:
-    """Explain where `result`, from the model or from its data, departs from the model's graph.
+    """Explain where a reconstruction departs from the model's graph, self-loops apart.
 
-    By default it is exhaustive MD's. Self-loops, which MD does not look for, are left out.
+    Args:
+        net: A model, a path or the name of an example.
+        result: A reconstruction from the model or from its data. By default, exhaustive MD's.
+    Returns: A comparison, whose `differences` each have a kind and an explanation.
+
+    >>> mx.compare("benchmark").of_kind("hidden")
+    [('y4', 'y1')]
     """
     net = load(net)
     result = reconstruct(net) if result is None else result

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mdexact.discovery.knowledge import Knowledge
 from mdexact.discovery.questions import Findings
-from mdexact.display import Drawn
+from mdexact.display import Description, Drawn, Table, answer, graph_entries, link_text, nodes_text
 from mdexact.errors import require_known
 from mdexact.model.nodesets import indicators
 from mdexact.oracle.verdict import Evidence, margin_text
@@ -22,6 +22,8 @@ Pair = tuple[str, str]
 
 ALL_TESTS_UP_TO = 100
 """Above so many nodes, `tests` lists only the pairs that are linked or undecided."""
+_ALL_SHOWN_UP_TO = 8
+"""Above so many nodes, the table leaves out the tests that find no link."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,12 @@ class LinkTest:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reconstruction(Drawn):
+    """The graph that `reconstruct` or `infer` returns, with the test behind each entry.
+
+    >>> mx.reconstruct(mx.LDIM(links={"a -> b": "1/z"})).test("delayed", "b", "a").link
+    False
+    """
+
     nodes: tuple[str, ...]
     findings: Mapping[str, Findings]
     """Under "feedthrough" for Test 1 and "delayed" for Test 2."""
@@ -143,24 +151,57 @@ class Reconstruction(Drawn):
     def to_dict(self) -> dict[str, Any]:
         return {
             "nodes": list(self.nodes),
-            "feedthrough": [list(pair) for pair in self.feedthrough],
-            "delayed": [list(pair) for pair in self.delayed],
-            **self._orientation_entries(),
-            "undecided": [list(entry) for entry in self.undecided],
+            **self._graph(),
             **self.settings,
             "notes": list(self.notes),
             "tests": [test.to_dict() for test in self.tests],
         }
 
-    def __repr__(self) -> str:
-        arrows = {frozenset(pair): pair for pair in self.oriented}
-        edges = [
-            " -> ".join(arrows[key]) if (key := frozenset(pair)) in arrows else " - ".join(pair)
-            for pair in self.feedthrough
+    def describe(self) -> Description:
+        few = len(self.nodes) <= _ALL_SHOWN_UP_TO
+        verdicts = [Findings.LINK, Findings.UNDECIDED, *[Findings.NO_LINK] * few]
+        shown = [
+            (test, source, target)
+            for test, findings in self.findings.items()
+            for source, target in np.argwhere(np.isin(findings.verdict, verdicts)).tolist()
+            if source < target or test == "delayed"
         ]
-        edges += [f"{a} ->> {b}" for a, b in self.delayed + self.hidden]
-        doubt = f"; {len(self.undecided)} undecided" if self.undecided else ""
-        return f"<Reconstruction: {', '.join(edges) or 'no links'}{doubt}>"
+        shown.sort(key=lambda test: (sorted(test[1:]), test[0] == "delayed"))
+        instant = self.feedthrough_matrix | self.feedthrough_matrix.T
+        covered = instant & self._with("delayed", Findings.LINK)
+
+        def row(place: tuple[str, int, int]) -> list[object]:
+            test = self._test(*place)
+            assert test
+            signals = ", ".join([*test.present, *(f"{node}/z" for node in test.past)])
+            return [
+                test.test,
+                link_text(test.test, test.source, test.target),
+                answer(test.link) + ("*" if test.test == "delayed" and covered[place[1:]] else ""),
+                "" if test.p_value is None else test.p_value,
+                test.margin,
+                test.evidence.kind if test.p_value is None else "",
+                f"{{{signals}}}" if test.link is False else "",
+            ]
+
+        settings = ", ".join(f"{k} {v}" for k, v in self.settings.items() if v is not None)
+        columns = ["test", "pair", "link", "p-value", "margin", "evidence", "separating set"]
+        body: list[Table | str] = [
+            f"Settings: {settings}.",
+            Table(columns, shown, row),
+            "* The pair has a feedthrough, so it is not listed under Delayed." * int(covered.any()),
+            "Tests that find no link are left out; --json and test() have them." * (not few),
+        ]
+        title = f"Reconstruction on {nodes_text(self.nodes)}"
+        return Description(title, body, graph_entries(self._graph()), self.notes)
+
+    def _graph(self) -> dict[str, Any]:
+        return {
+            "feedthrough": [list(pair) for pair in self.feedthrough],
+            "delayed": [list(pair) for pair in self.delayed],
+            **self._orientation_entries(),
+            "undecided": [list(entry) for entry in self.undecided],
+        }
 
     def _orientation_entries(self) -> dict[str, Any]:
         if not self.orientation:

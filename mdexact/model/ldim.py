@@ -14,7 +14,7 @@ from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.exact.rational import RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar, to_text
 from mdexact.algebra.parameters.parametric import Parametric, names_in
-from mdexact.display import Drawn
+from mdexact.display import Description, Drawn, Table, nodes_text
 from mdexact.errors import ModelError, require_known
 from mdexact.model.document import endpoints, naming, normalised, with_values
 from mdexact.model.loops import components
@@ -30,14 +30,17 @@ _WHITE = Noise()
 class LDIM(Drawn):
     """An immutable network, proved on construction to be stable with a positive spectrum.
 
-    With free parameters, it stands for all those values of them that pass this proof.
+    Two models are equal when their nodes, links and noises are, however these were spelt.
 
-    The keywords are the keys of a model file. Two models are equal when their nodes, links and
-    noises are, however these were spelt.
+    Args:
+        nodes: The names, in order. By default, those that the links and noises mention.
+        parameters: A value for each name, or "free" for all values that pass the proof.
+        links: {"a -> b": transfer function in z}.
+        noise: For each node, a "variance" and "filter", or a "spectrum". By default white, of 1.
+        other: Refused, as an unknown key of a model file is.
 
-    >>> net = LDIM(links={"y1 -> y2": "0.5/(z - 0.2)"}, noise={"y2": {"variance": 0.16}})
-    >>> net.nodes
-    ('y1', 'y2')
+    >>> mx.LDIM(links={"a -> b": "0.5/(z - 0.2)"}, noise={"b": {"variance": 0.16}}).nodes
+    ('a', 'b')
     """
 
     nodes: tuple[str, ...]
@@ -171,6 +174,24 @@ class LDIM(Drawn):
 
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError("An LDIM is immutable. Use with_parameters, or edit its to_dict().")
+
+    def describe(self) -> Description:
+        written = self._document
+        noise = [
+            (node, ", ".join(f"{key} {text}" for key, text in entry.items()))
+            for node, entry in written.get("noise", {}).items()
+        ]
+        white = f"All {'other ' * bool(noise)}noise is white, of variance 1."
+        body: list[Table | str] = [
+            Table(["link", "transfer function"], list(written["links"].items())),
+            Table(["parameter", "value"], list(written.get("parameters", {}).items())),
+            Table(["node", "noise"], noise),
+            white * (len(noise) < len(self.nodes)),
+        ]
+        return Description(f"Model y = H(z) y + e on {nodes_text(self.nodes)}", body)
+
+    def __str__(self) -> str:
+        return repr(self)
 
     def __repr__(self) -> str:
         return f"LDIM({', '.join(f'{key}={value!r}' for key, value in self._document.items())})"

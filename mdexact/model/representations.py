@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mdexact.display import Drawn
+from mdexact.display import Description, Drawn, Table, link_text, nodes_text
 from mdexact.errors import InputError, require_known, unknown
 from mdexact.model.adjacency import adjacency
 from mdexact.model.files import Model, load
@@ -29,7 +29,15 @@ ABSENT, DOUBLE, SINGLE = KINDS = range(3)
 
 @dataclass(frozen=True, init=False)
 class Representation(Drawn):
-    """A multi-arrowed graph, with disjoint sets of single-headed and double-headed edges."""
+    """A multi-arrowed graph, with disjoint sets of single-headed and double-headed edges.
+
+    Args:
+        nodes: The names.
+        single, double: (source, target) for each edge that may have a feedthrough, or may not.
+
+    >>> mx.Representation(["a", "b"], double=[("a", "b")]).edges
+    frozenset({('a', 'b')})
+    """
 
     nodes: tuple[str, ...]
     single: frozenset[Edge]
@@ -61,6 +69,14 @@ class Representation(Drawn):
         """Whether every loop has a double-headed edge."""
         index = {name: k for k, name in enumerate(self.nodes)}
         return find_loop((index[source], index[target]) for source, target in self.single) is None
+
+    def describe(self) -> Description:
+        rows = [
+            (link_text("edge", *edge), "single-headed" if edge in self.single else "double-headed")
+            for edge in sorted(self.edges)
+        ]
+        title = f"Representation on {nodes_text(self.nodes)}"
+        return Description(title, [Table(["edge", "kind"], rows)])
 
     def represents(self, net: Model) -> bool:
         """Whether the model keeps every promise of this graph."""
@@ -96,9 +112,15 @@ class Representation(Drawn):
 
 
 def representations(net: Model, recursive: bool = True) -> Iterator[Representation]:
-    """The model's recursive representations, or all of them, one by one from the perfect one.
+    """The graphs that represent a model. `parent_sets` lists what they can say of one node.
 
-    There are up to 3^(n²). `parent_sets` lists what they can say of one node.
+    Args:
+        net: A model, a path or the name of an example.
+        recursive: Whether to keep only graphs in which every loop has a double-headed edge.
+    Returns: Up to 3^(n²) `Representation`s, one by one, from the perfect one.
+
+    >>> next(mx.representations(mx.LDIM(links={"a -> b": "1/z"}))).double
+    frozenset({('a', 'b')})
     """
     net = load(net)
     pairs = list(product(range(len(net.nodes)), repeat=2))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any, Literal
 
-from mdexact.display import Shown
+from mdexact.display import Description, Shown
 from mdexact.errors import UndecidedError
 
 EvidenceKind = Literal["structure", "algebra", "enclosure", "grid", "statistical"]
@@ -60,9 +60,14 @@ def margin_text(margin: float) -> dict[str, str]:
     return {"margin_text": margin.text} if isinstance(margin, StandIn) else {}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verdict(Shown):
-    """True or false under `bool()`, which raises if the verdict is undecided."""
+    """True or false under `bool()`, which raises if the verdict is undecided.
+
+    >>> verdict = mx.separated(mx.LDIM(links={"a -> b": "1/z"}), "b", "a/z")
+    >>> verdict.value, verdict.proved, round(verdict.margin, 6)
+    (False, True, 0.5)
+    """
 
     value: bool | None
     evidence: Evidence
@@ -113,7 +118,13 @@ class Verdict(Shown):
             "evidence": self.evidence.to_dict(),
         } | (generic if self.generic else {})
 
-    def __repr__(self) -> str:
-        known = self.generic and self.condition is not None and str(self.condition) != "False"
-        proviso = f"; it can change only if {self.condition}" * known
-        return f"<{self.summary}; by {self.evidence.kind}: {self.evidence.detail}{proviso}>"
+    def describe(self) -> Description:
+        evidence, known = self.evidence, self.generic and str(self.condition) != "False"
+        entries = [
+            ("Evidence", f"{evidence.kind}, {'a proof' if self.proved else 'not a proof'}"),
+            ("Detail", evidence.detail),
+            ("Margin", None if math.isnan(self.margin) else self.margin),
+            ("Can change only if", self.condition if known else None),
+        ]
+        bounds = [f"The margin lies in {list(evidence.enclosure)}."] if evidence.enclosure else []
+        return Description(self.summary, bounds, entries)

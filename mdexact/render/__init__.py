@@ -1,1 +1,1 @@
-"""Matplotlib figures, which leave pyplot's state alone, and pages for notebooks."""
+"""Matplotlib figures, which leave pyplot's state alone."""

@@ -1,24 +1,31 @@
 """The picture that goes with each kind of result."""
 
-from importlib import import_module
+from functools import singledispatch
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from mdexact.display import entry_for
-
-_PICTURES = {
-    "model.ldim.LDIM": ("graphs", "plot_model"),
-    "model.representations.Representation": ("graphs", "plot_representation"),
-    "discovery.result.Reconstruction": ("graphs", "plot_reconstruction"),
-    "discovery.comparison.Comparison": ("graphs", "plot_comparison"),
-    "discovery.sweeps.changes.Sweep": ("sweep", "plot_sweep"),
-    "spectral.wiener.WienerFilter": ("filters", "plot_filter"),
-    "studies.calibration.report.Calibration": ("calibration", "plot_calibration"),
-    "studies.roc.experiment.Experiment": ("roc", "plot_roc"),
-}
+from mdexact.discovery.comparison import Comparison
+from mdexact.discovery.result import Reconstruction
+from mdexact.discovery.sweeps.changes import Sweep
+from mdexact.model.ldim import LDIM
+from mdexact.model.representations import Representation
+from mdexact.render import calibration, filters, graphs, roc, sweep
+from mdexact.spectral.wiener import WienerFilter
+from mdexact.studies.calibration.report import Calibration
+from mdexact.studies.roc.experiment import Experiment
 
 
+@singledispatch
 def figure(result: object, **options: Any) -> Figure:
-    module, function = entry_for(result, _PICTURES)
-    return getattr(import_module(f"mdexact.render.{module}"), function)(result, **options)
+    raise NotImplementedError(f"No picture is registered for {type(result).__name__}.")
+
+
+figure.register(LDIM, graphs.plot_model)
+figure.register(Representation, graphs.plot_representation)
+figure.register(Reconstruction, graphs.plot_reconstruction)
+figure.register(Comparison, graphs.plot_comparison)
+figure.register(Sweep, sweep.plot_sweep)
+figure.register(WienerFilter, filters.plot_filter)
+figure.register(Calibration, calibration.plot_calibration)
+figure.register(Experiment, roc.plot_roc)

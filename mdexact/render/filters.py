@@ -11,7 +11,7 @@ from mdexact.arrays import Floats
 from mdexact.errors import InputError, listed, unknown
 from mdexact.oracle.queries import separated
 from mdexact.render import style
-from mdexact.render.effort import filter_size
+from mdexact.spectral.forms import filter_size
 from mdexact.spectral.wiener import WienerFilter
 
 MOST_SIGNALS = 20

@@ -1,12 +1,13 @@
 """Models, representations, reconstructions and comparisons, with the paper's edges."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
+from mdexact.discovery.comparison import Comparison
+from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, listed, unknown
 from mdexact.model.ldim import LDIM
 from mdexact.model.representations import Representation
@@ -15,10 +16,6 @@ from mdexact.render.arrows import Arrows
 from mdexact.render.edges import DOUBLE, HEAD_LABELS, LOOKS, PLAIN, SINGLE, Edge
 from mdexact.render.layout import untangled
 from mdexact.render.matrix import Matrix
-
-if TYPE_CHECKING:
-    from mdexact.discovery.comparison import Comparison
-    from mdexact.discovery.result import Reconstruction
 
 MOST_NODES, MOST_EDGES = 32, 100
 """A graph with more nodes, or with more edges between them, is drawn as a matrix."""
@@ -36,11 +33,11 @@ def plot_representation(graph: Representation, nodes: Nodes = None) -> Figure:
     return _plot(graph.nodes, {"": represented_edges(graph)}, nodes)
 
 
-def plot_reconstruction(result: "Reconstruction", nodes: Nodes = None) -> Figure:
+def plot_reconstruction(result: Reconstruction, nodes: Nodes = None) -> Figure:
     return _plot(result.nodes, {"": found_edges(result)}, nodes)
 
 
-def plot_comparison(comparison: "Comparison", nodes: Nodes = None) -> Figure:
+def plot_comparison(comparison: Comparison, nodes: Nodes = None) -> Figure:
     """The model's graph beside the reconstruction."""
     titles = "Model", "Reconstruction"
     graphs = dict(zip(titles, compared_edges(comparison), strict=True))
@@ -52,7 +49,7 @@ def represented_edges(graph: Representation) -> list[Edge]:
     return single + [Edge(*pair, DOUBLE) for pair in sorted(graph.double)]
 
 
-def found_edges(result: "Reconstruction") -> list[Edge]:
+def found_edges(result: Reconstruction) -> list[Edge]:
     arrows = set(map(frozenset, result.oriented))
     return [
         *(Edge(*pair, PLAIN) for pair in result.feedthrough if frozenset(pair) not in arrows),
@@ -66,7 +63,7 @@ def found_edges(result: "Reconstruction") -> list[Edge]:
     ]
 
 
-def compared_edges(comparison: "Comparison") -> tuple[list[Edge], list[Edge]]:
+def compared_edges(comparison: Comparison) -> tuple[list[Edge], list[Edge]]:
     """The true edges, marked where they were not found, and those found, marked where wrong."""
     kinds = {(d.source, d.target): d.kind for d in comparison.differences}
     truth = represented_edges(Representation.perfect(comparison.net))

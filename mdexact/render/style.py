@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from mdexact.display import shortened
+from mdexact.display import link_text, shortened
 from mdexact.errors import InputError
 from mdexact.output import replacing
 
@@ -94,9 +94,7 @@ def inches(label: str, points: float) -> float:
 
 
 def link_label(test: str, source: str, target: str) -> str:
-    """A test of MD, with the arrow of its edge."""
-    arrow = "—" if test == "feedthrough" else "->>"
-    return f"{shortened(source, 24)} {arrow} {shortened(target, 24)}"
+    return link_text(test, shortened(source, 24), shortened(target, 24))
 
 
 def legend(owner: Axes | Figure, entries: Sequence[tuple[Artist, str]], **options: Any) -> None:

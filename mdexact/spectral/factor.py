@@ -14,13 +14,13 @@ import sympy
 from mdexact import limits
 from mdexact.algebra.exact.matrices import Matrix, stacked
 from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
-from mdexact.algebra.exact.scalars import Scalar, reverse
+from mdexact.algebra.exact.scalars import Scalar, reverse, to_arb
 from mdexact.algebra.exact.splitting import stable_factor
 from mdexact.algebra.exact.symbolic import to_sympy
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.algebra.rounding import require_digits, rounded_form
-from mdexact.display import Typeset
+from mdexact.display import Description, Shown, Table
 from mdexact.errors import InputError, LimitError, listed
 from mdexact.model.admissible import require_region
 from mdexact.model.files import load
@@ -30,6 +30,7 @@ from mdexact.spectral.closedforms.branches import Cases, ParametricPencil, solve
 from mdexact.spectral.closedforms.normal import Pencil
 from mdexact.spectral.closedforms.positivity import Entries, read_spectrum
 from mdexact.spectral.closedforms.process import Process, require_size
+from mdexact.spectral.forms import condition_entry, form_text
 
 _QUICK_TERMS, _QUICK_DEGREE = 300, 4
 """Coefficients, and the degree of their field, up to which a closed form is written unasked."""
@@ -37,7 +38,7 @@ _SHORT_TEXT = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Factorization(Typeset):
+class Factorization(Shown):
     """Ψ is stable and stably invertible, with Ψ(∞) = I. Σ is the covariance of the innovations."""
 
     nodes: tuple[str, ...]
@@ -83,13 +84,41 @@ class Factorization(Typeset):
         few = sum(entry.degree + 1 for entry in entries) <= _QUICK_TERMS
         return few and max(entry.field_degree for entry in entries) <= _QUICK_DEGREE
 
-    def __repr__(self) -> str:
-        if not self.is_short:
-            of = ", ".join(self.nodes) or "a spectrum"
-            return f"<Factorization of {of}: long closed forms, in .factor and .covariance>"
-        return (
-            f"<Factorization: factor {self.factor.tolist()}, covariance {self.covariance.tolist()}>"
+    def to_dict(self, digits: int | None = None, latex: bool = False) -> dict[str, Any]:
+        """The closed forms as text, in full or rounded to `digits`."""
+
+        def texts(name: str) -> list[list[str]]:
+            return [[form_text(e, latex) for e in row] for row in getattr(self, name).tolist()]
+
+        names = "factor", "covariance"
+        forms = self.rounded(digits, latex) if digits else {name: texts(name) for name in names}
+        condition = condition_entry(getattr(self, "condition", True), latex)
+        return {"nodes": list(self.nodes), **forms, **condition}
+
+    def describe(self) -> Description:
+        title = f"Factorization of {', '.join(self.nodes) or 'a spectrum'}"
+        if self.is_short:
+            entries = [("factor", self.factor.tolist()), ("covariance", self.covariance.tolist())]
+            return Description(title, entries=entries)
+        title += ": long closed forms, in .factor and .covariance"
+        if hasattr(self, "condition"):
+            return Description(title)
+        rows = self.exact_covariance
+        names = self.nodes or [str(k + 1) for k in range(len(rows))]
+        table = Table(
+            ["covariance", *names],
+            range(len(rows)),
+            lambda k: [names[k], *(float(to_arb(entry)) for entry in rows[k])],
         )
+        return Description(title, [table, "rounded(digits) writes them in decimals."])
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows short forms in LaTeX."""
+        return None if self.is_short else super()._repr_html_()
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """It is spared the LaTeX of long ones."""
+        return {} if self.is_short else dict.fromkeys(["text/plain", "text/latex"], repr(self))
 
     def _repr_latex_(self) -> str:
         return (
@@ -127,8 +156,13 @@ def factor(
 ) -> Factorization:
     """Factor the spectrum of some `nodes` of a model (all by default), or a spectrum in `mx.z`.
 
-    A model is an `LDIM`, a path or the name of an example. A spectrum is text, a SymPy scalar
-    or matrix, or a list of rows, whose entries may be text.
+    Args:
+        net, nodes: A model, a path or an example's name, and which of its nodes (all by default).
+        spectrum: In place of a model: text, a SymPy scalar or matrix, or a list of rows.
+    Returns: The canonical `factor` Ψ and the innovations' `covariance` Σ, with Φ = Ψ(z) Σ Ψ(1/z)ᵀ.
+
+    >>> mx.factor(spectrum="5 - 2*z - 2/z").covariance[0, 0]
+    4
     """
     if (net is None) == (spectrum is None):
         raise InputError("Give either a model or a spectrum to factor.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from mdexact.algebra.exact.rational import ZERO, Z
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.rounding import require_digits, rounded_form
-from mdexact.display import Drawn
+from mdexact.display import Description, Drawn, Table
 from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.admissible import require_region
 from mdexact.model.files import Model, load
@@ -17,6 +17,7 @@ from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
 from mdexact.spectral.closedforms.branches import Cases
 from mdexact.spectral.closedforms.problem import ExactFilter, parametric_filter, solved_filter
+from mdexact.spectral.forms import filter_size, filter_text, response_table, short_forms
 from mdexact.spectral.regression import MANY_NODES, Regression, regression
 from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor, wire_prediction
 
@@ -25,10 +26,16 @@ if TYPE_CHECKING:
 
 _ACCURACY = 1e-9
 """The widest enclosure from which floats are reported. It decides no verdict."""
+_QUICK_FLOATS, _TAPS_SHOWN = 200, 6
+"""The size of a filter whose weights are computed just to show it, and how many are shown."""
 
 
 class WienerFilter(Drawn):
-    """The best causal linear estimate of `target` from `signals`."""
+    """What `wiener` returns: the best causal linear estimate of `target` from `signals`.
+
+    >>> mx.wiener(mx.LDIM(links={"a -> b": "1/z"}), "b", ["a"])["a"]
+    1/z
+    """
 
     def __init__(self, net: LDIM, target: Signal, given: list[Signal]) -> None:
         self.net = net
@@ -164,11 +171,36 @@ class WienerFilter(Drawn):
             f"that is tried at {wiring.states} states."
         )
 
+    @property
+    def title(self) -> str:
+        return f"Estimate of {self.target} from {', '.join(self.signals) or 'nothing'}"
+
+    def describe(self) -> Description:
+        if self.net.free_parameters:
+            return Description(self.title, ["Index it by a signal for the closed form."])
+        if filter_size(self) > _QUICK_FLOATS:
+            return Description(self.title, ["Ask for its error, impulse_response(n) or plot()."])
+        try:
+            error, responses = self.error, self.impulse_response(_TAPS_SHOWN)
+        except LimitError as refusal:
+            return Description(self.title, [str(refusal)])
+        shown: Table | str = filter_text("Exactly", short_forms(self)) or response_table(responses)
+        return Description(self.title, [f"Error variance: {error:.12g}", shown])
+
     def __repr__(self) -> str:
-        return f"<WienerFilter of {self.target} from {', '.join(self.signals) or 'nothing'}>"
+        return f"<{self.title}>"  # It solves nothing.
 
 
 def wiener(net: Model, target: str, given: str | Iterable[str] = ()) -> WienerFilter:
-    """The causal Wiener filter that estimates `target` from exactly the signals `given`."""
+    """The causal Wiener filter that estimates `target` from exactly the signals `given`.
+
+    Args:
+        net: A model, a path or the name of an example.
+        target, given: Signals: "y" is the present and past of y, and "y/z" its past.
+    Returns: A `WienerFilter`.
+
+    >>> mx.wiener(mx.LDIM(links={"a -> b": "1/z"}), "b", ["a/z"]).error_variance
+    1
+    """
     net = load(net)
     return WienerFilter(net, read_signal(net, target), read_signals(net, given))

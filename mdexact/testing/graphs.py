@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 from mdexact.discovery.result import Reconstruction
+from mdexact.display import link_text
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
 
@@ -34,7 +35,7 @@ class Link(NamedTuple):
 
     def __str__(self) -> str:
         kind = "link" if self.kind == "skeleton" else self.kind
-        return f"{kind} {self.source} {'->' if kind == 'delayed' else '-'} {self.target}"
+        return f"{kind} {link_text(*self)}"
 
 
 Graph = frozenset[Link]

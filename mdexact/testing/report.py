@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import tomli_w
 
-from mdexact.display import Shown
+from mdexact.display import Description, Shown
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
 from mdexact.output import user_path
@@ -132,17 +132,19 @@ class Report(Shown):
         ElementTree.indent(root)
         return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
 
-    def __repr__(self) -> str:
+    def describe(self) -> Description:
         options, total = self.options, len(self.checks)
         settings = [f"{options.search or 'any'} search", f"seed {options.seed}"]
         settings += [f"alpha {options.alpha:g}"] * (options.takes == "data")
         settings += ["skeleton only"] * options.skeleton_only
         verdict = "Passed all" if self.passed else f"Failed {len(self.failures)} of"
         subject = "data" if options.takes == "data" else "models"
-        lines = [f"{verdict} {total} checks on {subject} ({', '.join(settings)})."]
+        body = []
         for kind in self.mistakes:
-            lines += ["", DESCRIPTIONS[kind]]
-            lines += [f"  {it.name}: {it.detail}" for it in self.checks if it.mistake == kind]
+            cases = [f"  {it.name}: {it.detail}" for it in self.checks if it.mistake == kind]
+            body.append("\n".join([DESCRIPTIONS[kind], *cases]))
         if self.smallest:
-            lines += ["", "The smallest failing network:", "", self.smallest.model_text.rstrip()]
-        return "\n".join(lines)
+            body += ["The smallest failing network:", self.smallest.model_text.rstrip()]
+        return Description(f"{verdict} {total} checks on {subject} ({', '.join(settings)}).", body)
+
+    __repr__ = Shown.__str__

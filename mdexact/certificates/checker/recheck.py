@@ -14,7 +14,7 @@ from mdexact.certificates.checker.enclosure import Enclosure, Margin, margin
 from mdexact.certificates.checker.separation import Graph
 from mdexact.certificates.checker.sets import Given, Nodes, Search, Test
 from mdexact.certificates.checker.witness import check_witness
-from mdexact.display import Shown
+from mdexact.display import Description, Shown, graph_entries, link_text
 from mdexact.model.document import naming, normalised
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
@@ -23,7 +23,7 @@ _WIDEST = 0.01
 """The relative width up to which an enclosure confirms a stated margin."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report(Shown):
     """True under `bool()` if the certificate proves all that it claims."""
 
@@ -35,15 +35,30 @@ class Report(Shown):
     def __bool__(self) -> bool:
         return self.problem is None
 
+    def describe(self) -> Description:
+        if not self:
+            return Description(f"Rejected: {self.problem}.")
+        found = self.confirmed
+        search = f", {found['search']} search" if found["search"] else ""
+        title = f"Confirmed: method {found['method']}{search}, {len(found['nodes'])} nodes"
+        sets = f"Conditioning sets checked for links: {found['sets']:,}."
+        limit = f"Links were tried only on sets of at most {found['max_set']} nodes."
+        return Description(title, [sets], graph_entries(found), [limit] * (not found["complete"]))
+
     def to_dict(self) -> dict[str, Any]:
         return {"valid": bool(self), "problem": self.problem, **self.confirmed}
 
 
 def recheck(certificate: Any, model: Model | None = None) -> Report:
-    """Check a certificate, given as a path, a dict, or what `certify` returns.
+    """Check a certificate, without the code that made it. A damaged one raises an `Error`.
 
-    With `model`, it must also be about that model. A damaged certificate raises an `Error`; a
-    false one gives a false report.
+    Args:
+        certificate: A path, a dict, or what `certify` returns.
+        model: If given, the certificate must be about this model.
+    Returns: A report that is true if the certificate is valid.
+
+    >>> bool(mx.recheck(mx.certify("fig4"), model="fig4"))
+    True
     """
     document = read(certificate.to_dict() if hasattr(certificate, "save") else certificate)
     wanted = None if model is None else load(model)
@@ -191,9 +206,7 @@ class _Checker:
 
     def _name(self, test: Test) -> str:
         source, target = self.net.nodes[test.source], self.net.nodes[test.target]
-        return (
-            f"the {test.kind} test of {source} {'->' if test.kind == 'delayed' else '--'} {target}"
-        )
+        return f"the {test.kind} test of {link_text(test.kind, source, target)}"
 
     def _names(self, nodes: Nodes) -> str:
         return "{" + ", ".join(self.net.nodes[node] for node in sorted(nodes)) + "}"

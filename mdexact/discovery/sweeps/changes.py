@@ -7,10 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from mdexact.arrays import Floats
-from mdexact.display import Drawn
+from mdexact.display import TERMINAL_COLUMNS, Description, Drawn, Table, link_text, links_text
 
 Test = tuple[str, str, str]
 """("feedthrough" or "delayed", source, target)."""
+_ROWS_SHOWN, _SHORT_TEXT = 11, 40
+"""Rows of margins in the table, and characters of an exact value."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,24 @@ class Change:
     gained: tuple[Test, ...] | None = ()
     """None where the rest of the graph at this value was not computed."""
     proved: bool = True
+
+    @property
+    def place(self) -> str:
+        """What follows the parameter's name."""
+        if self.exact is None:
+            return f"in [{self.enclosure[0]!r}, {self.enclosure[1]!r}]"
+        text = str(self.exact)
+        if self.exact.is_Rational:
+            return f"= {text}"
+        return f"= {self.value:.12g}, exactly {text if len(text) <= _SHORT_TEXT else 'in --json'}"
+
+    @property
+    def event(self) -> str:
+        if self.kind == "admissibility":
+            return self.detail
+        parts = [f"loses {links_text(self.lost)}"] if self.lost else []
+        parts += [f"gains {links_text(self.gained)}"] if self.gained else []
+        return "; ".join(parts) + ("" if self.proved else f" (not proved. {self.detail})")
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
@@ -91,7 +111,31 @@ class Sweep(Drawn):
             "tests": margins,
         }
 
-    def __repr__(self) -> str:
-        places = ", ".join(f"{change.value:.12g}" for change in self.changes) or "no value"
-        status = "proved complete" if self.complete else "not proved complete"
-        return f"<Sweep of {self.parameter}: changes at {places}; {status}>"
+    def describe(self) -> Description:
+        def row(each: Stretch) -> list[str]:
+            graph = f"no model. {each.refusal}" if each.links is None else links_text(each.links)
+            return [f"{each.low:.12g}", f"{each.high:.12g}", graph]
+
+        proof = f"proved that there is no {'other ' * bool(self.changes)}change"
+        entries = [(f"{self.parameter} {each.place}", each.event) for each in self.changes]
+        return Description(
+            f"Sweep of {self.parameter}: {proof if self.complete else 'not proved complete'}",
+            [self._margin_table(), Table(["from", "to", "links"], self.stretches, row)],
+            entries or [("Changes found", "none")],
+            self.notes,
+        )
+
+    def _margin_table(self) -> Table:
+        spread = {t: np.ptp(row[row >= 0]) for t, row in self.margins.items() if (row > 0).any()}
+        tests, caption = list(spread), "Least margins; tests that are 0 throughout are left out"
+        if len(tests) > TERMINAL_COLUMNS:
+            tests = sorted(tests, key=lambda test: -spread[test])[:TERMINAL_COLUMNS]
+            caption = f"Least margins of the {len(tests)} tests that move most; --json has all"
+
+        def cell(test: Test, k: int) -> str | None:
+            margin, texts = self.margins[test][k], self.margin_texts.get(test, {})
+            return texts.get(k, f"{margin:.3g}") if margin >= 0 else None
+
+        places = np.unique(np.linspace(0, len(self.values) - 1, _ROWS_SHOWN).round().astype(int))
+        rows = [[self.values[k], *(cell(test, k) for test in tests)] for k in places]
+        return Table([self.parameter, *(link_text(*test) for test in tests)], rows, caption=caption)

@@ -8,7 +8,7 @@ from mdexact import limits
 from mdexact.algebra.exact import circle
 from mdexact.algebra.parameters.parametric import names_in
 from mdexact.algebra.work import Budget
-from mdexact.display import Shown
+from mdexact.display import Description, Shown, Table, answer
 from mdexact.errors import LimitError, UndecidedError
 from mdexact.model.loops import components, find_loop, listing
 from mdexact.model.proofs.wellposed import ill_posed_subnetwork
@@ -73,9 +73,13 @@ class Hypotheses(Shown, Mapping[str, Hypothesis]):
     def __len__(self) -> int:
         return len(fields(self))
 
-    def __str__(self) -> str:
-        words = {True: "yes", False: "no", None: "undecided"}
-        return "\n".join(f"{name}: {words[it.holds]}. {it.reason}" for name, it in self.items())
+    def describe(self) -> Description:
+        rows = [(name, answer(each.holds), each.reason) for name, each in self.items()]
+        state = "hold" if self.hold else "are not all met"
+        if {each.holds for each in self.values()} == {True, None}:
+            state = "are undecided"
+        table = Table(["hypothesis", "holds", "reason"], rows)
+        return Description(f"The paper's hypotheses {state}", [table])
 
 
 def _causal(net: "LDIM") -> Hypothesis:

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from mdexact.arrays import Floats
-from mdexact.display import Drawn
+from mdexact.display import Description, Drawn, Table, answer, link_text
 from mdexact.studies.calibration.agreement import FALSE_ALARM
 
 
@@ -140,8 +140,59 @@ class Calibration(Drawn):
             **{name: list(map(asdict, rows)) for name, rows in tables.items()},
         }
 
-    def __repr__(self) -> str:
-        counts = f"{len(self.mismatches)} of {len(self.tests)} F-tests mismatch"
-        unlinked = sum(pair.unlinked for pair in self.pairs)
-        counts += f", and {len(self.false_pairs)} of {unlinked} unlinked pairs exceed alpha"
-        return " ".join([f"<Calibration {self.status}: {counts}.", *self.doubts]) + ">"
+    def describe(self) -> Description:
+        settings, wrong = self.settings, self.mismatches
+        unlinked = sorted((p for p in self.pairs if p.unlinked), key=lambda pair: -pair.observed)
+        needed = f"samples for power {settings['power']:g}"
+        body: list[Table | str] = [
+            "{runs:,} runs of {samples:,} samples, lags={lags}, {search} search. "
+            "Each F-test rejects at level {level:.3g}.".format(**settings),
+            Table(
+                ["test", "pair", "in graph", "margin", "predicted", "observed", needed],
+                self.links,
+                _link_row,
+                "Power, where the oracle proves a link",
+            ),
+            Table(
+                ["lags", "enough", "predicted", "observed", "false link", "missed link"],
+                self.lag_effects,
+                _lag_row,
+                "What fewer lags do: rejections by the worst separation, and the worst links",
+            ),
+            self.default_summary,
+            Table(
+                ["unlinked pair, worst first", "linked in", "beyond alpha"],
+                unlinked,
+                lambda p: [
+                    link_text("skeleton", p.first, p.second),
+                    *_rates(p.observed),
+                    answer(p.mismatch),
+                ],
+                most=10,
+            ),
+            Table(["F-test", "mismatch"], wrong, lambda t: [t, t.mismatch or t.slip], most=10),
+        ]
+        separations = sum(test.separated is True for test in self.tests)
+        entries = [
+            ("F-tests", f"{separations} of separations, {len(self.tests) - separations} of links"),
+            ("Mismatches", len(wrong)),
+            ("Beyond alpha", f"{len(self.false_pairs)} of {len(unlinked)} unlinked pairs"),
+            ("Doubts", " ".join(self.doubts) or None),
+        ]
+        return Description(f"Calibration {self.status}", body, entries)
+
+
+def _link_row(link: LinkPower) -> list[str]:
+    needed = f"{link.samples_needed:,}" if link.samples_needed else "out of reach"
+    figures = f"{link.margin:.3g}", *_rates(link.predicted, link.observed), needed
+    pair = link_text(link.test, link.source, link.target)
+    return [link.test, pair, answer(link.in_graph), *figures]
+
+
+def _lag_row(effect: LagEffect) -> list[object]:
+    rates = _rates(effect.predicted, effect.observed, effect.false_links, effect.missed_links)
+    return [effect.lags, answer(effect.enough), *rates]
+
+
+def _rates(*rates: float) -> list[str]:
+    return [f"{rate:.1%}" for rate in rates]

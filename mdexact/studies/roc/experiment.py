@@ -15,8 +15,16 @@ from mdexact import __version__, progress
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.arrays import Floats
 from mdexact.discovery.methods import METHODS
-from mdexact.display import Drawn
-from mdexact.errors import InputError, LimitError, ModelError, require_known, unknown, whole_number
+from mdexact.display import Description, Drawn, Table
+from mdexact.errors import (
+    InputError,
+    LimitError,
+    ModelError,
+    listed,
+    require_known,
+    unknown,
+    whole_number,
+)
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.parallel import parallel_map, workers
@@ -87,16 +95,21 @@ class Experiment(Drawn):
             "notes": list(self.notes),
         }
 
-    def __repr__(self) -> str:
-        """The areas with their standard errors, as a Markdown table."""
+    def describe(self) -> Description:
+        return Description("Areas under the ROC curves", [self._area_table()], notes=self.notes)
+
+    __repr__ = Drawn.__str__
+
+    def to_markdown(self) -> str:
+        """The areas with their standard errors, as a table."""
+        return self._area_table().text(markdown=True)
+
+    def _area_table(self) -> Table:
         rows = {method: [method] for method in self.methods}
         for entry in self._areas:
             error = "" if entry["standard_error"] is None else f" ± {entry['standard_error']:.5f}"
             rows[entry["method"]].append(f"{entry['auc']:.5f}{error}")
-        lines = [["AUC", *(f"{samples:,} samples" for samples in self.samples)], *rows.values()]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+        return Table(["AUC", *(f"{n:,} samples" for n in self.samples)], list(rows.values()))
 
     @cached_property
     def _areas(self) -> list[dict[str, Any]]:
@@ -138,9 +151,15 @@ def roc(
 ) -> Experiment:
     """Score every pair of `runs` simulations of `net`, and of as many with one link removed.
 
-    All methods see the same data. The numbers do not depend on `jobs`, the count of workers, nor on
-    a Dask cluster's taking the work at the address `scheduler`. Finished work is kept in the file
-    `checkpoint`, from which the same call resumes.
+    Args:
+        net, runs, samples, seed: What to simulate, how often, and at which lengths.
+        methods: The methods to score. All see the same data.
+        jobs, scheduler: The number of workers, or a Dask cluster's address. No result changes.
+        checkpoint: A file that keeps finished work, from which the same call resumes.
+    Returns: An experiment, with `table`, `auc(method, samples)` and `curve(method, samples)`.
+
+    >>> mx.roc(runs=2, samples=[500], methods=["md"], jobs=1).auc("md", 500) > 0.5
+    True
     """
     net = load(net)
     if net.free_parameters:
@@ -185,10 +204,9 @@ def roc(
 
 
 def _listed(name: str, values: Any) -> list[Any]:
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    if not (listed := list(values) if several else [values]):
+    if not (entries := listed(values)):
         raise InputError(f"{name} is empty. Give one or more, or leave it out.")
-    return listed
+    return entries
 
 
 def _design(

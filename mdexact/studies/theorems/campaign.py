@@ -9,10 +9,11 @@ from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import count
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mdexact.display import Shown
+from mdexact.display import Description, Shown, Table
 from mdexact.errors import Error, InputError, LimitError
 from mdexact.model.files import save
 from mdexact.model.ldim import LDIM
@@ -21,8 +22,11 @@ from mdexact.parallel import parallel_map, workers
 from mdexact.strategies.drawing import Draws
 from mdexact.strategies.networks import Document
 from mdexact.strategies.shrinking import shrink
-from mdexact.studies.theorems.report import Result
+from mdexact.studies.theorems.report import Result, witness_text
 from mdexact.studies.theorems.verify import CLAIMS, claim_names, headings, verify
+
+_LISTED = 10
+"""Counterexamples, and undecided networks, that are shown in full."""
 
 
 @dataclass
@@ -90,11 +94,37 @@ class Campaign(Shown):
         derived = {name: getattr(self, name) for name in ("passed", "rate", "undecided_share")}
         return asdict(self) | derived
 
-    def __repr__(self) -> str:
-        return (
-            f"<Campaign from seed {self.seed}: networks {self.networks:,}, counterexamples to "
-            f"corrected claims {len(self.counterexamples):,}, undecided {len(self.undecided):,}>"
+    def describe(self) -> Description:
+        counts = "holds", "fails", "undecided", "does_not_apply", "instances", "statement"
+        columns = ["claim", "form", "holds", "fails", "undecided", "n/a", "instances", "statement"]
+        body: list[Table | str] = [
+            Table(columns, self.claims, attrgetter("claim", "label", *counts))
+        ]
+        body += [
+            f"{it.claim} (corrected) fails on draw {it.draw}, shrunk to\n  LDIM(**{it.model!r})\n"
+            f"  {witness_text(it.witness)}\n  {f'Saved as {it.file}' if it.file else 'Not saved'}"
+            for it in self.counterexamples[:_LISTED]
+        ]
+        body += [
+            f"Draw {it['draw']} is undecided: LDIM(**{it['model']!r})\n  {it['reasons'][0]}"
+            for it in self.undecided[:_LISTED]
+        ]
+        if max(len(self.counterexamples), len(self.undecided)) > _LISTED:
+            body.append(f"Those are the first {_LISTED}. --json lists all.")
+        sizes = ", ".join(f"{size}: {count}" for size, count in self.sizes.items())
+        body.append(
+            f"Networks: {self.distinct} distinct, {self.troublesome} troublesome\n"
+            f"By nodes: {sizes}\n"
+            f"Rate: {self.rate:.1f} networks a second, {self.rate / self.jobs:.1f} a worker"
         )
+        printed = dict.fromkeys(it.claim for it in self.claims if it.form == "printed" and it.fails)
+        entries = [
+            ("Fail as printed", ", ".join(printed) or "none"),
+            ("Undecided", f"{len(self.undecided)} ({self.undecided_share:.2%})"),
+            ("Counterexamples", len(self.counterexamples) or "none to a corrected form"),
+        ]
+        title = f"Campaign of {self.networks:,} networks from seed {self.seed}"
+        return Description(title, body, entries)
 
 
 class _Outcome(NamedTuple):
@@ -115,10 +145,17 @@ def campaign(
     family: str = "mixed",
     **options: Any,
 ) -> Campaign:
-    """Verify `claims` on the networks of `strategies.sample(networks, seed, family, **options)`.
+    """Verify the paper's claims on many drawn networks.
 
-    Each counterexample to a corrected form is shrunk and, as soon as it is found, saved in the
-    folder `out`.
+    Args:
+        networks, seed, family, options: What to draw, as for `strategies.sample`.
+        claims: As for `verify`.
+        jobs: The number of workers.
+        out: A folder that gets each counterexample to a corrected form, shrunk, once it is found.
+    Returns: A report of what held and failed, for each claim.
+
+    >>> mx.campaign(2, jobs=1, max_nodes=2, family="ldims").passed
+    True
     """
     start = time.perf_counter()
     draws = Draws(networks, seed, family, **options)

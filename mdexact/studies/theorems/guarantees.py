@@ -15,6 +15,7 @@ from mdexact.discovery import searches
 from mdexact.discovery.md import mixed_delay
 from mdexact.discovery.methods import Outcome
 from mdexact.discovery.questions import Findings
+from mdexact.display import link_text
 from mdexact.model.nodesets import bits, indicators, members
 from mdexact.studies.theorems.projections import Sets
 from mdexact.studies.theorems.report import NO, OPEN, YES, Tally, Truths, Witness
@@ -228,5 +229,5 @@ def _case(study: Study, test: str, pairs: _Pairs, row: int) -> Witness:
 
 def _false_link(study: Study, test: str, pairs: _Pairs, row: int, where: str = "") -> Witness:
     case = _case(study, test, pairs, row)
-    edge = f"{case['source']} {'->' if test == 'delayed' else '-'} {case['target']}"
+    edge = link_text(test, case["source"], case["target"])
     return case | {"detail": f"No set is found to rule out the false {test} link {edge}{where}."}

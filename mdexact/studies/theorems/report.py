@@ -1,5 +1,6 @@
 """What the checks of the claims found."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdexact.display import Shown
+from mdexact.display import Description, Shown, Table
 
 Truths = NDArray[Any]
 """An array of `NO`, `YES` and `OPEN`."""
@@ -37,6 +38,16 @@ class Tally:
             case = witness(int(np.argmax(truths == OPEN)))
             place = ", ".join(f"{key} {value}" for key, value in case.items() if key != "detail")
             self.doubt = f"No proof within the budget settles the instance with {place}."
+
+
+def witness_text(witness: Witness) -> str:
+    """Its sentence, and under it the instance."""
+    place = "; ".join(
+        f"{key} " + (f"{{{', '.join(map(str, part))}}}" if isinstance(part, list) else str(part))
+        for key, part in witness.items()
+        if key != "detail"
+    )
+    return witness["detail"] + (f"\n  Witness: {place}" if place else "")
 
 
 def agree(left: Truths, right: Truths) -> Truths:
@@ -107,5 +118,26 @@ class Report(Shown):
     def __bool__(self) -> bool:
         return self.passed
 
-    def __repr__(self) -> str:
-        return "\n".join(map(str, self))
+    def describe(self) -> Description:
+        failed = self.failed
+        title = f"Corrected claims that fail: {len(failed) or 'none'}"
+        title += f"; undecided: {len(self.undecided)}" * bool(self.undecided)
+        table = Table(
+            ["claim", "form", "result", "instances", "statement"],
+            sorted(self, key=lambda it: it not in failed),
+            lambda it: [it.claim, it.label, it.status, it.instances, it.statement],
+        )
+        remarks: dict[str, list[str]] = {}
+        statuses: dict[str, Counter[str]] = {}
+        for each in self:
+            statuses.setdefault(each.form, Counter())[each.status] += 1
+            if remark := witness_text(each.witness) if each.witness else each.reason:
+                remarks.setdefault(remark, []).append(f"{each.claim} ({each.label})")
+        texts = [f"{', '.join(dict.fromkeys(forms))}:\n  {text}" for text, forms in remarks.items()]
+        entries = [
+            (f"{form.capitalize()} forms", ", ".join(f"{s} {n}" for s, n in counts.items()))
+            for form, counts in statuses.items()
+        ]
+        return Description(title, [table, *texts], entries)
+
+    __repr__ = Shown.__str__
