@@ -27,6 +27,12 @@ _TEST_KEYS = "test", "source", "target", "link", "margin", "present", "past", "e
 
 @dataclass(frozen=True)
 class Certificate:
+    """What `certify` returns: a reconstruction, `result`, and its proof, which `save` writes.
+
+    >>> mx.certify(mx.LDIM(links={"a -> b": "1/z"})).result.delayed
+    [('a', 'b')]
+    """
+
     result: Reconstruction
     _text: str = field(repr=False)
 
@@ -47,7 +53,15 @@ def certify(
     *,
     max_set: int | None = None,
 ) -> Certificate:
-    """The reconstruction of a model, with a certificate that `recheck` confirms."""
+    """The reconstruction of a model, with a certificate that `recheck` confirms.
+
+    Args:
+        net, method, search, max_set: As for `reconstruct`.
+        engine: Only "exact" gives proofs.
+    Returns: A `Certificate`.
+
+    >>> mx.certify(mx.LDIM(links={"a -> b": "1/z"})).save("proof.json")
+    """
     if engine != "exact":
         raise InputError(f"Only the engine 'exact' gives proofs to certify, not {engine!r}.")
     if method not in document.METHODS:

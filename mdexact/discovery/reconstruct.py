@@ -35,10 +35,20 @@ def reconstruct(
 ) -> Reconstruction:
     """The graph that `method` finds with infinite data, with a proof of each link and absence.
 
-    `engine="grid"` proves nothing, and also takes a `Spectrum`, a function or samples.
-    With free parameters the graph is generic: that of almost all admissible values.
-    `max_set` caps the nodes that the search varies in one set. `forbidden`, `required` and `order`
-    are prior knowledge, which changes the graph but no test.
+    Args:
+        net: A model, a path or an example's name. Free parameters give the generic graph.
+        method: "md", or a rival such as "granger" (docs/rivals.md).
+        search: The conditioning sets to try: "exhaustive", "blanket", "full-past" or "local".
+        engine: "exact", or "grid", which proves nothing and also takes what `Spectrum` does.
+        orient: Whether to look for the directions of feedthroughs.
+        max_set: A cap on the nodes that the search varies in one set.
+        forbidden, required, order: Known links, as "a -> b", and a causal order of the nodes.
+            They change the graph but no test.
+    Returns: A `Reconstruction`.
+
+    >>> found = mx.reconstruct(mx.LDIM(links={"a -> b": "1/z", "b -> c": 0.5}))
+    >>> found.delayed, found.feedthrough
+    ([('a', 'b')], [('b', 'c')])
     """
     check_options(method, search, max_set, orient)
     net = subject(net, engine)

@@ -19,7 +19,12 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 def to_dot(subject: Any, *, labels: bool = False) -> str:
     """DOT text, with one arrowhead for a feedthrough and two for a delayed link.
 
-    With `labels`, a model's edges show their transfer functions.
+    Args:
+        subject: A model, a reconstruction or its dict.
+        labels: Whether a model's edges show their transfer functions.
+
+    >>> mx.interop.to_dot(mx.LDIM(links={"a -> b": "1/z"})).startswith("digraph")
+    True
     """
     graph = to_networkx(subject)
     lines = [f"{_quoted(node)} [label={_quoted(node)}]" for node in graph]

@@ -19,9 +19,13 @@ _PARAMETER = "parameter "
 
 
 def to_networkx(subject: Any) -> nx.DiGraph:
-    """A model or a reconstruction as a directed graph. Each edge has `kind` and `oriented`.
+    """A NetworkX `DiGraph`, whose edges have `kind` and `oriented`.
 
-    A model's edges also have `transfer`, and its nodes have the keys of their noise.
+    Args:
+        subject: A reconstruction, or a model, which adds each edge's `transfer` and node's noise.
+
+    >>> mx.interop.to_networkx(mx.LDIM(links={"a -> b": "1/z"})).edges["a", "b"]["kind"]
+    'delayed'
     """
     graph = nx.DiGraph()
     if is_reconstruction(subject):
@@ -43,9 +47,14 @@ def to_networkx(subject: Any) -> nx.DiGraph:
 
 
 def from_networkx(graph: nx.DiGraph) -> LDIM:
-    """The model of a directed graph whose edges have `transfer`, or else `weight` and `lag`.
+    """The model of a directed graph.
 
-    Parallel edges add up. Nodes may have `variance`, `filter` or `spectrum`.
+    Args:
+        graph: Edges have `transfer`, or else `weight` and `lag`, and parallel ones add up. Nodes
+            may have `variance`, `filter` or `spectrum`.
+
+    >>> mx.interop.from_networkx(mx.interop.to_networkx(mx.load("fig4"))) == mx.load("fig4")
+    True
     """
     if not isinstance(graph, nx.DiGraph):
         raise InputError(f"Expected a DiGraph or a MultiDiGraph, but got a {type(graph).__name__}.")

@@ -29,7 +29,17 @@ def from_statsmodels(
     nodes: Iterable[str] | None = None,
     threshold: float | None = None,
 ) -> LDIM:
-    """The model of a fitted VAR or a `VARProcess`. `order` lists the nodes, causes first."""
+    """The model of a statsmodels VAR.
+
+    Args:
+        results: A fitted VAR or a `VARProcess`.
+        order, nodes, threshold: As for `from_var`.
+
+    >>> from statsmodels.tsa.api import VAR
+    >>> fit = VAR(mx.simulate(mx.LDIM(links={"a -> b": "1/z"}), 200, seed=0)).fit(1)
+    >>> mx.interop.from_statsmodels(fit, order=["a", "b"]).nodes
+    ('a', 'b')
+    """
     if not hasattr(results, "coefs") or not hasattr(results, "sigma_u"):
         raise InputError(
             f"Expected a fitted VAR, but this {type(results).__name__} lacks coefs or sigma_u. "
@@ -53,7 +63,16 @@ def from_var(
     nodes: Iterable[str] | None = None,
     threshold: float | None = None,
 ) -> LDIM:
-    """The model with `coefs[lag - 1][target][source]`, whose innovations have this covariance."""
+    """The model of a VAR in reduced form.
+
+    Args:
+        coefs, covariance: The coefficients [lag - 1][target][source], and that of the innovations.
+        order: The nodes, causes first. Correlated innovations need it.
+        nodes, threshold: As for `from_lags`.
+
+    >>> mx.interop.from_var([[[0.5]]], [[1]]) == mx.LDIM(links={"y1 -> y1": "0.5/z"})
+    True
+    """
     values, spread = lag_matrices(coefs, "coefs", first=1), array(covariance, "covariance")
     names = node_names(nodes, values.shape[1])
     if spread.shape != values.shape[1:]:
@@ -67,7 +86,14 @@ def from_var(
 
 
 def to_var(model: Any, lags: int | None = None) -> tuple[Floats, Floats]:
-    """`coefs[lag - 1, target, source]` and the innovations' covariance. Noises must be white."""
+    """`coefs[lag - 1, target, source]` and the innovations' covariance. Noises must be white.
+
+    Args:
+        model, lags: The model, and the last lag to write.
+
+    >>> mx.interop.to_var(mx.LDIM(links={"a -> b": "1/z"}))[0].tolist()
+    [[[0.0, 0.0], [1.0, 0.0]]]
+    """
     net = numerical(model)
     size = len(net.nodes)
     instant, *lagged = matrices_of(taps_of(net, lags)[0], size)

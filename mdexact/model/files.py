@@ -24,15 +24,24 @@ Model: TypeAlias = LDIM | str | os.PathLike[str]
 
 
 def examples() -> tuple[str, ...]:
-    """The names of the built-in models."""
+    """The names of the built-in models.
+
+    >>> "benchmark" in mx.examples()
+    True
+    """
     return tuple(sorted([*(path.stem for path in _EXAMPLES.glob("*.toml")), *_VARIANTS]))
 
 
 def load(model: Model, parameters: Mapping[str, object] | None = None) -> LDIM:
     """The model in a TOML or JSON file, or the built-in example of that name.
 
-    The name of an example always means the example: write "./benchmark" for a file so named.
-    Values in `parameters` replace the file's, before the model is checked.
+    Args:
+        model: A path, or an example's name. Write "./benchmark" for a file named like an example.
+        parameters: Values that replace the file's, before the model is checked.
+    Returns: An `LDIM`.
+
+    >>> mx.load("benchmark").nodes[:2]
+    ('y1', 'y2')
     """
     if isinstance(model, LDIM):
         return LDIM(**with_values(model.to_dict(), parameters)) if parameters else model
@@ -49,7 +58,15 @@ def load(model: Model, parameters: Mapping[str, object] | None = None) -> LDIM:
 
 
 def save(net: Model, path: str | os.PathLike[str]) -> None:
-    """Write `net` as TOML or JSON, as the suffix of `path` says."""
+    """Write a model to a file.
+
+    Args:
+        net, path: The model, and a path whose suffix says TOML or JSON.
+
+    >>> mx.save(mx.load("fig4"), "copy.toml")
+    >>> mx.load("copy.toml") == mx.load("fig4")
+    True
+    """
     import tomli_w
 
     if user_path(path).suffix.lower() not in (".toml", ".json"):

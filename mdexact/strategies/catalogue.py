@@ -19,52 +19,108 @@ if TYPE_CHECKING:
 def ldims(
     min_nodes: int | None = None, max_nodes: int | None = None, **options: Any
 ) -> SearchStrategy[LDIM]:
-    """Networks that meet the paper's hypotheses, by default of 2 to 6 nodes.
-
-    `density` is the chance of each link, and `max_order` (2) the highest degree of a link or noise
-    filter. Setting `feedback`, `feedthrough`, `iir` or `coloured_noise` to False rules that out.
+    """A strategy for networks that meet the paper's hypotheses.
 
     They shrink towards few nodes, few links, white noise, and the links 1 and 1/z.
+
+    Args:
+        min_nodes, max_nodes: By default, 2 and 6.
+        options: `density` is the chance of each link, and `max_order` (2) the highest degree of a
+            filter. False for `feedback`, `feedthrough`, `iir` or `coloured_noise` rules that out.
+
+    >>> from hypothesis import find
+    >>> net = find(mx.strategies.ldims(min_nodes=3), lambda _: True)
+    >>> len(net.nodes)
+    3
     """
     return _networks("ldims", None, min_nodes=min_nodes, max_nodes=max_nodes, **options)
 
 
 def cancellations(kind: str | None = None, **options: Any) -> SearchStrategy[LDIM]:
-    """Networks that meet the hypotheses and hold an exact cancellation.
+    """A strategy for networks that meet the hypotheses and hold an exact cancellation.
 
-    Kinds: "paths", "feedthrough", "collider", "confounder", "irrational" and "blanket".
+    Args:
+        kind: "paths", "feedthrough", "collider", "confounder", "irrational" or "blanket".
+        options: Those of `ldims`.
+
+    >>> from hypothesis import find
+    >>> net = find(mx.strategies.cancellations("paths"), lambda _: True)
+    >>> bool(mx.compare(net).differences)
+    True
     """
     return _networks("cancellations", kind, **options)
 
 
 def near_cancellations(kind: str | None = None, **options: Any) -> SearchStrategy[LDIM]:
-    """As `cancellations`, with one link off by a relative 1e-3 to 1e-20."""
+    """A strategy like `cancellations`, with one link off by a relative 1e-3 to 1e-20.
+
+    Args:
+        kind, options: As for `cancellations`.
+
+    >>> from hypothesis import find
+    >>> net = find(mx.strategies.near_cancellations("paths"), lambda _: True)
+    >>> net.hypotheses.hold
+    True
+    """
     return _networks("near_cancellations", kind, **options)
 
 
 def near_circle(kind: str | None = None, **options: Any) -> SearchStrategy[LDIM]:
-    """Networks that meet the hypotheses, with a root 1e-2 to 1e-6 from the unit circle.
+    """A strategy for networks that meet the hypotheses, with a root 1e-2 to 1e-6 from |z| = 1.
 
-    Kinds: "self-loop", "noise-zero", "noise-pole", "link-pole" and "loop".
+    Args:
+        kind: "self-loop", "noise-zero", "noise-pole", "link-pole" or "loop".
+        options: Those of `ldims`.
+
+    >>> from hypothesis import find
+    >>> net = find(mx.strategies.near_circle("loop"), lambda _: True)
+    >>> net.hypotheses.hold
+    True
     """
     return _networks("near_circle", kind, **options)
 
 
 def troublesome(kind: str | None = None, **options: Any) -> SearchStrategy[LDIM]:
-    """Any of `cancellations`, `near_cancellations` and `near_circle`."""
+    """A strategy that mixes `cancellations`, `near_cancellations` and `near_circle`.
+
+    Args:
+        kind, options: As for those three.
+
+    >>> from hypothesis import find
+    >>> net = find(mx.strategies.troublesome(), lambda _: True)
+    >>> net.hypotheses.hold
+    True
+    """
     return _networks("troublesome", kind, **options)
 
 
 def broken(kind: str | None = None, **options: Any) -> SearchStrategy[LDIM]:
-    """Stable networks that break one hypothesis alone: "recursive", "causal" or "well_posed"."""
+    """A strategy for stable networks that break one hypothesis alone.
+
+    Args:
+        kind, options: "recursive", "causal" or "well_posed", and the options of `ldims`.
+
+    >>> from hypothesis import find
+    >>> net = find(mx.strategies.broken("recursive"), lambda _: True)
+    >>> net.hypotheses.hold
+    False
+    """
     return _networks("broken", kind, **options)
 
 
 def refused(kind: str | None = None, **options: Any) -> SearchStrategy[Document]:
-    """Documents that `LDIM(**document)` must refuse, each for one fault.
+    """A strategy for documents that `LDIM(**document)` must refuse, each for one fault.
 
-    The kind names what is lacking: "detectable" (a noise vanishes on the circle), "stable",
-    "proper" (a link uses the future) or "solvable" (I - H(∞) is singular).
+    Args:
+        kind: What is lacking: "detectable" (a noise vanishes on the circle), "stable", "proper"
+            (a link uses the future) or "solvable" (I - H(∞) is singular).
+        options: Those of `ldims`.
+
+    >>> from hypothesis import find
+    >>> document = find(mx.strategies.refused("stable"), lambda _: True)
+    >>> mx.LDIM(**document)
+    Traceback (most recent call last):
+    ModelError: ...
     """
     return strategy(Family.of("refused", kind, **options).document, "refused")
 

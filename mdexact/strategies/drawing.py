@@ -54,8 +54,14 @@ class Draws:
 
 
 def sample(count: int, seed: int = 0, family: str = "ldims", **options: Any) -> list[LDIM]:
-    """`count` networks that the seed fixes, spread evenly over the sizes, without needless repeats.
+    """Draw networks without Hypothesis, spread evenly over the sizes, without needless repeats.
 
-    `family` names a strategy, whose options follow, or is "mixed": one troublesome network in four.
+    Args:
+        count, seed: How many, and the seed that fixes them.
+        family, options: A strategy's name and options, or "mixed": one troublesome network in four.
+    Returns: A list of models.
+
+    >>> [len(net.nodes) for net in mx.strategies.sample(2, min_nodes=3, max_nodes=3)]
+    [3, 3]
     """
     return [LDIM(**document) for document in Draws(count, seed, family, **options)]

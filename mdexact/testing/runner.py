@@ -116,9 +116,14 @@ class Check:
 
 
 def checks(function: Implementation, *arguments: Any, **options: Any) -> Iterator[Check]:
-    """The checks of `check_implementation`, given its arguments but `shrink` and `out`.
+    """The checks of `check_implementation`. None of them calls `function` until it is run.
 
-    None of them calls `function` until it is run.
+    Args:
+        function, arguments, options: As for `check_implementation`, without `shrink` and `out`.
+    Returns: One `Check` after another.
+
+    >>> check = next(mx.testing.checks(lambda net: mx.reconstruct(net).to_dict()))
+    >>> check()
     """
     return _Run(function, Options.of(*arguments, **options)).checks()
 
@@ -137,10 +142,19 @@ def check_implementation(
 ) -> Report:
     """Whether `function` reconstructs networks as MD does.
 
-    It gets an `LDIM`, or a DataFrame if it `takes` "data", and returns a dict with the pairs of
-    names in "feedthrough" and "delayed". Models are judged by `search`, by default "exhaustive".
-    Data are judged at the claimed level `alpha`, and without a `search` only on networks where all
-    searches agree. `seed=None` draws a new suite. A failure is shrunk, and saved if `out` is given.
+    Args:
+        function: Returns a dict with the pairs of names in "feedthrough" and "delayed".
+        takes: Whether it gets an `LDIM` ("model") or a DataFrame ("data").
+        alpha, distribution: On data, the level that it claims, and the shape of the noises.
+        search: The one it must match. By default "exhaustive"; on data, where all searches agree.
+        skeleton_only: Whether to judge only which pairs are linked.
+        seed: Fixes the suite. None draws a new one.
+        shrink, out: Whether to shrink a failure, and where to save it.
+    Returns: A `Report`.
+
+    >>> no_links = lambda net: {"feedthrough": [], "delayed": []}
+    >>> mx.testing.check_implementation(no_links, shrink=False).passed
+    False
     """
     if out is not None:
         require_model_path(out)
@@ -156,11 +170,15 @@ def check_implementation(
 
 
 def parametrize_with_checks(function: Implementation, *arguments: Any, **options: Any) -> Any:
-    """A pytest decorator that makes one named test of each of the `checks`.
+    """Make one named pytest test of each of the `checks`.
 
-    @parametrize_with_checks(my_md, takes="data")
-    def test_my_md(check):
-        check()
+    Args:
+        function, arguments, options: As for `checks`.
+    Returns: A decorator.
+
+    >>> @mx.testing.parametrize_with_checks(lambda net: mx.reconstruct(net).to_dict())
+    ... def test_my_md(check):
+    ...     check()
     """
     if not find_spec("pytest"):
         raise InputError("This needs pytest. Install it with: pip install pytest")

@@ -60,7 +60,15 @@ def sweep(
 ) -> Sweep:
     """MD's margins as `parameter` runs from `low` to `high`, and where its graph changes.
 
-    The margins are given at `samples` evenly spaced values.
+    Args:
+        net, search: As for `reconstruct`.
+        parameter, low, high: The name to vary, and the ends of its range.
+        samples: The number of evenly spaced values at which margins are given.
+    Returns: A sweep, with `margins`, `changes`, and whether these are proved `complete`.
+
+    >>> net = mx.LDIM(parameters={"g": 1}, links={"a -> b": "g/z"})
+    >>> [change.exact for change in mx.sweep(net, "g", -1, 1, samples=4).changes]
+    [0]
     """
     if not isinstance(parameter, str):
         raise InputError(f"Name the parameter in text, such as 'a', not {parameter!r}.")

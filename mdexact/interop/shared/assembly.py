@@ -105,7 +105,14 @@ def numerical(model: Any) -> LDIM:
 
 
 def variances(model: Any) -> Floats:
-    """The variance of each node's noise, which must be white."""
+    """The variance of each node's noise, which must be white.
+
+    Args:
+        model: The model. Its `nodes` give the order.
+
+    >>> mx.interop.variances(mx.LDIM(noise={"a": {"variance": 4}})).tolist()
+    [4.0]
+    """
     net = numerical(model)
     for name, noise in zip(net.nodes, net.noise, strict=True):
         if noise.coloured:

@@ -18,9 +18,14 @@ _BACKWARDS = ("<--", "<-o", "<?-")
 
 
 def from_tigramite_graph(graph: Any, *, nodes: Iterable[str] | None = None) -> dict[str, Any]:
-    """A graph, or the results that hold one, in the shape of a reconstruction's `to_dict()`.
+    """Read a tigramite graph, with lags merged and self-loops dropped.
 
-    Lags are merged and self-loops dropped. As in MD, `delayed` leaves out pairs with feedthrough.
+    Args:
+        graph, nodes: An array of marks, or the results that hold one, and names for its nodes.
+    Returns: A dict like a reconstruction's. As in MD, `delayed` leaves out pairs with feedthrough.
+
+    >>> mx.interop.from_tigramite_graph([[[""], ["o-o"]], [["o-o"], [""]]])["feedthrough"]
+    [['y1', 'y2']]
     """
     marks = array(graph.get("graph") if isinstance(graph, Mapping) else graph, "graph")
     if marks.ndim not in (2, 3) or marks.shape[0] != marks.shape[1] or not marks.size:
@@ -67,9 +72,14 @@ def from_tigramite_graph(graph: Any, *, nodes: Iterable[str] | None = None) -> d
 
 
 def to_tigramite_graph(subject: Any, tau_max: int | None = None) -> NDArray[np.str_]:
-    """The graph of a model up to lag `tau_max`, or that of a reconstruction.
+    """A tigramite graph: an array of marks, indexed [source, target, lag].
 
-    A reconstruction does not say at which lag a link acts, so lag 1 stands for any delay.
+    Args:
+        subject: A model, or a reconstruction, in which lag 1 stands for any delay.
+        tau_max: The last lag to write.
+
+    >>> print(mx.interop.to_tigramite_graph(mx.LDIM(links={"a -> b": "1/z"}))[0, 1, 1])
+    -->
     """
     if is_reconstruction(subject):
         if tau_max is not None:

@@ -33,7 +33,13 @@ def from_tigramite(
 ) -> LDIM:
     """The model of the links that `structural_causal_process` or `var_process` takes.
 
-    `use` is that of `var_process`, and `order` resolves the correlated noise that it can have.
+    Args:
+        links: {target: [((source, -lag), coefficient, function), ...]}.
+        use, order: The `use` of `var_process`, and a causal order to resolve its correlated noise.
+        nodes, noise, threshold: As for `from_lags`.
+
+    >>> mx.interop.from_tigramite({0: [((0, -1), 0.5)]}) == mx.LDIM(links={"y1 -> y1": "0.5/z"})
+    True
     """
     if not isinstance(links, Mapping) or set(links) != set(range(len(links))):
         raise ModelError(
@@ -66,7 +72,14 @@ def from_tigramite(
 
 
 def to_tigramite(model: Any, lags: int | None = None) -> dict[int, list[Any]]:
-    """H as links for `structural_causal_process`. `lags` cuts the links off at that lag."""
+    """H as links for `structural_causal_process`.
+
+    Args:
+        model, lags: The model, and the lag at which its links are cut off.
+
+    >>> mx.interop.to_tigramite(mx.LDIM(links={"a -> b": "1/z"}))[1][0][:2]
+    ((0, -1), 1.0)
+    """
     net = numerical(model)
     links: dict[int, list[Any]] = {target: [] for target in range(len(net.nodes))}
     for (lag, target, source), value in sorted(taps_of(net, lags)[0].items()):
