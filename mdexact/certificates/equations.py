@@ -1,6 +1,6 @@
 """Find the matrices of each enclosure. The checker confirms them before they are kept."""
 
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -55,10 +55,12 @@ class Equations(dict[Nodes, Enclosure]):
 def _equation(net: LDIM, pasts: Nodes, bits: int) -> dict[str, Any]:
     """K and P ± eX, in the checker's coordinates."""
     stored, size = System(net, pasts), len(net.nodes)
-    entries: dict[str, Any] = stored.entries
-    wiring = Wiring(tuple(map(Signal, range(size))), stored.states, **entries)
-    arithmetic: Arithmetic
-    with nullcontext(DOUBLES) if bits == DOUBLES.bits else precision(bits) as arithmetic:
+    entries: dict[str, Any] = dict(stored.entries)
+    entries["covariance"] = entries.pop("variances")
+    wiring = Wiring(tuple(map(Signal, range(size))), size, size, stored.states, **entries)
+    working: AbstractContextManager[Arithmetic]
+    working = nullcontext(DOUBLES) if bits == DOUBLES.bits else precision(bits)
+    with working as arithmetic:
         system = wiring.close(arithmetic)
         ones = dict.fromkeys(enumerate(sorted(pasts)), fmpq(1))
         seen = arithmetic.approximate(arithmetic.matrix((len(pasts), size), ones))

@@ -8,6 +8,7 @@ from flint import arb, fmpq, fmpq_poly, fmpz, fmpz_poly, nmod_poly
 from mdexact import limits
 from mdexact.algebra.fields.numberfield import Algebraic, NumberField, real_root
 from mdexact.algebra.fields.roots import real_roots
+from mdexact.algebra.polynomials import as_ball
 from mdexact.errors import LimitError, ModelError
 
 
@@ -23,10 +24,7 @@ def positive_root(base: Any, order: int) -> Any:
     exact = isinstance(base, Algebraic)
     minimal = base.minimal_polynomial() if exact else fmpq_poly([-base, 1])
     require_small(minimal.degree() * order, minimal.numer().height_bits())
-    root = real_root(
-        minimal(fmpq_poly([1]).left_shift(order)),
-        lambda: (base.to_arb() if exact else arb(base)).root(order),
-    )
+    root = real_root(minimal(fmpq_poly([1]).left_shift(order)), lambda: as_ball(base).root(order))
     if isinstance(root, Algebraic) and root.field.degree > (base.field.degree if exact else 1):
         _spell(root, lambda scale: ("root", scale, base, fmpq(order)))
     return root

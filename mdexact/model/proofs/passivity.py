@@ -11,13 +11,12 @@ from itertools import zip_longest
 
 import numpy as np
 from flint import arb, fmpq
-from numpy.typing import NDArray
 
 from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.scalars import Scalar, enclose
 from mdexact.algebra.precision import UNDERFLOW, working_precision
-from mdexact.arrays import Complexes, Floats
+from mdexact.arrays import Complexes, Floats, Indices
 from mdexact.model.loops import Links, nodes_of, return_difference
 
 _SLACK = 1e-9
@@ -83,7 +82,7 @@ def _has_stable_inverse(links: Links, node: int) -> bool:
 
 
 def _small_gain(
-    sources: NDArray[np.intp], targets: NDArray[np.intp], centre: Complexes, radius: Floats, n: int
+    sources: Indices, targets: Indices, centre: Complexes, radius: Floats, n: int
 ) -> bool:
     """Look on each arc for v > 0 with sum_i |H_ji| v_i < |1 - H_jj| v_j, over i != j."""
     own = sources == targets
@@ -110,7 +109,7 @@ def _small_gain(
 
 
 def _positive_real(
-    sources: NDArray[np.intp], targets: NDArray[np.intp], centre: Complexes, radius: Floats, n: int
+    sources: Indices, targets: Indices, centre: Complexes, radius: Floats, n: int
 ) -> bool:
     """Whether I - H, with its nodes rescaled, has a positive definite Hermitian part on each arc.
 
