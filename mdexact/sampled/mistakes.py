@@ -8,6 +8,7 @@ import numpy as np
 
 from mdexact.arrays import Floats
 from mdexact.errors import InputError
+from mdexact.sampled.chunks import by_column
 
 _CODE = r"-9|-?(99+|888+|777+)(\.9+|8)?|-3276[78]|32767|65535|.*e\+.*"
 """Numbers that are customary as codes."""
@@ -19,7 +20,8 @@ Clipped values adjoin the rest, so they are none of these."""
 
 
 def check_axes(trials: Sequence[Any], several: bool) -> None:
-    """Refuse unnamed columns that outnumber the rows, if by far or if they follow on like times."""
+    """Refuse an unnamed array that looks transposed: it has far more columns than rows, or it has
+    somewhat more and is smoother along its rows than down its columns."""
     rows, width = max(len(trial) for trial in trials), trials[0].shape[1]
     if not 0 < rows < width > 20:
         return
@@ -28,7 +30,7 @@ def check_axes(trials: Sequence[Any], several: bool) -> None:
         if cells.dtype.kind not in "fiu":
             return
         alike = np.array([t for t in trials[:20] if t.shape == cells.shape], float)
-        if not _memory(alike) > _memory(alike.swapaxes(1, 2)) + 0.1:
+        if not _smoothness(alike) > _smoothness(alike.swapaxes(1, 2)) + 0.1:
             return
     layout, remedy = "(samples, nodes)", "transpose the array"
     if several:
@@ -41,7 +43,7 @@ def check_axes(trials: Sequence[Any], several: bool) -> None:
     )
 
 
-def _memory(cells: Floats) -> float:
+def _smoothness(cells: Floats) -> float:
     """How much closer neighbours along the last axis are than distant entries: 0 if no closer."""
     with np.errstate(all="ignore"):
         near, far = (
@@ -55,16 +57,16 @@ def check_codes(values: Floats, names: Sequence[str]) -> list[str]:
     if len(values) < 20:
         return []
     ends = np.array([by_column(np.fmin, values), by_column(np.fmax, values)])
-    # Only a round number can be a code, and it lies far from a sample's quartiles or is one.
-    plain = np.clip(ends, -1e9, 1e9)
-    suspect = (abs(plain - plain.round(2)) <= 1e-7 * abs(plain)) & (ends != 0)
-    if suspect.any():
+    # A quick screen. A code is a round number that lies far beyond the quartiles, or equals one.
+    clipped = np.clip(ends, -1e9, 1e9)
+    candidate = (abs(clipped - clipped.round(2)) <= 1e-7 * abs(clipped)) & (ends != 0)
+    if candidate.any():
         sample = np.sort(values[:: max(len(values) // 64, 1)], axis=0)
         low, high = sample[len(sample) // 4], sample[-1 - len(sample) // 4]
         beyond = np.array([low / 4 - ends[0] / 4, ends[1] / 4 - high / 4])
-        suspect &= ~(beyond < 3 * (high / 4 - low / 4)) | (beyond == 0)
+        candidate &= ~(beyond < 3 * (high / 4 - low / 4)) | (beyond == 0)
     notes = []
-    for side, column in np.argwhere(suspect):
+    for side, column in np.argwhere(candidate):
         code, cells = ends[side, column], values[:, column].copy()
         rest, count = cells[(cells != code) & ~np.isnan(cells)], int((cells == code).sum())
         if len(rest) < 10 or rest.min() == rest.max() or abs(rest).max() > 1e100:
@@ -92,11 +94,3 @@ def check_codes(values: Floats, names: Sequence[str]) -> list[str]:
         if repeated and distance > reach * _FAR:
             notes.append(remark)
     return notes
-
-
-def by_column(operation: np.ufunc, x: Floats) -> Floats:
-    """A reduction down the columns, which NumPy does far faster on wide rows."""
-    fold = min(len(x), 16 if len(x) < 4096 else 64)
-    whole = len(x) - len(x) % fold
-    folded = operation.reduce(x[:whole].reshape(-1, fold * x.shape[1])).reshape(fold, -1)
-    return np.asarray(operation.reduce(np.concatenate([folded, x[whole:]])))

@@ -48,6 +48,11 @@ class Moments(Named):
         ]
         return cls(nodes, len(span) - 1, rows, np.block(blocks))
 
+    @property
+    def presents_last(self) -> Indices:
+        """All terms, in the order in which a Cholesky factor regresses presents on pasts."""
+        return np.roll(np.arange(len(self.gram)), -len(self.nodes))
+
     def pasts(self, nodes: Indices) -> Indices:
         """The terms of all lags of some nodes, node by node along the last axis."""
         terms = nodes[..., None] + len(self.nodes) * np.arange(1, self.lags + 1)
@@ -70,8 +75,8 @@ class Moments(Named):
         return factor, int(weak[0]) if len(weak) else done
 
     def sound_lags(self) -> int:
-        """The most lags, 1 or more, at which tests can be trusted to rounding. Filtered data lose
-        their conditioning lag by lag. A column that is exactly predictable is refused."""
+        """The most lags, 1 or more, at which the Gram matrix is well conditioned. For filtered
+        data it worsens with each lag. A column that is exactly predictable is refused."""
         terms = np.arange(len(self.gram))
         factor, sound = self.partial_factor(terms)
         if sound < len(terms) and not self._filtered(terms[:sound]):

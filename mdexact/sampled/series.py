@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from mdexact.arrays import Floats, Indices
 from mdexact.errors import InputError, LimitError
-from mdexact.sampled.mistakes import by_column
-from mdexact.sampled.moments import AS_COVARIATE, Moments
+from mdexact.sampled.chunks import by_column, chunks, column_squares
+from mdexact.sampled.moments import AS_COVARIATE, PREDICTABLE, Moments
 from mdexact.sampled.table import Named, read_table
 
 LEAST_ROWS = 20
@@ -22,10 +22,6 @@ MOST_TERMS = 8000
 """Nodes times (lags + 1): the side of the Gram matrix, which then takes 512 MB."""
 COLLINEAR = 1e-11
 """A combination of covariates with less than this share of the largest variance is rounding."""
-DETERMINISTIC = 1e-12
-"""A column is deterministic if a fit leaves less than this share of its variance."""
-_CHUNK = 2**16
-"""Numbers handled at once, so that they stay in the cache."""
 
 
 class _Regression(NamedTuple):
@@ -44,8 +40,13 @@ class Series(Named):
     Trials lie end to end, with a gap between them. A gap is a row of zeros, and so is a row with
     an empty cell. A window is a row with its lags, and counts only if it holds no gap.
 
-    `covariates` are names of columns, or a table with the same rows. Their presents and as many
-    lags as the nodes have are given in every regression. They may be deterministic or collinear.
+    Args:
+        data, columns: What `infer` takes, and the names of its columns.
+        covariates: Names of columns, or a table with the same rows. Their presents and lags are
+            given in every regression. They may be deterministic or collinear.
+
+    >>> mx.infer(mx.Series(mx.simulate(mx.LDIM(links={"a -> b": "1/z"}), 500, seed=0))).delayed
+    [('a', 'b')]
     """
 
     def __init__(
@@ -60,7 +61,7 @@ class Series(Named):
         """Remarks on the data, for the result."""
         self._removed = 0
         self._groups: tuple[Indices, ...] = ()
-        self._settle(self._find_gaps())
+        self._reset(self._find_gaps())
         if self.covariates:
             self._subtract_covariates()
 
@@ -72,21 +73,22 @@ class Series(Named):
             products[size:, size:], products[size:, :size], COLLINEAR
         )
         self.require(0, int(rank), f"The covariates use up {rank} of them.")
-        for start in range(0, len(self.values), step := _CHUNK // len(products) + 1):
-            piece = self.values[start : start + step]
+        for rows in chunks(len(self.values), len(products)):
+            piece = self.values[rows]
             piece[:, :size] -= piece[:, size:] @ weights
         nodes = self.values[:, :size]
-        self._refuse_explained(np.einsum("ij,ij->j", nodes, nodes) / self.windows(0))
-        self._settle(self.gaps)
+        self._refuse_explained(column_squares(nodes) / self.windows(0))
+        self._reset(self.gaps)
 
     def _refuse_explained(self, variances: Floats) -> None:
-        for node in np.flatnonzero(variances < DETERMINISTIC):
+        for node in np.flatnonzero(variances < PREDICTABLE):
             raise InputError(
                 f"Column {self.nodes[node]!r} is exactly predictable from the covariates, so no "
                 "test can be made. Leave it out."
             )
 
-    def _settle(self, gaps: Indices) -> None:
+    def _reset(self, gaps: Indices) -> None:
+        """After `values` change: standardize them, and forget the sums of products."""
         self.gaps = gaps
         self._starts, self._stops = np.append(0, gaps + 1), np.append(gaps, len(self.values))
         self.require(0, 0)
@@ -108,19 +110,19 @@ class Series(Named):
         """
         gaps = self.gaps if gaps is None else np.union1d(self.gaps, gaps)
         values[gaps] = 0
-        left = np.einsum("ij,ij->j", values, values) / self.windows(0)
-        for node in np.flatnonzero(left[: len(self.nodes)] < DETERMINISTIC):
+        left = column_squares(values) / self.windows(0)
+        for node in np.flatnonzero(left[: len(self.nodes)] < PREDICTABLE):
             name = repr(self.nodes[node])
             raise InputError(
                 f"Column {name} is exactly predictable from the past of {name}, or the same in "
                 f"each trial, so no test can be made. {AS_COVARIATE}"
             )
-        values[:, left < DETERMINISTIC] = 0
+        values[:, left < PREDICTABLE] = 0
         other = copy(self)
         other.values, other.notes = values, [*self.notes, note]
         other._removed += removed
         other._groups += () if groups is None else (groups,)
-        other._settle(gaps)
+        other._reset(gaps)
         return other
 
     def present(self) -> NDArray[np.bool_]:
@@ -146,9 +148,8 @@ class Series(Named):
         """The windows in pieces [term, row], less their mean and their fit on the covariates."""
         _, means, basis, loadings = self._regress(lags)
         size, ends = len(self.nodes), self.usable(lags)
-        step = max(_CHUNK // means.size, 256)
-        for start in range(0, len(ends), step):
-            rows = ends[start : start + step]
+        for chunk in chunks(len(ends), means.size, least=256):
+            rows = ends[chunk]
             block = np.empty((*means.shape, len(rows)))
             if rows[-1] - rows[0] < len(rows):
                 stretch = np.ascontiguousarray(self.values[rows[0] - lags : rows[-1] + 1].T)
@@ -232,7 +233,11 @@ class Series(Named):
         return np.asarray((sums[:, : len(self.nodes)] ** 2).sum(axis=0) / length / self.windows(0))
 
     def _gram(self, lags: int) -> tuple[Floats, Floats]:
-        """Block [a, b] differs from block [a - 1, b - 1] only by the ends of each unbroken run."""
+        """The covariance and the means of the windows.
+
+        Only the first row of blocks takes a pass over the data. Block [a, b] is then block
+        [a - 1, b - 1], plus the window before each unbroken run, less the last window in it.
+        """
         size, rows = self.values.shape[1], self.windows(lags)
         if size * (lags + 1) > MOST_TERMS:
             raise LimitError(
@@ -241,7 +246,7 @@ class Series(Named):
             )
         width = size * lags
         gram, sums = np.zeros((width + size,) * 2), np.zeros(width + size)
-        gram[:size], sums[:size] = np.concatenate(self._lagged_products(lags), 1), self._total
+        gram[:size], sums[:size] = np.concatenate(self._lagged_products(lags), 1), self._column_sums
         early = self._starts[:, None] + np.arange(lags)
         for block in self._windows(early[early < self._stops[:, None]], lags):
             gram[:size] -= block[:, :size].T @ block
@@ -253,16 +258,14 @@ class Series(Named):
         for block in self._windows(ends, lags - 1):
             signed, signs = block.T * signs[: len(block)], signs[len(block) :]
             sums[size:] += signed.sum(axis=1)
-            for start in range(0, width, step := _CHUNK // width):
-                gram[size + start : size + start + step, size:] += (
-                    signed[start : start + step] @ block
-                )
+            for terms in chunks(width, width):
+                gram[size:, size:][terms] += signed[terms] @ block
         for start in range(0, width, size):
             gram[start + size : start + 2 * size, size:] += gram[start : start + size, :width]
         means = sums.reshape(-1, size).cumsum(axis=0).ravel() / rows
         gram /= rows
-        for start in range(0, len(gram), step := _CHUNK // len(gram)):
-            gram[start : start + step] -= means[start : start + step, None] * means
+        for terms in chunks(len(gram), len(gram)):
+            gram[terms] -= means[terms, None] * means
         return gram, means
 
     def _lagged_products(self, lags: int) -> list[Floats]:
@@ -270,19 +273,18 @@ class Series(Named):
         x, size = self.values, self.values.shape[1]
         missing = range(len(self._products), lags + 1)
         products = np.zeros((len(missing), size, size))
-        step = max(_CHUNK // size, 1024)
-        for start in range(0, len(x) if missing else 0, step):
+        for rows in chunks(len(x), size, least=1024) if missing else ():
             for product, lag in zip(products, missing, strict=True):
-                now = x[start + lag : start + lag + step]
-                product += now.T @ x[start : start + len(now)]
+                now = x[lag:][rows]
+                product += now.T @ x[rows][: len(now)]
         self._products.extend(products)
         return self._products[: lags + 1]
 
     def _windows(self, times: Indices, lags: int) -> Iterator[Floats]:
         """The windows that end at some rows, in pieces. Before the first row lie zeros."""
-        step = max(_CHUNK // (self.values.shape[1] * max(lags, 1)), 64)
-        for start in range(0, len(times) if lags >= 0 else 0, step):
-            rows = times[start : start + step, None] - np.arange(lags + 1)
+        width = self.values.shape[1] * max(lags, 1)
+        for chunk in chunks(len(times), width, least=64) if lags >= 0 else ():
+            rows = times[chunk, None] - np.arange(lags + 1)
             block = self.values[np.maximum(rows, 0)]
             block[rows < 0] = 0
             yield block.reshape(len(rows), -1)
@@ -297,21 +299,22 @@ class Series(Named):
         return np.flatnonzero(~finite.all(axis=1))
 
     def _standardize(self, gaps: Indices) -> None:
-        """Dividing by a power of two is exact, and keeps every square within range."""
+        """Give each column mean 0 and variance 1, in place. It is first divided by a power of two,
+        which is exact and keeps its squares from overflowing."""
         x, count = self.values, self.windows(0)
         first = x[self._starts[self._stops > self._starts][0]].copy()
         x[gaps] = first
         x -= first
-        reach = np.maximum(by_column(np.maximum, x), -by_column(np.minimum, x))
-        constant = reach <= 4 * np.spacing(abs(first))
+        extent = np.maximum(by_column(np.maximum, x), -by_column(np.minimum, x))
+        constant = extent <= 4 * np.spacing(abs(first))
         for column in np.flatnonzero(constant[: len(self.nodes)]):
             raise InputError(f"Column {self.nodes[column]!r} is constant. Leave it out.")
         x[:, constant] = 0  # A constant covariate only repeats the intercept.
-        x /= np.ldexp(0.5, np.frexp(reach)[1])
+        x /= np.ldexp(0.5, np.frexp(extent)[1])
         x -= by_column(np.add, x) / count
         x[gaps] = 0
-        x /= np.sqrt(np.einsum("ij,ij->j", x, x) / count) + constant
-        self._total = by_column(np.add, x)
+        x /= np.sqrt(column_squares(x) / count) + constant
+        self._column_sums = by_column(np.add, x)
 
 
 def whole_lags(lags: object) -> int:

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from mdexact.arrays import Floats, Indices
 from mdexact.errors import InputError, listed, unknown
+from mdexact.sampled.chunks import chunks
 from mdexact.sampled.mistakes import check_axes, check_codes
 
 _SHAPE = "Data are a DataFrame, an array of shape (samples, nodes), or a list of such trials"
-_CHUNK = 2**16
 
 
 class Named:
@@ -70,12 +70,12 @@ def read_table(data: Any, columns: Sequence[str] | None = None, covariates: Any 
     )
     notes: list[str] = []
     tables = [
-        _named(table, f" of trial {number}" if several else "")
+        _as_part(table, f" of trial {number}" if several else "")
         for number, table in enumerate(data if several else [data], 1)
     ]
     if tables and not isinstance(next(iter(getattr(tables[0].table, "columns", ())), 0), str):
         check_axes([part.table for part in tables], several)
-    parts = _timed(tables, [*(columns or ()), *given], notes)
+    parts = _with_time_axes(tables, [*(columns or ()), *given], notes)
     nodes = tuple(
         name for name in columns or (parts[0].names if parts else ()) if name not in given
     )
@@ -119,7 +119,7 @@ def _is_table(entry: Any) -> bool:
     return getattr(entry, "ndim", 0) == 2 or isinstance(entry, Mapping)
 
 
-def _named(table: Any, place: str) -> _Part:
+def _as_part(table: Any, place: str) -> _Part:
     try:
         if isinstance(table, Mapping):
             import pandas as pd
@@ -136,7 +136,7 @@ def _named(table: Any, place: str) -> _Part:
     return _Part(table, [f"y{number + 1}" for number in range(table.shape[1])], place)
 
 
-def _timed(parts: list[_Part], wanted: list[str], notes: list[str]) -> list[_Part]:
+def _with_time_axes(parts: list[_Part], wanted: list[str], notes: list[str]) -> list[_Part]:
     """The parts with their time axes, and without the columns that tell the time."""
     frames = [part.table for part in parts if hasattr(part.table, "iloc") and len(part.table) > 1]
     if not frames:
@@ -152,7 +152,7 @@ def _timed(parts: list[_Part], wanted: list[str], notes: list[str]) -> list[_Par
     kinds = {(frozenset(f.columns), f.shape[1], f.index.dtype) for f in frames}
     if len(frames) == len(parts) > 1 and len(kinds) == 1 and frames[0].columns.is_unique:
         # Trials share one sampling step and one time column, so they are judged together.
-        parts = [_named(pd.concat(frames, keys=range(1, len(frames) + 1)), "")]
+        parts = [_as_part(pd.concat(frames, keys=range(1, len(frames) + 1)), "")]
     timed = list(parts)
     for k, (frame, names, place, *_) in enumerate(parts):
         if hasattr(frame, "iloc") and len(frame) > 1:
@@ -197,16 +197,18 @@ def _positions(part: _Part, wanted: Sequence[str]) -> list[int]:
 
 
 def _copy(part: _Part, positions: list[int], values: Floats, rows: Indices | None) -> None:
-    """In pieces, so that no second copy arises."""
-    table, step = part.table, max(_CHUNK // len(positions), 256)
+    """Write some columns into these `rows` of `values`, in pieces, to avoid a second copy."""
+    table, pieces = part.table, chunks(len(part.table), len(positions), least=256)
     framed, whole = hasattr(table, "iloc"), positions == list(range(table.shape[1]))
-    for start in range(0, len(table), step):
-        piece, own = table, slice(start, start + step)
-        if not whole or len(table) > step:
+    for own in pieces:
+        piece = table
+        if not whole or len(pieces) > 1:
             piece = (table.iloc if framed else table)[own, slice(None) if whole else positions]
         cells = piece.to_numpy() if framed else piece
         if cells.dtype.kind not in "fiub":
-            cells = _numbers(piece.to_numpy(object) if framed else cells, part, positions, start)
+            cells = _numbers(
+                piece.to_numpy(object) if framed else cells, part, positions, own.start
+            )
         values[own if rows is None else rows[own]] = cells
 
 

@@ -6,7 +6,7 @@ divided by a whole number that brings the spectral radius of those bounds below 
 subnetwork is stable by small gain.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, permutations
 from typing import Any, NamedTuple
@@ -15,12 +15,27 @@ import numpy as np
 from flint import fmpq
 
 from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
+from mdexact.model.document import endpoints
 from mdexact.model.loops import Key, components
 from mdexact.strategies.choices import Choices
 from mdexact.strategies.options import Options
 
 Document = dict[str, Any]
 """A model in the shape of its file."""
+
+
+def subnetwork(document: Document, names: Mapping[str, str]) -> Document:
+    """The part of a model on the keys of `names`, in their order, and renamed to their values."""
+    links = {endpoints(key): text for key, text in document["links"].items()}
+    return document | {
+        "nodes": list(names.values()),
+        "links": {
+            f"{names[a]} -> {names[b]}": text
+            for (a, b), text in links.items()
+            if a in names and b in names
+        },
+        "noise": {names[k]: it for k, it in document.get("noise", {}).items() if k in names},
+    }
 
 
 def signed(sizes: str) -> tuple[fmpq, ...]:

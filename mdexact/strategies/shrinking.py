@@ -12,13 +12,12 @@ from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction, Z
 from mdexact.algebra.exact.scalars import sign
 from mdexact.errors import Error, InputError, whole_number
-from mdexact.model.document import endpoints
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.progress import track
 from mdexact.strategies.drawing import Draws
 from mdexact.strategies.families import MOTIF_OPTIONS
-from mdexact.strategies.networks import GAINS, Document
+from mdexact.strategies.networks import GAINS, Document, subnetwork
 
 Predicate = Callable[[LDIM], object]
 
@@ -26,11 +25,17 @@ Predicate = Callable[[LDIM], object]
 def shrink(
     net: LDIM, fails: Predicate, *, keep_hypotheses: bool = True, max_calls: int = 2000
 ) -> LDIM:
-    """A network with fewer nodes and links and simpler numbers, of which `fails` is still true.
+    """Remove nodes and links and simplify numbers, for as long as a network still fails.
 
-    No single step simplifies the result, unless `max_calls` calls of `fails` were not enough. A
-    step is dropped if `fails` meets a refusal or an undecided verdict there, or if it loses a
-    hypothesis that `net` meets.
+    Args:
+        net, fails: A model, and a test that is true of it. A step is dropped if the test meets a
+            refusal or an undecided verdict there.
+        keep_hypotheses: Whether to drop a step that loses a hypothesis that `net` meets.
+        max_calls: A limit on the calls of `fails`.
+    Returns: A model that still fails, and that no single step simplifies unless the calls ran out.
+
+    >>> len(mx.strategies.shrink(mx.load("benchmark"), lambda net: bool(net.links)).links)
+    1
     """
     net = load(net)
     calls = whole_number("max_calls", max_calls, 0)
@@ -66,10 +71,16 @@ def shrink(
 
 
 def hunt(conjecture: Predicate, networks: int = 1000, seed: int = 0, **options: Any) -> LDIM | None:
-    """A shrunk network of which `conjecture` is false, or None if it holds of every draw.
+    """Look for a counterexample among drawn networks.
 
-    Without options that shape links and noises, one draw in four is troublesome. `family` and the
-    other options are those of `sample`. An error in `conjecture` ends the hunt, and names the draw.
+    Args:
+        conjecture: A function from a model to a bool. Its errors end the hunt, and name the draw.
+        networks, seed, options: As for `sample`, with its `family`. Without options that shape
+            links and noises, one draw in four is troublesome.
+    Returns: A shrunk network of which `conjecture` is false, or None if it holds of every draw.
+
+    >>> len(mx.strategies.hunt(lambda net: len(net.links) < 2).links)
+    2
     """
     _function("conjecture", conjecture)
     plain = options.keys() - set(MOTIF_OPTIONS)
@@ -114,21 +125,6 @@ def _size(net: LDIM) -> tuple[int, ...]:
     )
 
 
-def _on(net: LDIM, names: Mapping[str, str]) -> Document:
-    """The subnetwork on the keys of `names`, renamed to their values."""
-    document = net.to_dict()
-    links = {endpoints(key): text for key, text in document["links"].items()}
-    return document | {
-        "nodes": list(names.values()),
-        "links": {
-            f"{names[a]} -> {names[b]}": text
-            for (a, b), text in links.items()
-            if a in names and b in names
-        },
-        "noise": {names[k]: it for k, it in document.get("noise", {}).items() if k in names},
-    }
-
-
 def _texts(net: LDIM, links: Mapping[tuple[int, int], RationalFunction]) -> dict[str, str]:
     return {f"{net.nodes[i]} -> {net.nodes[j]}": str(f) for (i, j), f in links.items() if f}
 
@@ -139,7 +135,7 @@ def _fewer_nodes(net: LDIM) -> Iterator[Document]:
     while width := width // 2:
         for start in range(0, len(net.nodes), width):
             left = net.nodes[:start] + net.nodes[start + width :]
-            yield _on(net, {name: name for name in left})
+            yield subnetwork(net.to_dict(), {name: name for name in left})
 
 
 def _bypassed_nodes(net: LDIM) -> Iterator[Document]:
@@ -150,7 +146,7 @@ def _bypassed_nodes(net: LDIM) -> Iterator[Document]:
             if middle == node and (node, j) in net.links and node not in (i, j):
                 links[i, j] = links.get((i, j), ZERO) + net.links[i, node] * net.links[node, j]
         left = {name: name for name in net.nodes if name != gone}
-        yield _on(net, left) | {"links": _texts(net, links)}
+        yield subnetwork(net.to_dict(), left) | {"links": _texts(net, links)}
 
 
 def _fewer_entries(net: LDIM) -> Iterator[Document]:
@@ -221,7 +217,7 @@ def _simpler_numbers(number: Any) -> list[fmpq]:
 
 
 def _renamed(net: LDIM) -> Iterator[Document]:
-    yield _on(net, {name: f"y{k + 1}" for k, name in enumerate(net.nodes)})
+    yield subnetwork(net.to_dict(), {name: f"y{k + 1}" for k, name in enumerate(net.nodes)})
 
 
 _STEPS = (

@@ -14,7 +14,7 @@ from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
-from mdexact.model.realization import wire
+from mdexact.model.realization import realize
 from mdexact.output import output_folder
 from mdexact.progress import track
 from mdexact.spectral.wiener import wiener
@@ -29,9 +29,15 @@ _DATA = "data"
 def export_cases(
     folder: str | os.PathLike[str], takes: str = "model", alpha: float = 0.01, **options: Any
 ) -> dict[str, Any]:
-    """Write the suite of `checks` into `folder`, as cases.json and any CSV files, and return it.
+    """Write the suite of `checks` as files, for an implementation in any language.
 
-    An earlier export there is replaced. No other file is touched.
+    Args:
+        folder: Gets cases.json and any CSV files. Only an earlier export there is replaced.
+        takes, alpha, options: As for `checks`.
+    Returns: The contents of cases.json.
+
+    >>> mx.testing.export_cases("suite")["format"]
+    'mdexact-cases'
     """
     suite = build_suite(Options.of(takes, alpha, **options))
     inputs = _inputs(suite)
@@ -85,7 +91,7 @@ def _written(case: Case, inputs: list[dict[str, str]], scratch: Path) -> dict[st
         for entry, values in zip(inputs, case.data_sets(len(inputs)), strict=True):
             text = ",".join(net.nodes) + rows % tuple(values.ravel().tolist()) + "\n"
             (scratch / Path(entry["file"]).name).write_text(text, "utf-8")
-    system = wire(net).close(DOUBLES)
+    system = realize(net).close(DOUBLES)
     return {
         "name": case.name,
         "nodes": list(net.nodes),
@@ -104,7 +110,7 @@ def _written(case: Case, inputs: list[dict[str, str]], scratch: Path) -> dict[st
         "state_space": {
             "states": len(system.A.mid),
             **{name: (getattr(system, name).mid + 0.0).tolist() for name in "ABCD"},
-            "variances": np.diag(system.variances.mid).tolist(),
+            "variances": np.diag(system.S.mid).tolist(),
         },
         "filters": list(_filters(net)),
     }

@@ -17,7 +17,18 @@ _SHAPE = '{"suite": "...", "answers": [{"id": "...", "feedthrough": [], "delayed
 
 
 def grade(folder: str | os.PathLike[str], answers: str | os.PathLike[str]) -> Report:
-    """Judge the JSON file `answers` on the suite that `export_cases` wrote into `folder`."""
+    """Judge a file of answers on an exported suite.
+
+    Args:
+        folder, answers: Where `export_cases` wrote, and the JSON file (docs/conformance.md).
+    Returns: A `Report`.
+
+    >>> import json, pathlib
+    >>> blank = {"suite": mx.testing.export_cases("suite")["suite"], "answers": []}
+    >>> _ = pathlib.Path("answers.json").write_text(json.dumps(blank))
+    >>> mx.testing.grade("suite", "answers.json").passed
+    False
+    """
     document = read_cases(folder)
     suite = suite_of(document)
     ids = [[it["id"] for it in case["inputs"]] for case in document["cases"]]
@@ -63,6 +74,4 @@ def _answer(case: Case, id: str, entry: Mapping[str, Any] | None) -> Answer:
     if entry.get("error"):
         return Fault("crash", f"{id}: {one_line(entry['error'])}")
     answer = read_answer(entry, case.net.nodes, case.options.skeleton_only)
-    return (
-        answer._replace(message=f"{id}: {answer.message}") if isinstance(answer, Fault) else answer
-    )
+    return Fault(answer.kind, f"{id}: {answer.message}") if isinstance(answer, Fault) else answer

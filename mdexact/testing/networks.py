@@ -7,7 +7,7 @@ from mdexact.model.document import endpoints
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.strategies.drawing import Draws
-from mdexact.strategies.networks import Document
+from mdexact.strategies.networks import Document, subnetwork
 
 Named = tuple[str, LDIM]
 
@@ -17,7 +17,7 @@ _AWKWARD_NAMES = ("x10", "x9", "b", "B")
 
 def _net(links: str, **noise: dict[str, str]) -> Document:
     """From "a -> b: text; ..."."""
-    return {"links": dict(link.split(":") for link in links.split(";")), "noise": noise}
+    return {"links": dict(link.split(": ") for link in links.split(";")), "noise": noise}
 
 
 _FIRST_ORDER = {
@@ -108,15 +108,6 @@ def _shuffled(document: Document, seed: str) -> LDIM:
 
 def _relabelled(document: Document, order: Sequence[str], names: Sequence[str]) -> LDIM:
     """The nodes in this order, under these names."""
-    name = dict(zip(order, names, strict=False))
-    links = {
-        " -> ".join(name[end] for end in endpoints(key)): text.strip()
-        for key, text in document["links"].items()
-    }
-    noise = {name[node]: entry for node, entry in document.get("noise", {}).items()}
-    return LDIM(
-        name.values(),
-        document.get("parameters"),
-        dict(sorted(links.items())),
-        dict(sorted(noise.items())),
-    )
+    renamed = subnetwork(document, dict(zip(order, names, strict=False)))
+    links, noise = (dict(sorted(renamed[key].items())) for key in ("links", "noise"))
+    return LDIM(renamed["nodes"], renamed.get("parameters"), links, noise)

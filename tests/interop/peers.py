@@ -26,3 +26,13 @@ MATRICES = [
 def peer(module):
     command = "pip install '.[peers]' && pip install --no-deps lingam pygam"
     return pytest.importorskip(module, reason=f"needs {module.split('.')[0]}: {command}")
+
+
+ANSWER = {
+    "nodes": list("abcde"),
+    "feedthrough": [["a", "b"], ["b", "c"]],
+    "oriented": [["b", "a"]],
+    "hidden": [["a", "b"]],
+    "delayed": [["c", "d"]],
+    "undecided": [["feedthrough", "a", "e"], ["delayed", "e", "a"], ["delayed", "d", "c"]],
+}

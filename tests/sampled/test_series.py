@@ -8,7 +8,7 @@ import pytest
 
 import mdexact as mx
 from mdexact.sampled.preparation.cleaning import prepared
-from mdexact.sampled.preparation.stationarity import wandering
+from mdexact.sampled.preparation.stationarity import nonstationarity
 from mdexact.sampled.series import Series
 
 ROWS = 400
@@ -64,9 +64,9 @@ def test_the_designs_add_up_to_the_gram_matrix(covariates):
 def test_what_covariates_explain_gets_no_remark(case):
     nodes, given = case
     plain, series = Series(nodes), Series(nodes, covariates=given)
-    assert "'y1', 'y2', 'y3'" in wandering(plain, plain.moments(2))
+    assert "'y1', 'y2', 'y3'" in nonstationarity(plain, plain.moments(2))
     with warnings.catch_warnings(action="error"):
-        assert wandering(series, series.moments(2)) is None
+        assert nonstationarity(series, series.moments(2)) is None
         assert prepared(series) is series
 
 

@@ -49,9 +49,16 @@ def from_control(
 ) -> LDIM:
     """The model of a square discrete-time system.
 
-    With `role="links"` it is H: input a to output b is the link a -> b. With `role="plant"` it is G
-    in y = G w, where w is white noise. Inputs and outputs that have the same names imply "links".
-    H may also be a list of rows, or a table {"a -> b": link}, of SISO systems, numbers or text.
+    Args:
+        system: A `TransferFunction` or `StateSpace`. H may also be a list of rows, or a table
+            {"a -> b": link}, of SISO systems, numbers or text.
+        role: "links" if it is H: input a to output b is a -> b. "plant" if it is G in y = G w, with
+            w white. Inputs and outputs that have the same names imply "links".
+        nodes, noise, threshold: As for `from_lags`.
+
+    >>> import control
+    >>> mx.interop.from_control({"a -> b": control.tf([1], [1, 0], True)}).nodes
+    ('a', 'b')
     """
     if role is not None:
         require_known("role", role, _ROLES)
@@ -76,7 +83,15 @@ def from_control(
 
 
 def link(system: Any, *, threshold: float | None = None) -> str:
-    """A SISO discrete-time system as exact text, for a link or a noise filter of `LDIM`."""
+    """A SISO discrete-time system as exact text, for a link or a noise filter of `LDIM`.
+
+    Args:
+        system, threshold: The system, and the size below which numerator coefficients are dropped.
+
+    >>> import control
+    >>> mx.interop.link(control.tf([0.5], [1, -0.2], dt=0.1))
+    '0.5/(z - 0.2)'
+    """
     function = _single(system)
     return str(next(iter(significant({str(function): function}, threshold).values()), ZERO))
 
@@ -84,9 +99,13 @@ def link(system: Any, *, threshold: float | None = None) -> str:
 def to_control(subject: Any, dt: Any = None, *, taps: int | None = None) -> Any:
     """A `TransferFunction` for a model's H, a Wiener filter, a factor's Ψ, or an expression in z.
 
-    A filter has one input for each of its signals. `dt` is a sampling time, or a model to take it
-    from. By default it is that of the subject's own model, and otherwise True: unspecified.
-    With `taps`, a filter is cut to so many terms of its impulse response, and needs no closed form.
+    Args:
+        subject: One of those. A filter gets one input for each of its signals.
+        dt: A sampling time, or a model that has one. By default the subject's, or else True.
+        taps: Cuts a filter to so many terms of its impulse response, which needs no closed form.
+
+    >>> mx.interop.to_control(mx.LDIM(links={"a -> b": "1/z"}), dt=0.1).input_labels
+    ['a', 'b']
     """
     import control
 
@@ -119,7 +138,14 @@ def to_control(subject: Any, dt: Any = None, *, taps: int | None = None) -> Any:
 
 
 def to_state_space(model: Any, dt: Any = None) -> Any:
-    """A model's H as a `StateSpace` in which each link has its own states. It needs no slycot."""
+    """A model's H as a `StateSpace` in which each link has its own states. It needs no slycot.
+
+    Args:
+        model, dt: The model, and a sampling time as for `to_control`.
+
+    >>> mx.interop.to_state_space(mx.LDIM(links={"a -> b": "1/z"})).nstates
+    1
+    """
     import control
 
     net = numerical(model)
@@ -190,7 +216,7 @@ def _components(w: WienerFilter, taps: int | None) -> list[RationalFunction]:
         components = w.exact().components
     except LimitError as error:
         raise LimitError(f"{error} Pass taps= to export so many of them.") from None
-    signals = [read_signal(w.net, label) for label in w.signals]
+    signals = [read_signal(w.net.observed, label) for label in w.signals]
     return [components[node] * Z**delay for node, delay in signals]
 
 

@@ -1,5 +1,6 @@
 """One F-test on data: the sampled form of `separated` and `strictly_causal`."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from mdexact.errors import InputError, listed
 from mdexact.model.signals import Signal, read_signal, read_signals, split_signal
 from mdexact.sampled.inference.lags import choose_lags
 from mdexact.sampled.moments import Moments, p_values
-from mdexact.sampled.preparation.stationarity import warn_if_wandering
+from mdexact.sampled.preparation.stationarity import NonStationaryWarning, nonstationarity
 from mdexact.sampled.series import Series, whole_lags
 
 
@@ -33,15 +34,23 @@ def f_test(
 ) -> FTest:
     """Whether `source` helps to predict `target` beyond `given` and an intercept.
 
-    `source="y1/z"` tests the lags of y1. `source="y1"` tests its present, with its lags in both
-    regressions. Nothing is added to `given`, so name the target's own past there. Every past ends
-    at lag `lags`. `data` may also be a `Series`, or `Moments` with their own lags.
+    Args:
+        data: What `infer` takes, or `Moments` with their own lags.
+        target: The node to predict.
+        source: "y1/z" tests the lags of y1. "y1" tests its present, given its lags.
+        given: The other signals. Nothing is added, so name the target's own past here.
+        lags: The lag at which every past ends.
+    Returns: The test, with `statistic`, `df` and `p_value`.
+
+    >>> net = mx.LDIM(links={"a -> b": "1/z"})
+    >>> mx.f_test(mx.simulate(net, 500, seed=0), "b", "a/z", lags=1).p_value < 1e-6
+    True
     """
     texts = [source, *listed(given)]
     columns = list(dict.fromkeys(split_signal(text)[0] for text in [target, *texts]))
     fresh = None if isinstance(data, Series | Moments) else Series(data, columns)
     data = fresh or data
-    aim, (tested, *others) = read_signal(data, target), read_signals(data, texts)
+    aim, (tested, *others) = read_signal(data.nodes, target), read_signals(data.nodes, texts)
     for signal in tested, *others:
         if signal.node == aim.node and signal.delay <= aim.delay:
             raise InputError(
@@ -66,8 +75,8 @@ def f_test(
     added = lags + 1 - tested.delay if tested.delay else 1
     order = [term for signal in others for term in terms(signal)] + terms(tested)[::-1]
     last = data.factor(np.array([*order, terms(aim)[0]]))[-1]
-    if fresh:
-        warn_if_wandering(fresh, data)
+    if fresh and (message := nonstationarity(fresh, data)):
+        warnings.warn(message, NonStationaryWarning, stacklevel=2)
     gained, left = float((last[-1 - added : -1] ** 2).sum()), float(last[-1] ** 2)
     spare, margin = data.rows - data.spent - len(order), gained / (gained + left)
     p_value = float(p_values(np.asarray(margin), added, spare))

@@ -15,12 +15,12 @@ from mdexact.discovery.orientation.rules import Proposals
 from mdexact.discovery.questions import Findings
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.rivals import Outcome
-from mdexact.errors import InputError
+from mdexact.errors import InputError, probability
 from mdexact.sampled.inference import fdr as many_pairs
 from mdexact.sampled.inference.lags import choose_lags
 from mdexact.sampled.inference.searches import search_on_data
-from mdexact.sampled.inference.selection import order as orders
 from mdexact.sampled.inference.selection.arrows import propose_arrows
+from mdexact.sampled.inference.selection.order import CausalOrder
 from mdexact.sampled.inference.selection.pairs import PairTests
 from mdexact.sampled.inference.selection.reach import choose_reach
 from mdexact.sampled.inference.selection.scores import Scores
@@ -29,7 +29,7 @@ from mdexact.sampled.inference.source import SampleSource
 from mdexact.sampled.moments import Moments
 from mdexact.sampled.preparation.bands import empty_band, look_independent
 from mdexact.sampled.preparation.cleaning import prepared
-from mdexact.sampled.preparation.stationarity import NonStationaryWarning, wandering
+from mdexact.sampled.preparation.stationarity import NonStationaryWarning, nonstationarity
 from mdexact.sampled.series import Series, whole_lags
 
 
@@ -52,11 +52,18 @@ def infer(
 ) -> Reconstruction:
     """The graph that `method` finds in data, with a false link at most `alpha` for each pair.
 
-    `data` is a DataFrame, an array of shape (samples, nodes), or several such trials. Several
-    calls may share the pass over the data, as a `Series`. `lags` is chosen from the data unless
-    given. `fdr` bounds the share of false links, in place of `alpha`. `covariates` are given in
-    every regression, and are not nodes. `robust=False` gives the paper's plain F-tests. With
-    `threshold`, the paper's θ, a link needs a margin above it, and `alpha` is unused.
+    Args:
+        data: A DataFrame, an array (samples, nodes), a list of such trials, or a `Series`.
+        method, search, orient, max_set, forbidden, required, order: As for `reconstruct`.
+        lags: How far back the regressions look. By default it is chosen from the data.
+        alpha, fdr: The chance of a false link for each pair, or else the share of false links.
+        robust: False gives the paper's plain F-tests.
+        covariates: Columns that are given in every regression, and are not nodes.
+        threshold: The paper's θ. A link then needs a margin above it, and `alpha` is unused.
+    Returns: A `Reconstruction` with p-values.
+
+    >>> mx.infer(mx.simulate(mx.LDIM(links={"a -> b": "1/z"}), 500, seed=0)).delayed
+    [('a', 'b')]
     """
     check_options(method, search, max_set, orient)
     _check_levels(alpha, fdr, threshold)
@@ -111,7 +118,7 @@ def infer(
         raise InputError(refusal)
     if filtered:
         notes.append(filtered)
-    if drifting := wandering(series, moments):
+    if drifting := nonstationarity(series, moments):
         notes.append(drifting)
         if not isinstance(data, Series):
             warnings.warn(drifting, NonStationaryWarning, stacklevel=2)
@@ -129,10 +136,10 @@ class _DefaultSearch:
         self._options = level, max_set, series if robust else None
 
     @cached_property
-    def order(self) -> orders.Order:
+    def order(self) -> CausalOrder:
         series, least = self._series, self._lags or 1
         series.require(least, 2 * least + 1, "Use fewer lags.")
-        return orders.Order(Scores(Terms(series.moments(self._lags or choose_reach(series)))))
+        return CausalOrder(Scores(Terms(series.moments(self._lags or choose_reach(series)))))
 
     def findings(self, test_1: bool = True) -> Outcome:
         return PairTests(self.order, *self._options).findings(test_1)
@@ -157,11 +164,9 @@ def _whole_pasts(series: Series, lags: int | None, full_past: bool) -> Moments:
 
 
 def _check_levels(alpha: object, fdr: object, threshold: object) -> None:
-    for name, level in ("alpha", alpha), ("fdr", 0.05 if fdr is None else fdr):
-        if not isinstance(level, Real) or not 0 < float(level) < 1:
-            raise InputError(
-                f"{name} must lie between 0 and 1, as 0.01 does, and not be {level!r}."
-            )
+    probability("alpha", alpha)
+    if fdr is not None:
+        probability("fdr", fdr)
     if threshold is not None and (not isinstance(threshold, Real) or not 0 <= float(threshold) < 1):
         raise InputError(f"threshold must be at least 0 and below 1, not {threshold!r}.")
     if threshold is not None and fdr is not None:

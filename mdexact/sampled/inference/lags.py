@@ -8,7 +8,7 @@ FIRST_REACH = 26
 """Lags examined at first, if the rows allow. The reach doubles while the choice lies near it."""
 MOST_LAGS = 200
 """The most that are chosen unasked."""
-ROW_PRICE = 2
+LOST_ROWS_EXPONENT = 2
 """Akaike's penalty is divided by this power of the share of the rows that an order keeps. Chance
 then hardly ever buys lags that cost a tenth of the rows, and a real link still does."""
 
@@ -40,18 +40,19 @@ def widest_reach(series: Series, most: int) -> int:
 
 
 def _order(series: Series, reach: int) -> int:
+    """The order up to `reach` with the best penalized likelihood, jointly or for any one node."""
     if reach == 1:
         return 1
     moments, size = series.moments(reach), len(series.nodes)
-    factor = moments.factor(np.roll(np.arange(len(moments.gram)), -size))
+    factor = moments.factor(moments.presents_last)
     blocks = factor[-size:].reshape(size, reach + 1, size).transpose(1, 0, 2)
-    errors = np.cumsum((blocks @ blocks.transpose(0, 2, 1))[::-1], axis=0)[::-1]
-    spare = moments.rows - moments.spent - size * np.arange(1, reach + 1)
+    errors = np.cumsum((blocks @ blocks.mT)[::-1], axis=0)[::-1]
     added = size * np.arange(1, reach + 1)
+    spare = moments.rows - moments.spent - added
     # In short trials each lag also costs a row of every trial, and must pay for those too.
     windows = np.array([series.windows(lags) for lags in range(1, reach + 1)])
-    price = 2 * added * (windows[0] / windows) ** ROW_PRICE
-    joint = np.cumsum(-np.diff(np.linalg.slogdet(errors)[1]) * (spare - 0.5)) - size * price
+    penalty = 2 * added * (windows[0] / windows) ** LOST_ROWS_EXPONENT
+    joint = np.cumsum(-np.diff(np.linalg.slogdet(errors)[1]) * (spare - 0.5)) - size * penalty
     falls = -np.diff(np.log(errors.diagonal(axis1=1, axis2=2)), axis=0) * spare[:, None]
-    single = np.cumsum(falls, axis=0) - (price + 4 * (added > size))[:, None]
+    single = np.cumsum(falls, axis=0) - (penalty + 4 * (added > size))[:, None]
     return 1 + int(max(joint.argmax(), single.argmax(axis=0).max()))

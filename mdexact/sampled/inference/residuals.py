@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Findings, Part
 from mdexact.model.nodesets import members
+from mdexact.sampled.chunks import chunks
 from mdexact.sampled.inference.robust import score_p_values
 from mdexact.sampled.moments import Moments
 from mdexact.sampled.series import Series
@@ -24,12 +25,11 @@ def robust_p_values(
     """The score test of each source and target, given the set that `sets` holds for them."""
     order = np.argsort(sets.pasts[sources, targets], kind="stable")
     weights = _weights(moments, part, sets, sources[order], targets[order])
-    step = max(1, _MOST_WEIGHTS // (len(moments.gram) * (moments.lags + 2)))
-    found = np.empty(len(order))
-    for start in range(0, len(order), step):
-        stack = np.array(list(islice(weights, step)))
+    found, width = np.empty(len(order)), len(moments.gram) * (moments.lags + 2)
+    for batch in chunks(len(order), width, entries=_MOST_WEIGHTS):
+        stack = np.array(list(islice(weights, batch.stop - batch.start)))
         errors, tested = csr_array(stack[:, 0]), csr_array(np.vstack(list(stack[:, 1:])))
-        found[order[start : start + step]] = score_p_values(series, moments.lags, errors, tested)
+        found[order[batch]] = score_p_values(series, moments.lags, errors, tested)
     return found
 
 

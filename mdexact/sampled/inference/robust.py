@@ -23,7 +23,7 @@ from mdexact.sampled.series import Series
 
 BATCH_ENTRIES = 2**17
 """Scores held at once, so that they stay in the cache."""
-_WILD = 5
+_OUTLYING = 5
 """Standard deviations beyond which a value's leverage is worth counting."""
 _DENSE_SHARE = 0.15
 """Weights that fill more than this share of their matrix multiply faster as a dense one."""
@@ -42,12 +42,12 @@ def score_p_values(series: Series, lags: int, errors: csr_array, tested: csr_arr
     width, moments = tested.shape[0] // tests, series.moments(lags)
     sums = np.zeros((tests, width))
     assumed, measured = np.zeros((2, tests, width, width))
-    wild_rows = _WildRows(moments)
+    leverage = _Leverage(moments)
     fitted = csr_array((errors.data != 0, errors.indices, errors.indptr), errors.shape)
     batches: list[tuple[slice, Floats | csr_array, Floats | csr_array]] = []
     for design in series.designs(lags):
         design, ones = np.ascontiguousarray(design), np.ones(design.shape[1])
-        wild, distances = wild_rows.find(design)
+        wild, distances = leverage.find(design)
         if len(wild):
             inflation = 1 + fitted @ distances
         if not batches:
@@ -93,7 +93,7 @@ def outer_sums(scores: Floats) -> Floats:
     return np.asarray(np.vecdot(scores[:, None], scores[:, :, None]))
 
 
-class _WildRows:
+class _Leverage:
     """The leverage of windows that hold a wild value.
 
     Presents count by their jump from what their own past predicts. Terms are then taken as
@@ -107,16 +107,14 @@ class _WildRows:
             moments.gram[own[..., None], own[:, None]] + PREDICTABLE * np.eye(span)
         )
         self._whitening = (inverse[:, 0] / np.sqrt(abs(inverse[:, 0, :1]))).T
-        self._rows, self._variances = (
-            moments.rows,
-            moments.gram.diagonal().clip(PREDICTABLE)[:, None],
-        )
+        self._rows = moments.rows
+        self._variances = moments.gram.diagonal().clip(PREDICTABLE)[:, None]
 
     def find(self, design: Floats) -> tuple[Indices, Floats]:
         """Those rows, and the distances [term, row]: a square over its sum on all other rows."""
         jumps = np.einsum("an,ant->nt", self._whitening, design.reshape(*self._whitening.shape, -1))
         reach = np.max([abs(jumps).max(axis=0), design.max(axis=0), -design.min(axis=0)], axis=0)
-        (wild,) = np.nonzero(reach > _WILD)
+        (wild,) = np.nonzero(reach > _OUTLYING)
         squares = design[:, wild] ** 2 / self._variances
         squares[: len(jumps)] = jumps[:, wild] ** 2
         return wild, squares / np.maximum(self._rows - squares, 1)

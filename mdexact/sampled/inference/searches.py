@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from mdexact.discovery import searches
-from mdexact.discovery.batches import given_all_pasts
-from mdexact.discovery.questions import Cost, Findings, Part
+from mdexact.discovery.questions import Findings, Part
 from mdexact.discovery.rivals import Outcome
-from mdexact.discovery.searches import Plan, Search
+from mdexact.discovery.searches import Plan, Search, given_all_pasts
 from mdexact.model.nodesets import mask_of
 
 
@@ -51,7 +49,6 @@ class _FromOrder:
 
 def _plan(part: Part, findings: Findings, found: Findings) -> Plan:
     findings.capped = found.capped
-    tests = zip(*(ends.tolist() for ends in findings.standing(part is Part.PRESENT)), strict=True)
+    tests = findings.standing_tests(part)
     asked = [(i, j, int(found.presents[i, j]) & ~(1 << i | 1 << j)) for i, j in tests]
-    batches = partial(given_all_pasts, part, findings.size, asked)
-    return Plan(findings, Cost(len(asked), findings.size + 1, full_past=True), batches)
+    return given_all_pasts(part, findings, asked)

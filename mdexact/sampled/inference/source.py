@@ -25,6 +25,11 @@ SAMPLE_SETS = 100_000_000
 """F-tests in one round of a search."""
 
 
+def evidence_of(rows: int, robust: bool, rule: str) -> Evidence:
+    tests = "F-tests and a robust score test" if robust else "F-tests"
+    return Evidence("statistical", f"{tests} on {rows:,} rows, {rule}")
+
+
 class SampleSource:
     """A test finds a link if all its sets have a p-value of at most `level`, or, in the paper's
     procedure, if all have a margin above `threshold`. Every past has all the lags of `moments`.
@@ -43,9 +48,8 @@ class SampleSource:
         self.moments, self.nodes = moments, moments.nodes
         self.level, self.threshold = level, threshold
         self._series = series if threshold is None else None
-        tests = "F-tests" if self._series is None else "F-tests and a robust score test"
         rule = f"at level {level:.3g}" if threshold is None else f"by a margin of {threshold:g}"
-        self._evidence = Evidence("statistical", f"{tests} on {moments.rows:,} rows, {rule}")
+        self._evidence = evidence_of(moments.rows, self._series is not None, rule)
 
     def prune(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
@@ -136,7 +140,7 @@ class SampleSource:
             pasts = self.moments.pasts(np.nonzero(observed[rows])[1].reshape(len(rows), count))
             terms = np.hstack([pasts, np.broadcast_to(np.arange(size), (len(rows), size))])
             factor = np.linalg.cholesky(self.moments.gram[terms[:, :, None], terms[:, None]])
-            V[rows] = factor[:, -size:, -size:] @ factor[:, -size:, -size:].transpose(0, 2, 1)
+            V[rows] = factor[:, -size:, -size:] @ factor[:, -size:, -size:].mT
         return V, np.zeros(len(V))
 
 
@@ -153,9 +157,7 @@ class _AllPasts:
         weights = (duals @ factor[-size:, :-size].T).reshape(size, lags, size)
         duals = duals.reshape(size, lags, -1)
         self._lost = np.zeros((size + 1, size, lags))
-        self._lost[1:] = np.linalg.solve(
-            np.linalg.cholesky(duals @ duals.transpose(0, 2, 1)), weights
-        ).transpose(0, 2, 1)
+        self._lost[1:] = np.linalg.solve(np.linalg.cholesky(duals @ duals.mT), weights).mT
 
     def prepare(self, batches: Sequence[Questions]) -> None:
         """Everything is at hand."""
@@ -165,5 +167,5 @@ class _AllPasts:
         absent = ((1 << len(self._V)) - 1) ^ pasts
         if absent.any():
             lost = self._lost[np.array([m.bit_length() for m in absent.tolist()])[:, None], among]
-            V += lost @ lost.transpose(0, 2, 1)
+            V += lost @ lost.mT
         return V, np.zeros(len(V))

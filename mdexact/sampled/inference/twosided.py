@@ -20,6 +20,7 @@ from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Findings
 from mdexact.discovery.sources.noncausal import all_pairs, mean_coherence
 from mdexact.oracle.verdict import Evidence
+from mdexact.sampled.chunks import chunks, column_squares
 from mdexact.sampled.inference.robust import BATCH_ENTRIES, outer_sums, rao_scott
 from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
 from mdexact.sampled.series import Series
@@ -52,8 +53,8 @@ class TwoSided:
         self._size, self._span = size, span = len(moments.nodes), moments.lags + 1
         self._rows, self._weights = moments.rows, 2 * span - 1
         self._spare = moments.rows - moments.spent - (size * span - 1)
-        terms = np.roll(np.arange(size * span), -size)
-        self._root = np.roll(lapack.dtrtri(moments.factor(terms), lower=True)[0], size, axis=1)
+        factor = moments.factor(moments.presents_last)
+        self._root = np.roll(lapack.dtrtri(factor, lower=True)[0], size, axis=1)
         """It whitens a window: first its pasts, and in the last rows its presents."""
         self._M, self._Q = (
             (rows.T @ rows).reshape(span, size, span, size).transpose(1, 3, 0, 2)
@@ -67,7 +68,7 @@ class TwoSided:
 
     def p_values(self, first: Indices, second: Indices) -> Floats:
         wald = np.empty(len(first))
-        for batch in _batches(len(first), self._weights**2):
+        for batch in chunks(len(first), self._weights**2, entries=BATCH_ENTRIES):
             weights, covariance = self._estimates(first[batch], second[batch])
             solved = np.linalg.solve(covariance, weights[..., None])[..., 0]
             wald[batch] = np.maximum((weights * solved).sum(axis=1), 0)
@@ -75,7 +76,7 @@ class TwoSided:
 
     def robust_p_values(self, series: Series, first: Indices, second: Indices) -> Floats:
         measured, found = self._jackknife(series, first, second), np.empty(len(first))
-        for batch in _batches(len(first), self._weights**2):
+        for batch in chunks(len(first), self._weights**2, entries=BATCH_ENTRIES):
             estimates = self._estimates(first[batch], second[batch])
             wald, freedom = rao_scott(*estimates, measured[batch], self._weights, self._spare)
             found[batch] = p_values(wald / (1 + wald), freedom, self._spare)
@@ -104,9 +105,9 @@ class TwoSided:
             with_pasts = root[:-size].T @ white[:-size]
             with_all = with_pasts + root[-size:].T @ white[-size:]
             for solved, kept in (with_all, white), (with_pasts, white[:-size]):
-                leverage = np.einsum("ij,ij->j", kept, kept) / (self._rows - 1)
+                leverage = column_squares(kept) / (self._rows - 1)
                 solved /= np.sqrt(np.maximum(1 - leverage, PREDICTABLE))
-            for batch in _batches(len(first), self._weights * design.shape[1]):
+            for batch in chunks(len(first), self._weights * design.shape[1], entries=BATCH_ENTRIES):
                 i, j = first[batch], second[batch]
                 changes = _diagonal_sums(with_all, size, i, j)
                 changes -= _diagonal_sums(with_pasts, size, i, j)
@@ -125,8 +126,3 @@ def _diagonal_sums(vectors: Floats, size: int, i: Indices, j: Indices) -> Floats
     for lag in range(span):
         sums[:, span - 1 - lag : 2 * span - 1 - lag] += left[:, lag, None] * right
     return sums
-
-
-def _batches(count: int, entries: int) -> list[slice]:
-    step = max(1, BATCH_ENTRIES // entries)
-    return [slice(start, start + step) for start in range(0, count, step)]

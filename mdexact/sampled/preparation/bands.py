@@ -72,11 +72,11 @@ def look_independent(series: Series) -> bool:
     size, length = len(series.nodes), fft.next_fast_len(len(series.values), real=True)
     spectra = fft.rfft(series.values[:, :size].T, length)
     share = 1 / (1 + np.minimum(np.arange(length), np.arange(length, 0, -1)))
-    bar = chdtri(1, INDEPENDENCE_LEVEL * share / share.sum() / (size * (size - 1) / 2))
+    critical = chdtri(1, INDEPENDENCE_LEVEL * share / share.sum() / (size * (size - 1) / 2))
     for node in range(1, size):
         squares = fft.irfft(spectra[:node] * spectra[node].conj(), length) ** 2
         # By Parseval's theorem, the mean over all lags is Bartlett's sum of autocovariances.
-        if (squares > bar * squares.mean(axis=1, keepdims=True)).any():
+        if (squares > critical * squares.mean(axis=1, keepdims=True)).any():
             return False
     return True
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mdexact.sampled.chunks import CHUNK
 from mdexact.sampled.preparation.deterministic import (
     without_cycles,
     without_evoked_response,
@@ -11,13 +12,13 @@ from mdexact.sampled.series import Series
 
 LEAST_SPIKE = 4.5
 """In standard deviations of a column's steps. A Gaussian series has hardly any spike so high."""
-WILD_DECADES = 1.4
-"""Let a column's highest hundredth of spikes start r times above its highest tenth. A wild spike
-lies this many times r more such factors above. That is about 11 standard deviations of Gaussian
-noise, where r is 1.75, and out of reach for heavy tails, which raise their own bar."""
-FEW_ROWS = 3, 1 / 8
+OUTLIER_EXPONENT = 1.4
+"""A row's spike is the lesser of its jumps to its two neighbours. Let q be the 99th percentile of
+a column's spikes, and r its ratio to the 90th. An outlier exceeds q r^(1.4 r). For Gaussian noise
+r is 1.75, which gives 11 standard deviations. Heavy tails have a larger r, and so keep their rows.
+"""
+MOST_OUTLIERS = 3, 1 / 8
 """Up to a + b √rows wild rows are accidents. More are a feature of the series, and stay."""
-_CHUNK = 2**16
 
 
 def prepared(series: Series) -> Series:
@@ -25,17 +26,17 @@ def prepared(series: Series) -> Series:
 
     The argument is left unchanged, and is itself returned if there is nothing to take out.
     """
-    tame = _without_wild_rows(series)
-    result = without_cycles(without_trial_levels(without_evoked_response(tame)))
+    cleaned = _without_outliers(series)
+    result = without_cycles(without_trial_levels(without_evoked_response(cleaned)))
     # A large deterministic part can hide a wild row.
-    return result if result is tame else _without_wild_rows(result)
+    return result if result is cleaned else _without_outliers(result)
 
 
-def _without_wild_rows(series: Series) -> Series:
-    """A wild row lies far from both its neighbours. It becomes a gap."""
+def _without_outliers(series: Series) -> Series:
+    """An outlier, or wild row, lies far from both its neighbours. It becomes a gap."""
     values, size = series.values[:, : len(series.nodes)], len(series.nodes)
     tallest, squares = np.zeros(size), np.zeros(size)
-    for start in range(0, len(values) - 1, step := _CHUNK // size + 1):
+    for start in range(0, len(values) - 1, step := CHUNK // size + 1):
         jumps = np.diff(values[start : start + step + 2], axis=0)
         jumps *= jumps
         squares += np.ones(len(jumps)) @ jumps
@@ -46,24 +47,27 @@ def _without_wild_rows(series: Series) -> Series:
     if not len(spiky):
         return series
     rows = series.usable(0)
-    few, wild = int(FEW_ROWS[0] + FEW_ROWS[1] * len(rows) ** 0.5), np.zeros(len(rows), bool)
+    few, wild = (
+        int(MOST_OUTLIERS[0] + MOST_OUTLIERS[1] * len(rows) ** 0.5),
+        np.zeros(len(rows), bool),
+    )
     for column in spiky:
         jumps = abs(np.diff(values[rows, column]))
         spikes = np.minimum(np.append(jumps[0], jumps), np.append(jumps, jumps[-1]))
         rank = max(len(rows) // 100, 3)
         ranks = [-min(10 * rank, len(rows) // 2) - 1, -rank - 1]
-        tenth, hundredth = np.partition(spikes, ranks)[ranks]
-        # Ties and leaps mark counts and events, whose spikes are the signal.
-        if 20 * tenth > hundredth > 1.01 * tenth:
-            ratio = max(hundredth / tenth, 1.5)
-            wild |= spikes > hundredth * ratio ** (WILD_DECADES * ratio)
+        q90, q99 = np.partition(spikes, ranks)[ranks]
+        # Equal percentiles mean counts, and distant ones rare events. Their spikes are signal.
+        if 20 * q90 > q99 > 1.01 * q90:
+            ratio = max(q99 / q90, 1.5)
+            wild |= spikes > q99 * ratio ** (OUTLIER_EXPONENT * ratio)
     if not 0 < wild.sum() <= few:
         return series
     gaps = rows[wild]
-    return series.revised(series.values.copy(), _wild_note(series, gaps.tolist()), gaps=gaps)
+    return series.revised(series.values.copy(), _outlier_note(series, gaps.tolist()), gaps=gaps)
 
 
-def _wild_note(series: Series, rows: list[int]) -> str:
+def _outlier_note(series: Series, rows: list[int]) -> str:
     steps, trials = series.step_numbers(), series.trial_numbers()
     several = len(series.trial_starts) > 1
     places = [f"{steps[row]}" + f" of trial {trials[row] + 1}" * several for row in rows[:5]]

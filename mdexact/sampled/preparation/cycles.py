@@ -8,6 +8,7 @@ from scipy import fft
 from scipy.special import gammainccinv
 
 from mdexact.arrays import Floats
+from mdexact.sampled.chunks import CHUNK, chunks
 from mdexact.sampled.preparation.ownpast import whitened
 
 NEIGHBOURS = 32
@@ -19,14 +20,13 @@ FALSE_LINE = 1e-5
 and a false candidate costs a fit."""
 LEAST_TURNS = 2.5
 """A cycle that turns fewer times than this cannot be told from a drift."""
-COMB, FAINT = 4.5, 0.4
-"""Standard deviations by which the harmonics of a line must stand out together, and the mean for
-each at which the comb ends. Many faint harmonics add up to a false link."""
+HARMONICS_SCORE, FAINTEST_HARMONIC = 4.5, 0.4
+"""In standard deviations: how far the harmonics of a line must stand out together, and how far
+the last ones must on average to be included. Many faint harmonics add up to a false link."""
 MOST_LINES = 64
 """Frequencies in all, which bounds the cost of a fit. They hold any pattern of up to 128 steps."""
 TERMS_OF_A_LINE = 4
 """Cosine and sine, and both times t, which absorb the error of the estimated frequency."""
-_CHUNK = 2**17
 
 
 class Periodogram(NamedTuple):
@@ -54,8 +54,8 @@ class Periodogram(NamedTuple):
         holes = np.rint(fitted * length).astype(int)[:, None] + np.arange(-2, 3)
         weights[np.clip(holes, 0, bins - 1)] = 1e-3
         counts, totals = np.diff(edges, append=bins), np.add.reduceat(weights, edges)
-        for start in range(0, size, step := max(_CHUNK // (count * steps), 1)):
-            part = whitened(trials[:, :, start : start + step].reshape(count * steps, -1))
+        for columns in chunks(size, count * steps, entries=2 * CHUNK):
+            part = whitened(trials[:, :, columns].reshape(count * steps, -1))
             power = abs(fft.rfft(part.T.reshape(-1, count, steps), length)) ** 2
             power = power.sum(axis=1) + np.float32(1e-20)
             # The mean of each block, and then of the block and its two neighbours.
@@ -70,7 +70,7 @@ class Periodogram(NamedTuple):
         first = int(np.ceil(LEAST_TURNS * length / steps))
         return cls(frequencies[first:], tallest[first:], pooled[first:], size)
 
-    def bulk(self) -> tuple[float, float]:
+    def background(self) -> tuple[float, float]:
         """The mean and variance of the pooled power, whatever the columns' correlation."""
         ordered = np.sort(self.pooled)
         middle, upper = ordered[len(ordered) // 2], ordered[len(ordered) * 5 // 6]
@@ -79,7 +79,7 @@ class Periodogram(NamedTuple):
 
     def lines(self, count: int) -> list[int]:
         """The peaks that stand out in one column or in their sum, tallest first."""
-        chance, (mean, variance) = FALSE_LINE / len(self.pooled), self.bulk()
+        chance, (mean, variance) = FALSE_LINE / len(self.pooled), self.background()
         alone = 1.3 * gammainccinv(count, chance / self.columns) / count
         # The tail of a sum is heaviest if one common factor holds all of its variance.
         deviations = gammainccinv(count, chance) / np.sqrt(count)
@@ -99,22 +99,32 @@ class Periodogram(NamedTuple):
         return peaks
 
     def harmonics(self, line: float, known: Floats) -> Floats:
-        """The weaker teeth of the likeliest comb through a line, if together they stand out."""
-        mean, variance = self.bulk()
+        """New frequencies among the multiples of line / k, for the k at which they stand out most
+        together. Empty if they do for no k."""
+        mean, variance = self.background()
         first, spacing = self.frequencies[0], self.frequencies[1] - self.frequencies[0]
-        best, found = COMB, np.zeros(0)
+        best, found = HARMONICS_SCORE, np.zeros(0)
         for order in range(1, min(int(line / first), MOST_LINES) + 1):
-            teeth = line / order * np.arange(1, MOST_LINES + 1)
-            teeth = abs(teeth - np.rint(teeth))  # Those beyond half a cycle a step fold back.
-            repeated = np.tril(abs(teeth[:, None] - teeth) < spacing, -1).any(axis=1)
-            teeth = teeth[~repeated & (teeth > first) & is_new(teeth, known, spacing)]
-            at = np.clip(np.rint((teeth - first) / spacing).astype(int), 0, len(self.pooled) - 1)
+            multiples = line / order * np.arange(1, MOST_LINES + 1)
+            multiples = abs(
+                multiples - np.rint(multiples)
+            )  # Those beyond half a cycle a step fold back.
+            repeated = np.tril(abs(multiples[:, None] - multiples) < spacing, -1).any(axis=1)
+            multiples = multiples[
+                ~repeated & (multiples > first) & is_new(multiples, known, spacing)
+            ]
+            at = np.clip(
+                np.rint((multiples - first) / spacing).astype(int), 0, len(self.pooled) - 1
+            )
             # Cube roots of gamma variables are nearly normal (Wilson and Hilferty).
             spread = variance / mean**2 / 9
             scores = (np.cbrt(self.pooled[at] / mean) - 1 + spread) / np.sqrt(spread)
             totals = scores.cumsum() / np.sqrt(np.arange(1, len(at) + 1))
             if totals.max(initial=0) > best:
-                best, found = totals.max(), teeth[: (scores - FAINT).cumsum().argmax() + 1]
+                best, found = (
+                    totals.max(),
+                    multiples[: (scores - FAINTEST_HARMONIC).cumsum().argmax() + 1],
+                )
         return found
 
 
@@ -141,8 +151,7 @@ def harmonic_fit(
     count, steps, size = trials.shape
     lines = len(frequencies)
     terms = TERMS_OF_A_LINE * lines + 1 + trend
-    step = max(8 * _CHUNK // (count * terms), 16)
-    pieces = [slice(start, min(start + step, steps)) for start in range(0, steps, step)]
+    pieces = chunks(steps, count * terms, least=16, entries=16 * CHUNK)
 
     def design(piece: slice) -> Floats:
         times = np.arange(piece.start, piece.stop)[None] / steps - 0.5
@@ -154,16 +163,16 @@ def harmonic_fit(
     gram, products = np.zeros((count, terms, terms)), np.zeros((count, terms, size))
     for piece in pieces:
         block = design(piece)
-        gram += block @ block.transpose(0, 2, 1)
+        gram += block @ block.mT
         products += block @ trials[:, piece]
     variances, directions = np.linalg.eigh(gram)
     varies = variances > 1e-10 * variances[:, -1:]
     inverse = varies / np.where(varies, variances, 1)
-    weights = directions @ (inverse[:, :, None] * (directions.transpose(0, 2, 1) @ products))
+    weights = directions @ (inverse[:, :, None] * (directions.mT @ products))
     residuals = np.empty_like(trials)
     for piece in pieces:
         block = block if len(pieces) == 1 else design(piece)
-        residuals[:, piece] = trials[:, piece] - block.transpose(0, 2, 1) @ weights
+        residuals[:, piece] = trials[:, piece] - block.mT @ weights
     cos, sin, cos_slope, sin_slope = (weights[:, k * lines : (k + 1) * lines] for k in range(4))
     turn = (cos_slope * sin - sin_slope * cos).sum(axis=(0, 2))
     turn /= (cos**2 + sin**2).sum(axis=(0, 2)) + 1e-300

@@ -11,8 +11,9 @@ from scipy import fft, sparse
 from scipy.special import chdtrc
 
 from mdexact.arrays import Floats, Indices
+from mdexact.sampled.chunks import CHUNK, chunks, column_squares
 from mdexact.sampled.preparation import cycles
-from mdexact.sampled.preparation.ownpast import log_errors, unit_root_bar, whitened
+from mdexact.sampled.preparation.ownpast import critical_ratio, log_errors, whitened
 from mdexact.sampled.series import Series
 
 FALSE_RESPONSE = 1e-3
@@ -35,7 +36,6 @@ NEWTON_STEPS = 4
 WEAK_GAIN = 1.2
 """A weak line, which the past cannot mimic, gains a likelihood ratio of twice its height in the
 periodogram. A resonance gains far less than this multiple."""
-_CHUNK = 2**17
 
 
 def without_evoked_response(series: Series) -> Series:
@@ -43,11 +43,10 @@ def without_evoked_response(series: Series) -> Series:
     if len(series.trial_starts) < 2:
         return series
     steps, present = np.unique(series.step_numbers(), return_inverse=True)[1], series.present()
-    members = _members(steps, present)
+    members = _group_indicators(steps, present)
     counts, size = members.sum(axis=1), len(series.nodes)
-    step = max(_CHUNK // len(steps), 1)
-    parts = (series.values[:, k : min(k + step, size)] for k in range(0, size, step))
-    if not any(_repeats(part, members, size) for part in parts):
+    parts = (series.values[:, k] for k in chunks(size, len(steps), entries=2 * CHUNK))
+    if not any(_has_evoked_response(part, members, size) for part in parts):
         return series
     # A step that only one trial reaches is all response, and leaves nothing to test.
     return series.revised(
@@ -59,7 +58,7 @@ def without_evoked_response(series: Series) -> Series:
     )
 
 
-def _repeats(values: Floats, members: sparse.csc_array, size: int) -> bool:
+def _has_evoked_response(values: Floats, members: sparse.csc_array, size: int) -> bool:
     """A one-way analysis of variance by step, with Satterthwaite's degrees of freedom, which allow
     for unequal variances and for autocorrelation."""
     white, counts = whitened(values).astype(float), np.maximum(members.sum(axis=1), 1)[:, None]
@@ -68,15 +67,15 @@ def _repeats(values: Floats, members: sparse.csc_array, size: int) -> bool:
     between, mean = ((members @ white) ** 2 / counts).sum(axis=0), (squares / counts).sum(axis=0)
     variance = 2 * ((squares**2 - members @ squared**2) / counts**2).sum(axis=0) + 1e-12
 
-    def stands_out(variance: Floats) -> bool:
+    def significant(variance: Floats) -> bool:
         scale = 2 * mean / variance
         return bool((chdtrc(scale * mean, scale * between) < FALSE_RESPONSE / size).any())
 
-    if not stands_out(variance):
+    if not significant(variance):
         return False
     power = abs(fft.rfft(_less_means(white, members), axis=0)) ** 2
     products = fft.irfft(power, axis=0)[: len(counts) // 4 + 1]
-    return stands_out(variance * (1 + 2 * ((products[1:] / (products[0] + 1e-12)) ** 2).sum(0)))
+    return significant(variance * (1 + 2 * ((products[1:] / (products[0] + 1e-12)) ** 2).sum(0)))
 
 
 def without_trial_levels(series: Series) -> Series:
@@ -86,15 +85,15 @@ def without_trial_levels(series: Series) -> Series:
     if count < 2 or rows < LEAST_TRIAL:
         return series
     trials = series.trial_numbers()
-    members = _members(trials, series.present())
+    members = _group_indicators(trials, series.present())
     sums = members @ series.values
     between = (sums**2 / np.maximum(members.sum(axis=1), 1)[:, None]).sum(axis=0)
-    if between.max() < unit_root_bar(count - 1) / 2:
+    if between.max() < critical_ratio(count - 1) / 2:
         return series
     lags = _own_lags(series)
     ends, values = series.usable(lags), _less_means(series.values, members)
     gains = log_errors(series.values, ends, lags) - log_errors(values, ends, lags)
-    if gains.max() < unit_root_bar(count - 1):
+    if gains.max() < critical_ratio(count - 1):
         return series
     note = "The trials differ in level, so each trial's own mean was taken out."
     if count > rows:
@@ -105,7 +104,7 @@ def without_trial_levels(series: Series) -> Series:
     return series.revised(values, note, groups=trials)
 
 
-def _members(labels: Indices, present: NDArray[np.bool_]) -> sparse.csc_array:
+def _group_indicators(labels: Indices, present: NDArray[np.bool_]) -> sparse.csc_array:
     """[group, row]: 1 where a row that is no gap belongs to a group."""
     shape = labels.max() + 1, len(labels)
     return sparse.csc_array((present * 1.0, labels, np.arange(len(labels) + 1)), shape)
@@ -151,7 +150,8 @@ def without_cycles(series: Series) -> Series:
 
 
 class _CycleSearch:
-    """Forward selection. The periodogram proposes a line, and the own past is the judge."""
+    """Forward selection: the periodogram proposes a line, which is kept if it improves the
+    prediction from each column's own past."""
 
     def __init__(self, series: Series, longest: int) -> None:
         self.series, self.size = series, len(series.nodes)
@@ -174,8 +174,8 @@ class _CycleSearch:
         rows = trials.reshape(self.present.size, -1)
         return rows if self.places is None else rows[self.places]
 
-    def left(self) -> Floats:
-        """What the fit so far leaves of the nodes."""
+    def residuals(self) -> Floats:
+        """[trial, step, node], after the fit so far."""
         return (self.trials if self.fit is None else self.fit.residuals)[:, :, : self.size]
 
     def gains(self, fit: cycles.HarmonicFit, least_lags: int = 1) -> Floats:
@@ -185,25 +185,25 @@ class _CycleSearch:
         old = self.fit or cycles.harmonic_fit(self.trials, self.present, np.zeros(0), False)
         before, after = (self.as_rows(one.residuals)[:, : self.size] for one in (old, fit))
         # Of a column that is all deterministic, only rounding is left.
-        alive = np.einsum("ij,ij->j", before, before) > 1e-14 * len(before)
-        return alive * (log_errors(before, ends, lags) - log_errors(after, ends, lags))
+        random = column_squares(before) > 1e-14 * len(before)
+        return random * (log_errors(before, ends, lags) - log_errors(after, ends, lags))
 
     def try_trend(self) -> None:
-        left = self.left()
+        left = self.residuals()
         times = np.arange(left.shape[1]) - (left.shape[1] - 1) / 2
         explained = ((times @ left) ** 2).sum(axis=0) / (times @ times)
         variances = np.einsum("kij,kij->j", left, left) / self.series.windows(0)
-        bar = unit_root_bar(self.count)
-        if self.trend or (explained <= bar * variances).all():
+        critical = critical_ratio(self.count)
+        if self.trend or (explained <= critical * variances).all():
             return
         fit = cycles.harmonic_fit(self.trials, self.present, self.frequencies, True)
-        if self.gains(fit).max() > bar:
+        if self.gains(fit).max() > critical:
             self.fit, self.trend = fit, True
 
     def try_line(self) -> bool:
         """Add the tallest line, or the next few if they only help together: the own past mimics
         several strong lines about as well as it mimics one."""
-        frequencies, left, steps = self.frequencies, self.left(), self.trials.shape[1]
+        frequencies, left, steps = self.frequencies, self.residuals(), self.trials.shape[1]
         for added in range(1, min(LOOK_AHEAD, self.most - len(frequencies)) + 1):
             spectrum = cycles.Periodogram.of(left, frequencies)
             peaks = np.array(spectrum.lines(self.count), int)
@@ -214,19 +214,17 @@ class _CycleSearch:
             for _ in range(NEWTON_STEPS):
                 fit = cycles.harmonic_fit(self.trials, self.present, frequencies, self.trend)
                 frequencies, left = fit.frequencies, fit.residuals[:, :, : self.size]
-            gains, terms = (
-                self.gains(fit, RESONANT_LAGS),
-                cycles.TERMS_OF_A_LINE * self.count * added,
-            )
+            gains = self.gains(fit, RESONANT_LAGS)
+            terms = cycles.TERMS_OF_A_LINE * self.count * added
             height = self.count * spectrum.pooled[peaks[0]]
             weak = added == 1 and (gains - terms).sum() > WEAK_GAIN * height
-            if weak or gains.max() > unit_root_bar(terms):
+            if weak or gains.max() > critical_ratio(terms):
                 self.fit, self.frequencies = fit, frequencies
                 return True
         return False
 
     def try_harmonics(self) -> None:
-        spectrum = cycles.Periodogram.of(self.left(), self.frequencies)
+        spectrum = cycles.Periodogram.of(self.residuals(), self.frequencies)
         for line in self.frequencies[:3]:
             more = spectrum.harmonics(line, self.frequencies)
             self.frequencies = np.append(self.frequencies, more)[: self.most]

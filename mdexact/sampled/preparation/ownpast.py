@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.arrays import Floats, Indices
+from mdexact.sampled.chunks import chunks, column_squares
 
 DICKEY_FULLER = 3.3, 11.0, 12.0
 """At a unit root, the worst case, d needless terms give a likelihood ratio with a mean near 3 d and
-a deviation near 2.7 √d. The bar a d + b √d + c lies four deviations above, and more for small d."""
-_CHUNK = 2**16
+a deviation near 2.7 √d. The critical value a d + b √d + c lies four deviations above the mean,
+and more for small d."""
 
 
 def whitened(values: Floats) -> NDArray[np.float32]:
     """Each column less its regression on the row before, which flattens a persistent spectrum."""
-    power = np.einsum("ij,ij->j", values, values)
+    power = column_squares(values)
     poles = np.einsum("ij,ij->j", values[1:], values[:-1]) / np.maximum(power, 1e-300)
     result = values.astype(np.float32)
     result[1:] -= result[:-1] * poles.astype(np.float32)
@@ -32,16 +33,15 @@ def log_errors(values: Floats, ends: Indices, lags: int) -> Floats:
     """
     size = values.shape[1]
     gram, sums = np.zeros((size, lags + 1, lags + 1)), np.zeros((size, lags + 1, 1))
-    for start in range(0, len(ends), step := max(_CHUNK // size, 256)):
-        rows = ends[start : start + step] - np.arange(lags, -1, -1)[:, None]
-        block = values.T[:, rows]
-        gram += block @ block.transpose(0, 2, 1)
+    for chunk in chunks(len(ends), size, least=256):
+        block = values.T[:, ends[chunk] - np.arange(lags, -1, -1)[:, None]]
+        gram += block @ block.mT
         sums += block.sum(axis=2, keepdims=True)
-    gram -= sums * sums.transpose(0, 2, 1) / len(ends)
+    gram -= sums * sums.mT / len(ends)
     gram += np.eye(lags + 1) * (1e-13 * gram[:, -1:, -1:] + 1e-200)
     return np.asarray(-len(ends) * np.log(abs(np.linalg.inv(gram)[:, -1, -1])))
 
 
-def unit_root_bar(terms: int) -> float:
+def critical_ratio(terms: int) -> float:
     """The likelihood ratio that so many deterministic terms do not reach by persistence alone."""
     return float(np.dot(DICKEY_FULLER, [terms, terms**0.5, 1]))

@@ -1,23 +1,30 @@
 """A warning for series that look non-stationary, on which F-tests find false links."""
 
-import warnings
-
 import numpy as np
 
+from mdexact.errors import abridged
 from mdexact.sampled.moments import Moments
 from mdexact.sampled.series import Series
 
-_WANDERING = 17.0
+_UNIT_ROOT = 17.0
 """A random walk keeps rows * (1 - autocorrelation) below this about 97 times in 100."""
 _STRETCHES, _DRIFT_RATIO, _LEAST_DRIFT = 8, 10.0, 0.1
 """The means of so many stretches drift if they vary this many times more than the autocorrelation
 within them explains, and hold this share of the variance."""
-_UNSETTLED = 0.7
+_PERSISTING_DRIFT = 0.7
+"""A real drift shows in long stretches with at least this share of its variance in short ones."""
 _OWN_LAGS = 4
 
 
 class NonStationaryWarning(UserWarning):
-    """A series seems to trend, wander or change its level."""
+    """A series seems to trend, wander or change its level.
+
+    >>> import warnings
+    >>> warnings.simplefilter("error", mx.NonStationaryWarning)
+    >>> mx.infer(mx.simulate("fig4", 2000, seed=0).cumsum())
+    Traceback (most recent call last):
+    NonStationaryWarning: ...
+    """
 
 
 def _reversion(moments: Moments, node: int) -> float:
@@ -32,29 +39,24 @@ def _reversion(moments: Moments, node: int) -> float:
     return float((1 - weights.sum()) / max(1 + lags[:-1] @ weights, 1e-12))
 
 
-def warn_if_wandering(series: Series, moments: Moments) -> None:
-    if message := wandering(series, moments):
-        warnings.warn(message, NonStationaryWarning, stacklevel=3)
-
-
-def wandering(series: Series, moments: Moments) -> str | None:
+def nonstationarity(series: Series, moments: Moments) -> str | None:
     """A message that names the columns that seem to trend, wander or change their level."""
     size, rows, variances = len(series.nodes), moments.rows, moments.gram.diagonal()
     scale = np.sqrt(np.maximum(variances[:size] * variances[size : 2 * size], 1e-300))
     correlation = moments.gram[:size, size:].diagonal() / scale
-    wanders = (rows * (1 - correlation) < _WANDERING) & (correlation > 0.7)
+    wanders = (rows * (1 - correlation) < _UNIT_ROOT) & (correlation > 0.7)
     for node in np.flatnonzero(wanders).tolist() if moments.lags > 1 else ():
-        wanders[node] = rows * _reversion(moments, node) < _WANDERING
+        wanders[node] = rows * _reversion(moments, node) < _UNIT_ROOT
     drift = series.drift(_STRETCHES)
     long_run = (1 - drift) * (1 + correlation - 2 * drift) / np.maximum(1 - correlation, 1e-12)
     drifts = drift > np.maximum(_DRIFT_RATIO * _STRETCHES / rows * long_run, _LEAST_DRIFT)
     if drifts.any():
         # Stationary means settle: short stretches then vary far more than long ones.
-        drifts &= drift > _UNSETTLED * series.drift(min(_STRETCHES**2, rows))
+        drifts &= drift > _PERSISTING_DRIFT * series.drift(min(_STRETCHES**2, rows))
     if names := [repr(series.nodes[node]) for node in np.flatnonzero(wanders | drifts)]:
-        listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
         return (
-            f"These columns look non-stationary, which can give false links: {listed}. Take "
-            "differences (data.diff()), or name the trend or the change of level in `covariates`."
+            f"These columns look non-stationary, which can give false links: "
+            f"{abridged(names, 8)}. Take differences (data.diff()), or name the trend or the "
+            "change of level in `covariates`."
         )
     return None

@@ -30,13 +30,21 @@ def read_data(
     trial: str | None = None,
     covariates: Names = None,
 ) -> pd.DataFrame:
-    """The series in a file ("-" is standard input), as floats, oldest first, NaN where missing.
+    """The series in a file. An option left at None is worked out from the file.
 
-    An option left at None is worked out from the file, and `attrs["notes"]` says what was found.
-    `header` is the line of the names, or 0 for none. `index` names the column of times, or is False
-    for none. `sort=True` sorts the rows by time, and False keeps the file's order. `missing` lists
-    codes such as -999. `trial` names the column that tells trials apart. `covariates` are read
-    beside `columns`; either may be a function from the file's headings to names.
+    Args:
+        path: The file, or "-" for standard input.
+        columns, covariates: Names to read, or a function from the file's headings to names.
+        separator, decimal: The marks between cells, and within numbers.
+        header: The line of the names, or 0 for none.
+        index, trial: The column of times (False for none), and the one that tells trials apart.
+        sort: True sorts the rows by time, and False keeps the file's order.
+        missing: Codes for missing values, such as -999.
+    Returns: Floats, oldest first, NaN where missing. `attrs["notes"]` says what was worked out.
+
+    >>> mx.simulate(mx.LDIM(links={"a -> b": "1/z"}), 50, seed=0).to_csv("series.csv", index=False)
+    >>> mx.read_data("series.csv").shape
+    (50, 2)
     """
     file, notes, codes = user_path(path), list[str](), list(map(str, listed(missing)))
     try:
@@ -44,9 +52,12 @@ def read_data(
         table, mark = load(file, separator, decimal, header, notes)
         trial, headings = trial or table.attrs.get("trial"), list(map(str, table.columns))
         # Without a header, series are numbered once the time is known, unless an option does so.
-        bare, numbered = set(headings) <= {"", trial}, {f"y{k + 1}" for k in range(len(headings))}
-        late = bare and not {index, trial} & numbered
-        prefix = "y" if bare and not late else "#"
+        headless, numbered = (
+            set(headings) <= {"", trial},
+            {f"y{k + 1}" for k in range(len(headings))},
+        )
+        number_later = headless and not {index, trial} & numbered
+        prefix = "y" if headless and not number_later else "#"
         table.columns = names = [name or f"{prefix}{k}" for k, name in enumerate(headings, 1)]
         chosen, extra = (
             list(map(str, listed(c(names) if callable(c) else c))) for c in (columns, covariates)
@@ -57,16 +68,14 @@ def read_data(
                 raise InputError(f"Two columns are named {name!r}. Rename one, or check --header.")
         table = table.loc[:, kept & ~table.columns.duplicated()]
         faults = {name: _parse(table, name, mark, codes) for name in table if name != trial}
-        asked = None if late else chosen + extra or None
+        asked = None if number_later else chosen + extra or None
         frame = with_time_index(table, index=index, trial=trial, sort=sort, columns=asked)
         notes += frame.attrs.get("notes", [])
-        words = [
-            n
-            for n in frame
-            if frame[n].dtype.kind == "O" and not frame[n].str.contains(r"\d").any()
+        text_columns = [
+            n for n, c in frame.items() if c.dtype.kind == "O" and not c.str.contains(r"\d").any()
         ]
-        series = {n: n for n in frame if n not in words or n in chosen + extra}
-        series = {f"y{k}": n for k, n in enumerate(series, 1)} if late else series
+        series = {n: n for n in frame if n not in text_columns or n in chosen + extra}
+        series = {f"y{k}": n for k, n in enumerate(series, 1)} if number_later else series
         used = list(dict.fromkeys((list(series) if columns is None else chosen) + extra))
         if not used:
             raise InputError("There is no column of numbers to read beside the time index.")
@@ -76,7 +85,7 @@ def read_data(
                 raise InputError(f"Column {name!r}{fault} --columns leaves a column out.")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    for name in words if columns is None else ():
+    for name in text_columns if columns is None else ():
         notes.append(f"Column {name!r} holds only text, and is left out.")
         warnings.warn(f"{path}: {notes[-1]}", stacklevel=2)
     frame = frame[[series[name] for name in used]].set_axis(used, axis=1)

@@ -63,10 +63,8 @@ def load(
             f"To read it, run: pip install {library.get(suffix, 'openpyxl')}"
         ) from None
     except Exception as error:  # each library has errors of its own for a damaged file
-        cause = (
-            getattr(error, "strerror", None)
-            or f"{str(error).rstrip('.')}. Save it again, or as CSV"
-        )
+        damaged = f"{str(error).rstrip('.')}. Save it again, or as CSV"
+        cause = getattr(error, "strerror", None) or damaged
         raise InputError(f"Cannot read the file: {cause}.") from error
 
 

@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from mdexact.arrays import Indices
 from mdexact.errors import InputError, unknown
-from mdexact.sampled.timeaxis.clocks import KEEP, TRIAL, find_time, may_hold_time, unread
+from mdexact.sampled.timeaxis.clocks import (
+    KEEP_ORDER,
+    NAME_THE_TRIAL,
+    find_time,
+    may_hold_time,
+    unreadable_note,
+)
 from mdexact.sampled.timeaxis.dates import as_times, steps_between, ticks
 
 
@@ -32,25 +38,25 @@ def axis_of(
     numbered = last.name is None and last.dtype.kind in "iu"
     search = search and numbered
     remarks: list[str] = []
-    axis = None if is_plain(index) else _indexed(index, remarks)
+    axis = None if is_plain(index) else _axis_of_index(index, remarks)
     trials = np.zeros(len(frame), np.intp)
     if axis is not None:
         trials[axis.order] = np.cumsum(axis.advance == 0) - 1
     dropped: list[Hashable] = []
     if search or (trials.any() and index.nlevels == 1):
         order = np.argsort(trials, kind="stable")
-        spare: dict[Hashable, pd.Series] = {
+        candidates: dict[Hashable, pd.Series] = {
             name: frame.iloc[order, k] for k, name in enumerate(names) if name not in wanted
         }
-        for name, cells in list(spare.items()) if trials.any() else ():
+        for name, cells in list(candidates.items()) if trials.any() else ():
             if np.array_equal(cells.factorize()[0], trials[order]):
                 notes.append(f"Column {name!r} tells the trials apart, and is not a node.")
                 dropped.append(name)
-                del spare[name]
-        found, times = find_time(spare, trials[order], None, notes) if search else ([], None)
+                del candidates[name]
+        found, times = find_time(candidates, trials[order], None, notes) if search else ([], None)
         if times is not None:
             place, rows = f"column {found[0]!r}", index[order]
-            ranked, advance = _axis(times, trials[order], place, rows, notes, sort=True)
+            ranked, advance = _axis_of_times(times, trials[order], place, rows, notes, sort=True)
             return dropped + found, Axis(order[ranked], advance)
     if numbered and axis and last.min() < len(last) and np.mean(np.diff(axis.order) == -1) > 0.5:
         raise InputError(
@@ -66,7 +72,7 @@ def is_plain(index: pd.Index) -> bool:
     return isinstance(index, pd.RangeIndex) and index.step > 0
 
 
-def _indexed(index: pd.Index, notes: list[str]) -> Axis:
+def _axis_of_index(index: pd.Index, notes: list[str]) -> Axis:
     """The last of several levels is the time. Repeated text names trials."""
     levels = [index.get_level_values(k) for k in range(index.nlevels)]
     times = as_times(levels[-1])
@@ -78,13 +84,13 @@ def _indexed(index: pd.Index, notes: list[str]) -> Axis:
             notes.append("Each date is read as a trial. If dates are the time, call swaplevel().")
     if times is None and levels[-1].is_unique:
         times = pd.RangeIndex(len(index))
-        notes += unread(levels[-1], "the index")
+        notes += unreadable_note(levels[-1], "the index")
     labels = levels if times is None and len(levels) == 1 else levels[:-1]
     trials = np.zeros(len(index), np.intp)
     for level in labels:
         trials = pd.factorize(trials * len(index) + level.factorize(use_na_sentinel=False)[0])[0]
     times = pd.RangeIndex(len(index)) if times is None else times
-    return _axis(times, trials, "the index", pd.RangeIndex(len(index)), notes, True, True)
+    return _axis_of_times(times, trials, "the index", pd.RangeIndex(len(index)), notes, True, True)
 
 
 def with_time_index(
@@ -115,14 +121,14 @@ def with_time_index(
     names: list[Hashable] = []
     times = None
     if index is None:
-        spare = {name: cells for name, cells in frame.items() if name not in (*wanted, trial)}
-        names, times = find_time(spare, trials, sort, notes)
+        candidates = {name: cells for name, cells in frame.items() if name not in (*wanted, trial)}
+        names, times = find_time(candidates, trials, sort, notes)
     elif index is not False:
         names, times = [index], as_times(pd.Index(frame[index]))
         if times is None and sort is not False:
             raise InputError(
                 f"The times in column {index!r}, such as {frame[index].iloc[0]!r}, cannot be read. "
-                f"Write dates as 2024-01-31, or if the oldest comes first, {KEEP}."
+                f"Write dates as 2024-01-31, or if the oldest comes first, {KEEP_ORDER}."
             )
     if sort and not names:
         raise InputError("There is no column of times to sort by. Name it with --index.")
@@ -137,7 +143,7 @@ def with_time_index(
         if (index is False or sort is False or wanted) and may_hold_time(frame):
             times.name = "step"  # A named index is the time, so the user's choice stands.
     else:
-        axis = _axis(times, trials, f"column {names[0]!r}", frame.index, notes, bool(sort))
+        axis = _axis_of_times(times, trials, f"column {names[0]!r}", frame.index, notes, bool(sort))
         frame, times = frame.iloc[axis.order], times[axis.order].rename(names[0])
     labels = times if trial is None else pd.MultiIndex.from_arrays([frame[trial], times])
     frame = frame.loc[:, [name not in (*names, trial) for name in frame.columns]].set_axis(labels)
@@ -145,7 +151,7 @@ def with_time_index(
     return frame
 
 
-def _axis(
+def _axis_of_times(
     times: pd.Index,
     trials: Indices,
     place: str,
@@ -166,14 +172,14 @@ def _axis(
     moves = np.sign(np.diff(clock[order])) * within
     direction = -1 if moves.sum() < 0 else 1
     back = moves == -direction
-    stalls = within & (moves == 0)
+    ties = within & (moves == 0)
     ranked = np.lexsort((direction * np.arange(len(clock)), clock, trials))
     again = within & (np.diff(clock[ranked]) == 0)
     restarting = back.any() and again.any()
-    if 3 * stalls.sum() > within.sum() or (restarting and not (restarts and back.mean() < 0.4)):
+    if 3 * ties.sum() > within.sum() or (restarting and not (restarts and back.mean() < 0.4)):
         raise InputError(
             f"{_row(rows[ranked[1:]], again).capitalize()} repeats a time in {place}. If this is "
-            f"a panel in long format, {TRIAL}. Otherwise {KEEP}."
+            f"a panel in long format, {NAME_THE_TRIAL}. Otherwise {KEEP_ORDER}."
         )
     if restarting:
         trials = np.append(0, np.cumsum(back | ~within))
@@ -182,14 +188,14 @@ def _axis(
     elif back.any() and not sort:
         raise InputError(
             f"The times in {place} are out of order at {_row(rows[order[1:]], back)}. "
-            f"--sort (sort=True in read_data) sorts the rows by time, and {KEEP}."
+            f"--sort (sort=True in read_data) sorts the rows by time, and {KEEP_ORDER}."
         )
     if direction < 0 or (back.any() and not restarting):
         notes.append("The rows were reordered to run from oldest to newest.")
         if restarts and times.dtype.kind in "iu":
             notes.append("If the index is not the time, drop it with reset_index(drop=True).")
-    if stalls.any():
-        notes.append(f"{stalls.sum()} rows repeat the time before them. Each counts as one step.")
+    if ties.any():
+        notes.append(f"{ties.sum()} rows repeat the time before them. Each counts as one step.")
     advance = np.zeros(len(clock), np.intp)
     advance[1:][within] = steps_between(times[ranked], within)
     if (gaps := advance > 1).any():

@@ -10,15 +10,15 @@ from mdexact.arrays import Floats, Indices
 from mdexact.errors import InputError
 from mdexact.sampled.timeaxis.dates import DAY, as_times, ticks
 
-TRIAL = (
+NAME_THE_TRIAL = (
     "name the column that tells the trials apart with --trial (trial= in read_data; for a frame, "
     "set_index([trial, time]))"
 )
-KEEP = (
+KEEP_ORDER = (
     "--keep-order (sort=False in read_data; for a frame, drop that column or index) takes the rows "
     "as they stand"
 )
-_ASK = (
+_NAME_THE_TIME = (
     "If it is the time, name it with --index (index= in read_data; for a frame, set_index). If "
     "not, list it among the columns or covariates, or give --index none (index=False)."
 )
@@ -48,24 +48,24 @@ def may_hold_time(frame: pd.DataFrame) -> bool:
 
 
 def find_time(
-    spare: Columns, trials: Indices, sort: bool | None, notes: list[str]
+    columns: Columns, trials: Indices, sort: bool | None, notes: list[str]
 ) -> tuple[list[Hashable], pd.Index | None]:
     """The columns that tell the time, and that time. The rows come trial by trial."""
     within = np.diff(trials) == 0
     dated: Times = {}
     clocks: Times = {}
-    words: list[Hashable] = []
-    ways: dict[Hashable, int] = {}  # 1 for a column that only rises, -1 if it only falls
-    for name, cells in spare.items():
+    text_columns: list[Hashable] = []
+    directions: dict[Hashable, int] = {}  # 1 for a column that only rises, -1 if it only falls
+    for name, cells in columns.items():
         times = as_times(pd.Index(cells))
         if times is None or 2 * times.notna().sum() <= len(times):
-            words += [name] if times is None else []
+            text_columns += [name] if times is None else []
             continue
         values = np.where(np.isfinite(values := ticks(times)), values, np.nan)
         steps = np.diff(values)[within]
         steps = steps[np.isfinite(steps)]
-        ways[name] = int((steps >= 0).all()) - int((steps <= 0).all())
-        shuffled = sort or (name == next(iter(spare)) and len(steps) >= _FEW)
+        directions[name] = int((steps >= 0).all()) - int((steps <= 0).all())
+        shuffled = sort or (name == next(iter(columns)) and len(steps) >= _FEW)
         even = _is_even(steps) or (shuffled and _is_even(np.diff(np.sort(values)), 1))
         packed = cells.dtype.kind in "iuf"
         if times.dtype.kind not in "iuf" and (not packed or times.nunique() > 12 or even):
@@ -73,34 +73,37 @@ def find_time(
         elif even:
             clocks[name] = times
         elif len(steps) < _FEW or 2 * np.count_nonzero(steps) < len(steps):
-            ways[name] = 0
-    names, times = _calendar(spare, dated, within)
-    counters = [name for name in clocks if ways[name] and name not in names]
+            directions[name] = 0
+    names, times = _calendar(columns, dated, within)
+    counters = [name for name in clocks if directions[name] and name not in names]
     if times is None:
-        # Beside a count of rows, a sawtooth is a series. Beside blocks, it is a panel's time.
-        cycles = [name for name in clocks if not ways[name]]
+        # A count that restarts is a series if another column counts the rows. If another column
+        # is constant in blocks, the two are a panel's time and trial.
+        cycles = [name for name in clocks if not directions[name]]
         if within.all() and (cycles or not counters) and sort is not False:
-            for name in (name for name, cells in spare.items() if _in_blocks(cells, bool(cycles))):
+            for name in (
+                name for name, cells in columns.items() if _in_blocks(cells, bool(cycles))
+            ):
                 raise InputError(
                     f"Column {name!r} repeats each value for a block of rows, as in a panel in "
-                    f"long format. If it is one, {TRIAL}. Otherwise {KEEP}."
+                    f"long format. If it is one, {NAME_THE_TRIAL}. Otherwise {KEEP_ORDER}."
                 )
         counters = counters or cycles[:1]
         # Years and serial dates are trusted first, and mere row numbers last.
         counters.sort(key=lambda name: (clocks[name].min() < 1000, clocks[name].min() in (0, 1)))
-        rivals = [name for name in counters if clocks[name].min() >= 1000] or counters
-        if len({ways[name] for name in rivals}) != 1 and sort is not False:
-            _ask({name: ways[name] for name in rivals or ways}, notes)
+        candidates = [name for name in counters if clocks[name].min() >= 1000] or counters
+        if len({directions[name] for name in candidates}) != 1 and sort is not False:
+            _report_monotone({name: directions[name] for name in candidates or directions}, notes)
         times = _serial_dates(clocks[counters[0]], within) if counters else None
-        for name in words if times is None and sort is not False else ():
-            notes += unread(pd.Index(spare[name]), f"column {name!r}")
+        for name in text_columns if times is None and sort is not False else ():
+            notes += unreadable_note(pd.Index(columns[name]), f"column {name!r}")
     if names := names + counters:
         beside = " with " + ", ".join(map(repr, names[1:])) if names[1:] else ""
         notes.append(f"Column {names[0]!r}{beside} is the time index, not a node.")
     return names, times
 
 
-def unread(labels: pd.Index, place: str) -> list[str]:
+def unreadable_note(labels: pd.Index, place: str) -> list[str]:
     """A note on labels that hold digits and never repeat, and so may be times of another form."""
     if labels.dtype.kind != "O" or not labels.is_unique or not len(labels):
         return []
@@ -111,22 +114,26 @@ def unread(labels: pd.Index, place: str) -> list[str]:
     return [doubt] if any(map(str.isdigit, str(labels[0]))) else []
 
 
-def _ask(ways: dict[Hashable, int], notes: list[str]) -> None:
+def _report_monotone(directions: dict[Hashable, int], notes: list[str]) -> None:
     """A column that only falls would reverse every arrow if it were the time, so it is refused."""
-    for name, way in ways.items():
-        doubt = f"Column {name!r} only {'falls' if way < 0 else 'rises'}, so it could be the time"
-        if way < 0:
-            raise InputError(f"{doubt}, newest first, or a series. {_ASK}")
-        if way > 0:
-            notes.append(f"{doubt}, but is not taken for it, since its steps are uneven. {_ASK}")
+    for name, direction in directions.items():
+        doubt = (
+            f"Column {name!r} only {'falls' if direction < 0 else 'rises'}, so it could be the time"
+        )
+        if direction < 0:
+            raise InputError(f"{doubt}, newest first, or a series. {_NAME_THE_TIME}")
+        if direction > 0:
+            notes.append(
+                f"{doubt}, but is not taken for it, since its steps are uneven. {_NAME_THE_TIME}"
+            )
 
 
 def _calendar(
-    spare: Columns, dated: Times, within: NDArray[np.bool_]
+    columns: Columns, dated: Times, within: NDArray[np.bool_]
 ) -> tuple[list[Hashable], pd.Index | None]:
     """The time from dates or years. While it repeats, the next smaller unit is looked for."""
     names = sorted(dated, key=lambda name: -dated[name].nunique())
-    numbers = {n: c for n, c in spare.items() if c.dtype.kind in "iuf" and n not in dated}
+    numbers = {n: c for n, c in columns.items() if c.dtype.kind in "iuf" and n not in dated}
 
     tied = within  # neighbours that the parts found so far do not tell apart
 
@@ -183,7 +190,7 @@ def _serial_dates(times: pd.Index, within: NDArray[np.bool_]) -> pd.Index:
 
 
 def _is_even(steps: Floats, share: float = _EVEN) -> bool:
-    """Few steps must all be alike. Steps both ways must beat a fair coin by three sigma."""
+    """Few steps must all be alike. Steps both directions must beat a fair coin by three sigma."""
     if len(steps) < 3 or not (usual := np.median(steps)):
         return False
     if len(steps) < _FEW:

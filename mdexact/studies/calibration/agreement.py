@@ -29,11 +29,11 @@ class Counts(NamedTuple):
     predicted: Floats
     observed: Floats
     mismatch: NDArray[np.bool_]
-    surprise: Floats
+    tail: Floats
     """The chance of so extreme a count, under the nearest rate that is allowed."""
 
 
-def drift(model: Power, rows: int, memory: float) -> Floats:
+def neglected_terms(model: Power, rows: int, memory: float) -> Floats:
     """The size of the terms that the F laws neglect: regressors and memory, against rows."""
     return np.asarray((model.kept + model.added + 10 * memory) / rows)
 
@@ -48,13 +48,13 @@ def compare(p_values: Floats, model: Power, rows: int, memory: float, level: flo
     levels = np.array(np.broadcast_arrays(level, *LEVELS, halfway))
     predicted = model.at(rows, levels)
     deviate = special.ndtri(predicted).clip(-8, 8)
-    shift = 0.02 + drift(model, rows, memory) * (1 + np.sqrt(model.noncentrality(rows)))
+    shift = 0.02 + neglected_terms(model, rows, memory) * (1 + np.sqrt(model.noncentrality(rows)))
     stretch = np.sqrt(1 + 2 * memory * model.margin)
     low = special.ndtr(np.minimum(deviate * stretch, deviate / stretch) - shift)
     high = special.ndtr(np.maximum(deviate * stretch, deviate / stretch) + shift)
     runs, counts = len(p_values), np.array([(p_values <= row).sum(axis=0) for row in levels])
-    surprise = np.minimum(special.bdtr(counts, runs, low), special.bdtrc(counts - 1, runs, high))
-    return Counts(levels, predicted, counts / runs, surprise < _SHARE / counts.size, surprise)
+    tail = np.minimum(special.bdtr(counts, runs, low), special.bdtrc(counts - 1, runs, high))
+    return Counts(levels, predicted, counts / runs, tail < _SHARE / counts.size, tail)
 
 
 def too_often(counts: NDArray[np.intp], runs: int, alpha: float) -> NDArray[np.bool_]:

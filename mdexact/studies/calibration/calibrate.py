@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -13,7 +14,7 @@ from scipy.special import fdtrc
 
 from mdexact.arrays import Floats
 from mdexact.discovery.questions import Questions
-from mdexact.errors import Error, InputError, LimitError, require_known, whole_number
+from mdexact.errors import Error, InputError, LimitError, probability, require_known, whole_number
 from mdexact.model.files import load
 from mdexact.parallel import parallel_map
 from mdexact.sampled.inference.fdr import TESTS_OF_A_PAIR
@@ -21,9 +22,9 @@ from mdexact.sampled.inference.ftest import f_test
 from mdexact.sampled.inference.infer import infer
 from mdexact.sampled.series import Series, whole_lags
 from mdexact.sampled.simulation.simulator import Simulator
-from mdexact.studies.calibration.agreement import Counts, compare, drift, too_often
+from mdexact.studies.calibration.agreement import Counts, compare, neglected_terms, too_often
 from mdexact.studies.calibration.faults import FAULTS, Procedure
-from mdexact.studies.calibration.finitelag import MOST_TERMS, FiniteLag, answers, chance
+from mdexact.studies.calibration.finitelag import MOST_TERMS, FiniteLag, answers
 from mdexact.studies.calibration.power import Power
 from mdexact.studies.calibration.report import (
     Calibration,
@@ -37,14 +38,15 @@ EXHAUSTIVE_UP_TO = 5
 """Nodes up to which the default is every F-test of the paper's search, and not the local one's."""
 DEFAULT_SAMPLES = (2000, 50_000)
 """The least and the most that are chosen unasked."""
-MOST_DRIFT = 0.15
+MOST_NEGLECTED = 0.15
 """Beyond this, the allowance for short series is so wide that a pass would say little."""
 LEAST_RUNS = 100
 MOST_P_VALUES = 50_000_000
 """Runs times F-tests."""
 MOST_VALUES = 10**11
 """Runs times samples times nodes."""
-_DRIFT = 0.025
+_NEGLECTED = 0.025
+"""The default number of samples brings the neglected terms down to this size."""
 _FEW_RUNS = 200
 _RUNS_OF_A_JOB = 50
 _PARALLEL_WORK = 3e9
@@ -69,11 +71,21 @@ def calibrate(
     """Run every F-test of a search on `runs` simulated series, and judge it by the oracle.
 
     Separations must give uniform p-values, and links their predicted power. On up to 200 of the
-    series, `infer` with its defaults must also keep each unlinked pair within `alpha`. `samples`
-    and `lags` are chosen to be enough unless given. `fault` plants "degrees-of-freedom" or
-    "own-past" in the F-tests, or "no-presents" in `infer`.
+    series, `infer` with its defaults must also keep each unlinked pair within `alpha`.
+
+    Args:
+        net, search: The model, and the search whose tests are run.
+        runs, seed, distribution: How many series are simulated, and how.
+        samples, lags: By default, enough to reach `power` at the level `alpha`.
+        alpha, power: The chance of a false link, and of finding a true one.
+        fault: Plants "degrees-of-freedom" or "own-past" in F-tests, or "no-presents" in `infer`.
+        jobs: The number of workers.
+    Returns: A report of the p-values and the power, beside their predictions.
+
+    >>> mx.calibrate(mx.LDIM(links={"a -> b": "1/z"}), runs=100, jobs=1).passed
+    True
     """
-    level, power = chance("alpha", alpha) / TESTS_OF_A_PAIR, chance("power", power)
+    level, power = probability("alpha", alpha) / TESTS_OF_A_PAIR, probability("power", power)
     runs, seed = whole_number("runs", runs, LEAST_RUNS), whole_number("seed", seed, 0)
     if fault is not None:
         require_known("fault", fault, FAULTS)
@@ -97,7 +109,7 @@ def calibrate(
     doubts = _doubts(finite, model, samples, lags)
     ideal = model if doubts else model._replace(margin=np.where(finite.separated, 0, model.margin))
     counts = compare(p_values, ideal, rows, memory, level)
-    slips = _slips(finite, model, experiment.series(0), lags, p_values[0])
+    slips = _arithmetic_errors(finite, model, experiment.series(0), lags, p_values[0])
     default_runs, pairs = min(runs, _FEW_RUNS), []
     try:
         pairs = _pairs(finite, experiment.joined(default_runs, alpha, jobs), alpha, not doubts)
@@ -162,32 +174,29 @@ class _Experiment:
         return series
 
     def p_values(self, runs: int, lags: int, jobs: int | None) -> Floats:
-        size = len(self.simulator.nodes)
-        if jobs is None and runs * self.samples * size**2 * (lags + 10) < _PARALLEL_WORK:
-            jobs = 1
-        starts = range(0, runs, _RUNS_OF_A_JOB)
-        parts = [(range(runs)[start : start + _RUNS_OF_A_JOB], lags) for start in starts]
-        results = parallel_map(self._part, parts, len(parts), f"Testing at {lags=}", jobs=jobs)
+        """Of every F-test, as [run, test]."""
+        parts = [range(runs)[k : k + _RUNS_OF_A_JOB] for k in range(0, runs, _RUNS_OF_A_JOB)]
+        task, jobs = partial(self._test, lags), self._jobs(jobs, runs * (lags + 10))
+        results = parallel_map(task, parts, len(parts), f"Testing at {lags=}", jobs=jobs)
         return np.concatenate(list(results))
-
-    def _part(self, part: tuple[range, int]) -> Floats:
-        runs, lags = part
-        sources = (self.procedure.source(self.series(run).moments(lags), 0) for run in runs)
-        return np.array([answers(source, self.batches)[1] for source in sources])
 
     def joined(self, runs: int, alpha: float, jobs: int | None) -> NDArray[np.bool_]:
         """Whether `infer` links each pair, as [run, pair]."""
-        size = len(self.simulator.nodes)
-        if jobs is None and runs * self.samples * size**2 * _INFER_WORK < _PARALLEL_WORK:
-            jobs = 1
-        parts = [(run, alpha) for run in range(runs)]
-        return np.array(list(parallel_map(self._infer, parts, runs, "Running infer", jobs=jobs)))
+        task, jobs = partial(self._infer, alpha), self._jobs(jobs, runs * _INFER_WORK)
+        return np.array(list(parallel_map(task, range(runs), runs, "Running infer", jobs=jobs)))
 
-    def _infer(self, part: tuple[int, float]) -> list[bool]:
-        run, alpha = part
+    def _jobs(self, jobs: int | None, passes: int) -> int | None:
+        """Unless they are asked for, no workers start for a few passes over the samples."""
+        small = passes * self.samples * len(self.simulator.nodes) ** 2 < _PARALLEL_WORK
+        return 1 if jobs is None and small else jobs
+
+    def _test(self, lags: int, runs: range) -> Floats:
+        sources = (self.procedure.source(self.series(run).moments(lags), 0) for run in runs)
+        return np.array([answers(source, self.batches)[1] for source in sources])
+
+    def _infer(self, alpha: float, run: int) -> list[bool]:
         data = self.simulator.draw(self.samples, (self.seed, run))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             result = infer(data, self.procedure.method, alpha=alpha)
         skeleton = set(map(frozenset, result.skeleton))
         return [frozenset(pair) in skeleton for pair in combinations(result.nodes, 2)]
@@ -214,7 +223,7 @@ def _design(finite: FiniteLag, samples: int | None, lags: int | None) -> tuple[i
     def length(lags: int) -> int:
         if samples is not None:
             return whole_number("samples", samples)
-        wanted = (size * (lags + 1) + 10 * finite.system.memory) / _DRIFT
+        wanted = (size * (lags + 1) + 10 * finite.system.memory) / _NEGLECTED
         return 1000 * math.ceil(np.clip(wanted, *DEFAULT_SAMPLES) / 1000)
 
     if lags is None:
@@ -252,16 +261,18 @@ def _doubts(finite: FiniteLag, model: Power, samples: int, lags: int) -> list[st
             f"lags={lags} is too few for {samples:,} samples of this model, so p-values need not "
             f"follow their laws. {remedy}"
         )
-    if (largest := drift(model, samples - lags, finite.system.memory).max()) > MOST_DRIFT:
+    if (
+        largest := neglected_terms(model, samples - lags, finite.system.memory).max()
+    ) > MOST_NEGLECTED:
         doubts.append(
             f"{samples:,} samples are too few for the F laws, given the regressors and the model's "
-            f"slowest pole. Use at least {lags + math.ceil(samples * largest / MOST_DRIFT):,}."
+            f"slowest pole. Use at least {lags + math.ceil(samples * largest / MOST_NEGLECTED):,}."
         )
     return doubts
 
 
 def _mismatch(counts: Counts, test: int) -> str | None:
-    worst = counts.surprise[:, test].argmin(), test
+    worst = counts.tail[:, test].argmin(), test
     if not counts.mismatch[worst]:
         return None
     return (
@@ -270,7 +281,7 @@ def _mismatch(counts: Counts, test: int) -> str | None:
     )
 
 
-def _slips(
+def _arithmetic_errors(
     finite: FiniteLag, model: Power, series: Series, lags: int, p_values: Floats
 ) -> dict[int, str]:
     """Faults too small for any count to show. On one run, `f_test` must have the degrees of

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +18,12 @@ from mdexact.arrays import Floats
 from mdexact.discovery.md import count_text
 from mdexact.discovery.questions import Findings, Part, Questions
 from mdexact.discovery.reconstruct import named_search
-from mdexact.errors import InputError, LimitError
+from mdexact.errors import InputError, LimitError, probability
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
+from mdexact.model.realization import realize
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.ladder import Ladder
+from mdexact.oracle.exact import ExactOracle
 from mdexact.oracle.verdict import Verdict
 from mdexact.sampled.inference.fdr import TESTS_OF_A_PAIR
 from mdexact.sampled.inference.source import SampleSource
@@ -80,10 +80,17 @@ class Question(NamedTuple):
 
 
 class FiniteLag:
-    """Every F-test that a search of MD makes on a model."""
+    """Every F-test that a search of MD makes on a model.
+
+    Args:
+        net, search: The model, and the search whose tests are followed.
+
+    >>> mx.FiniteLag(mx.LDIM(links={"a -> b": "1/z"})).graph
+    [('delayed', 'a', 'b')]
+    """
 
     def __init__(self, net: LDIM, search: str = "local") -> None:
-        self.net, self.system = net, Stationary.of(net)
+        self.net, self.system = net, Stationary.of(realize(net), net.observed)
         size = len(net.nodes)
         if not 2 <= size <= MOST_TERMS // 2:
             raise InputError(f"F-tests are predicted for 2 to {MOST_TERMS // 2} nodes, not {size}.")
@@ -102,7 +109,7 @@ class FiniteLag:
         """For each test of MD, the positions of its questions."""
         for position, question in enumerate(self.questions):
             self.tests[question.test(net.nodes)].append(position)
-        self._ladder = Ladder(net)
+        self._ladder = ExactOracle(net)
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
@@ -178,7 +185,7 @@ class FiniteLag:
         size = len(self.net.nodes)
         lags = max(1, min(len(self.system.A), LOOK_AHEAD_TERMS // size))
         moments = Moments.of_autocovariances(self.net.nodes, self.system.autocorrelations(lags), 0)
-        factor, sound = moments.partial_factor(np.roll(np.arange(size * (lags + 1)), -size))
+        factor, sound = moments.partial_factor(moments.presents_last)
         if sound < len(factor):
             return 1
         by_lag = (factor[-size:] ** 2).reshape(size, lags + 1, size).sum(axis=2)
@@ -194,8 +201,8 @@ class FiniteLag:
     ) -> dict[Test, int | None]:
         """For each test that the oracle links, the samples at which all its F-tests reject with at
         least this chance. None if these lags cannot see it."""
-        level = chance("alpha", alpha) / TESTS_OF_A_PAIR
-        power, model = chance("power", power), self.power(lags)
+        level = probability("alpha", alpha) / TESTS_OF_A_PAIR
+        power, model = probability("power", power), self.power(lags)
         least = max(LEAST_ROWS, len(self.net.nodes) * (lags + 1) + SPARE_ROWS + lags)
         links = [test for test, linked in self.linked.items() if linked]
         rows = {test: model.take(self.tests[test]).rows_needed(power, level) for test in links}
@@ -223,12 +230,6 @@ def answers(source: SampleSource, batches: Sequence[Questions]) -> tuple[Floats,
     covariances = source.covariances(batches)
     margins, p_values = zip(*(source.answers(covariances, b) for b in batches), strict=True)
     return np.concatenate(margins, axis=None), np.concatenate(p_values, axis=None)
-
-
-def chance(name: str, value: object) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"{name} must lie strictly between 0 and 1, and not be {value!r}.")
-    return float(value)
 
 
 def _listed(batch: Questions) -> list[Question]:

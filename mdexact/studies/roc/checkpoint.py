@@ -67,9 +67,8 @@ def opened(
         )
         raise InputError(f"Cannot use {path} as a checkpoint: {error}. {remedy}") from None
     finally:
-        if (
-            os.path.isfile(place) and empty
-        ):  # It holds no work, and would only refuse other settings.
+        # A file that holds no work would only stand in the way of other settings.
+        if empty and os.path.isfile(place):
             os.remove(place)
 
 

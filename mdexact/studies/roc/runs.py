@@ -57,10 +57,10 @@ def _simulator(model: str, link: str | None) -> Simulator:
 class _SharedSeries(Series):
     """Keeps its moments at every order, since the methods take turns."""
 
-    def _settle(self, gaps: Indices) -> None:
+    def _reset(self, gaps: Indices) -> None:
         """A revised copy has other values, and so starts afresh."""
         self._by_lags: dict[int, Any] = {}
-        super()._settle(gaps)
+        super()._reset(gaps)
 
     def _regress(self, lags: int) -> Any:
         if lags not in self._by_lags:

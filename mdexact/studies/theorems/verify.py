@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mdexact import limits, progress
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.discovery.md import count_text
-from mdexact.errors import InputError, LimitError, unknown
+from mdexact.errors import InputError, LimitError, listed, unknown
 from mdexact.model.files import Model
 from mdexact.model.ldim import LDIM
 from mdexact.model.proofs.hypotheses import Hypothesis
@@ -137,7 +137,16 @@ CLAIMS = {
 
 
 def verify(net: Model, claims: str | Iterable[str] | None = None) -> Report:
-    """Check some claims, by default all, in their corrected form and as printed."""
+    """Check the paper's claims on one model, in their corrected form and as printed.
+
+    Args:
+        net: A model, a path or the name of an example.
+        claims: Their names, as in docs/claims.md. By default, all.
+    Returns: A report of what held and failed, for each claim.
+
+    >>> mx.verify(mx.LDIM(links={"a -> b": "1/z"})).passed
+    True
+    """
     names = claim_names(claims)
     net = modelled(net)
     if net.free_parameters:
@@ -159,9 +168,8 @@ def claim_names(claims: str | Iterable[str] | None) -> list[str]:
     if claims is None:
         return list(CLAIMS)
     known = {_key(name): name for name in CLAIMS} | {"all": "all"}
-    typed = [claims] if isinstance(claims, str) or not isinstance(claims, Iterable) else claims
     chosen = set()
-    for name in (part.strip() for text in typed for part in str(text).split(",") if part.strip()):
+    for name in filter(None, map(str.strip, ",".join(map(str, listed(claims))).split(","))):
         if _key(name) not in known:
             hint = unknown("claim", name, CLAIMS).partition(" Known: ")[0]
             raise InputError(f"{hint} Known: {', '.join(CLAIMS)}.")

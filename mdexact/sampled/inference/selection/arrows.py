@@ -16,11 +16,12 @@ from mdexact.discovery.questions import Findings
 from mdexact.discovery.result import Reconstruction
 from mdexact.sampled.inference.selection import tuning
 from mdexact.sampled.inference.selection.order import (
-    Order,
+    CausalOrder,
     least_totals,
     nearest,
     step_scores,
     subset_masks,
+    window_families,
 )
 from mdexact.sampled.inference.selection.scores import Family, Scores
 from mdexact.sampled.series import Series
@@ -29,24 +30,19 @@ _RULED_OUT = 1e9
 """A score beyond any that data give. Unlike infinity, it can be subtracted."""
 
 
-def propose_arrows(order: Order, series: Series, result: Reconstruction) -> Proposals:
+def propose_arrows(order: CausalOrder, series: Series, result: Reconstruction) -> Proposals:
     scores, names, knowledge = order.scores, result.nodes, result.knowledge
     pairs, linked = feedthroughs(result)
     known = {arrow for pair in pairs if (arrow := knowledge.arrow(*pair))}
     windows = [nearest(pair, linked, order) for pair in pairs]
-    scores.prepare(
-        (node, mask & scores.near[node])
-        for window in windows
-        for mask in subset_masks(window)
-        for node in window
-    )
+    scores.prepare(f for w in windows for f in window_families(scores, w, subset_masks(w)))
     scarcity = max(tuning.ARROW_ROWS / scores.terms.rows, 1)
-    bar = tuning.ARROW * (scarcity * _design_effect(order, series)) ** 0.5
+    least_lead = tuning.ARROW * (scarcity * _design_effect(order, series)) ** 0.5
     strengths, arrows, reasons = _Strengths(scores), {}, {}
     for (a, b), window in zip(pairs, windows, strict=True):
         steps = step_scores(scores, window, subset_masks(window))
         subsets = np.arange(len(steps))
-        # Knowledge of the other pairs narrows the orders. That of this pair is set beside them.
+        # Rule out the orders that contradict a known arrow, except that of this pair itself.
         for i, source in enumerate(window):
             for j, target in enumerate(window):
                 if (source, target) in known and i + j > 1:
@@ -57,21 +53,21 @@ def propose_arrows(order: Order, series: Series, result: Reconstruction) -> Prop
         arrow = (a, b) if forward[0] < backward[0] else (b, a)
         plain, weighted = (backward - forward) * (1 if arrow == (a, b) else -1)
         # Equivalent orders differ in strengths alone, so these may only multiply a plain lead.
-        gap = max(min(tuning.ARROW_BOOST * plain, weighted), 0)
+        lead = max(min(tuning.ARROW_BOOST * plain, weighted), 0)
         first, second = (names[node] for node in arrow)
-        if gap >= _RULED_OUT / 2:
+        if lead >= _RULED_OUT / 2:
             arrows[arrow] = f"{second} -> {first} would close a loop without delay"
-        elif gap > bar:
-            arrows[arrow] = f"orders with {first} before {second} score better, by {gap:.1f}"
+        elif lead > least_lead:
+            arrows[arrow] = f"orders with {first} before {second} score better, by {lead:.1f}"
         reasons[a, b] = (
-            f"the data cannot tell: the scores of the two directions differ by {gap:.1f}, "
-            f"and an arrow needs {bar:.1f}"
+            f"the data cannot tell: the scores of the two directions differ by {lead:.1f}, "
+            f"and an arrow needs {least_lead:.1f}"
         )
     past_links = np.argwhere(result.findings["delayed"].verdict == Findings.LINK).tolist()
     return Proposals(arrows, reasons, {(a, b) for a, b in past_links})
 
 
-def _design_effect(order: Order, series: Series) -> float:
+def _design_effect(order: CausalOrder, series: Series) -> float:
     """How much a shared change of variance inflates each t²: the mean of e² f² over pairs of
     standardized innovations, which is 1 if they are independent."""
     terms, parents = order.scores.terms, order.parents()
@@ -97,7 +93,7 @@ class _Strengths(dict[Family, float]):
     def of(self, window: list[int]) -> Floats:
         """Laid out as `step_scores` is, which must have been called."""
         scores, terms = self._scores, self._scores.terms
-        families = [(k, mask & scores.near[k]) for mask in subset_masks(window) for k in window]
+        families = window_families(scores, window, subset_masks(window))
         if missing := list(set(families).difference(self)):
             chosen = scores.chosen(missing)
             counts, nodes = chosen.sum(axis=1), np.array([node for node, _ in missing])

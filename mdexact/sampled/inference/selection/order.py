@@ -21,12 +21,12 @@ _TIE = 3
 """Decimals to which scores are compared, so that rounding never decides between equal orders."""
 
 
-class Order:
+class CausalOrder:
     def __init__(self, scores: Scores) -> None:
         self.scores = scores
         self._arrange(scores.first_order.tolist())
         self._move(self.nodes)
-        if self._untangle():
+        if self._reorder_triangles():
             self._move(self.nodes)
         scores.prepare(family for node in self.nodes for family in self._families(node)[1])
 
@@ -37,7 +37,7 @@ class Order:
     def places(self, node: int) -> tuple[list[int], list[Family], list[float]] | None:
         """A node's neighbours in order and, for each place among them, its family and how much
         worse the order would score. None if some of those scores are not known yet."""
-        line, families = self._families(node)
+        neighbours, families = self._families(node)
         try:
             values = [self.scores[family] for family in families]
         except KeyError:
@@ -45,29 +45,31 @@ class Order:
         passed = accumulate(map(float.__sub__, values[2::3], values[1::3]), initial=0.0)
         totals = list(map(float.__add__, passed, values[::3]))
         now = totals[self.before[node].bit_count()]
-        return line, families[::3], [round(total - now, _TIE) for total in totals]
+        return neighbours, families[::3], [round(total - now, _TIE) for total in totals]
 
     def alternatives(self) -> list[Family]:
         """The families that differ from this order's in any plausible order one move away."""
         found = set()
         for node in self.nodes:
-            line, families, changes = self.places(node) or ([], [], [])
+            neighbours, families, changes = self.places(node) or ([], [], [])
             now = self.before[node].bit_count()
             for at, change in enumerate(changes):
                 if change <= tuning.PLAUSIBLE and at != now:
-                    passed = line[min(now, at) : max(now, at)]
+                    passed = neighbours[min(now, at) : max(now, at)]
                     found |= {families[at], *((k, self.before[k] ^ 1 << node) for k in passed)}
         return sorted(found)
 
     def _families(self, node: int) -> tuple[list[int], list[Family]]:
-        """The node at the front. Then each neighbour with and without it, and the node after it."""
-        line = sorted(self.scores.neighbours[node], key=self.place.__getitem__)
+        """A node's neighbours in order, and the families that moving it can give: its own at the
+        front, and for each neighbour three more: the neighbour's with the node, the neighbour's
+        without it, and the node's just after the neighbour."""
+        neighbours = sorted(self.scores.neighbours[node], key=self.place.__getitem__)
         families, mask, bit = [(node, 0)], 0, 1 << node
-        for other in line:
+        for other in neighbours:
             mask |= 1 << other
             theirs = self.before[other]
             families += (other, theirs | bit), (other, theirs & ~bit), (node, mask)
-        return line, families
+        return neighbours, families
 
     def _arrange(self, nodes: list[int]) -> None:
         self.nodes, self.place = nodes, np.argsort(nodes).tolist()
@@ -84,20 +86,20 @@ class Order:
                 if not (places := self.places(node)):
                     continue
                 unsettled.remove(node)
-                line, families, changes = places
+                neighbours, families, changes = places
                 if min(changes) >= 0:
                     continue
                 now, best = self.before[node].bit_count(), changes.index(min(changes))
                 nodes = [other for other in self.nodes if other != node]
-                nodes.insert(nodes.index(line[best - 1]) + 1 if best else 0, node)
+                nodes.insert(nodes.index(neighbours[best - 1]) + 1 if best else 0, node)
                 self.nodes, self.place = nodes, np.argsort(nodes).tolist()
                 self.before[node] = families[best][1]
-                for other in line[min(now, best) : max(now, best)]:
+                for other in neighbours[min(now, best) : max(now, best)]:
                     self.before[other] ^= 1 << node
                     unsettled.update(self.scores.neighbours[other])
-                unsettled.update(line)
+                unsettled.update(neighbours)
 
-    def _untangle(self) -> bool:
+    def _reorder_triangles(self) -> bool:
         """Give the nodes around each triangle their best order. True if any moved."""
         parents = self.parents()[:, : len(self.nodes)]
         linked = [mask_of(np.flatnonzero(row).tolist()) for row in parents | parents.T]
@@ -111,7 +113,7 @@ class Order:
         return changed
 
     def _permute(self, window: list[int]) -> bool:
-        """Deal a window's nodes out to its places in the best way. All other nodes stay."""
+        """Give a window's nodes their best order among the places that they hold."""
         scores, inside = self.scores, mask_of(window)
         places = [self.place[node] for node in window]
         ahead = [mask_of(self.nodes[:at]) & ~inside for at in places]
@@ -121,7 +123,7 @@ class Order:
         ]
         masks = subset_masks(window)
         steps = step_scores(scores, window, [m | ahead[m.bit_count() % len(window)] for m in masks])
-        # An outside node between two places sees the window's nodes that were dealt before it.
+        # An outside node between two places sees the window's nodes that were placed before it.
         passed = [
             [
                 (o, (self.before[o] & ~inside | m) & scores.near[o])
@@ -131,22 +133,22 @@ class Order:
         ]
         scores.prepare(family for families in passed for family in families)
         steps += np.array([sum(map(scores.__getitem__, families)) for families in passed])[:, None]
-        best, dealt = least_totals(steps), len(masks) - 1
+        best, placed = least_totals(steps), len(masks) - 1
         order: list[int] = []
-        while dealt:
+        while placed:
             last = min(
-                reversed(list(members(dealt))),
-                key=lambda k: round(best[dealt ^ 1 << k] + steps[dealt ^ 1 << k, k], _TIE),
+                reversed(list(members(placed))),
+                key=lambda k: round(best[placed ^ 1 << k] + steps[placed ^ 1 << k, k], _TIE),
             )
             order.insert(0, window[last])
-            dealt ^= 1 << last
+            placed ^= 1 << last
         if order != window:
-            dealing = dict(zip(window, order, strict=True))
-            self._arrange([dealing.get(node, node) for node in self.nodes])
+            replacement = dict(zip(window, order, strict=True))
+            self._arrange([replacement.get(node, node) for node in self.nodes])
         return order != window
 
 
-def nearest(seeds: Sequence[int], linked: Sequence[int], order: Order) -> list[int]:
+def nearest(seeds: Sequence[int], linked: Sequence[int], order: CausalOrder) -> list[int]:
     """The seeds, and then the nodes with the most links to those taken, up to a window."""
     window = list(seeds[: tuning.WINDOW])
     while len(window) < tuning.WINDOW:
@@ -168,9 +170,13 @@ def subset_masks(window: Sequence[int]) -> list[int]:
     return masks
 
 
+def window_families(scores: Scores, window: Sequence[int], presents: Sequence[int]) -> list[Family]:
+    return [(node, mask & scores.near[node]) for mask in presents for node in window]
+
+
 def step_scores(scores: Scores, window: Sequence[int], presents: Sequence[int]) -> Floats:
     """[subset, k]: the score of the window's node k when it follows a subset, with its presents."""
-    families = [(node, mask & scores.near[node]) for mask in presents for node in window]
+    families = window_families(scores, window, presents)
     scores.prepare(families)
     return np.array([scores[family] for family in families]).reshape(-1, len(window))
 

@@ -1,8 +1,8 @@
 """MD's three tests of each pair, at the sets that a causal order supplies.
 
 A node is independent of all that does not descend from it, given its parents. So one set serves
-each test, and no search over subsets is needed. A first look reads every test off the regression
-of its target. Those that pass are made again with care, by double selection (Belloni, Chernozhukov
+each test, and no search over subsets is needed. Screening reads every test off the regression
+of its target. Those that pass are then repeated by double selection (Belloni, Chernozhukov
 and Hansen, 2014): given the terms that predict the target, less the source's, and those that
 predict the tested term. A parent too weak to be selected then does no harm, for it matters only
 as far as it predicts the tested term.
@@ -18,11 +18,12 @@ from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Findings
 from mdexact.discovery.rivals import Outcome
 from mdexact.model.nodesets import all_nodes, bits, indicators
-from mdexact.oracle.verdict import Evidence
+from mdexact.sampled.chunks import chunks
 from mdexact.sampled.inference.robust import score_p_values
 from mdexact.sampled.inference.selection import tuning
-from mdexact.sampled.inference.selection.order import Order
+from mdexact.sampled.inference.selection.order import CausalOrder
 from mdexact.sampled.inference.selection.stepwise import Marks, marked_first
+from mdexact.sampled.inference.source import evidence_of
 from mdexact.sampled.moments import PREDICTABLE, p_values
 from mdexact.sampled.series import Series
 
@@ -45,49 +46,46 @@ class PairTests:
     """With `series`, a link must also pass the robust test."""
 
     def __init__(
-        self, order: Order, level: float, max_set: int | None, series: Series | None
+        self, order: CausalOrder, level: float, max_set: int | None, series: Series | None
     ) -> None:
         self._order, self._level, self._max_set, self._series = order, level, max_set, series
         self._terms = terms = order.scores.terms
         size, place = terms.size, np.array(order.place)
         self._earlier = place < place[:, None]
-        self._fit = terms.regress(
-            np.arange(size), terms.with_presents(self._earlier), order.parents()
-        )
+        nodes = np.arange(size)
+        self._fit = terms.regress(nodes, terms.with_presents(self._earlier), order.parents())
         parents = self._fit.chosen[:, :size]
-        self._below = np.eye(size, dtype=bool)
+        self._descendants = np.eye(size, dtype=bool)
         """[node, other]: whether the other is the node itself or descends from it."""
         for node in reversed(order.nodes):
-            self._below[parents[node]] |= self._below[node]
+            self._descendants[parents[node]] |= self._descendants[node]
         self._rank = self._fit.margin[:, :size]
         self._capped = max_set is not None and bool(parents.sum(axis=1).max() > max_set)
         if self._capped:
-            self._fit = terms.regress(
-                np.arange(size), self._allowed(np.arange(size), self._earlier)
-            )
+            self._fit = terms.regress(nodes, self._allowed(nodes, self._earlier))
 
     def findings(self, test_1: bool = True) -> Outcome:
         size = self._terms.size
         outcome = {"feedthrough": Findings(size), "delayed": Findings(size)}
-        tests = self._first_look(outcome, test_1)
+        tests = self._screen(outcome, test_1)
         if len(tests.target):
             tests = Tests._make(
-                map(np.concatenate, zip(tests, *self._elsewhere(tests), strict=True))
+                map(np.concatenate, zip(tests, *self._in_other_orders(tests), strict=True))
             )
-            step = max(1, _ENTRIES // len(self._terms.all))
-            starts = progress.track(range(0, len(tests.target), step), "Testing links")
-            parts = [self._test(Tests._make(a[k : k + step] for a in tests)) for k in starts]
+            batches = chunks(len(tests.target), len(self._terms.all), entries=_ENTRIES)
+            tracked = progress.track(batches, "Testing links")
+            parts = [self._test(Tests._make(a[batch] for a in tests)) for batch in tracked]
             answers = [np.concatenate(part) for part in zip(*parts, strict=True)]
             self._record(outcome, tests.target, tests.term, *answers)
         for findings in outcome.values():
             findings.capped = self._capped
         return outcome
 
-    def _first_look(self, outcome: Outcome, test_1: bool) -> Tests:
+    def _screen(self, outcome: Outcome, test_1: bool) -> Tests:
         """Record every test as its target's regression has it, and return those that pass."""
         terms, fit, size = self._terms, self._fit, self._terms.size
         margin, spare = fit.margin[:, :-1], terms.rows - 1 - fit.chosen.sum(axis=1, keepdims=True)
-        # Only a source's strongest block needs a p-value, and penalties rank blocks as shares do.
+        # Only the block with the least weighted p-value matters. Fit less penalty finds it.
         merit = (terms.rows * margin - terms.penalty[:-1]).reshape(size, -1, size)
         strongest = (merit[:, 1:].argmax(axis=1) + 1) * size + np.arange(size)
         seen = np.take_along_axis(fit.chosen, strongest, 1) & ~fit.chosen[:, :size]
@@ -96,17 +94,16 @@ class PairTests:
         later, earlier = np.nonzero(self._earlier & test_1)
         targets, sources = np.nonzero(~np.eye(size, dtype=bool))
         target, term = np.append(later, targets), np.append(earlier, strongest[targets, sources])
-        p_value = self._weighted(
-            p_values(margin[target, term], 1, spare[target, 0].clip(1)), target, term
-        )
+        p_value = p_values(margin[target, term], 1, spare[target, 0].clip(1))
+        p_value = self._weighted(p_value, target, term)
         presents = fit.chosen[:, :size].dot(bits(size))[target]
         passed = p_value <= self._level
         columns: tuple[Any, ...] = target, term, p_value, margin[target, term], presents
         self._record(outcome, *(column[~passed] for column in columns))
         target, term = target[passed], term[passed]
-        return Tests(target, term, ~self._below[target], fit.chosen[target])
+        return Tests(target, term, ~self._descendants[target], fit.chosen[target])
 
-    def _elsewhere(self, tests: Tests) -> list[Tests]:
+    def _in_other_orders(self, tests: Tests) -> list[Tests]:
         """The same tests in each plausible order, one move away, in which their link vanishes."""
         order, size = self._order, self._terms.size
         if not (families := order.alternatives()):
@@ -123,7 +120,7 @@ class PairTests:
         tested[past.astype(int), tests.target, source] = tests.term
         tested[0, source[~past], tests.target[~past]] = tests.target[~past]
         kind, move, source = np.nonzero(vanishes & (tested[:, mover] >= 0))
-        presents = earlier[move] | (later[move].astype(np.float32) @ self._below == 0)
+        presents = earlier[move] | (later[move].astype(np.float32) @ self._descendants == 0)
         presents[np.arange(len(move)), mover[move]] = False
         return [Tests(mover[move], tested[kind, mover[move], source], presents, parents[move])]
 
@@ -135,9 +132,9 @@ class PairTests:
         allowed = self._allowed(target, presents)
         allowed &= (terms.all % size != source[:, None]) | ~past[:, None]
         # The source's oldest lag stands in for whatever drove it before the first lag in use.
-        guards, oldest = allowed.copy(), terms.moments.lags
-        guards[each, oldest * size + source] = terms.basis[term // size, oldest] == 0
-        given = parents & allowed | terms.regress(term, guards).chosen
+        controls, oldest = allowed.copy(), terms.moments.lags
+        controls[each, oldest * size + source] = terms.basis[term // size, oldest] == 0
+        given = parents & allowed | terms.regress(term, controls).chosen
 
         table, unused = marked_first(given)
         count, ends = given.sum(axis=1), np.stack([target, term], axis=1)
@@ -150,9 +147,8 @@ class PairTests:
         variances = V.diagonal(axis1=1, axis2=2)
         sound = variances.min(axis=1) > PREDICTABLE
         margin = np.divide(V[:, 0, 1] ** 2, variances.prod(axis=1), np.zeros(len(V)), where=sound)
-        p_value = self._weighted(
-            p_values(margin, 1, (terms.rows - 1 - count).clip(1)), target, term
-        )
+        p_value = p_values(margin, 1, (terms.rows - 1 - count).clip(1))
+        p_value = self._weighted(p_value, target, term)
 
         (passed,) = np.nonzero(p_value <= self._level)
         if self._series is not None and len(passed):
@@ -193,8 +189,7 @@ class PairTests:
     ) -> None:
         """Keep the largest p-value of each test, with its set."""
         size, rows = self._terms.size, self._terms.moments.rows
-        tests = "F-tests" if self._series is None else "F-tests and a robust score test"
-        evidence = Evidence("statistical", f"{tests} on {rows:,} rows, at level {self._level:.3g}")
+        evidence = evidence_of(rows, self._series is not None, f"at level {self._level:.3g}")
         rising = np.argsort(p_value, kind="stable")
         for findings, past in zip(outcome.values(), (False, True), strict=True):
             mine = rising[(term[rising] >= size) == past]

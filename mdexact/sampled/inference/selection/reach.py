@@ -12,12 +12,11 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtri
 
 from mdexact.arrays import Floats
+from mdexact.sampled.chunks import chunks
 from mdexact.sampled.inference.lags import widest_reach
 from mdexact.sampled.inference.selection import tuning
 from mdexact.sampled.inference.selection.terms import blocks, ridged
 from mdexact.sampled.series import MOST_TERMS, Series
-
-_CHUNK = 2**16
 
 
 def choose_reach(series: Series) -> int:
@@ -82,9 +81,8 @@ def _innovations(series: Series, lags: int, horizon: int) -> NDArray[np.float32]
 def _lagged_sums(errors: NDArray[np.float32], horizon: int) -> Floats:
     """For each k up to the horizon, the sum of e(t + k) e(t)ᵀ."""
     size = errors.shape[1]
-    sums, step = np.zeros((horizon + 1, size, size)), max(_CHUNK // size, 1024)
-    for start in range(0, len(errors) - horizon, step):
-        piece = errors[start : start + step + horizon]
-        count = len(piece) - horizon
-        sums += sliding_window_view(piece, count, axis=0) @ piece[:count]
+    sums = np.zeros((horizon + 1, size, size))
+    for rows in chunks(len(errors) - horizon, size, least=1024):
+        piece = errors[rows.start : rows.stop + horizon]
+        sums += sliding_window_view(piece, rows.stop - rows.start, axis=0) @ errors[rows]
     return sums

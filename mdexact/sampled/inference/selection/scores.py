@@ -39,9 +39,8 @@ class Scores(dict[Family, float]):
         near = (chosen[:, :size] | (merit[:, :size] > -tuning.NEAR)) & others
         near |= near.T
         # A present that removes most of a node's error can take that node's place in an order.
-        inherited = (both.margin[:size, :size] * others > tuning.TWINS) @ near.astype(
-            np.float32
-        ) > 0
+        proxies = both.margin[:size, :size] * others > tuning.PROXY_SHARE
+        inherited = proxies @ near.astype(np.float32) > 0
         near |= (inherited | inherited.T) & others
         self.neighbours = [np.flatnonzero(row).tolist() for row in near]
         """The presents in each node's pool."""

@@ -45,12 +45,12 @@ class Regressions:
 
 
 def marked_first(marks: Marks) -> tuple[Indices, Marks]:
-    """A table of the columns that each row marks, and which of its cells are only filling."""
+    """A table of the columns that each row marks, and which of its cells are only padding."""
     count = marks.sum(axis=1)
-    filling = np.arange(count.max(initial=0)) >= count[:, None]
-    table = np.zeros(filling.shape, np.intp)
-    table[~filling] = np.flatnonzero(marks) % marks.shape[1]
-    return table, filling
+    padding = np.arange(count.max(initial=0)) >= count[:, None]
+    table = np.zeros(padding.shape, np.intp)
+    table[~padding] = np.flatnonzero(marks) % marks.shape[1]
+    return table, padding
 
 
 def stepwise(
@@ -69,17 +69,17 @@ def stepwise(
 
 
 def _descend(
-    sweeps: "_Sweeps", price: Floats, room: int, ends: Regressions, slots: Indices
+    sweeps: "_Sweeps", price: Floats, most_terms: int, ends: Regressions, slots: Indices
 ) -> None:
     """Step until nothing pays, and leave each regression in its slot of `ends`."""
     # To first order, a term pays if it changes the error by more than the share `price`. An added
     # term is then worth keeping, since the error has fallen. For a drop, both sides are negative.
     while True:
         chosen = sweeps.variance < 0
-        bar = np.where(chosen, -price, price)
-        if sweeps.count >= room:
-            bar[~chosen & (chosen.sum(axis=1) >= room)[:, None]] = np.inf
-        gain = sweeps.covariance**2 / sweeps.variance - bar * sweeps.error[:, None]
+        threshold = np.where(chosen, -price, price)
+        if sweeps.count >= most_terms:
+            threshold[~chosen & (chosen.sum(axis=1) >= most_terms)[:, None]] = np.inf
+        gain = sweeps.covariance**2 / sweeps.variance - threshold * sweeps.error[:, None]
         best = gain.argmax(axis=1)
         moving = (gain[np.arange(len(best)), best] > 0) & (sweeps.count < 4 * gain.shape[1])
         if 2 * moving.sum() <= len(moving):
@@ -99,18 +99,18 @@ class _Sweeps:
 
     def __init__(self, gram: Floats, targets: Indices, pools: Indices | None, start: Marks) -> None:
         self._gram, self._pools = gram, pools
-        table, filling = marked_first(start)
+        table, padding = marked_first(start)
         each, self.count = np.arange(len(table))[:, None], table.shape[1]
         terms, steps = table if pools is None else pools[each, table], np.arange(self.count)
         covariance, changes = self._rows(targets[:, None])[:, 0], self._rows(terms)
-        changes[filling] = 0
-        block = changes[each[..., None], steps[:, None], table[:, None]] * ~filling[:, None]
-        block[:, steps, steps] += tuning.COLLINEAR + filling
-        changes[each, steps, table] += (tuning.COLLINEAR - 1) * ~filling
+        changes[padding] = 0
+        block = changes[each[..., None], steps[:, None], table[:, None]] * ~padding[:, None]
+        block[:, steps, steps] += tuning.COLLINEAR + padding
+        changes[each, steps, table] += (tuning.COLLINEAR - 1) * ~padding
         whitening = np.linalg.inv(np.linalg.cholesky(block))
         self._changes = changes = whitening @ changes
         self._signs: Floats = np.ones(table.shape)
-        explained = whitening @ (covariance[each, table] * ~filling)[..., None]
+        explained = whitening @ (covariance[each, table] * ~padding)[..., None]
         self.error = gram[targets, targets] + tuning.COLLINEAR - (explained**2).sum(axis=(1, 2))
         self.covariance = covariance - (explained.mT @ changes)[:, 0]
         diagonal = gram.diagonal() if pools is None else gram.diagonal()[pools]

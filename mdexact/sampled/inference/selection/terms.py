@@ -61,7 +61,7 @@ class Terms:
         self.share = np.append(np.repeat(share, self.size), 1)
         self.penalty = tuning.PENALTY + 2 * np.log(self.size * share[1] / self.share)
         self.penalty[-1] = np.inf
-        self._starts = self._clear_in_the_full_regression()
+        self._starts = self._significant_given_all()
         self.gram = self._with_blocks()
 
     def regress(self, targets: Indices, allowed: Marks, start: Marks | None = None) -> Regressions:
@@ -79,17 +79,17 @@ class Terms:
         by_block = weights[:, :-1].reshape(len(weights), -1, self.size)
         return (self.basis.T @ by_block).reshape(len(weights), -1)
 
-    def _clear_in_the_full_regression(self) -> Marks:
+    def _significant_given_all(self) -> Marks:
         factor = lapack.dpotrf(ridged(self.moments).T, overwrite_a=True)[0]
         root = lapack.dtrtri(factor, overwrite_c=True)[0]
         inverse = root @ root.T
         plain, scale = len(inverse), np.sqrt(inverse.diagonal())
         inverse /= scale
         inverse /= scale[:, None]
-        bar = (self.penalty[:plain] + tuning.START) / max(self.rows - plain, self.rows / 2)
-        clear = np.zeros((len(self.all),) * 2, bool)
-        clear[:plain, :plain] = np.square(inverse, out=inverse) > bar
-        return clear
+        threshold = (self.penalty[:plain] + tuning.START) / max(self.rows - plain, self.rows / 2)
+        significant = np.zeros((len(self.all),) * 2, bool)
+        significant[:plain, :plain] = np.square(inverse, out=inverse) > threshold
+        return significant
 
     def _with_blocks(self) -> Floats:
         plain, span = len(self.moments.gram), self.moments.lags + 1

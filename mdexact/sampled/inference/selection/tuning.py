@@ -35,7 +35,7 @@ START = 4.0
 Two nearly collinear parents show there, though neither shows alone."""
 NEAR = 3.0
 """A present that misses its penalty by less than this may be a neighbour in some other order."""
-TWINS = 0.75
+PROXY_SHARE = 0.75
 """A present that removes this share of a node's error, half of its size, shares its neighbours."""
 POOL = 20
 """Terms beyond the selected ones that a node may draw on while orders are compared."""
@@ -52,5 +52,5 @@ ARROW_STRENGTH, ARROW_BOOST = 2.0, 3.0
 """The weight of log(t²) in that lead, and the most by which it may multiply the plain lead. With
 these, one strong and needless term is enough, so a plain collider is oriented."""
 ARROW_ROWS = 1000
-"""With fewer rows, that bar rises as one over their root. So does the largest gain that can go
+"""With fewer rows, ARROW rises as one over their root. So does the largest gain that can go
 unseen, and it is unseen links that turn arrows round."""
