@@ -1,4 +1,4 @@
-"""Find the matrices of each enclosure. The checker confirms them before they are kept."""
+"""Find the matrices from which the checker proves that a margin is positive."""
 
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any

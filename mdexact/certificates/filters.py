@@ -1,6 +1,7 @@
 """Find the exact filter that witnesses a cancellation, and write it down for the checker."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from flint import arb, fmpq_poly
@@ -24,6 +25,7 @@ from mdexact.model.nodesets import members
 from mdexact.model.reduction import Reducer, restricted
 from mdexact.model.signals import Prediction, Signal
 from mdexact.spectral.closedforms.problem import Problem
+from mdexact.spectral.exact import pencil_of
 
 Filter = dict[int, RationalFunction]
 _SMALL_DEGREE = 4
@@ -66,7 +68,7 @@ def _solve(net: LDIM, sides: list[Prediction]) -> Filter:
     for degree in _SMALL_DEGREE, FIELD_DEGREE:
         for side in sides:
             with suppress(LimitError):
-                problem = Problem(net, side)
+                problem = Problem(partial(pencil_of, net), side)
                 return problem.exact_filter(problem.solve(degree)).components
     raise LimitError(
         f"A cancellation in the prediction of {net.nodes[sides[0].target.node]} has no exact "

@@ -44,6 +44,7 @@ class LDIM(Drawn):
     """
 
     nodes: tuple[str, ...]
+    """All that are modelled. Links and noises are numbered by these, and signals by `observed`."""
     parameters: Mapping[str, Scalar]
     links: Mapping[tuple[int, int], RationalFunction]
     """(source index, target index) -> H[target, source], for the nonzero entries of H."""
@@ -99,6 +100,24 @@ class LDIM(Drawn):
             free_parameters=free,
         )
         require_stable(self)
+
+    @property
+    def observed(self) -> tuple[str, ...]:
+        """The nodes of signals, results and simulated columns. Every node is observed."""
+        return self.nodes
+
+    @cached_property
+    def observed_indices(self) -> tuple[int, ...]:
+        """For each observed node, its position in `nodes`."""
+        return tuple(self._indices[name] for name in self.observed)
+
+    @cached_property
+    def is_directly_observed(self) -> bool:
+        """Whether every node is seen as it is, and has an independent noise of its own.
+
+        Each shortcut that reads an answer off the nodes' own equations asks this first.
+        """
+        return self.observed == self.nodes
 
     def index(self, name: str) -> int:
         """The position of a node."""
@@ -157,7 +176,8 @@ class LDIM(Drawn):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, LDIM):
             return NotImplemented
-        return (self.nodes, self.links, self.noise) == (other.nodes, other.links, other.noise)
+        same_nodes = (self.nodes, self.observed) == (other.nodes, other.observed)
+        return same_nodes and (self.links, self.noise) == (other.links, other.noise)
 
     def __hash__(self) -> int:
         return self._hash

@@ -1,6 +1,4 @@
-"""State-space realization of a network, in any arithmetic.
-
-    x(t+1) = A x(t) + B w(t)        y(t) = C x(t) + D w(t)        cov w = variances
+"""From a model to its `Process`: `realize(net, signals).close(arithmetic)`.
 
 Each link and noise filter gets a minimal chain of states. Stable links that leave one node with one
 denominator share a chain, which drops only stable modes, so A is stable exactly when the network is
@@ -10,18 +8,21 @@ internally stable. A static network has no states.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
 
+from mdexact.algebra.enclosures.arithmetic import Matrices
 from mdexact.algebra.exact.scalars import Scalar
+from mdexact.model.adjacency import adjacency
+from mdexact.model.nodesets import members
+from mdexact.model.process import Process
 from mdexact.model.signals import Signal
 
 if TYPE_CHECKING:
     from mdexact.model.ldim import LDIM
     from mdexact.model.noise import Noise
 
-Matrix = TypeVar("Matrix")
 Entries = dict[tuple[int, ...], Scalar]
 Link = tuple[int, int]
 Coefficients = Sequence[Scalar]
@@ -29,24 +30,17 @@ Coefficients = Sequence[Scalar]
 _ONE = fmpq(1)
 
 
-@dataclass(frozen=True)
-class StateSpace(Generic[Matrix]):
-    A: Matrix
-    B: Matrix
-    C: Matrix
-    D: Matrix
-    variances: Matrix
-
-
 @dataclass
 class Wiring:
-    """The exact, sparse entries of a network before its loops are closed.
+    """A process in no arithmetic yet: its exact, sparse entries, before the loops are closed.
 
-    x(t+1) = shift x + feed y + drive w        loop y = read x + direct w
+    x(t+1) = shift x + feed y + drive w        loop y = read x + direct w        cov w = covariance
     """
 
     outputs: tuple[Signal, ...]
-    """What each row of y, and each entry of w, stands for: the nodes, then any delayed signals."""
+    size: int
+    """The rows of y: nodes, then delayed signals. They are the outputs, unless `show` has any."""
+    noises: int
     states: int = 0
     shift: Entries = field(default_factory=dict)
     feed: Entries = field(default_factory=dict)
@@ -54,24 +48,58 @@ class Wiring:
     loop: Entries = field(default_factory=dict)
     read: Entries = field(default_factory=dict)
     direct: Entries = field(default_factory=dict)
-    variances: Entries = field(default_factory=dict)
+    covariance: Entries = field(default_factory=dict)
+    show: Entries = field(default_factory=dict)
+    """The matrix that takes y to the outputs."""
     batch: tuple[int, ...] = ()
     """The leading shape of a stack of wirings."""
 
-    def close(self, arithmetic: Any) -> StateSpace[Any]:
-        """The closed loop. `arithmetic` has `matrix(shape, entries)` and `inverse(matrix)`."""
-        m, p = self.states, len(self.outputs)
+    @property
+    def order(self) -> int:
+        """The size of the largest square matrix that closing it or solving with it takes."""
+        return max(self.states, self.size)
+
+    @property
+    def tables(self) -> tuple[Entries, ...]:
+        """All the matrices but `show`."""
+        return self.shift, self.feed, self.drive, self.loop, self.read, self.direct, self.covariance
+
+    def close(self, arithmetic: Matrices[Any]) -> Process[Any]:
+        """The process of the outputs, in this arithmetic."""
+        m, p, q = self.states, self.size, self.noises
 
         def matrix(shape: tuple[int, int], entries: Entries) -> Any:
             return arithmetic.matrix((*self.batch, *shape), entries)
 
         closed = arithmetic.inverse(matrix((p, p), self.loop))
         C = closed @ matrix((p, m), self.read)
-        D = closed @ matrix((p, p), self.direct)
+        D = closed @ matrix((p, q), self.direct)
         feed = matrix((m, p), self.feed)
         A = matrix((m, m), self.shift) + feed @ C
-        B = matrix((m, p), self.drive) + feed @ D
-        return StateSpace(A, B, C, D, matrix((p, p), self.variances))
+        B = matrix((m, q), self.drive) + feed @ D
+        if self.show:
+            show = matrix((len(self.outputs), p), self.show)
+            C, D = show @ C, show @ D
+        return Process(A, B, C, D, matrix((q, q), self.covariance))
+
+    def add_memory(self, noise: int, covariances: Coefficients) -> None:
+        """Give a noise these covariances at lags 1, 2, ..., with no need to factor its spectrum.
+
+        Each lag takes a state, and a noise of variance 0 that covaries with this one. So S is
+        indefinite, and only the spectrum of the process has a meaning.
+        """
+        for lag, covariance in enumerate(covariances):
+            state, partner = self.states, self.noises
+            self.states, self.noises = state + 1, partner + 1
+            if lag:
+                self.shift[state - 1, state] = _ONE
+            else:
+                for on_state, on_noise in (self.shift, self.drive), (self.read, self.direct):
+                    on_state |= {
+                        (i, state): gain for (i, j), gain in on_noise.items() if j == noise
+                    }
+            self.drive[state, partner] = _ONE
+            self.covariance[noise, partner] = self.covariance[partner, noise] = covariance
 
     def add_chain(
         self, a: Coefficients, taps: Sequence[tuple[int, Coefficients]], into: Entries, column: int
@@ -93,6 +121,39 @@ class Wiring:
                 self.read[row, first + lag - 1] = tap - b[0] * a[lag] if lag < len(a) else tap
 
 
+def realize(
+    net: "LDIM",
+    signals: Sequence[Signal] | None = None,
+    known: Collection[int] = (),
+    unfactored: bool = False,
+) -> Wiring:
+    """What is observed of a model: the newest values of `signals`, by default of every node.
+
+    A caller that has the whole past of the `known` nodes, and wants only errors, may get fewer
+    states. One that wants only the spectrum avoids irrational noise filters with `unfactored`.
+    """
+    outputs = tuple(map(Signal, range(len(net.observed))) if signals is None else signals)
+    rows = [Signal(net.observed_indices[node], delay) for node, delay in outputs]
+    nodes: Sequence[int] = range(len(net.nodes))
+    if len(needed := {node for node, _ in rows}) < len(nodes):
+        nodes = list(members(adjacency(net).ancestors(needed)))
+    split = {node: net.noise[node].unfactored() for node in nodes if unfactored}
+    wiring = wire(
+        net,
+        nodes,
+        delayed=[signal for signal in rows if signal.delay],
+        known=known if net.is_directly_observed else (),
+        noises={node: noise for node, (noise, _) in split.items()},
+    )
+    for noise, (_, covariances) in enumerate(split.values()):
+        wiring.add_memory(noise, covariances)
+    if tuple(rows) != wiring.outputs:
+        row_of = {signal: row for row, signal in enumerate(wiring.outputs)}
+        wiring.show = {(output, row_of[signal]): _ONE for output, signal in enumerate(rows)}
+    wiring.outputs = outputs
+    return wiring
+
+
 def wire(
     net: "LDIM",
     nodes: Iterable[int] | None = None,
@@ -102,7 +163,7 @@ def wire(
     loose: Iterable[Link] = (),
     noises: "Mapping[int, Noise] | None" = None,
 ) -> Wiring:
-    """Wire the subnetwork on `nodes` (all by default), with `delayed` signals as further outputs.
+    """The equations of some modelled `nodes` (all by default) and `delayed` values, all shown.
 
     Stable links out of a `known` node keep only their feedthrough. Where the whole past of those
     nodes is given, that changes the predictions but not their errors, and saves states. To the
@@ -112,9 +173,10 @@ def wire(
     row_of = {
         node: row for row, node in enumerate(range(len(net.nodes)) if nodes is None else nodes)
     }
-    wiring = Wiring((*(Signal(node) for node in row_of), *delayed))
+    rows = (*map(Signal, row_of), *delayed)
+    wiring = Wiring(rows, size=len(rows), noises=len(row_of))
     chains: dict[Any, list[tuple[int, Coefficients]]] = defaultdict(list)
-    for row, (node, delay) in enumerate(wiring.outputs):
+    for row, (node, delay) in enumerate(rows):
         wiring.loop[row, row] = _ONE
         if delay:
             chains[node, (_ONE,), None].append((row, (*[fmpq(0)] * delay, _ONE)))
@@ -122,7 +184,7 @@ def wire(
             noise = (noises or net.noise)[node]
             b, a = noise.filter.delay_form()
             wiring.direct[row, row] = b[0]
-            wiring.variances[row, row] = noise.variance
+            wiring.covariance[row, row] = noise.variance
             wiring.add_chain(a, [(row, b)], wiring.drive, row)
     for source, target in loose:
         b, a = net.links[source, target].delay_form()
@@ -143,14 +205,15 @@ def wire(
 
 
 def stack(wirings: Sequence[Wiring]) -> Wiring:
-    """Many wirings as one batch, padded with idle states and with outputs of white noise."""
-    widest = max((wiring.outputs for wiring in wirings), key=len)
-    stacked = Wiring(widest, max(wiring.states for wiring in wirings), batch=(len(wirings),))
+    """Wirings that show every row, as one batch padded with idle states and with white rows."""
+    widest = max(wirings, key=lambda wiring: wiring.size)
+    noises = widest.size + max(wiring.noises - wiring.size for wiring in wirings)
+    states = max(wiring.states for wiring in wirings)
+    stacked = Wiring(widest.outputs, widest.size, noises, states, batch=(len(wirings),))
     for index, wiring in enumerate(wirings):
-        for name, entries in vars(wiring).items():
-            if isinstance(entries, dict):
-                vars(stacked)[name].update({(index, *at): value for at, value in entries.items()})
-        for row in range(len(wiring.outputs), len(widest)):
-            for entries in stacked.loop, stacked.direct, stacked.variances:
-                entries[index, row, row] = _ONE
+        for table, entries in zip(stacked.tables, wiring.tables, strict=True):
+            table.update({(index, *at): value for at, value in entries.items()})
+        for noise, row in enumerate(range(wiring.size, widest.size), start=wiring.noises):
+            stacked.loop[index, row, row] = stacked.direct[index, row, noise] = _ONE
+            stacked.covariance[index, noise, noise] = _ONE
     return stacked

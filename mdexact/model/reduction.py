@@ -92,10 +92,15 @@ class Reducer:
         return self._net.to_dict()
 
 
+def is_reducible(net: LDIM) -> bool:
+    """Whether questions move to a part of the network. Otherwise they take all ancestors."""
+    return net.is_directly_observed and len(net.nodes) > FEW_NODES
+
+
 def filter_part(net: LDIM, prediction: Prediction) -> tuple[LDIM, Prediction, int]:
     """The part of a network that bears on a filter, the prediction within it, and its nodes."""
-    part = Reducer(net).for_filter(prediction) if len(net.nodes) > FEW_NODES else None
-    smaller, nodes = part or (net, (1 << len(net.nodes)) - 1)
+    part = Reducer(net).for_filter(prediction) if is_reducible(net) else None
+    smaller, nodes = part or (net, (1 << len(net.observed)) - 1)
     return smaller, restricted(prediction, nodes), nodes
 
 

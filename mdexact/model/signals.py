@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from mdexact import limits
-from mdexact.errors import InputError, LimitError, listed
+from mdexact.errors import InputError, LimitError, listed, require_known
 
 _POWER = r"\s*(?:\^|\*\*)\s*"
 _DELAYED = re.compile(
@@ -19,17 +19,9 @@ _DELAYED = re.compile(
 )
 
 
-class Network(Protocol):
-    """Anything with named nodes."""
-
-    @property
-    def nodes(self) -> tuple[str, ...]: ...
-
-    def index(self, name: str) -> int: ...
-
-
 class Signal(NamedTuple):
     node: int
+    """Its position among the observed nodes."""
     delay: int = 0
 
     def label(self, nodes: Sequence[str]) -> str:
@@ -53,20 +45,21 @@ def split_signal(text: str) -> tuple[str, int]:
     return match[1], int(digits)
 
 
-def read_signal(net: Network, text: str) -> Signal:
-    name, delay = split_signal(text)
-    return Signal(net.index(name), delay)
+def read_signal(observed: Sequence[str], text: str) -> Signal:
+    return read_signals(observed, [text])[0]
 
 
-def read_signals(net: Network, texts: str | Iterable[str]) -> list[Signal]:
+def read_signals(observed: Sequence[str], texts: str | Iterable[str]) -> list[Signal]:
     """The inputs of one filter. Each node may come once, or the filter would not be unique."""
+    positions = {name: k for k, name in enumerate(observed)}
     signals: dict[int, Signal] = {}
-    for text in listed(texts):
-        signal = read_signal(net, text)
+    for name, delay in map(split_signal, listed(texts)):
+        require_known("node", name, positions)
+        signal = Signal(positions[name], delay)
         if signal.node in signals:
             raise InputError(
-                f"The node {net.nodes[signal.node]} is named twice, as "
-                f"{signals[signal.node].label(net.nodes)} and {signal.label(net.nodes)}, so its "
+                f"The node {observed[signal.node]} is named twice, as "
+                f"{signals[signal.node].label(observed)} and {signal.label(observed)}, so its "
                 "filter is not unique. Name it once: a signal includes its own past."
             )
         signals[signal.node] = signal
@@ -91,6 +84,12 @@ class Prediction:
     @property
     def nodes(self) -> frozenset[int]:
         return self.presents | {past.node for past in self.pasts} | {self.target.node}
+
+    @property
+    def signals(self) -> list[Signal]:
+        """The outputs that a process needs for it. The past `y/z^k` is that of `y/z^(k-1)`."""
+        later = (past.later() for past in self.pasts)
+        return sorted({self.target, *later, *map(Signal, self.presents)})
 
     @property
     def is_perfect(self) -> bool:

@@ -19,11 +19,11 @@ from mdexact.errors import LimitError
 from mdexact.model.admissible import degeneracies, regions, require_region
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.ladder import Ladder
+from mdexact.oracle.exact import ExactOracle
 from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.spectral.closedforms.ancestral import whitening
-from mdexact.spectral.closedforms.problem import parametric_filter
+from mdexact.spectral.exact import parametric_filter
 
 
 class GenericOracle:
@@ -36,7 +36,7 @@ class GenericOracle:
         """Whether `more` has the same error as `fewer`."""
         net = self.net
         if fewer.is_perfect or more.is_perfect or separated_by_structure(net, fewer, more):
-            return Ladder(net).decide(fewer, more)
+            return ExactOracle(net).decide(fewer, more)
         require_region(net)
         cases = []
         with suppress(LimitError, ValuesNeededError), allowing(limits.VERDICT_WORK):
@@ -51,7 +51,7 @@ class GenericOracle:
             return Verdict(
                 False, evidence, math.nan, generic=True, condition=self._condition(cases)
             )
-        verdicts = [Ladder(model).decide(fewer, more) for model in regions(net)]
+        verdicts = [ExactOracle(model).decide(fewer, more) for model in regions(net)]
         if all(verdict.value is False for verdict in verdicts):
             detail = "the margin is positive at a point of each region of admissible values"
             return Verdict(False, Evidence("enclosure", detail), math.nan, generic=True)

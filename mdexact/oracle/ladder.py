@@ -6,30 +6,24 @@
 4. Undecided, with the tightest enclosure found.
 
 Rungs 2 and 3 take turns by cost, so neither a weak link nor a true zero waits for the other's
-dearest step.
+dearest step. They need only the process, and are here; `exact.py` adds what needs the graph.
 """
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 
 from flint import arb
 
 from mdexact import limits
 from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.algebra.precision import working_precision
-from mdexact.model.adjacency import adjacency
-from mdexact.model.ldim import LDIM
-from mdexact.model.nodesets import members
 from mdexact.model.realization import Wiring
-from mdexact.model.reduction import FEW_NODES, Reducer, restricted
-from mdexact.model.signals import Prediction, Signal
+from mdexact.model.signals import Prediction
 from mdexact.oracle.digits import bounds, enclosed, is_sharp, positive
-from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.oracle.zeros import Finding, ZeroTest
-from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor, wire_prediction
-
-BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and presents")
+from mdexact.spectral.closedforms.problem import Pencils
+from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor
 
 _CHEAP_BITS, _MODERATE_BITS, _MANY_BITS, _CHEAP_DEGREE = 128, 320, 1024, 16
 _KEPT_BITS = 400_000_000
@@ -39,26 +33,17 @@ _FEW_STATES = 12
 
 
 class Ladder:
-    """Decides questions on one network, and shares Riccati solutions between them."""
+    """Decides questions on one process, and shares Riccati solutions between them.
 
-    def __init__(self, net: LDIM) -> None:
-        self.net = net
-        self._wiring = lru_cache(maxsize=8)(self._wire)
+    `wire` gives the outputs that a prediction needs, and `pencils` the same in exact arithmetic.
+    """
+
+    def __init__(self, wire: Callable[[Prediction], Wiring], pencils: Pencils, keep: bool) -> None:
+        self._wiring = lru_cache(maxsize=8)(wire)
         self._predictor = lru_cache(maxsize=16)(self._solve)
         self._kept: dict[tuple[Prediction, int], Predictor] = {}
-        self._room = _KEPT_BITS if len(net.nodes) <= FEW_NODES else 0
-        self._smaller = lru_cache(maxsize=8)(self._reduce)
-        self._zero_test = lru_cache(maxsize=16)(partial(ZeroTest, net))
-
-    def decide(self, fewer: Prediction, more: Prediction) -> Verdict:
-        """Whether `more`, which may use all that `fewer` does, has the same error."""
-        if fewer.is_perfect:
-            return Verdict(True, Evidence("structure", "the target is given without it"), 0.0)
-        if more.is_perfect:
-            return Verdict(False, Evidence("structure", "the target is one of its values"), 1.0)
-        if separated_by_structure(self.net, fewer, more):
-            return Verdict(True, BY_STRUCTURE, 0.0)
-        return self.by_numbers(fewer, more)
+        self._room = _KEPT_BITS if keep else 0
+        self._zero_test = lru_cache(maxsize=16)(partial(ZeroTest, pencils))
 
     def by_numbers(
         self,
@@ -72,11 +57,6 @@ class Ladder:
 
         Where a `weak` link is likelier than a zero, more enclosures go before algebra.
         """
-        if len(self.net.nodes) > FEW_NODES:
-            nodes, known = self._reducer.relevant(fewer, more)
-            if nodes.bit_count() < len(self.net.nodes) and (smaller := self._smaller(nodes, known)):
-                fewer, more = restricted(fewer, nodes), restricted(more, nodes)
-                return smaller.by_numbers(fewer, more, skip_doubles, quick, weak)
         wiring = self._wiring(self._equation(fewer))
         ladder = precisions(wiring)[skip_doubles:]
         first = _CHEAP_BITS if wiring.states <= _FEW_STATES and not weak else _MANY_BITS
@@ -125,20 +105,7 @@ class Ladder:
 
     def _equation(self, prediction: Prediction) -> Prediction:
         """A stand-in shared by the predictions that need the same Riccati equation."""
-        nodes = frozenset(members(adjacency(self.net).ancestors(prediction.nodes)))
-        target = prediction.target if prediction.target.delay else Signal(min(nodes))
-        return Prediction(target, prediction.pasts, nodes)
-
-    @cached_property
-    def _reducer(self) -> Reducer:
-        return Reducer(self.net)
-
-    def _reduce(self, nodes: int, known: int) -> "Ladder | None":
-        smaller = self._reducer.network(nodes, known)
-        return Ladder(smaller) if smaller else None
-
-    def _wire(self, equation: Prediction) -> Wiring:
-        return wire_prediction(self.net, equation, errors_only=True)
+        return prediction
 
     def _solve(self, equation: Prediction, bits: int) -> Predictor:
         """A search goes round the same equations, so the first are kept while there is room."""
@@ -146,7 +113,7 @@ class Ladder:
             return solved
         wiring = self._wiring(equation)
         solved = predictor(wiring, equation.pasts, bits)
-        self._room -= (wiring.states + len(wiring.outputs)) ** 2 * (bits + 400)
+        self._room -= (wiring.states + wiring.size) ** 2 * (bits + 400)
         if self._room > 0:
             self._kept[equation, bits] = solved
         return solved

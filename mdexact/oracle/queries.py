@@ -11,9 +11,9 @@ from typing import Any
 
 from mdexact.errors import listed
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
+from mdexact.oracle.exact import ExactOracle
 from mdexact.oracle.generic import GenericOracle
 from mdexact.oracle.grid import GridOracle
-from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.verdict import Verdict
 from mdexact.spectral.engines import subject
 from mdexact.spectral.grid.spectrum import Spectrum
@@ -22,14 +22,32 @@ from mdexact.spectral.grid.spectrum import Spectrum
 def separated(
     net: Any, target: str, source: str, given: str | Iterable[str] = (), engine: str = "exact"
 ) -> Verdict:
-    """Whether the filter that estimates `target` from `source` and `given` is zero on `source`."""
+    """Whether the filter that estimates `target` from `source` and `given` is zero on `source`.
+
+    Args:
+        net: A model, a path or the name of an example.
+        target, source, given: Signals: "y" is the present and past of y, and "y/z" its past.
+        engine: "exact", or "grid", which proves nothing.
+    Returns: A `Verdict`.
+
+    >>> bool(mx.separated(mx.LDIM(links={"a -> b": "1/z"}), "a", "b/z", given=["a/z"]))
+    True
+    """
     return _ask(net, target, source, given, engine, "zero", lambda signal: [])
 
 
 def strictly_causal(
     net: Any, target: str, source: str, given: str | Iterable[str] = (), engine: str = "exact"
 ) -> Verdict:
-    """Whether that filter's component on `source` vanishes at z = ∞."""
+    """Whether the filter that estimates `target` has no weight on the newest value of `source`.
+
+    Args:
+        net, target, source, given, engine: As for `separated`.
+    Returns: A `Verdict`.
+
+    >>> bool(mx.strictly_causal(mx.LDIM(links={"a -> b": "1/z"}), "b", "a"))
+    True
+    """
 
     def older(signal: Signal) -> list[Signal]:
         return [Signal(signal.node, signal.delay + 1)]
@@ -37,10 +55,10 @@ def strictly_causal(
     return _ask(net, target, source, given, engine, "strictly causal", older)
 
 
-def _oracle(net: Any) -> GridOracle | GenericOracle | Ladder:
+def _oracle(net: Any) -> GridOracle | GenericOracle | ExactOracle:
     if isinstance(net, Spectrum):
         return GridOracle(net)
-    return GenericOracle(net) if net.free_parameters else Ladder(net)
+    return GenericOracle(net) if net.free_parameters else ExactOracle(net)
 
 
 def _ask(
@@ -54,12 +72,13 @@ def _ask(
 ) -> Verdict:
     net = subject(net, engine)
     oracle = _oracle(net)
-    goal = read_signal(net, target)
-    tested, *others = read_signals(net, [source, *listed(given)])
+    names = net.nodes if isinstance(net, Spectrum) else net.observed
+    goal = read_signal(names, target)
+    tested, *others = read_signals(names, [source, *listed(given)])
     fewer = Prediction.of(goal, others + kept(tested))
     more = Prediction.of(goal, [*others, tested])
-    beside = ", ".join(signal.label(net.nodes) for signal in others) or "nothing else"
-    start = f"the filter for {goal.label(net.nodes)} is"
-    end = f"{quality} on {tested.label(net.nodes)}, given {beside}"
+    beside = ", ".join(signal.label(names) for signal in others) or "nothing else"
+    start = f"the filter for {goal.label(names)} is"
+    end = f"{quality} on {tested.label(names)}, given {beside}"
     verdict = oracle.decide(fewer, more)
     return replace(verdict, statement=f"{start} {end}", denial=f"{start} not {end}")

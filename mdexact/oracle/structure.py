@@ -22,16 +22,22 @@ from mdexact.model.signals import Prediction
 
 
 class TimeGraph:
-    """Vertex `layer * size + node`: layers 0 to depth - 1 are lags, then the past, then noise."""
+    """Vertex `layer * size + node`: layers 0 to depth - 1 are lags, then the past, then noise.
+
+    The observed nodes come first, numbered as signals are.
+    """
 
     def __init__(self, net: LDIM, depth: int) -> None:
         self.size, self.depth = len(net.nodes), depth
         vertices = self.size * (depth + 2)
         self._parents, self._children = [0] * vertices, [0] * vertices
+        unobserved = sorted(set(range(self.size)) - set(net.observed_indices))
+        place = {node: k for k, node in enumerate([*net.observed_indices, *unobserved])}
         # An unstable link acts through a stable filter on its target's whole equation: an all-pass
         # that reflects the pole. That gives every term of the equation a long memory.
-        reflected = {target for _, target in net.unstable_links}
-        for (source, target), link in net.links.items():
+        reflected = {place[target] for _, target in net.unstable_links}
+        for ends, link in net.links.items():
+            source, target = (place[node] for node in ends)
             if target in reflected:
                 self._add_link(
                     source, target, list(range(not link.may_feed_through, depth + 1)), True
@@ -40,8 +46,8 @@ class TimeGraph:
                 self._add_link(source, target, *_lags(link, depth))
         for node in reflected:
             self._add_link(node, node, list(range(1, depth + 1)), True)
-        for node, noise in enumerate(net.noise):
-            if noise.coloured:
+        for modelled, node in place.items():
+            if net.noise[modelled].coloured:
                 for layer in range(depth + 1):
                     self._add_edge(self.vertex(node, depth + 1), self.vertex(node, layer))
 

@@ -1,4 +1,4 @@
-"""Zero, by algebra. Either prediction decides the question alone.
+"""Prove by exact algebra that a margin is zero, from either of its two predictions.
 
 The filter of `more` must put no weight on the added values, or the error of `fewer` must be
 uncorrelated with them. Both are linear conditions on a solution of the normal equations, and by
@@ -21,10 +21,9 @@ from mdexact.algebra.exact.splitting import squarefree_parts
 from mdexact.algebra.fields.numberfield import common_field
 from mdexact.algebra.work import WorkLimitError, allowing
 from mdexact.errors import LimitError
-from mdexact.model.ldim import LDIM
 from mdexact.model.signals import Prediction, Signal
 from mdexact.spectral.closedforms.normal import Family, Solution, affine_solutions
-from mdexact.spectral.closedforms.problem import Problem
+from mdexact.spectral.closedforms.problem import Pencils, Problem
 
 
 class Finding(NamedTuple):
@@ -35,8 +34,8 @@ class Finding(NamedTuple):
 class ZeroTest:
     """Whether `more`, which may use all that `fewer` does, has the same error."""
 
-    def __init__(self, net: LDIM, fewer: Prediction, more: Prediction) -> None:
-        self.net, self.fewer, self.more = net, fewer, more
+    def __init__(self, pencils: Pencils, fewer: Prediction, more: Prediction) -> None:
+        self._pencils, self.fewer, self.more = pencils, fewer, more
         self._sides, self._problem = [fewer, more], cache(self._pose)
         self._starts = {past.node: past.delay for past in fewer.pasts}
         self._new_pasts, self._new_presents = (
@@ -71,7 +70,7 @@ class ZeroTest:
 
     def _pose(self, side: Prediction) -> Problem:
         added = self._new_presents | {signal.node for signal in self._new_pasts}
-        return Problem(self.net, side, frozenset() if side is self.more else added)
+        return Problem(self._pencils, side, frozenset() if side is self.more else added)
 
     def _without_extension(self, problem: Problem) -> Finding | None:
         if problem.rational:

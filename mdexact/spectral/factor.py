@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from os import PathLike
 from os.path import expanduser, isfile
@@ -12,7 +12,7 @@ from typing import Any
 import sympy
 
 from mdexact import limits
-from mdexact.algebra.exact.matrices import Matrix, stacked
+from mdexact.algebra.exact.matrices import Matrix, beside, stacked
 from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar, reverse, to_arb
 from mdexact.algebra.exact.splitting import stable_factor
@@ -21,15 +21,17 @@ from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.algebra.rounding import require_digits, rounded_form
 from mdexact.display import Description, Shown, Table
-from mdexact.errors import InputError, LimitError, listed
+from mdexact.errors import InputError, LimitError, listed, require_known
 from mdexact.model.admissible import require_region
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
+from mdexact.model.process import Process
 from mdexact.model.signals import Signal
-from mdexact.spectral.closedforms.branches import Cases, ParametricPencil, solved_in_cases
+from mdexact.spectral.closedforms.branches import ParametricPencil
+from mdexact.spectral.closedforms.minimal import minimal, require_size
 from mdexact.spectral.closedforms.normal import Pencil
 from mdexact.spectral.closedforms.positivity import Entries, read_spectrum
-from mdexact.spectral.closedforms.process import Process, require_size
+from mdexact.spectral.exact import Cases, pencil_of, solved_in_cases
 from mdexact.spectral.forms import condition_entry, form_text
 
 _QUICK_TERMS, _QUICK_DEGREE = 300, 4
@@ -175,15 +177,19 @@ def factor(
         scaled = [[entry * shaping for entry in row] for row in psi]
         return Factorization((), scaled, sigma.rows)
     net = load(source)
-    names = net.nodes if nodes is None else tuple(listed(nodes))
-    signals = [Signal(net.index(name)) for name in names]
+    names = net.observed if nodes is None else tuple(listed(nodes))
+    for name in names:
+        require_known("node", name, net.observed)
+    outputs = tuple(Signal(net.observed.index(name)) for name in names)
+    pencil = partial(pencil_of, net, outputs, tuple(range(len(names))))
     if not names or len(set(names)) < len(names):
         raise InputError(f"Name one node or more, each once, not {list(names)}.")
     if net.free_parameters:
         require_region(net)
-        return _parametric(net, names, signals)
+        cases = solved_in_cases(net, "This factor", lambda: _each_factor(pencil()))
+        return ParametricFactorization(names, cases)
     try:
-        psi, sigma = _factor(Pencil(Process.of(net, signals), range(len(signals))))
+        psi, sigma = _factor(pencil())
     except LimitError as error:
         raise LimitError(
             f"This factor has no closed form within reach. {error} "
@@ -201,14 +207,9 @@ def _is_spectrum(source: Any) -> bool:
     return not is_file and ("z" in words or not words)
 
 
-def _parametric(
-    net: LDIM, names: tuple[str, ...], signals: list[Signal]
-) -> "ParametricFactorization":
-    def cases() -> list[Any]:
-        pencil = ParametricPencil(Process.of(net, signals), range(len(names)), net.free_parameters)
-        return pencil.each_case(lambda: _factor(pencil))
-
-    return ParametricFactorization(names, solved_in_cases(net, "This factor", cases))
+def _each_factor(pencil: Pencil) -> list[Any]:
+    assert isinstance(pencil, ParametricPencil)
+    return pencil.each_case(lambda: _factor(pencil))
 
 
 def _factor(pencil: Pencil) -> tuple[Entries, Matrix]:
@@ -232,7 +233,7 @@ def _factor(pencil: Pencil) -> tuple[Entries, Matrix]:
     ], sigma
 
 
-def _moving_average(spectrum: Entries) -> tuple[Process, RationalFunction]:
+def _moving_average(spectrum: Entries) -> tuple[Process[Matrix], RationalFunction]:
     """Write a spectrum as that of a moving average, times that of a canonical scalar filter."""
     common = polynomial([1])
     for entry in (entry for row in spectrum for entry in row):
@@ -262,5 +263,7 @@ def _moving_average(spectrum: Entries) -> tuple[Process, RationalFunction]:
     states, one = size * lags, ONE.at_infinity
     A = Matrix.matrix((states, states), {(k, k + size): one for k in range(states - size)})
     C = Matrix.matrix((size, states), {(k, k): one for k in range(min(size, states))})
-    process = Process(A, C, Matrix.zeros(states, states), stacked(R.take([]), *later), R)
-    return process.minimal(), Z ** inner.degree() / RationalFunction(inner)
+    N, noises = stacked(R.take([]), *later), Matrix.identity(states + size)
+    S = stacked(beside(Matrix.zeros(states, states), N), beside(N.mT, R))
+    B, D = noises.take(range(states)), noises.take(range(states, states + size))
+    return minimal(Process(A, B, C, D, S)), Z ** inner.degree() / RationalFunction(inner)

@@ -79,7 +79,7 @@ def _responses(net: LDIM, nodes: list[int], outputs: list[int]) -> Floats | None
     shift, feed = transposed(wiring.shift, m, m), transposed(wiring.feed, m, p)
     drive, read = transposed(wiring.drive, m, p), transposed(wiring.read, p, m)
     direct = transposed(wiring.direct, p, p)
-    deviations = np.sqrt(transposed(wiring.variances, p, p).diagonal())[:, None]
+    deviations = np.sqrt(transposed(wiring.covariance, p, p).diagonal())[:, None]
     try:
         loop = splu(transposed(wiring.loop, p, p))
     except RuntimeError:  # Singular in doubles.

@@ -13,13 +13,14 @@ from mdexact.model.admissible import require_region
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
+from mdexact.model.realization import realize
 from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
-from mdexact.spectral.closedforms.branches import Cases
-from mdexact.spectral.closedforms.problem import ExactFilter, parametric_filter, solved_filter
+from mdexact.spectral.closedforms.problem import ExactFilter
+from mdexact.spectral.exact import Cases, parametric_filter, solved_filter
 from mdexact.spectral.forms import filter_size, filter_text, response_table, short_forms
 from mdexact.spectral.regression import MANY_NODES, Regression, regression
-from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor, wire_prediction
+from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor, within_limit
 
 if TYPE_CHECKING:
     import sympy
@@ -39,8 +40,8 @@ class WienerFilter(Drawn):
 
     def __init__(self, net: LDIM, target: Signal, given: list[Signal]) -> None:
         self.net = net
-        self.target = target.label(net.nodes)
-        self._given = {signal.label(net.nodes): signal for signal in given}
+        self.target = target.label(net.observed)
+        self._given = {signal.label(net.observed): signal for signal in given}
         self.signals = tuple(self._given)
         self.prediction = Prediction.of(target, given)
         self._exact: ExactFilter | None = None
@@ -85,7 +86,7 @@ class WienerFilter(Drawn):
 
     def __getitem__(self, signal: str) -> "sympy.Expr":
         """The exact expression in `mx.z` that multiplies one of the signals."""
-        label = read_signal(self.net, signal).label(self.net.nodes)
+        label = read_signal(self.net.observed, signal).label(self.net.observed)
         if label not in self._given:
             raise InputError(unknown("signal", signal, self._given))
         if label not in self._expressions:
@@ -149,9 +150,12 @@ class WienerFilter(Drawn):
 
     @cached_property
     def _regression(self) -> Regression | None:
-        if self.net.free_parameters or len(self._part[0].nodes) <= MANY_NODES:
+        """The shortcut for a large network. Without it, a Riccati equation gives the floats."""
+        net = self.net
+        suits = net.is_directly_observed and not net.free_parameters
+        if not suits or len(self._part[0].nodes) <= MANY_NODES:
             return None
-        return regression(self.net, self.prediction.target, list(self._given.values()))
+        return regression(net, self.prediction.target, list(self._given.values()))
 
     @cached_property
     def _part(self) -> tuple[LDIM, Prediction, int]:
@@ -160,7 +164,7 @@ class WienerFilter(Drawn):
     @cached_property
     def _predictor(self) -> Predictor:
         net, prediction, _ = self._part
-        wiring = wire_prediction(net, prediction)
+        wiring = within_limit(realize(net, prediction.signals))
         tried = precisions(wiring)
         for bits in tried:
             solved = predictor(wiring, prediction.pasts, bits)
@@ -203,4 +207,4 @@ def wiener(net: Model, target: str, given: str | Iterable[str] = ()) -> WienerFi
     1
     """
     net = load(net)
-    return WienerFilter(net, read_signal(net, target), read_signals(net, given))
+    return WienerFilter(net, read_signal(net.observed, target), read_signals(net.observed, given))

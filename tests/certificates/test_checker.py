@@ -20,7 +20,7 @@ from mdexact.certificates.checker.recheck import named_set
 from mdexact.certificates.checker.separation import Graph
 from mdexact.certificates.equations import Equations
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.ladder import Ladder
+from mdexact.oracle.exact import ExactOracle
 from tests.cases import network
 from tests.networks import random_document
 
@@ -76,7 +76,9 @@ def assert_harmless(stored, certificate, path):
         pasts = frozenset(map(net.index, entry["pasts"]))
         found = Enclosure(net, pasts, entry, Budget(net))
         for node in pasts:
-            error = Ladder(net).error(prediction(node, pasts, frozenset()), 320) * 2**found.unit
+            error = (
+                ExactOracle(net).error(prediction(node, pasts, frozenset()), 320) * 2**found.unit
+            )
             assert found.below[frozenset([node])] < error < found.above[frozenset([node])]
     elif path[2] == "witness":
         assert path[-1] == "high"
@@ -84,7 +86,7 @@ def assert_harmless(stored, certificate, path):
         assert path[2] in ("present", "past")
         test = sets.Test(entry["test"], net.index(entry["source"]), net.index(entry["target"]))
         fewer, more = (prediction(test.target, *s) for s in test.sides(named_set(net, entry)))
-        assert float(Ladder(net).margin(fewer, more, 128)) == pytest.approx(entry["margin"])
+        assert float(ExactOracle(net).margin(fewer, more, 128)) == pytest.approx(entry["margin"])
 
 
 def prediction(target, pasts, presents):
@@ -218,7 +220,7 @@ def test_radii_cover_products_and_inverses():
 @pytest.mark.parametrize("name", [0, 1, "unstable_link", "hyp_algebraic_loop", "III3b_dynamic"])
 def test_no_separation_has_a_positive_margin(name):
     net = network(name) if isinstance(name, str) else mx.LDIM(**random_document(4, name))
-    graph, ladder, search = Graph(net), Ladder(net), sets.Search(net, "md", "exhaustive", None)
+    graph, ladder, search = Graph(net), ExactOracle(net), sets.Search(net, "md", "exhaustive", None)
     for kind in "feedthrough", "delayed":
         for ends in permutations(range(len(net.nodes)), 2):
             test = sets.Test(kind, *ends)

@@ -5,7 +5,7 @@ import pytest
 import mdexact as mx
 from mdexact.model.reduction import Reducer, restricted
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.ladder import Ladder
+from mdexact.oracle.exact import ExactOracle
 from tests.helpers import awkward_network
 from tests.networks import random_document
 
@@ -24,8 +24,8 @@ def test_the_small_network_has_the_same_errors(seed):
             if asked.is_perfect or not (smaller := reducer.network(nodes, known)):
                 continue
             shrunk += len(smaller.nodes) < size
-            error = Ladder(smaller).error(restricted(asked, nodes), 128)
-            assert abs(error - Ladder(net).error(asked, 128)) < 1e-20, (net, asked)
+            error = ExactOracle(smaller).error(restricted(asked, nodes), 128)
+            assert abs(error - ExactOracle(net).error(asked, 128)) < 1e-20, (net, asked)
     assert shrunk > 30
 
 

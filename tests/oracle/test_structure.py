@@ -5,7 +5,7 @@ import random
 import pytest
 
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.ladder import Ladder
+from mdexact.oracle.exact import ExactOracle
 from mdexact.oracle.structure import separated_by_structure
 from tests.helpers import awkward_network
 
@@ -27,7 +27,7 @@ def test_no_structural_zero_has_a_margin_and_most_zeros_are_found(seed):
     found = missed = 0
     for _ in range(12):
         net = awkward_network(rng)
-        ladder = Ladder(net)
+        ladder = ExactOracle(net)
         for _ in range(12):
             fewer, more = question(rng, len(net.nodes))
             if more.is_perfect:

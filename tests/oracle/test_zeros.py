@@ -1,12 +1,14 @@
 import random
+from functools import partial
 
 import pytest
 
 import mdexact as mx
 from mdexact import limits
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.ladder import Ladder
+from mdexact.oracle.exact import ExactOracle
 from mdexact.oracle.zeros import ZeroTest
+from mdexact.spectral.exact import pencil_of
 from tests.cases import CASES, network
 from tests.networks import random_document
 
@@ -58,8 +60,8 @@ def test_each_way_agrees_with_structure_and_enclosures(seed):
     if more.is_perfect:
         target = Signal(({0, 1, 2, 3} - {signal.node for signal in given}).pop())
         fewer, more = Prediction.of(target, given[1:] + older), Prediction.of(target, given)
-    zero = not Ladder(net).margin(fewer, more, 320) > 0
-    test = ZeroTest(net, fewer, more)
+    zero = not ExactOracle(net).margin(fewer, more, 320) > 0
+    test = ZeroTest(partial(pencil_of, net), fewer, more)
     findings = [test.in_base_field(), test.in_number_field(16)]
     assert {finding.zero for finding in findings if finding} == {zero}
 

@@ -7,7 +7,8 @@ import mdexact as mx
 from mdexact import limits
 from mdexact.algebra.enclosures.arb import precision
 from mdexact.model import reduction
-from mdexact.model.realization import StateSpace, wire
+from mdexact.model.process import Process
+from mdexact.model.realization import wire
 from mdexact.model.signals import Signal, read_signal, read_signals
 from mdexact.spectral import regression as fewsignals
 from mdexact.spectral.riccati import doubling as riccati
@@ -22,9 +23,9 @@ from tests import shapes
 @pytest.mark.parametrize("document", [shapes.sparse(8), shapes.long_delays(6, 5)])
 def test_regression_agrees_with_the_riccati_equation(monkeypatch, document, target, given):
     net = mx.LDIM(**document)
-    solved, signals = mx.wiener(net, target, given), read_signals(net, given)
+    solved, signals = mx.wiener(net, target, given), read_signals(net.observed, given)
     monkeypatch.setattr(fewsignals, "MANY_NODES", 0)
-    found = fewsignals.regression(net, read_signal(net, target), signals)
+    found = fewsignals.regression(net, read_signal(net.observed, target), signals)
     assert found.error == pytest.approx(solved.error, rel=1e-9)
     for signal, expected in zip(signals, solved.impulse_response(20).values(), strict=True):
         np.testing.assert_allclose(found.weights[signal][:20], expected, atol=1e-9)
@@ -75,5 +76,5 @@ def test_a_start_that_is_not_a_number_is_given_up():
     nan = np.full((1, 1), np.nan)
     with precision(128) as arithmetic:
         half, one = (arithmetic.exactly(np.full((1, 1), value)) for value in (0.5, 1.0))
-        system, start = StateSpace(half, one, one, one, one), riccati.Guess(nan, nan, nan)
+        system, start = Process(half, one, one, one, one), riccati.Guess(nan, nan, nan)
         assert riccati.refine(system, one, start, arithmetic) is None

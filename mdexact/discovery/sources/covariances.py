@@ -1,6 +1,6 @@
 """The enclosures of V(U) on one model, each from the smallest Riccati equations that give it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,9 +12,9 @@ from mdexact.arrays import Floats, Indices
 from mdexact.discovery.md import count_text, too_large
 from mdexact.discovery.questions import Cost, Covariances, Part, Questions
 from mdexact.discovery.sources.table import CovarianceTable
-from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks
-from mdexact.model.realization import StateSpace, wire
+from mdexact.model.process import Process
+from mdexact.model.realization import Wiring
 from mdexact.spectral.riccati.fullpast import FullPastCovariances
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations
 
@@ -29,15 +29,23 @@ _UNIT_BITS = 100
 
 
 class ModelCovariances:
-    """Keeps what it has solved, so that all who ask about one model share the work."""
+    """Keeps what it has solved, so that all who ask about one model share the work.
 
-    def __init__(self, net: LDIM) -> None:
-        self._net, self._size, self.wiring = net, len(net.nodes), wire(net)
-        self._order = max(self.wiring.states, self._size)
+    `wire` gives the process, from the nodes whose past is known. `full_past`, where the model
+    allows that shortcut, serves the questions that withhold at most one past.
+    """
+
+    def __init__(
+        self,
+        wire: Callable[[Collection[int]], Wiring],
+        full_past: Callable[[], FullPastCovariances] | None,
+    ) -> None:
+        self._wire, self._full_past, self.wiring = wire, full_past, wire(())
+        self._size, self._order = len(self.wiring.outputs), self.wiring.order
 
     def afford(self, cost: Cost) -> None:
         work = cost.pasts * self._order**3
-        if cost.sets and not cost.full_past and work > limits.SEARCH_WORK:
+        if cost.sets and not (cost.full_past and self._full_past) and work > limits.SEARCH_WORK:
             raise too_large(
                 f"solve {count_text(cost.pasts)} Riccati equations of order {self._order}, "
                 f"which is {count_text(work)} units of work",
@@ -47,7 +55,7 @@ class ModelCovariances:
     def prepared(self, batches: Sequence[Questions]) -> Covariances:
         """The covariances that these questions need, in whichever form is the quicker."""
         by_stars = self._order > _DENSE_ORDER and all(asked.have_all_pasts for asked in batches)
-        covariances: Covariances = self._stars if by_stars else self.table
+        covariances: Covariances = (by_stars and self._stars) or self.table
         covariances.prepare(batches)
         return covariances
 
@@ -64,31 +72,31 @@ class ModelCovariances:
         return CovarianceTable(self._size, self._solve, _BATCH_ENTRIES // self._order**2)
 
     @cached_property
-    def _balanced(self) -> tuple[StateSpace[Balls], NDArray[np.intp]]:
+    def _balanced(self) -> tuple[Process[Balls], NDArray[np.intp]]:
         return balanced(self.wiring)
 
-    def _solve(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        innovations = enclose_innovations(self._balanced[0], observed)
+    def _solve(self, given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        innovations = enclose_innovations(self._balanced[0], given)
         return innovations.V, innovations.slack
 
-    def _solve_alone(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    def _solve_alone(self, given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """One equation, without the states that its pasts determine, in the units of the rest."""
-        system, exponents = balanced(wire(self._net, known=set(np.flatnonzero(observed).tolist())))
-        innovations = enclose_innovations(system, observed)
+        process, exponents = balanced(self._wire(set(np.flatnonzero(given).tolist())))
+        innovations = enclose_innovations(process, given)
         units = exponents - self.exponents
         V = np.ldexp(innovations.V, units[:, None] + units)
         return V, np.where(np.abs(units).max() <= _UNIT_BITS, innovations.slack, np.inf)
 
     @cached_property
-    def _stars(self) -> Covariances:
-        return _StarCovariances(self._net)
+    def _stars(self) -> Covariances | None:
+        return _StarCovariances(self._full_past()) if self._full_past else None
 
 
 class _StarCovariances:
     """Fits `FullPastCovariances` to `Covariances`. Its layer knows nothing of questions."""
 
-    def __init__(self, net: LDIM) -> None:
-        self._full_past = FullPastCovariances(net)
+    def __init__(self, full_past: FullPastCovariances) -> None:
+        self._full_past = full_past
 
     def prepare(self, batches: Sequence[Questions]) -> None:
         asked = [batch.source for batch in batches if batch.part is not Part.PRESENT]

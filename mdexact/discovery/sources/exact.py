@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,11 +21,13 @@ from mdexact.discovery.sources.noncausal import proved_pairs
 from mdexact.discovery.sources.separations import prune_by_structure
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
+from mdexact.model.realization import realize
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.digits import ACCURACY, enclosed
-from mdexact.oracle.ladder import BY_STRUCTURE, Ladder
+from mdexact.oracle.exact import BY_STRUCTURE, ExactOracle
 from mdexact.oracle.structure import time_graph
 from mdexact.oracle.verdict import Evidence, Verdict
+from mdexact.spectral.riccati.fullpast import FullPastCovariances
 
 _ENCLOSED = Evidence("enclosure", "the margin of every set is enclosed away from zero")
 
@@ -41,8 +43,10 @@ class ExactSource:
     """Encloses all margins in batched doubles, and takes the few that stay open up the ladder."""
 
     def __init__(self, net: LDIM) -> None:
-        self.net, self.nodes, self._graph = net, net.nodes, time_graph(net)
-        self.ladder, self.covariances = Ladder(net), ModelCovariances(net)
+        self.net, self.nodes, self._graph = net, net.observed, time_graph(net)
+        full_past = partial(FullPastCovariances, net) if net.is_directly_observed else None
+        self.ladder = ExactOracle(net)
+        self.covariances = ModelCovariances(partial(realize, net, None), full_past)
 
     def prune(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
@@ -114,7 +118,7 @@ class ExactSource:
 
     def _vertices(self, test: Test, sets: Sets) -> tuple[int, int]:
         """What each side of a question is given, in the graph of pasts and presents."""
-        (part, source, _), size = test, len(self.nodes)
+        (part, source, _), size = test, self._graph.size
         present = 0 if part is Part.PAST else 1 << source
         past = 0 if part is Part.PRESENT else 1 << source + size
         given = sets[1] | sets[0] << size

@@ -19,7 +19,7 @@ class GenericSource:
     """Proves a link at one point of each region, and an absence for all values at once."""
 
     def __init__(self, net: LDIM) -> None:
-        self.net, self.nodes = net, net.nodes
+        self.net, self.nodes = net, net.observed
         self._points = [ExactSource(model) for model in regions(net)]
         first = self._points[0].net.parameters
         at = {name: to_text(first[name]) for name in net.free_parameters}

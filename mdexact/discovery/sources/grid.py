@@ -105,12 +105,12 @@ class GridSource:
         findings.evidence[zero] = Evidence("grid", f"the margin is below its {grid}")
         findings.evidence[unsettled] = undecided(self._points).evidence
 
-    def _solve(self, observed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        V, error = np.empty((*observed.shape, len(self.nodes))), np.empty(len(observed))
-        sizes = observed.sum(axis=1)
+    def _solve(self, given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        V, error = np.empty((*given.shape, len(self.nodes))), np.empty(len(given))
+        sizes = given.sum(axis=1)
         for size in np.unique(sizes):
             (rows,) = np.nonzero(sizes == size)
-            subsets = np.nonzero(observed[rows])[1].reshape(len(rows), size)
+            subsets = np.nonzero(given[rows])[1].reshape(len(rows), size)
             settled = self._grid.settle(subsets, self._most_points)
             V[rows], error[rows] = settled.V, settled.error
             self._points = max(self._points, int(settled.points.max()))

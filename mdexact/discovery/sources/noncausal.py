@@ -16,6 +16,7 @@ from mdexact.algebra.exact.scalars import to_arb
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Complexes, Floats
 from mdexact.discovery.questions import Findings
+from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import bits
 from mdexact.model.noise import Noise
@@ -42,6 +43,8 @@ def inverse_spectrum(net: LDIM) -> dict[tuple[int, int], RationalFunction]:
 
 def proved_pairs(net: LDIM, point: LDIM) -> Findings:
     """The exact pattern of `net`, with the margins of `point`, which has no free parameter."""
+    if not net.is_directly_observed:
+        raise InputError('The exact non-causal filter needs every node. Pass engine="grid".')
     findings = all_pairs(len(net.nodes))
     pairs = findings.standing(symmetric=True)
     findings.verdict[pairs], findings.evidence[pairs] = Findings.NO_LINK, _APART

@@ -7,7 +7,7 @@ from mdexact.discovery.questions import Findings
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks, bits, indicators
-from mdexact.oracle.ladder import BY_STRUCTURE
+from mdexact.oracle.exact import BY_STRUCTURE
 from mdexact.oracle.structure import time_graph
 
 
@@ -18,7 +18,10 @@ def prune_by_structure(
 
     The parents are only a guess, and one walk through the graph proves it for all sources.
     Where the walk finds the source's past of no use, that past may be given as well.
+    Parents that are not observed cannot be given: the search then walks the graph for each set.
     """
+    if not net.is_directly_observed:
+        return
     size, relatives, graph = len(net.nodes), adjacency(net), time_graph(net)
     everyone = (1 << size) - 1
     sets, no_present, no_past = np.zeros((2, size), bits(size).dtype), [], []

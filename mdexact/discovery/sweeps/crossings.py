@@ -1,4 +1,4 @@
-"""Where a margin reaches zero along one parameter, from the signs of what it is the square of.
+"""Find the zeros of a margin along one parameter, from changes of sign in the filter's weights.
 
 A margin only touches zero, but the weights behind it cross it. Test 1 has one weight, so a proved
 change of its sign proves a zero in between. Test 2 has a whole filter, which is sampled at two
@@ -6,6 +6,7 @@ points: where both cross together, that is a candidate and no more.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +16,18 @@ from mdexact.arrays import Floats
 from mdexact.discovery.questions import Part
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import indicators, members
-from mdexact.model.realization import wire
+from mdexact.model.realization import realize
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
 
 _PROBES = (1.37, -1.19)
-_DUST = 1e-13
+"""The two values of z at which the filter of Test 2 is sampled."""
+_ROUNDING = 1e-13
 """Weights below this, in units of the innovations, are lost in rounding."""
 
 
 class Question(NamedTuple):
+    """One test at one conditioning set. `pasts` and `presents` are masks of nodes."""
+
     part: Part
     source: int
     target: int
@@ -32,7 +36,7 @@ class Question(NamedTuple):
 
 
 class Weights:
-    """Two signed floats for each of some questions, which are zero where its margin is."""
+    """For each question, two samples of its filter on the source. They vanish with its margin."""
 
     def __init__(self, questions: Sequence[Question], size: int) -> None:
         self.questions = questions
@@ -47,10 +51,10 @@ class Weights:
 
     @np.errstate(all="ignore")
     def at(self, model: LDIM) -> Floats:
-        system = balanced(wire(model))[0]
+        system = balanced(realize(model))[0]
         guess = guess_predictors(system, self._observed)
         A, C, D = system.A.mid, system.C.mid, system.D.mid
-        V = C @ guess.P @ C.T + D @ system.variances.mid @ D.T
+        V = C @ guess.P @ C.T + D @ system.S.mid @ D.T
         deviation = np.sqrt(np.diagonal(V, axis1=1, axis2=2))[self._set]
         V, rows, given = V[self._set], np.arange(len(self._set)), self._given
         identity = np.eye(V.shape[-1])
@@ -65,17 +69,22 @@ class Weights:
         return np.asarray(np.stack(weights, axis=1) * units[:, None])
 
 
+def as_rational(value: float | Fraction) -> fmpq:
+    return fmpq(*value.as_integer_ratio())
+
+
 def locate(
     weights: Weights, grid: Sequence[fmpq], models: Sequence[LDIM], model: Callable[[fmpq], LDIM]
 ) -> Iterator[tuple[Question, float]]:
-    """The zeros that the grid shows, each refined in floats. All of the grid is in one region."""
+    """Each change of sign on the grid, refined in floats. The grid lies in one region."""
     from scipy.optimize import brentq
 
     signed = np.array([weights.at(each) for each in models])
     before, after = signed[:-1], signed[1:]
     with np.errstate(all="ignore"):
+        # Where in its cell each weight would cross, if it were linear. The two must nearly agree.
         share = before / (before - after)
-        crosses = (before * after <= 0) & (abs(before - after) > _DUST)
+        crosses = (before * after <= 0) & (abs(before - after) > _ROUNDING)
         together = crosses.all(axis=2) & (abs(share[..., 0] - share[..., 1]) < 0.25)
     for cell, index in np.argwhere(together).tolist():
         asked = weights.questions[index]
@@ -87,7 +96,7 @@ def locate(
             value: float, seen: dict[float, Floats] = seen, single: Weights = single
         ) -> float:
             if value not in seen:
-                seen[value] = single.at(model(fmpq(*value.as_integer_ratio())))[0]
+                seen[value] = single.at(model(as_rational(value)))[0]
             return float(seen[value][0])
 
         if len(ends) == 2:
@@ -99,7 +108,7 @@ def locate(
 def proved_sign(model: LDIM, asked: Question) -> int:
     """The sign of the partial correlation of Test 1, or 0 where its enclosure holds zero."""
     observed = indicators([asked.pasts], len(model.nodes))
-    found = enclose_innovations(balanced(wire(model))[0], observed)
+    found = enclose_innovations(balanced(realize(model))[0], observed)
     order = [*members(asked.presents), asked.source, asked.target]
     shared, own = np.linalg.cholesky(found.V[0][np.ix_(order, order)])[-1, -2:]
     return int(np.sign(shared)) if abs(shared) / np.hypot(shared, own) > 3 * found.slack[0] else 0

@@ -1,11 +1,10 @@
-"""A network in doubles, in coordinates where its stationary state is known and well scaled.
-
-    x(t+1) = A x(t) + B w(t)        y(t) = C x(t) + D w(t)        cov w = I
+"""A process in doubles with S = I, in coordinates where its state is known and well scaled.
 
 Slow or clustered poles do not survive rounding in the model's own coordinates. Those models are
 first moved, in Arb, to coordinates where A is a contraction, which rounding cannot spoil.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,11 +14,11 @@ from flint import arb, arb_mat
 from mdexact import limits
 from mdexact.algebra.enclosures.arb import ArbMatrix, Precise, precision
 from mdexact.algebra.enclosures.balls import DOUBLES, ROUNDING, UNDERFLOW
-from mdexact.algebra.enclosures.lyapunov import solve_lyapunov
+from mdexact.algebra.enclosures.lyapunov import doublings, solve_lyapunov
 from mdexact.arrays import Floats
-from mdexact.errors import InputError, LimitError
-from mdexact.model.ldim import LDIM
-from mdexact.model.realization import Wiring, wire
+from mdexact.errors import LimitError
+from mdexact.model.process import Process
+from mdexact.model.realization import Wiring
 
 ACCURACY = 1e-5
 """Doubles alone are used if a pessimistic estimate of their relative error is below this."""
@@ -31,22 +30,15 @@ _TINY = 2.0**-200
 
 
 @dataclass(frozen=True)
-class Stationary:
-    A: Floats
-    B: Floats
-    C: Floats
-    D: Floats
+class Stationary(Process[Floats]):
     covariance: Floats
     """Of the state; its diagonal is at most 1."""
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, net: LDIM) -> "Stationary":
-        if not isinstance(net, LDIM):
-            raise InputError(f"Expected a model, not {type(net).__name__}. Get one from mx.load.")
-        wiring = wire(net)
-        order = max(wiring.states, len(net.nodes))
-        if order > MOST_STATES:
+    def of(cls, wiring: Wiring, names: Sequence[str]) -> "Stationary":
+        """The `names` are those of the outputs."""
+        if (order := wiring.order) > MOST_STATES:
             raise LimitError(f"The model has {order:,} states, and the limit is {MOST_STATES:,}.")
         system = _in_doubles(wiring)
         for bits in limits.PRECISIONS[1:]:
@@ -59,9 +51,9 @@ class Stationary:
                 "Move poles away from the unit circle, or bring the nodes' units closer together."
             )
         sizes = np.abs(np.hstack([system.C, system.D])).max(axis=1)
-        for node in np.flatnonzero(~((sizes > 1e-290) & (sizes < 1e290))):
+        for node in np.flatnonzero(~((sizes > 1e-290) & (sizes < 1e290))).tolist():
             raise LimitError(
-                f"The values of {net.nodes[node]} lie beyond 1e±290, the range that can be "
+                f"The values of {names[node]} lie beyond 1e±290, the range that can be "
                 "simulated. Change its units."
             )
         return system
@@ -69,8 +61,7 @@ class Stationary:
     @cached_property
     def root(self) -> Floats:
         """A matrix R with R Rᵀ equal to the state's covariance, which may be singular."""
-        values, vectors = np.linalg.eigh(self.covariance)
-        return np.asarray(vectors * np.sqrt(values.clip(0)) @ vectors.T)
+        return _root(self.covariance)
 
     @cached_property
     def squarings(self) -> list[Floats]:
@@ -107,17 +98,22 @@ class Stationary:
 def _in_doubles(wiring: Wiring) -> Stationary | None:
     """The states are only rescaled. None if the result cannot be trusted."""
     system = wiring.close(DOUBLES)
-    variances = system.variances.mid.diagonal()
-    A, B, deviations = system.A.mid, system.B.mid * np.sqrt(variances), np.sqrt(variances)
-    P, F, largest, steps = B @ B.T, A, np.abs(A), 1.0
-    while True:
-        P, F, steps = P + F @ P @ F.T, F @ F, 2 * steps
+    S, variances = system.S.mid, system.S.mid.diagonal()
+    deviations = np.sqrt(variances)
+    A, B, D = system.A.mid, system.B.mid * deviations, system.D.mid * deviations
+    if np.count_nonzero(S) > np.count_nonzero(variances):
+        if not np.isfinite(correlations := S / deviations / deviations[:, None]).all():
+            return None
+        B, D = (matrix @ _root(correlations) for matrix in (B, D))
+    largest, steps = np.abs(A), 1.0
+    for P, F in doublings(A, B @ B.T, DOUBLES):
+        steps *= 2
         largest = np.maximum(largest, np.abs(F))
         scale = np.sqrt(np.where(P.diagonal() > 0, P.diagonal(), 1))
         ratios = scale / scale[:, None]
         if ROUNDING * steps > ACCURACY or not np.linalg.norm(F * ratios) ** 2 > ROUNDING:
             break
-    C, D = system.C.mid * scale, system.D.mid * deviations
+    C = system.C.mid * scale
     sizes = np.abs(np.hstack([C, D])).max(axis=1, keepdims=True)
     rounded = [
         np.hstack([system.A.rad * scale, system.B.rad * deviations]) / scale[:, None],
@@ -128,16 +124,23 @@ def _in_doubles(wiring: Wiring) -> Stationary | None:
     squares = np.append(P.diagonal(), variances)
     if not (error < ACCURACY and np.all((squares > UNDERFLOW) & (squares < 1 / UNDERFLOW))):
         return None
-    return Stationary(A * ratios, B / scale[:, None], C, D, P / scale / scale[:, None])
+    return Stationary(
+        A * ratios, B / scale[:, None], C, D, np.eye(len(S)), P / scale / scale[:, None]
+    )
+
+
+def _root(covariance: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(covariance)
+    return np.asarray(vectors * np.sqrt(values.clip(0)) @ vectors.T)
 
 
 def _in_arb(wiring: Wiring, arithmetic: Precise) -> Stationary | None:
     """The state is whitened, as if a trace of further noise reached every part of it."""
-    A, B, C, D, variances = map(arithmetic.approximate, vars(wiring.close(arithmetic)).values())
-    deviations = _from_diagonal([variance.sqrt() for variance in _diagonal(variances)])
-    B, D = B @ deviations, D @ deviations
+    A, B, C, D, S = wiring.close(arithmetic).map(arithmetic.approximate)
+    root, white = _cholesky(S, arithmetic), arithmetic.identity(wiring.noises)
+    B, D = B @ root, D @ root
     if not wiring.states:
-        return Stationary(*map(np.asarray, (A, B, C, D, A)))
+        return Stationary(*map(np.asarray, (A, B, C, D, white, A)))
     P = solve_lyapunov(A, B @ B.mT, arithmetic)
     Q = B @ B.mT + _from_diagonal([entry * arithmetic.resolution.sqrt() for entry in _diagonal(P)])
     padded = solve_lyapunov(A, Q, arithmetic)
@@ -146,7 +149,7 @@ def _in_arb(wiring: Wiring, arithmetic: Precise) -> Stationary | None:
         return None
     T = _cholesky(padded, arithmetic)
     W = arithmetic.approximate_inverse(T)
-    system = Stationary(*map(np.asarray, (W @ A @ T, W @ B, C @ T, D, W @ P @ W.mT)))
+    system = Stationary(*map(np.asarray, (W @ A @ T, W @ B, C @ T, D, white, W @ P @ W.mT)))
     contracts = np.isfinite(system.A).all() and np.linalg.norm(system.A, 2) < 1 + 1e-12
     return system if contracts else None
 
@@ -165,7 +168,8 @@ def _from_diagonal(entries: list[arb]) -> ArbMatrix:
 def _cholesky(matrix: ArbMatrix, arithmetic: Precise) -> ArbMatrix:
     size, columns = matrix.shape[0], []
     for k in range(size):
-        root = matrix.flint[k, k].sqrt()
+        pivot = matrix.flint[k, k]
+        root = pivot.sqrt() if pivot > 0 else arb.pos_inf()  # Singular: the column is zero.
         columns.append([(matrix.flint[row, k] / root).mid() * (row >= k) for row in range(size)])
         row = ArbMatrix(arb_mat(columns[-1:]))
         matrix = arithmetic.approximate(matrix - row.mT @ row)

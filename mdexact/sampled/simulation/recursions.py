@@ -1,7 +1,7 @@
 """Two ways to run a state-space recursion on many blocks of time at once.
 
-Each takes the state before the first block, and one row of noise for each block. It returns the
-samples in the same shape as the noise, and the state after the last block.
+Each takes the state before the first block, and one row of noise for each block. It returns one
+row of samples for each block, and the state after the last block.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,10 +25,10 @@ class Lifted:
     states follow x(k+1) = A^L x(k) + u(k), which odd-even reduction solves in linear work."""
 
     def __init__(self, system: Stationary) -> None:
-        nodes = len(system.D)
-        doublings = max(64 // nodes, 1).bit_length() - 1
+        noises, width = system.D.shape[1], max(system.D.shape)
+        doublings = max(64 // width, 1).bit_length() - 1
         self.length = length = 1 << doublings
-        self.blocks = max(2**17 // (length * nodes), 512)
+        self.blocks = max(2**17 // (length * width), 512)
         """Blocks to a call: few enough to stay in the cache."""
         self.memory = min(1 << len(system.squarings), RUN_IN)
         self.root: Floats | None = system.root
@@ -40,7 +40,9 @@ class Lifted:
             reached.append(system.A @ reached[-1])
         responses = np.array([system.D, *(rows @ system.B for rows in seen[:-1]), 0 * system.D])
         delays = np.subtract.outer(np.arange(length), np.arange(length)).clip(-1)
-        self._noise_to_samples = responses[delays].transpose(1, 3, 0, 2).reshape(length * nodes, -1)
+        self._noise_to_samples = (
+            responses[delays].transpose(1, 3, 0, 2).reshape(length * noises, -1)
+        )
         self._noise_to_state = np.hstack(reached[::-1]).T
         self._state_to_samples = np.vstack(seen).T
 
@@ -75,24 +77,26 @@ class SideBySide:
 
         A, B, C, D = matrices
         self.states, self.length, self.memory = A.shape[0], memory, memory
-        self.blocks = max(2**22 // (memory * D.shape[0]), 8)
+        self.blocks = max(2**22 // (memory * max(D.shape)), 8)
         self._whole = block_array([[A, B], [C, D]], format="csr")
         self._update = self._whole[: self.states]
 
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, wiring: Wiring) -> "SideBySide | None":
-        """None for a network with an algebraic loop, a slow pole, dense links or extreme units."""
+        """None for an algebraic loop, a slow pole, dense links, extreme units or a full S."""
+        if wiring.noises < len(wiring.outputs) or any(i != j for i, j in wiring.covariance):
+            return None
         try:
-            A, B, C, D, variances = vars(wiring.close(_Sparse)).values()
+            A, B, C, D, S = wiring.close(_Sparse)
         except _UnsuitableError:
             return None
-        matrices = A, B @ variances.sqrt(), C, D @ variances.sqrt()
-        sizes = np.abs(np.concatenate([variances.diagonal(), *(m.data for m in matrices)]))
-        too_dense = len(sizes) > _DENSEST * (wiring.states + len(wiring.outputs)) ** 2
+        matrices = A, B @ S.sqrt(), C, D @ S.sqrt()
+        sizes = np.abs(np.concatenate([S.diagonal(), *(m.data for m in matrices)]))
+        too_dense = len(sizes) > _DENSEST * (wiring.states + wiring.size) ** 2
         if too_dense or not np.all((sizes > UNDERFLOW) & (sizes < 1 / UNDERFLOW)):
             return None
-        response = matrices[1] @ np.random.default_rng(0).standard_normal((D.shape[0], 4))
+        response = matrices[1] @ np.random.default_rng(0).standard_normal((wiring.noises, 4))
         peak = np.zeros(wiring.states)
         for steps in range(RUN_IN):
             size = np.abs(response).max(axis=1)
@@ -109,11 +113,14 @@ class SideBySide:
             stacked[states:] = steps[:, step].T
             stacked[:states] = self._update @ stacked
         stacked[:states] = np.column_stack([state, stacked[:states, :-1]])
+        outputs = self._whole.shape[0] - states
+        samples = steps[:, :, :outputs]  # In place: there are no fewer noises than outputs.
         for step in range(self.length):
             stacked[states:] = steps[:, step].T
-            stacked = self._whole @ stacked
-            steps[:, step] = stacked[states:].T
-        return steps.reshape(noise.shape), stacked[:states, -1]
+            moved = self._whole @ stacked
+            samples[:, step] = moved[states:].T
+            stacked = moved if moved.shape == stacked.shape else np.resize(moved, stacked.shape)
+        return samples.reshape(len(noise), -1), stacked[:states, -1]
 
 
 class _UnsuitableError(Exception):
@@ -131,11 +138,15 @@ class _Sparse:
         return csr_array(([enclose(value)[0] for value in entries.values()], positions), shape)
 
     @staticmethod
-    def inverse(matrix: Any) -> Any:
-        """(I - N)⁻¹ = (I + N)(I + N²)(I + N⁴)… for a nilpotent N, accurate in any units."""
+    def identity(size: int) -> Any:
         from scipy.sparse import eye_array
 
-        inverse = eye_array(size := matrix.shape[0], format="csr")
+        return eye_array(size, format="csr")
+
+    @staticmethod
+    def inverse(matrix: Any) -> Any:
+        """(I - N)⁻¹ = (I + N)(I + N²)(I + N⁴)… for a nilpotent N, accurate in any units."""
+        inverse = _Sparse.identity(size := matrix.shape[0])
         power = inverse - matrix
         for _ in range(size.bit_length() + 1):
             if not power.nnz:

@@ -10,7 +10,7 @@ from mdexact.arrays import Floats
 from mdexact.errors import InputError, LimitError, unknown, whole_number
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
-from mdexact.model.realization import wire
+from mdexact.model.realization import realize
 from mdexact.sampled.simulation.equilibrium import Stationary
 from mdexact.sampled.simulation.recursions import Lifted, SideBySide
 
@@ -35,29 +35,40 @@ def simulate(
     *,
     df: float = 5,
 ) -> "pd.DataFrame":
-    """Samples of `net`, one column a node, stationary from the first row.
+    """Samples of a model, stationary from the first row.
 
-    `distribution` shapes the white noise that drives each node, and leaves its variance as the
-    model has it: "gaussian", "uniform", "laplace", or "student-t" with `df` degrees of freedom.
+    Args:
+        net, samples, seed: The model, the number of rows, and a number or a NumPy generator.
+        distribution, df: The shape of the white noises, whose variances stay the model's:
+            "gaussian", "uniform", "laplace", or "student-t" with `df` degrees of freedom.
+    Returns: A DataFrame with a column for each node.
 
-    >>> simulate(LDIM(links={"y1 -> y2": "0.5/z"}), 100, seed=1).shape
+    >>> mx.simulate(mx.LDIM(links={"a -> b": "1/z"}), 100, seed=1).shape
     (100, 2)
     """
     import pandas as pd
 
     net = load(net)
     values = Simulator(net, distribution, df=df).draw(samples, seed)
-    return pd.DataFrame(values, columns=list(net.nodes), copy=False)
+    return pd.DataFrame(values, columns=list(net.observed), copy=False)
 
 
 class Simulator:
-    """A model made ready for many draws. It pickles, and keeps no random state."""
+    """A model made ready for many draws. It pickles, and keeps no random state.
+
+    Args:
+        net, distribution, df: As for `simulate`.
+
+    >>> mx.Simulator(mx.LDIM(links={"a -> b": "1/z"})).draw(100, seed=0).shape
+    (100, 2)
+    """
 
     def __init__(self, net: LDIM, distribution: str = "gaussian", *, df: float = 5) -> None:
         self.distribution, self.df = _distribution(distribution, df), df
-        large = len(net.nodes) >= _LARGE
-        self._recursion = (large and SideBySide.of(wire(net))) or Lifted(Stationary.of(net))
-        self.nodes = net.nodes
+        wiring = realize(net)
+        self.nodes, self._noises = net.observed, wiring.noises
+        sparse = SideBySide.of(wiring) if wiring.size >= _LARGE else None
+        self._recursion = sparse or Lifted(Stationary.of(wiring, self.nodes))
 
     def draw(self, samples: int, seed: Seed = None) -> Floats:
         """A (samples, nodes) array. A longer draw from the same seed extends a shorter one."""
@@ -89,7 +100,7 @@ class Simulator:
             row = 0 if self.distribution == "gaussian" else row
         while row < samples:
             blocks = min(recursion.blocks, -((row - samples) // recursion.length))
-            noise = self._noise(rng, (blocks, recursion.length * size))
+            noise = self._noise(rng, (blocks, recursion.length * self._noises))
             chunk, state = recursion.advance(state, noise)
             yield chunk.reshape(-1, size)[max(-row, 0) : samples - row]
             row += blocks * recursion.length

@@ -52,7 +52,7 @@ class Whitening:
 @lru_cache(maxsize=256)
 def whitening(net: LDIM, nodes: frozenset[int]) -> Whitening | None:
     """None unless the formula holds for these nodes at all admissible values."""
-    closed = adjacency(net).ancestors(nodes) == mask_of(nodes)
+    closed = net.is_directly_observed and adjacency(net).ancestors(nodes) == mask_of(nodes)
     if not closed or any(target in nodes for _, target in net.unstable_links):
         return None
     noises = []

@@ -1,18 +1,16 @@
-"""The normal equations with free parameters, solved once for each way that their roots can lie.
+"""The normal equations with free parameters, for each split of their roots by the unit circle.
 
 Which roots of the pencil are inside the circle may depend on the values. The poles of the network
 are inside for all admissible ones. Any other linear or quadratic factor is followed through each of
 its cases, with the inequalities that select it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-from mdexact import limits
-from mdexact.algebra.exact.rational import RationalFunction
-from mdexact.algebra.exact.scalars import Polynomial, Scalar, reverse
+from mdexact.algebra.exact.matrices import Matrix
+from mdexact.algebra.exact.scalars import Polynomial, reverse
 from mdexact.algebra.exact.splitting import squarefree_parts, stable_factor
 from mdexact.algebra.parameters.cells import irreducible
 from mdexact.algebra.parameters.parametric import (
@@ -25,16 +23,13 @@ from mdexact.algebra.parameters.parametric import (
     coefficients,
     is_plain,
     names_in,
-    values_needed,
 )
 from mdexact.algebra.parameters.surds import InnerRoot
 from mdexact.algebra.polynomials import gcd, monic, polynomial
-from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
-from mdexact.model.admissible import degeneracies
-from mdexact.model.ldim import LDIM
+from mdexact.model.process import Process
+from mdexact.spectral.closedforms.minimal import spectral_matrices
 from mdexact.spectral.closedforms.normal import Pencil, with_mirror
-from mdexact.spectral.closedforms.process import Process
 
 Value = TypeVar("Value")
 Smaller = tuple[Multivariate, Multivariate]
@@ -52,51 +47,14 @@ class _Unchosen(Exception):
     """The solution depends on the case of the mixed modes with this index."""
 
 
-@dataclass(frozen=True)
-class Cases(Generic[Value]):
-    """A value for each set of inequalities. Together they cover the admissible values."""
-
-    net: LDIM
-    cases: list[tuple[tuple[Smaller, ...], Value]]
-
-    def expression(self, part: Callable[[Value], RationalFunction | Scalar]) -> Any:
-        """One part of the value in SymPy, piecewise if it differs between the cases."""
-        import sympy
-
-        from mdexact.algebra.exact.symbolic import to_sympy
-
-        parts = [part(value) for _, value in self.cases]
-        if all(each == parts[0] for each in parts):
-            return to_sympy(parts[0])
-        return sympy.Piecewise(*zip(map(to_sympy, parts), self._inequalities(), strict=True))
-
-    def condition(self, parts: Callable[[Value], Iterable[RationalFunction | Scalar]]) -> Any:
-        """Where, among the admissible values, the expressions of these parts hold."""
-        import sympy
-
-        from mdexact.algebra.parameters.expressions import all_vanish, nonzero_denominators
-
-        names = self.net.free_parameters
-        finite = [nonzero_denominators(names, _scalars(parts(value))) for _, value in self.cases]
-        regular = sympy.And(*((~all_vanish(names, [p])).to_nnf() for p in degeneracies(self.net)))
-        if len(set(finite)) == 1:
-            return regular & finite[0]
-        return regular & sympy.Or(*map(sympy.And, self._inequalities(), finite))
-
-    def _inequalities(self) -> list[Any]:
-        from mdexact.algebra.parameters.expressions import all_smaller
-
-        return [all_smaller(self.net.free_parameters, where) for where, _ in self.cases]
-
-
 class ParametricPencil(Pencil):
     """A pencil whose mixed modes are split as its current case says."""
 
-    def __init__(self, process: Process, observed: Sequence[int], names: Names) -> None:
+    def __init__(self, process: Process[Matrix], given: Sequence[int], names: Names) -> None:
         self.names = names
         self._cases: dict[Polynomial, list[Half]] = {}
         self._chosen: dict[Polynomial, Half] = {}
-        super().__init__(process, observed)
+        super().__init__(process, given)
 
     def each_case(self, solve: Callable[[], Value]) -> list[tuple[tuple[Smaller, ...], Value]]:
         """The result of `solve`, which uses this pencil, in each case that it comes to."""
@@ -150,23 +108,13 @@ class ParametricPencil(Pencil):
             else:
                 halves.append(self._chosen[modes].inner)
         if any(hasattr(c, "root") for p in halves for c in p.coeffs()):
-            rows = (row for matrix in vars(self.process).values() for row in matrix.rows)
+            rows = (row for matrix in spectral_matrices(self.process) for row in matrix.rows)
             if sum(not is_plain(p) for p in (*halves, *map(polynomial, rows))) > 1:
                 raise LimitError("It needs a square root of them beside another irrational.")
         inner = polynomial([1])
         for half in halves:
             inner *= half
         return inner
-
-
-def solved_in_cases(net: LDIM, what: str, solve: Callable[[], list[Any]]) -> Cases[Any]:
-    """The cases that `solve` finds within the limit on work, or a refusal that asks for values."""
-    try:
-        with allowing(limits.CLOSED_FORM_WORK):
-            return Cases(net, solve())
-    except LimitError as error:
-        cause = f"{what} has no closed form in the free parameters within reach. {error}"
-        raise values_needed(net.free_parameters, cause) from None
 
 
 def _halves(names: Names, factor: Polynomial) -> list[Half]:
@@ -194,11 +142,3 @@ def _separated(p: Polynomial, other: Polynomial) -> tuple[Polynomial, Polynomial
     while (common := gcd(p, other)).degree() > 0:
         shared, p = shared * common, p // common
     return shared, p
-
-
-def _scalars(values: Iterable[RationalFunction | Scalar]) -> Iterable[Scalar]:
-    for value in values:
-        if isinstance(value, RationalFunction):
-            yield from value.numerator.coeffs() + value.denominator.coeffs()
-        else:
-            yield value

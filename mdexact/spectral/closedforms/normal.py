@@ -29,11 +29,12 @@ from mdexact.algebra.exact.splitting import irreducible_factors, stable_factor
 from mdexact.algebra.fields.numberfield import common_field
 from mdexact.algebra.polynomials import evaluate, monic, polynomial
 from mdexact.errors import LimitError
-from mdexact.spectral.closedforms.process import Process
+from mdexact.model.process import Process
+from mdexact.spectral.closedforms.minimal import is_rational, spectral_determinant
 
 _ONE = polynomial([1])
 _FEW_STATES = 8
-"""States for each observed output, above which values of the spectrum give the modes sooner."""
+"""States for each past that is given, above which values of the spectrum give the modes sooner."""
 _PARTIAL_TRIES = 16
 """Proper subsets of the mixed modes that are tried before all of them."""
 
@@ -47,12 +48,12 @@ class Modes(NamedTuple):
 
 
 class Pencil:
-    """The equations for k > 0, when the pasts of the `observed` outputs are given."""
+    """The equations for k > 0, when the pasts of the outputs `given` may be used."""
 
-    def __init__(self, process: Process, observed: Sequence[int]) -> None:
-        self.process, self.observed = process, list(observed)
-        A, C, N = process.A, process.C.take(observed), process.N.columns(observed)
-        R, zeros = process.R.take(observed).columns(observed), Matrix.zeros
+    def __init__(self, process: Process[Matrix], given: Sequence[int]) -> None:
+        self.process, self.given = process, list(given)
+        A, C, N = process.A, process.C.take(given), process.N.columns(given)
+        R, zeros = process.R.take(given).columns(given), Matrix.zeros
         p, m = C.shape
         self._L = stacked(
             beside(Matrix.identity(m), zeros(m, m + p)),
@@ -65,8 +66,8 @@ class Pencil:
         )
         # The spectrum is positive at z = 1. The pencil's eigenvalue z is Z's 1/(z - 1).
         self._Z = (self._M - self._L).inverse() @ self._L
-        if _FEW_STATES * p < m <= limits.EXACT_STATES and process.is_rational:
-            determinant = process.determinant(observed)
+        if _FEW_STATES * p < m <= limits.EXACT_STATES and is_rational(process):
+            determinant = spectral_determinant(process, given)
         else:
             determinant = _shifted(reverse(self._Z.charpoly()), -1)
         stable, self._mixed = self._classified(determinant)
@@ -149,7 +150,7 @@ class Family:
         self.a = Matrix.identity(self.order + len(presents) + 1).take(range(self.order))
         spread = Matrix.identity(outputs).columns
         xi, lam = basis.take(range(m)), basis.take(range(m, 2 * m))
-        self.later_weights = spread(pencil.observed) @ basis.take(range(2 * m, basis.shape[0]))
+        self.later_weights = spread(pencil.given) @ basis.take(range(2 * m, basis.shape[0]))
         """u[k] = later_weights step^(k-1) a, and likewise c[k]."""
         self.later_covariances = (
             process.C @ lam @ self.step + process.N.mT @ xi + process.R @ self.later_weights

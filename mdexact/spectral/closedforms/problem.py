@@ -1,19 +1,17 @@
-"""Exact Wiener filters of a network."""
+"""A prediction as normal equations, and their solution as an exact Wiener filter."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property
 
 from mdexact import limits
 from mdexact.algebra.exact.rational import ZERO, RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar
-from mdexact.model.ldim import LDIM
-from mdexact.model.nodesets import members
-from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal
-from mdexact.spectral.closedforms.branches import Cases, ParametricPencil, solved_in_cases
 from mdexact.spectral.closedforms.normal import Pencil, Solution
-from mdexact.spectral.closedforms.process import Process
+
+Pencils = Callable[[tuple[Signal, ...], tuple[int, ...]], Pencil]
+"""The pencil of the process with these outputs, given the pasts of those at these positions."""
 
 
 @dataclass(frozen=True)
@@ -27,50 +25,16 @@ class ExactFilter:
     error_variance: Scalar
 
 
-def pencil_of(net: LDIM, outputs: tuple[Signal, ...], observed: tuple[int, ...]) -> Pencil:
-    """The pencil of these outputs, given the pasts of those at the `observed` positions."""
-    if net.free_parameters:
-        return _parametric_pencil(net, outputs, observed)
-    return Pencil(Process.of(net, outputs), observed)
-
-
-@lru_cache(maxsize=16)
-def _parametric_pencil(net: LDIM, outputs: tuple[Signal, ...], observed: tuple[int, ...]) -> Pencil:
-    return ParametricPencil(Process.of(net, outputs), observed, net.free_parameters)
-
-
-def solved_filter(net: LDIM, prediction: Prediction, max_degree: int | None) -> ExactFilter:
-    """The filter of a prediction that is not perfect, from the part of `net` that bears on it."""
-    smaller, within, nodes = filter_part(net, prediction)
-    problem = Problem(smaller, within)
-    found, kept = problem.exact_filter(problem.solve(max_degree)), list(members(nodes))
-    unused = dict.fromkeys(sorted(prediction.presents | {s.node for s in prediction.pasts}), ZERO)
-    components = unused | {kept[k]: component for k, component in found.components.items()}
-    return ExactFilter(components, found.error_variance)
-
-
-def parametric_filter(net: LDIM, prediction: Prediction) -> Cases[ExactFilter]:
-    """The filter of a prediction that is not perfect, on a model with free parameters."""
-
-    def cases() -> list[Any]:
-        problem = Problem(net, prediction)
-        assert isinstance(problem.pencil, ParametricPencil)
-        return problem.pencil.each_case(lambda: problem.exact_filter(problem.solve()))
-
-    return solved_in_cases(net, f"The filter for {prediction.target.label(net.nodes)}", cases)
-
-
 class Problem:
     """The normal equations of a prediction that is not perfect. `watched` nodes are outputs too."""
 
     def __init__(
-        self, net: LDIM, prediction: Prediction, watched: frozenset[int] = frozenset()
+        self, pencils: Pencils, prediction: Prediction, watched: frozenset[int] = frozenset()
     ) -> None:
         self.prediction = prediction
-        observed = sorted(past.later() for past in prediction.pasts)
-        named = {prediction.target, *observed, *map(Signal, prediction.presents | watched)}
-        self.row = {signal: row for row, signal in enumerate(sorted(named))}
-        self.pencil = pencil_of(net, tuple(sorted(named)), tuple(self.row[s] for s in observed))
+        outputs = tuple(sorted({*prediction.signals, *map(Signal, watched)}))
+        self.row = {signal: row for row, signal in enumerate(outputs)}
+        self.pencil = pencils(outputs, tuple(sorted(self.row[s.later()] for s in prediction.pasts)))
         self.target = self.row[prediction.target]
         self.presents = [self.row[Signal(node)] for node in sorted(prediction.presents)]
 
@@ -87,7 +51,7 @@ class Problem:
     def exact_filter(self, solution: Solution) -> ExactFilter:
         """The filter that a solution stands for."""
         components: dict[int, RationalFunction] = {}
-        rows = sorted({*self.pencil.observed, *self.presents})
+        rows = sorted({*self.pencil.given, *self.presents})
         for row, weight in zip(rows, solution.weights(rows), strict=True):
             node, delay = list(self.row)[row]
             part = (1 - weight if row == self.target else -weight) / Z**delay

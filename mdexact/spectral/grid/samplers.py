@@ -1,4 +1,4 @@
-"""A spectrum on grids of the unit circle, and which of those grids show all of it.
+"""Sample a spectrum on grids of the unit circle, and tell which grids are fine enough.
 
 Φ(ω) = Σ R[k] exp(-iωk), with R[k] = E y(t) y(t-k)ᵀ and ω in radians a step. A grid of N points has
 ω = 2πk/N. Signals are real, so only the N // 2 + 1 values from 0 to π are kept.
@@ -55,11 +55,11 @@ def powers(values: Complexes) -> Floats:
 
 
 class ModelSampler:
-    """Φ = (I - H)⁻¹ Φₑ (I - H)⁻ᴴ, straight from the links and the noises."""
+    """Φ = (I - H)⁻¹ Φₑ (I - H)⁻ᴴ, on the observed nodes, straight from the links and the noises."""
 
     def __init__(self, net: LDIM) -> None:
-        self.size = len(net.nodes)
-        self.grids = _doublings(self.size, limits.GRID_POINTS)
+        self.size, self._rows = len(net.observed), list(net.observed_indices)
+        self.grids = _doublings(len(net.nodes), limits.GRID_POINTS)
         self._links = {ends: _coefficients(link) for ends, link in net.links.items()}
         self._noises = [(_coefficients(e.filter), enclose(e.variance)[0]) for e in net.noise]
 
@@ -81,14 +81,14 @@ class ModelSampler:
             poles[:] += np.log(np.abs(below))
             return np.asarray(np.polyval(b, delay) / below)
 
-        identity = np.eye(self.size, dtype=complex)
+        identity = np.eye(len(self._noises), dtype=complex)
         loop = np.tile(identity, (len(omega), 1, 1))
         for (source, target), link in self._links.items():
             loop[:, target, source] -= response(*link)
         noise = np.stack([response(*shape) * np.sqrt(power) for shape, power in self._noises], 1)
         poles += np.linalg.slogdet(loop).logabsdet
         loop[~np.isfinite(poles)] = identity * np.nan
-        transfer = np.linalg.inv(loop) * noise[:, None, :]
+        transfer = np.linalg.inv(loop).take(self._rows, axis=1) * noise[:, None, :]
         return transfer @ adjoint(transfer), poles
 
 

@@ -40,9 +40,13 @@ class GridFactor:
 class Spectrum:
     """Φ(ω) = Σ R[k] exp(-iωk), where R[k] = E y(t) y(t-k)ᵀ and ω is in radians a step.
 
-    `source` is a model, a function from ω to an n by n matrix, or an (N, n, n) array of the values
-    at ω = 2πk/N. A `vectorized` function takes an array of ω, and puts that axis first.
-    `nodes` names the signals of a function or samples, and selects those of a model or a spectrum.
+    Args:
+        source: A model, a function from ω to a matrix, or (N, n, n) values at ω = 2πk/N.
+        nodes: Names for the signals of a function or samples; a selection from a model or spectrum.
+        vectorized: Whether the function takes an array of ω, and puts that axis first.
+
+    >>> mx.reconstruct(mx.Spectrum(mx.LDIM(links={"a -> b": "1/z"})), engine="grid").delayed
+    [('a', 'b')]
     """
 
     def __init__(
@@ -65,7 +69,7 @@ class Spectrum:
             nodes = None
         else:
             self.model = load(source)
-            self._sampler, names = ModelSampler(self.model), self.model.nodes
+            self._sampler, names = ModelSampler(self.model), self.model.observed
         self.nodes = names if nodes is None else _names(nodes)
         chosen = positions(self.nodes, names)
         if chosen != list(range(len(names))):
@@ -112,7 +116,7 @@ class Spectrum:
     ) -> dict[str, list[float]]:
         """The Wiener filter's first weights on each signal, laid out as those of `mx.wiener`."""
         require_taps(taps)
-        goal, signals = read_signal(self, target), read_signals(self, given)
+        goal, signals = read_signal(self.nodes, target), read_signals(self.nodes, given)
         weights = self._weights(Prediction.of(goal, signals))
         return {
             signal.label(self.nodes): [

@@ -10,9 +10,10 @@ import numpy as np
 
 from mdexact import progress
 from mdexact.algebra.enclosures.arb import Precise
+from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.algebra.enclosures.lyapunov import solve_lyapunov, still_moving, symmetric
-from mdexact.model.realization import StateSpace
+from mdexact.model.process import Process
 
 _SLOW_STATES, _USUAL_ROUNDS = 1000, 10
 _SPARE_BITS = 20
@@ -24,30 +25,30 @@ class Guess:
     P: Any
     """The covariance of the error in the predicted state; exactly symmetric."""
     K: Any
-    """The predictor's gain; exactly zero on outputs that are not observed."""
+    """The predictor's gain; exactly zero on outputs whose past is not given."""
     X: Any
     """The solution of X - F X F' = I for F = A - K C; exactly symmetric."""
 
 
-def solve_riccati(system: StateSpace[Any], observed: Any, arithmetic: Any) -> Guess:
-    """Solve P = A P A' + B S B' - K V K' for the outputs that the diagonal 0-1 `observed` keeps.
+def solve_riccati(process: Process[Any], given: Any, arithmetic: Arithmetic) -> Guess:
+    """Solve P = A P A' + B S B' - K V K' for the outputs that the diagonal 0-1 `given` keeps.
 
     Iterating from P = 0 finds the wrong solution when noise is not minimum phase, and needs an
     invertible direct term. So the equation is shifted to one in P - I, which doubling (Anderson,
     1978) then solves: after k rounds it has taken 2^k steps from P = I.
     """
-    A, B, C, D, variances = map(arithmetic.approximate, vars(system).values())
+    rough = process.map(arithmetic.approximate)
+    A, C = rough.A, rough.C
     invert, identity = arithmetic.approximate_inverse, arithmetic.identity(A.shape[-1])
-    hidden = arithmetic.identity(C.shape[-2]) - observed
-    cross, direct = B @ variances @ D.mT, D @ variances @ D.mT
+    hidden = arithmetic.identity(C.shape[-2]) - given
 
     def precision(P: Any) -> Any:
-        return observed @ invert(observed @ (C @ P @ C.mT + direct) @ observed + hidden) @ observed
+        return given @ invert(given @ (C @ P @ C.mT + rough.R) @ given + hidden) @ given
 
-    weight, lead = precision(identity), A @ C.mT + cross
+    weight, lead = precision(identity), A @ C.mT + rough.N
     gain = lead @ weight
     F, G = A - gain @ C, C.mT @ weight @ C
-    H = A @ A.mT + B @ variances @ B.mT - identity - gain @ lead.mT
+    H = A @ A.mT + rough.Q - identity - gain @ lead.mT
     for done in range(arithmetic.bits):
         if A.shape[-1] > _SLOW_STATES:
             progress.report("Solving a large Riccati equation", done, max(done + 1, _USUAL_ROUNDS))
@@ -60,31 +61,28 @@ def solve_riccati(system: StateSpace[Any], observed: Any, arithmetic: Any) -> Gu
     if A.shape[-1] > _SLOW_STATES:
         progress.report("Solving a large Riccati equation", 1, 1)
     P = symmetric(identity + H, arithmetic)
-    K = arithmetic.approximate((A @ P @ C.mT + cross) @ precision(P))
+    K = arithmetic.approximate((A @ P @ C.mT + rough.N) @ precision(P))
     return Guess(P, K, solve_lyapunov(A - K @ C, identity, arithmetic, tolerance=1e-3))
 
 
-def refine(
-    system: StateSpace[Any], observed: Any, start: Guess, arithmetic: Precise
-) -> Guess | None:
+def refine(process: Process[Any], given: Any, start: Guess, arithmetic: Precise) -> Guess | None:
     """Bring a guess in doubles to full precision by Newton's method. None if that is slow.
 
     Only the residuals need many bits: each correction solves a Lyapunov equation in doubles.
     """
-    A, B, C, D, variances = map(arithmetic.approximate, vars(system).values())
-    seen, BS = observed @ C, B @ variances
-    drift, cross = BS @ B.mT, BS @ D.mT @ observed
-    direct = observed @ (D @ variances @ D.mT) @ observed
-    direct += arithmetic.identity(C.shape[0]) - observed
+    rough = process.map(arithmetic.approximate)
+    A, C = rough.A, rough.C
+    seen, cross = given @ C, rough.N @ given
+    direct = given @ rough.R @ given + (arithmetic.identity(C.shape[0]) - given)
     F, P = np.asarray(A) - start.K @ np.asarray(C), arithmetic.exactly(start.P)
     goal, last = arithmetic.norm(P) * arithmetic.resolution * 2**_SPARE_BITS, None
     while True:
         AP = A @ P
         lead = AP @ seen.mT + cross
         K = arithmetic.approximate(
-            lead @ arithmetic.approximate_inverse(seen @ P @ seen.mT + direct) @ observed
+            lead @ arithmetic.approximate_inverse(seen @ P @ seen.mT + direct) @ given
         )
-        residual = arithmetic.approximate(AP @ A.mT + drift - K @ lead.mT - P)
+        residual = arithmetic.approximate(AP @ A.mT + rough.Q - K @ lead.mT - P)
         size = arithmetic.norm(residual)
         if size <= goal:
             return Guess(P, K, arithmetic.exactly(start.X))

@@ -32,6 +32,8 @@ _STACK_ENTRIES = 2**18
 
 
 class FullPastCovariances:
+    """For a model that is directly observed."""
+
     def __init__(self, net: LDIM) -> None:
         self._net, size = net, len(net.nodes)
         self._unstable_into: dict[int, list[tuple[int, int]]] = defaultdict(list)
@@ -122,7 +124,7 @@ def _residual_covariances(
     """The covariance of r for each wiring, in stacks of like size. The first node may be hidden."""
     by_size = defaultdict(list)
     for index, wiring in enumerate(wirings):
-        by_size[(max(wiring.states, len(wiring.outputs), 4) - 1).bit_length()].append(index)
+        by_size[(max(wiring.order, 4) - 1).bit_length()].append(index)
     stacks = [
         alike[start : start + step]
         for power, alike in by_size.items()
@@ -132,8 +134,8 @@ def _residual_covariances(
     for chosen in progress.track(stacks, "Factoring neighbourhoods"):
         stacked = stack([wirings[index] for index in chosen])
         system, exponents = balanced(stacked)
-        observed = np.ones(exponents.shape, bool)
-        observed[:, 0] = not hidden
-        V = DOUBLES.scaled(enclose_innovations(system, observed).balls(), exponents, exponents)
+        given = np.ones(exponents.shape, bool)
+        given[:, 0] = not hidden
+        V = DOUBLES.scaled(enclose_innovations(system, given).balls(), exponents, exponents)
         loop = DOUBLES.matrix(V.shape, stacked.loop)
         yield chosen, loop @ V @ loop.mT

@@ -1,14 +1,18 @@
 """V(U), the covariance of all outputs given the past of a set U, enclosed in batched doubles."""
 
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
+from mdexact.algebra.enclosures.lyapunov import doublings
 from mdexact.arrays import Floats
-from mdexact.model.realization import StateSpace, Wiring
+from mdexact.model.process import Process
+from mdexact.model.realization import Wiring
 from mdexact.spectral.riccati.doubling import Guess, solve_riccati
 from mdexact.spectral.riccati.sandwich import eigenvalue_floor, sandwich
 
@@ -36,47 +40,45 @@ class Innovations:
 
 
 @np.errstate(all="ignore")
-def balanced(wiring: Wiring, arithmetic: Any = DOUBLES) -> tuple[StateSpace[Any], NDArray[Any]]:
+def balanced(wiring: Wiring, arithmetic: Arithmetic = DOUBLES) -> tuple[Process[Any], NDArray[Any]]:
     """Close the loops, and rescale states and outputs by powers of two to about unit variance.
 
     The proofs bound norms, so they lose nothing to the units of the nodes afterwards. Also returns
     the exponents: an original output is the new one times two to its exponent.
     """
-    system = wiring.close(arithmetic)
-    A, B, C, D, variances = map(arithmetic.approximate, vars(system).values())
-    reached, power = B @ variances @ B.mT, A
-    for _ in range(wiring.states.bit_length()):
-        reached, power = reached + power @ reached @ power.mT, power @ power
-    state = arithmetic.exponents(reached)
-    output = arithmetic.exponents(C @ reached @ C.mT + D @ variances @ D.mT)
-    noise = arithmetic.exponents(variances)
-    scaled = StateSpace(
-        arithmetic.scaled(system.A, -state, state),
-        arithmetic.scaled(system.B, -state, noise),
-        arithmetic.scaled(system.C, -output, state),
-        arithmetic.scaled(system.D, -output, noise),
-        arithmetic.scaled(system.variances, -noise, -noise),
+    process = wiring.close(arithmetic)
+    rough = process.map(arithmetic.approximate)
+    sums = chain([rough.Q], (total for total, _ in doublings(rough.A, rough.Q, arithmetic)))
+    reached = next(islice(sums, wiring.states.bit_length(), None))
+    state, noise = arithmetic.exponents(reached), arithmetic.exponents(rough.S)
+    output = arithmetic.exponents(rough.C @ reached @ rough.C.mT + rough.R)
+    scaled = Process(
+        arithmetic.scaled(process.A, -state, state),
+        arithmetic.scaled(process.B, -state, noise),
+        arithmetic.scaled(process.C, -output, state),
+        arithmetic.scaled(process.D, -output, noise),
+        arithmetic.scaled(process.S, -noise, -noise),
     )
     return scaled, output
 
 
-def selection(observed: NDArray[np.bool_]) -> Floats:
-    """The diagonal 0-1 matrices that keep the observed outputs."""
-    return observed[..., None] * np.eye(observed.shape[-1])
+def selection(given: NDArray[np.bool_]) -> Floats:
+    """The diagonal 0-1 matrices that keep the outputs whose past is given."""
+    return given[..., None] * np.eye(given.shape[-1])
 
 
-def guess_predictors(system: StateSpace[Balls], observed: NDArray[np.bool_]) -> Guess:
+def guess_predictors(process: Process[Balls], given: NDArray[np.bool_]) -> Guess:
     with np.errstate(all="ignore"):
-        return solve_riccati(system, selection(observed), DOUBLES)
+        return solve_riccati(process, selection(given), DOUBLES)
 
 
 def enclose_innovations(
-    system: StateSpace[Balls], observed: NDArray[np.bool_], guess: Guess | None = None
+    process: Process[Balls], given: NDArray[np.bool_], guess: Guess | None = None
 ) -> Innovations:
-    """V(U) for each row of `observed`, whatever the quality of the guess."""
-    guess = guess or guess_predictors(system, observed)
+    """V(U) for each row of `given`, whatever the quality of the guess."""
+    guess = guess or guess_predictors(process, given)
     with np.errstate(all="ignore"):
-        bounds = sandwich(system, selection(observed), guess, DOUBLES)
+        bounds = sandwich(process, selection(given), guess, DOUBLES)
         return _relative(bounds.V, bounds.spread, bounds.floor, bounds.proved)
 
 

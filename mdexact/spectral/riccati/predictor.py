@@ -9,17 +9,16 @@ from flint import arb, fmpq
 from numpy.typing import NDArray
 
 from mdexact import limits
-from mdexact.algebra.enclosures.arb import pivots, precision
+from mdexact.algebra.enclosures.arb import Precise, pivots, precision
+from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.algebra.exact.scalars import to_arb
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
-from mdexact.model.adjacency import adjacency
-from mdexact.model.ldim import LDIM
-from mdexact.model.nodesets import members
-from mdexact.model.realization import StateSpace, Wiring, wire
-from mdexact.model.signals import Prediction, Signal
+from mdexact.model.process import Process
+from mdexact.model.realization import Wiring
+from mdexact.model.signals import Signal
 from mdexact.spectral.riccati.doubling import Guess, refine, solve_riccati
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
 from mdexact.spectral.riccati.sandwich import sandwich
@@ -27,29 +26,11 @@ from mdexact.spectral.riccati.sandwich import sandwich
 _WARM_STATES = 10
 
 
-def wire_prediction(net: LDIM, prediction: Prediction, errors_only: bool = False) -> Wiring:
-    """The ancestors of a prediction's nodes, with an output for each signal that it names.
-
-    The past `y/z^k` is the past of the output `y/z^(k-1)`. With `errors_only`, states that the
-    pasts determine are left out.
-    """
-    named = {past.later() for past in prediction.pasts} | {prediction.target}
-    known = {past.node for past in prediction.pasts if past.delay == 1 and errors_only}
-    nodes = members(adjacency(net).ancestors(prediction.nodes))
-    wiring = wire(net, nodes, sorted(signal for signal in named if signal.delay), known)
-    if wiring.states > limits.STATES:
-        raise LimitError(
-            f"This filter needs {wiring.states} states, and the limit is {limits.STATES}. "
-            "Use shorter delays or a smaller network."
-        )
-    return wiring
-
-
 class Predictor(ABC):
     """One Riccati equation, solved and proved."""
 
-    arithmetic: Any
-    system: StateSpace[Any]
+    arithmetic: Arithmetic
+    process: Process[Any]
     exponents: NDArray[Any]
     guess: Guess
     slack: float
@@ -57,7 +38,7 @@ class Predictor(ABC):
 
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
         self.row = {signal: row for row, signal in enumerate(wiring.outputs)}
-        self.observed = sorted(self.row[past.later()] for past in pasts)
+        self.given = sorted(self.row[past.later()] for past in pasts)
 
     @abstractmethod
     def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
@@ -97,8 +78,9 @@ class Predictor(ABC):
         approximate, P, K = self.arithmetic.approximate, self.guess.P, self.guess.K
         responses = np.zeros((taps, len(self.row)))
         with working_precision(self.arithmetic.bits):
-            A, _, C, D, variances = map(approximate, vars(self.system).values())
-            V = C @ P @ C.mT + D @ variances @ D.mT
+            rough = self.process.map(approximate)
+            A, C = rough.A, rough.C
+            V = C @ P @ C.mT + rough.R
             given, wanted = self._picking(self._rows(presents)), self._picking([self.row[target]])
             inverse = self.arithmetic.approximate_inverse(given @ V @ given.mT)
             weights = wanted @ V @ given.mT @ inverse @ given
@@ -119,14 +101,14 @@ class Predictor(ABC):
 
 
 class DoublePredictor(Predictor):
-    arithmetic = DOUBLES
+    arithmetic: Arithmetic = DOUBLES
 
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
         super().__init__(wiring, pasts)
-        self.system, self.exponents = balanced(wiring)
-        observed = np.isin(np.arange(len(self.row)), self.observed)
-        self.guess = guess_predictors(self.system, observed)
-        innovations = enclose_innovations(self.system, observed, self.guess)
+        self.process, self.exponents = balanced(wiring)
+        given = np.isin(np.arange(len(self.row)), self.given)
+        self.guess = guess_predictors(self.process, given)
+        innovations = enclose_innovations(self.process, given, self.guess)
         self._V, self.slack = innovations.V, float(innovations.slack)
 
     def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
@@ -135,39 +117,51 @@ class DoublePredictor(Predictor):
 
 
 class PrecisePredictor(Predictor):
+    arithmetic: Precise
+
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal], bits: int) -> None:
         super().__init__(wiring, pasts)
         with precision(bits) as self.arithmetic:
-            self.system, self.exponents = balanced(wiring, self.arithmetic)
-            picking = self._picking(self.observed)
-            observed = picking.mT @ picking
-            for guess in self._guesses(observed):
+            self.process, self.exponents = balanced(wiring, self.arithmetic)
+            picking = self._picking(self.given)
+            given = picking.mT @ picking
+            for guess in self._guesses(given):
                 self.guess = guess
-                self.bounds = sandwich(self.system, observed, guess, self.arithmetic)
+                self.bounds = sandwich(self.process, given, guess, self.arithmetic)
                 if self.bounds.proved:
                     break
             self._V = self.bounds.V.flint.tolist()
             self._factor = arb(1, (self.bounds.spread / self.bounds.floor).upper())
             self.slack = float(self._factor.rad()) if self.bounds.proved else np.inf
 
-    def _guesses(self, observed: Any) -> Iterator[Guess]:
+    def _guesses(self, given: Any) -> Iterator[Guess]:
         """One that starts in doubles, where the equation is large enough; then one from scratch."""
-        if self.system.A.shape[0] >= _WARM_STATES:
+        if self.process.A.shape[0] >= _WARM_STATES:
             with np.errstate(all="ignore"):
-                rough = StateSpace(*map(np.asarray, vars(self.system).values()))
-                start = solve_riccati(rough, np.asarray(observed), DOUBLES)
-                refined = refine(self.system, observed, start, self.arithmetic)
+                rough = self.process.map(np.asarray)
+                start = solve_riccati(rough, np.asarray(given), DOUBLES)
+                refined = refine(self.process, given, start, self.arithmetic)
             if refined:
                 yield refined
-        yield solve_riccati(self.system, observed, self.arithmetic)
+        yield solve_riccati(self.process, given, self.arithmetic)
 
     def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
         return [[self._V[row][column] for column in rows] for row in rows], self._factor
 
 
+def within_limit(wiring: Wiring) -> Wiring:
+    """The wiring of a prediction, unless it has too many states."""
+    if wiring.states > limits.STATES:
+        raise LimitError(
+            f"This filter needs {wiring.states} states, and the limit is {limits.STATES}. "
+            "Use shorter delays or a smaller network."
+        )
+    return wiring
+
+
 def precisions(wiring: Wiring) -> list[int]:
     """The precisions, doubles first, at which this system is within the budget."""
-    work = max(wiring.states, len(wiring.outputs)) ** 3
+    work = wiring.order**3
     return [
         DOUBLES.bits,
         *(bits for bits in limits.PRECISIONS if work * bits <= limits.PRECISE_WORK),

@@ -2,7 +2,7 @@
 
 With F = A - K C and N = B - K D, a predictor of gain K takes an error covariance P to
 L(P) = F P F' + N S N'. The best gain gives L(P) - G V^-1 G', with G = F P C' + N S D' and
-V = C P C' + D S D' on the observed outputs.
+V = C P C' + D S D' on the outputs whose past is given.
 
 Upper bound: X > 0 and X - F X F' > 0 make F stable. Then L(P + eX) <= P + eX bounds the error of
 this predictor, and so that of the best one.
@@ -15,7 +15,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from mdexact.model.realization import StateSpace
+from mdexact.algebra.enclosures.arithmetic import Arithmetic
+from mdexact.model.process import Process
 from mdexact.spectral.riccati.doubling import Guess
 
 
@@ -24,7 +25,7 @@ class Sandwich:
     """Where `proved`, the true innovation covariance is within `spread` of a matrix in `V`."""
 
     V: Any
-    """Balls round C P C' + D S D', over all outputs, observed or not."""
+    """Balls round C P C' + D S D', over all outputs."""
     spread: Any
     """In the spectral norm."""
     floor: Any
@@ -34,16 +35,16 @@ class Sandwich:
     proved: Any
 
 
-def sandwich(system: StateSpace[Any], observed: Any, guess: Guess, arithmetic: Any) -> Sandwich:
+def sandwich(process: Process[Any], given: Any, guess: Guess, arithmetic: Arithmetic) -> Sandwich:
     """Check a guess. Every product below has a ball in it, so all rounding is covered."""
-    A, B, C, D, variances = vars(system).values()
+    A, B, C, D, S = process
     P, K, X, norm = guess.P, guess.K, guess.X, arithmetic.norm
     F, N = A - K @ C, B - K @ D
-    FP, FX, NS = F @ P, F @ X, N @ variances
-    V = C @ P @ C.mT + D @ variances @ D.mT
+    FP, FX, NS = F @ P, F @ X, N @ S
+    V = C @ P @ C.mT + process.R
 
     residual = norm(FP @ F.mT + NS @ N.mT - P)
-    gain_error = norm((FP @ C.mT + NS @ D.mT) @ observed)
+    gain_error = norm((FP @ C.mT + NS @ D.mT) @ given)
     floor = eigenvalue_floor(V, arithmetic)
     step = 2 * residual + 16 * gain_error**2 / floor
     spread = 1.001 * step * norm(C @ X @ C.mT)
@@ -58,6 +59,6 @@ def sandwich(system: StateSpace[Any], observed: Any, guess: Guess, arithmetic: A
     return Sandwich(V, spread, floor, step, stable & definite & optimal)
 
 
-def eigenvalue_floor(V: Any, arithmetic: Any) -> Any:
+def eigenvalue_floor(V: Any, arithmetic: Arithmetic) -> Any:
     """A guess at a number just below every eigenvalue of V, for `exceeds` to prove."""
     return 0.9 / arithmetic.norm(arithmetic.approximate_inverse(arithmetic.approximate(V)))

@@ -82,13 +82,13 @@ def test_autocorrelations_match_the_spectrum():
     closed = np.linalg.inv(np.eye(2) - H)
     expected = np.fft.ifft(closed @ closed.conj().mT, axis=0).real[:5]
     expected /= np.sqrt(np.outer(*[expected[0].diagonal()] * 2))
-    found = Stationary.of(mx.LDIM(links=links)).autocorrelations(4)
+    found = Stationary.of(wire(net := mx.LDIM(links=links)), net.observed).autocorrelations(4)
     np.testing.assert_allclose(found, expected, atol=1e-10)
 
 
 def test_sparse_and_dense_recursions_give_the_same_samples():
     net = mx.LDIM(**random_document(150, seed=1))
-    sparse, dense = SideBySide.of(wire(net)), Lifted(Stationary.of(net))
+    sparse, dense = SideBySide.of(wire(net)), Lifted(Stationary.of(wire(net), net.observed))
     noise = np.random.default_rng(0).standard_normal((4 * sparse.length, 150))
     expected = dense.advance(np.zeros(dense.states), noise)[0]
     state, halves = np.zeros(sparse.states), []

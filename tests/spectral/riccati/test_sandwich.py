@@ -79,7 +79,7 @@ def test_a_spoilt_guess_in_ball_arithmetic_widens_the_enclosure():
     one = solved.arithmetic.identity(1)
     with ctx.workprec(128):
         guess = replace(solved.guess, P=solved.arithmetic.approximate(solved.guess.P + one * 1e-9))
-        bounds = sandwich(solved.system, one, guess, solved.arithmetic)
+        bounds = sandwich(solved.process, one, guess, solved.arithmetic)
         assert bounds.proved
         assert 1e-10 < abs(bounds.V.flint[0, 0] - 4.0 ** (1 - solved.exponents[0])) < bounds.spread
 

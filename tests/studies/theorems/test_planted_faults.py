@@ -28,12 +28,14 @@ def failing(net):
 
 
 def test_a_transposed_realization_is_caught(monkeypatch):
+    wire = realization.wire
+
     def transposed(net, *args, **options):
         wrong = net.with_probes([])
         vars(wrong)["links"] = {(j, i): link for (i, j), link in net.links.items()}
-        return realization.wire(wrong, *args, **options)
+        return wire(wrong, *args, **options)
 
-    for module in covariances, study:
+    for module in realization, study:
         monkeypatch.setattr(module, "wire", transposed)
     assert failing("benchmark") >= {"II.3", "III.1", "III.2", "III.3", "III.5", "MD", "local"}
     assert "III.4" in failing(mx.LDIM(links={"a -> b": "1/z"}))
