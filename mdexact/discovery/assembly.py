@@ -47,7 +47,7 @@ def assemble(
     knowledge: Knowledge,
     proposer: "Callable[[Reconstruction], Proposals] | None",
 ) -> Reconstruction:
-    """Apply prior knowledge, and orient if there is a proposer. Neither changes any verdict."""
+    """Apply prior knowledge, and orient by the arrows of `proposer`. No verdict changes."""
     result = Reconstruction(nodes, findings, settings, tuple(notes), knowledge)
     if knowledge:
         result = replace(result, notes=(*notes, *_overruled(result)))
@@ -78,7 +78,7 @@ def by_triples(
     source: Source, model: LDIM | None, max_set: int | None, result: Reconstruction
 ) -> "Proposals":
     """The arrows that further tests propose. A spectrum alone has no paths that could cancel."""
-    from mdexact.discovery.orientation.cancellations import borne_out
+    from mdexact.discovery.orientation.cancellations import without_cancellations
     from mdexact.discovery.orientation.rules import from_triples
 
     pairs, neighbours = feedthroughs(result)
@@ -87,7 +87,8 @@ def by_triples(
         triples = classify_triples(source, neighbours, [(a, b) for a, b in kept], max_set)
     if model is None:
         return from_triples(result.nodes, pairs, triples)
-    return borne_out(model, pairs, triples, result.findings, result.settings["engine"] == "grid")
+    on_grid = result.settings["engine"] == "grid"
+    return without_cancellations(model, pairs, triples, result.findings, on_grid)
 
 
 def _oriented(result: Reconstruction, proposals: "Proposals") -> Reconstruction:

@@ -15,7 +15,7 @@ from mdexact.errors import LimitError
 
 
 class _TooLargeError(LimitError):
-    """A refusal by a source, which does not know what search it serves."""
+    """A refusal for size. It names no remedy until `advising` adds those of the search."""
 
 
 def mixed_delay(source: Source, search: Search, feedthrough: Findings, delayed: Findings) -> None:

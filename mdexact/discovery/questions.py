@@ -1,4 +1,4 @@
-"""The seam between the algorithms and whatever supplies their covariances.
+"""The questions that the algorithms ask, and what a source must do to answer them.
 
 Every question conditions on the whole past of a set U and on some present values S. With V(U) the
 covariance of all presents given that past, the error of predicting a target is its Schur complement
@@ -18,7 +18,7 @@ from mdexact.model.nodesets import Masks, bits
 from mdexact.oracle.verdict import Evidence
 
 _CHUNK = 2**16
-"""Questions evaluated at once: enough to hide Python, few enough to stay in the cache."""
+"""Questions evaluated at once: enough to outweigh overhead, few enough to stay in the cache."""
 
 
 class Part(Enum):
@@ -29,6 +29,7 @@ class Part(Enum):
     PAST = "past"
     """Test 2."""
     BOTH = "both"
+    """Directed information: the present and the past together."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def margins(covariances: Covariances, questions: Questions) -> tuple[Floats, Flo
 
     def conditioned(pasts: Masks, *kept: Indices) -> tuple[Floats, Floats]:
         V, slack = covariances.blocks(pasts, np.hstack([given, *kept]))
-        return _sweep(V, questions.fixed.shape[1], questions.pool.shape[1]), slack
+        return _given_subsets(V, questions.fixed.shape[1], questions.pool.shape[1]), slack
 
     if questions.part is Part.PRESENT:
         V, slack = conditioned(questions.pasts, source, target)
@@ -110,7 +111,7 @@ def margins(covariances: Covariances, questions: Questions) -> tuple[Floats, Flo
     return (1 - more[0, 0] / fewer[0, 0]).T, slack + more_slack
 
 
-def _sweep(stack: Floats, fixed: int, optional: int) -> Floats:
+def _given_subsets(stack: Floats, fixed: int, optional: int) -> Floats:
     """Condition on the first variables and on every subset of the next: [i, j, subset, row]."""
     V = np.ascontiguousarray(stack.transpose(1, 2, 0))[:, :, None]
     for _ in range(fixed):
@@ -121,7 +122,7 @@ def _sweep(stack: Floats, fixed: int, optional: int) -> Floats:
 
 
 def _eliminate(V: Floats) -> Floats:
-    """One step of a Cholesky factorization, whose rounding the exact source's slack covers."""
+    """Condition on the first variable, by a Cholesky step. Proofs allow for its rounding."""
     column = V[1:, 0] / np.sqrt(V[0, 0])
     return V[1:, 1:] - column[:, None] * column[None]
 
@@ -153,6 +154,11 @@ class Findings:
         np.fill_diagonal(standing, False)
         source, target = np.nonzero(np.triu(standing) if symmetric else standing)
         return source, target
+
+    def standing_tests(self, part: Part) -> list[tuple[int, int]]:
+        """What `standing` gives for the test of this part, as (source, target) pairs."""
+        sources, targets = self.standing(symmetric=part is Part.PRESENT)
+        return list(zip(sources.tolist(), targets.tolist(), strict=True))
 
     def record(
         self, questions: Questions, strength: Floats, margin: Floats, evidence: Evidence
@@ -193,8 +199,8 @@ class Source(Protocol):
     def prune(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
     ) -> None:
-        """Settle any tests that need no search, given all pasts if `full_past`, and given no
-        present unless `presents`."""
+        """Mark as NO_LINK the tests that are known to separate without a search. The separating
+        sets must hold all pasts if `full_past`, and may hold presents only if `presents`."""
 
     def afford(self, cost: Cost) -> None:
         """Refuse work that is too large to finish."""

@@ -52,7 +52,7 @@ def reconstruct(
     """
     check_options(method, search, max_set, orient)
     net = subject(net, engine)
-    _require_room(len(net.nodes))
+    _require_memory(len(net.nodes))
     model = net.model if isinstance(net, Spectrum) else net
     knowledge = read_knowledge(net.nodes, forbidden, required, order)
     source = _source(net)
@@ -79,7 +79,7 @@ def reconstruct(
     return assemble(source.nodes, findings, settings | status, notes, knowledge, proposer)
 
 
-def _require_room(size: int) -> None:
+def _require_memory(size: int) -> None:
     if size > limits.SEARCH_NODES:
         raise LimitError(
             f"A reconstruction of {size:,} nodes would take about "

@@ -249,16 +249,15 @@ class Reconstruction(Drawn):
         present, past = indicators(
             [presents, int(findings.pasts[at]) & others & ~presents], len(self.nodes)
         )
+        evidence = findings.evidence[at]
         return LinkTest(
             test,
             self.nodes[source],
             self.nodes[target],
             None if findings.verdict[at] == Findings.UNDECIDED else bool(findings.verdict[at]),
-            findings.evidence[at].stated(float(findings.margin[at])),
+            evidence.stated(float(findings.margin[at])),
             tuple(self._names[present]),
             tuple(self._names[past]),
-            findings.evidence[at],
-            abs(float(findings.strength[at]))
-            if findings.evidence[at].kind == "statistical"
-            else None,
+            evidence,
+            abs(float(findings.strength[at])) if evidence.kind == "statistical" else None,
         )

@@ -1,7 +1,6 @@
-"""The rivals of Section V that are questions of the seam, in our linear-Gaussian reading."""
+"""The rivals of Section V that test conditional independence, for linear-Gaussian networks."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from itertools import combinations
 from math import comb
 
@@ -9,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import limits
-from mdexact.discovery.batches import given_all_pasts
 from mdexact.discovery.md import carry_out, count_text
 from mdexact.discovery.questions import Cost, Findings, Part, Questions, Source
-from mdexact.discovery.searches import Plan, PoolSearch, Search
+from mdexact.discovery.searches import Plan, PoolSearch, Search, given_all_pasts
 from mdexact.errors import LimitError
 from mdexact.model.nodesets import bits, mask_of, members
 from mdexact.oracle.verdict import Evidence
@@ -22,7 +20,6 @@ Outcome = dict[str, Findings]
 Sets = Callable[[int, int], Iterable[int]]
 """From a source and a target, to masks of nodes."""
 
-
 _ALL_PASTS = PoolSearch(lambda source, target: [0], full_past=True)
 
 
@@ -31,7 +28,7 @@ def granger(source: Source, search: Search) -> Outcome:
     size = len(source.nodes)
     delayed = Findings(size)
     source.prune(Findings(size), delayed, full_past=True, presents=False)
-    carry_out(source, [_ALL_PASTS.plan(Part.PAST, delayed, *delayed.standing(symmetric=False))])
+    carry_out(source, [_ALL_PASTS.plan(Part.PAST, delayed, delayed.standing_tests(Part.PAST))])
     return {"feedthrough": Findings(size), "delayed": delayed}
 
 
@@ -42,7 +39,7 @@ def extended_granger(source: Source, search: Search) -> Outcome:
     _ask_once(source, Part.PRESENT, feedthrough, [(1 << size) - 1] * size)
     either_way = np.minimum(feedthrough.verdict, feedthrough.verdict.T)
     _ask_once(source, Part.PAST, delayed, _columns(either_way == Findings.LINK))
-    _leave_open(delayed, (either_way == Findings.UNDECIDED).any(axis=0), feedthrough)
+    _mark_undecided(delayed, (either_way == Findings.UNDECIDED).any(axis=0), feedthrough)
     return {"feedthrough": feedthrough, "delayed": delayed}
 
 
@@ -62,7 +59,7 @@ def two_step(source: Source, search: Search) -> Outcome:
     outcome = {"feedthrough": Findings(size), "delayed": Findings(size)}
     for part, findings in zip((Part.PRESENT, Part.PAST), outcome.values(), strict=True):
         _given_no_present(source, part, findings, lambda i, j: [parents[i] | parents[j]])
-        _leave_open(findings, unsure | unsure[:, None], choice)
+        _mark_undecided(findings, unsure | unsure[:, None], choice)
         findings.capped = choice.capped
     return outcome
 
@@ -95,7 +92,7 @@ def _given_no_present(
     source: Source, part: Part, findings: Findings, pasts: Sets, sets: int | None = None
 ) -> None:
     """Ask each standing test given each of its `pasts` and those of its ends: `sets` in all."""
-    size, tests = findings.size, _standing(part, findings)
+    size, tests = findings.size, findings.standing_tests(part)
     sets = len(tests) if sets is None else sets
 
     def batches() -> Iterator[Questions]:
@@ -110,7 +107,7 @@ def _given_no_present(
 
 def _ask_once(source: Source, part: Part, findings: Findings, presents: list[int]) -> None:
     """Ask each test once, given its target's entry of `presents`, less its two ends."""
-    size, tests = findings.size, _standing(part, findings)
+    size, tests = findings.size, findings.standing_tests(part)
     work = sum(presents[j].bit_count() ** 3 for _, j in tests)
     if work > limits.PRESENTS_WORK:
         raise LimitError(
@@ -119,13 +116,7 @@ def _ask_once(source: Source, part: Part, findings: Findings, presents: list[int
             "The methods 'granger', and 'md' with the 'local' search, scale to large networks."
         )
     asked = [(i, j, presents[j] & ~(1 << i | 1 << j)) for i, j in tests]
-    batches = partial(given_all_pasts, part, size, asked)
-    carry_out(source, [Plan(findings, Cost(len(tests), size + 1, full_past=True), batches)])
-
-
-def _standing(part: Part, findings: Findings) -> list[tuple[int, int]]:
-    sources, targets = findings.standing(symmetric=part is Part.PRESENT)
-    return list(zip(sources.tolist(), targets.tolist(), strict=True))
+    carry_out(source, [given_all_pasts(part, findings, asked)])
 
 
 def _columns(chosen: NDArray[np.bool_]) -> list[int]:
@@ -133,7 +124,7 @@ def _columns(chosen: NDArray[np.bool_]) -> list[int]:
     return [mask_of(np.flatnonzero(column).tolist()) for column in chosen.T]
 
 
-def _leave_open(findings: Findings, unsure: NDArray[np.bool_], earlier: Findings) -> None:
+def _mark_undecided(findings: Findings, unsure: NDArray[np.bool_], earlier: Findings) -> None:
     """A test is undecided if its conditioning set hangs on an undecided test in `earlier`."""
     if unsure.any():
         tests = unsure & (findings.verdict != Findings.UNTESTED)

@@ -1,8 +1,8 @@
 """Which conditioning sets each test of MD tries."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from math import comb
 from typing import Protocol
@@ -52,31 +52,31 @@ class PoolSearch:
 
     def rounds(self, feedthrough: Findings, delayed: Findings) -> Iterator[list[Plan]]:
         yield [
-            self.plan(Part.PRESENT, feedthrough, *feedthrough.standing(symmetric=True)),
-            self.plan(Part.PAST, delayed, *delayed.standing(symmetric=False)),
+            self.plan(Part.PRESENT, feedthrough, feedthrough.standing_tests(Part.PRESENT)),
+            self.plan(Part.PAST, delayed, delayed.standing_tests(Part.PAST)),
         ]
 
-    def plan(self, part: Part, findings: Findings, sources: Indices, targets: Indices) -> Plan:
-        by_width: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
-        for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
+    def plan(self, part: Part, findings: Findings, tests: Iterable[tuple[int, int]]) -> Plan:
+        pools = []
+        for source, target in tests:
             ends = 1 << target | (0 if self.source_too else 1 << source)
             for pool in _maximal({pool & ~ends for pool in self.pools(source, target)}):
-                by_width[pool.bit_count()].append((source, target, pool))
+                pools.append((source, target, pool))
+        widths = Counter(pool.bit_count() for *_, pool in pools)
 
         def batches() -> Iterator[Questions]:
-            for rows in by_width.values():
-                table = np.array([(s, t, *members(pool)) for s, t, pool in rows], np.intp)
-                capped = _subsets(table, self._capped(table.shape[1] - 2))
+            for width, table in _by_width(pools).items():
+                capped = _subsets(table, self._capped(width))
                 yield from self._questions(part, findings.size, capped)
 
         def count(roles: int) -> int:
+            """The sets, if each node of a pool can enter in so many ways."""
             return sum(
-                len(rows) * comb(width, self._capped(width)) * roles ** self._capped(width)
-                for width, rows in by_width.items()
+                rows * comb(width, self._capped(width)) * roles ** self._capped(width)
+                for width, rows in widths.items()
             )
 
-        findings.capped |= any(self._capped(width) < width for width in by_width)
-
+        findings.capped |= any(self._capped(width) < width for width in widths)
         if self.full_past:
             return Plan(findings, Cost(count(2), findings.size + 1, full_past=True), batches)
         return Plan(findings, Cost(count(3), min(2 * count(2), 2**findings.size)), batches)
@@ -95,6 +95,26 @@ class PoolSearch:
             rows = _subsets(table, width)
             pasts = bit[rows].sum(axis=1)
             yield Questions(part, size, rows[:, 0], rows[:, 1], pasts, rows[:, :0], rows[:, 2:])
+
+
+def given_all_pasts(part: Part, findings: Findings, asked: Sequence[tuple[int, int, int]]) -> Plan:
+    """One question for each source, target and mask of presents."""
+    size = findings.size
+
+    def batches() -> Iterator[Questions]:
+        for table in _by_width(asked).values():
+            pasts = all_nodes(len(table), size)
+            yield Questions(part, size, table[:, 0], table[:, 1], pasts, table[:, 2:], table[:, :0])
+
+    return Plan(findings, Cost(len(asked), size + 1, full_past=True), batches)
+
+
+def _by_width(rows: Iterable[tuple[int, int, int]]) -> dict[int, Indices]:
+    """Tables whose rows are a source, a target and a mask's nodes, by the number of those nodes."""
+    tables = defaultdict(list)
+    for source, target, mask in rows:
+        tables[mask.bit_count()].append((source, target, *members(mask)))
+    return {width: np.array(table, np.intp) for width, table in tables.items()}
 
 
 def _subsets(table: Indices, width: int) -> Indices:
@@ -127,7 +147,7 @@ def exhaustive(size: int) -> PoolSearch:
 
 def full_past(size: int) -> PoolSearch:
     """Every past, with any set of presents."""
-    return replace(exhaustive(size), full_past=True)
+    return PoolSearch(exhaustive(size).pools, full_past=True)
 
 
 def blanket(blankets: Sequence[int]) -> PoolSearch:

@@ -1,4 +1,4 @@
-"""Which of the tests behind an orientation a model's graph bears out.
+"""Check the triples behind an orientation against the model's graph, since paths may cancel.
 
 Cancelling paths can give a model the very spectrum of another whose arrows run the other way, so no
 test can expose them. The graph can. A triple is kept only if both its links are real and its set
@@ -22,7 +22,7 @@ _LOOP = "no triple orients it, and the other rules need every loop to have a del
 _SPURIOUS = "the model has no feedthrough here, though no set that was tried separates the pair"
 
 
-def borne_out(
+def without_cancellations(
     net: LDIM,
     pairs: Collection[Link],
     triples: Triples,
@@ -37,7 +37,7 @@ def borne_out(
     cancelled: dict[Link, str] = {}
     or_faint = ", or are too faint for the grid" if numerical else ""
 
-    def blame(nodes: Collection[int], first: str, last: int) -> None:
+    def note_cancellation(nodes: Collection[int], first: str, last: int) -> None:
         reason = f"paths cancel between {first} and {names[last]}{or_faint}"
         for node in nodes:
             for other in members(relatives.feedthrough_neighbours[node]):
@@ -49,7 +49,7 @@ def borne_out(
             i, k, j = triple
             given = (triples.past_sets if past else triples.present_sets).get((i, j))
             if given is not None and graph.reached(j, given | all_pasts) >> i + past * size & 1:
-                blame([k], f"the past of {names[i]}" if past else names[i], j)
+                note_cancellation([k], f"the past of {names[i]}" if past else names[i], j)
             elif (i, k) in (past_links if past else real) and (k, j) in real:
                 sound[triple] = collider
         return sound
@@ -63,10 +63,10 @@ def borne_out(
     # A link that the tests miss takes its triples with it.
     for i, k in sorted(past_links):
         if (i, k) in triples.past_sets or findings["delayed"].verdict[i, k] == Findings.NO_LINK:
-            blame([k], f"the past of {names[i]}", k)
+            note_cancellation([k], f"the past of {names[i]}", k)
     for a, b in sorted(real):
         if findings["feedthrough"].verdict[a, b] == Findings.NO_LINK:
-            blame([a, b], names[a], b)
+            note_cancellation([a, b], names[a], b)
     spurious = set(pairs) - real
     proposals = from_triples(names, pairs, sound)
     recursive = net.hypotheses.recursive.holds is True

@@ -80,7 +80,7 @@ def orient(
 
     left = [(a, b) for a, b in pairs if (a, b) not in arrows and (b, a) not in arrows]
     real = [pair for pair in left if pair not in proposed.spurious]
-    reasons = proposed.reasons | dict(_held_back(real, proposed.cancelled))
+    reasons = proposed.reasons | dict(_blocked_pairs(real, proposed.cancelled))
     unoriented = {
         (a, b): conflicts.get((a, b)) or conflicts.get((b, a)) or reasons[a, b] for a, b in left
     }
@@ -89,8 +89,8 @@ def orient(
     return Orientation(dict(sorted(arrows.items())), unoriented, hidden, overruled)
 
 
-def _held_back(left: Sequence[Link], cancelled: Mapping[Link, str]) -> Iterator[Proposal]:
-    """Meek's rules carry an arrow along unoriented pairs, so a cancellation holds back them all."""
+def _blocked_pairs(left: Sequence[Link], cancelled: Mapping[Link, str]) -> Iterator[Proposal]:
+    """Name a cancellation as the reason for all unoriented pairs that are connected to it."""
     graph = nx.Graph(left)
     for component in nx.connected_components(graph):
         group = sorted((min(edge), max(edge)) for edge in graph.edges(component))

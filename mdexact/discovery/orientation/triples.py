@@ -12,16 +12,14 @@ out, ends the separation; if not, paths cancel or a verdict is undecided.
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import combinations, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from mdexact.discovery.batches import given_all_pasts
 from mdexact.discovery.md import carry_out
-from mdexact.discovery.questions import Cost, Findings, Part, Source
-from mdexact.discovery.searches import Plan, PoolSearch
+from mdexact.discovery.questions import Findings, Part, Source
+from mdexact.discovery.searches import PoolSearch, given_all_pasts
 from mdexact.model.nodesets import members
 
 
@@ -57,17 +55,12 @@ def classify_triples(
     by_target = PoolSearch(lambda i, j: [neighbours[j]], True, max_set, source_too=True)
     by_either = PoolSearch(lambda i, j: [neighbours[i], neighbours[j]], True, max_set)
 
-    def ask(
-        search: PoolSearch, part: Part, findings: Findings, tests: set[tuple[int, int]]
-    ) -> None:
-        ends = np.array(sorted(tests), np.intp).reshape(-1, 2)
-        carry_out(source, [search.plan(part, findings, ends[:, 0], ends[:, 1])])
-
     candidates = {(i, k) for i, k in [*delayed, *((k, k) for k in range(size))] if neighbours[k]}
-    ask(by_target, Part.PAST, pasts, candidates)
+    carry_out(source, [by_target.plan(Part.PAST, pasts, sorted(candidates))])
     links = {test for test in candidates if pasts.verdict[test] == Findings.LINK}
     from_pasts = [Triple(i, k, j) for i, k in sorted(links) for j in members(neighbours[k])]
-    ask(by_target, Part.PAST, pasts, {(i, j) for i, _, j in from_pasts} - candidates)
+    ends = {(i, j) for i, _, j in from_pasts} - candidates
+    carry_out(source, [by_target.plan(Part.PAST, pasts, sorted(ends))])
 
     of_presents = [
         Triple(i, k, j)
@@ -75,7 +68,8 @@ def classify_triples(
         for i, j in combinations(members(neighbours[k]), 2)
         if not neighbours[i] >> j & 1
     ]
-    ask(by_either, Part.PRESENT, presents, {(i, j) for i, _, j in of_presents})
+    ends = {(i, j) for i, _, j in of_presents}
+    carry_out(source, [by_either.plan(Part.PRESENT, presents, sorted(ends))])
     return Triples(
         _colliders(source, Part.PRESENT, presents, of_presents),
         _colliders(source, Part.PAST, pasts, from_pasts),
@@ -106,8 +100,7 @@ def _colliders(
         sets = {t: int(separations.presents[t.first, t.last]) for t in turn if t}
         toggled = Findings(separations.size)
         asked = [(t.first, t.last, presents ^ 1 << t.middle) for t, presents in sets.items()]
-        batches = partial(given_all_pasts, part, toggled.size, asked)
-        carry_out(source, [Plan(toggled, Cost(len(sets), toggled.size + 1, True), batches)])
+        carry_out(source, [given_all_pasts(part, toggled, asked)])
         for triple, presents in sets.items():
             if toggled.verdict[triple.first, triple.last] == Findings.LINK:
                 colliders[triple] = not presents >> triple.middle & 1

@@ -83,10 +83,10 @@ class Sweep(Drawn):
     stretches: tuple[Stretch, ...]
     changes: tuple[Change, ...]
     complete: bool
-    """Whether it is proved that the graph changes nowhere else. Admissibility never does."""
+    """Whether the changes of the graph are proved to be all. Those of admissibility always are."""
     notes: tuple[str, ...]
     margin_texts: Mapping[Test, Mapping[int, str]] = field(default_factory=dict)
-    """What is known of each margin whose float only stands in for it, by its index in `values`."""
+    """The margins too small or too rough for a float, as text, by their index in `values`."""
 
     def to_dict(self) -> dict[str, Any]:
         texts = {

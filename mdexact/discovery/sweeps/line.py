@@ -38,15 +38,13 @@ class Line:
         self.model, self.graph = cache(self.fresh_model), cache(self._graph)
         self.questions = self._questions()
         self.doubts: list[str] = []
-        """Why a change may go unseen."""
+        """The reasons why the list of changes is not proved complete."""
 
     def _questions(self) -> dict[Test, list[Question]]:
         """Every set of every test that the parents of its target do not separate."""
         size, questions = len(self.net.nodes), dict[Test, list[Question]]()
-        search, findings = (
-            named_search(self.search, size, self.net),
-            (Findings(size), Findings(size)),
-        )
+        search = named_search(self.search, size, self.net)
+        findings = Findings(size), Findings(size)
         prune_by_structure(self.net, *findings, search.full_past, presents=True)
         (plans,) = search.rounds(*findings)
         if (count := sum(plan.cost.sets for plan in plans)) > limits.SWEEP_SETS:
@@ -62,9 +60,8 @@ class Line:
         for batch in (batch for plan in plans for batch in plan.batches()):
             rows, columns = np.indices((len(batch.source), 1 << batch.pool.shape[1])).reshape(2, -1)
             parts = batch.source[rows], batch.target[rows], batch.pasts[rows]
-            for row in zip(
-                *(a.tolist() for a in (*parts, batch.presents(rows, columns))), strict=True
-            ):
+            presents = batch.presents(rows, columns)
+            for row in zip(*(part.tolist() for part in (*parts, presents)), strict=True):
                 asked = Question(batch.part, *row)
                 questions.setdefault(self.test_of(asked), []).append(asked)
         return questions
@@ -99,17 +96,17 @@ class Line:
         return (*instant, *(("delayed", *pair) for pair in graph.delayed))
 
     def typical(self, low: Scalar, high: Scalar) -> fmpq:
-        """A value of a region at which nothing cancels, as far as two tries can tell."""
+        """Of two values in a region, the one with more links: paths are less likely to cancel."""
         tries = [between(low, high), between(low, high, fmpq(61, 89))]
-        return max(tries, key=lambda value: self._strength(self.graph(value)))
+        return max(tries, key=lambda value: self._link_count(self.graph(value)))
 
     @staticmethod
-    def _strength(graph: Reconstruction | None) -> int:
+    def _link_count(graph: Reconstruction | None) -> int:
         verdicts = [] if graph is None else [found.verdict for found in graph.findings.values()]
         return sum(int((verdict == Findings.LINK).sum()) + 1 for verdict in verdicts)
 
-    def stand_ins(self) -> dict[Test, dict[int, str]]:
-        """What is known of the margins that no float can state, by their place in the grid."""
+    def margin_texts(self) -> dict[Test, dict[int, str]]:
+        """The margins too small or too rough for a float, as text, by their index in the grid."""
         texts: dict[Test, dict[int, str]] = {}
         for k, graph in enumerate(map(self.graph, self.grid)):
             for found in graph.tests if graph else ():

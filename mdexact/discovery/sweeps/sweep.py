@@ -38,7 +38,7 @@ from mdexact.discovery.questions import Part
 from mdexact.discovery.sources.exact import predictions
 from mdexact.discovery.sweeps import crossings
 from mdexact.discovery.sweeps.changes import Change, Stretch, Sweep, Test
-from mdexact.discovery.sweeps.crossings import Question
+from mdexact.discovery.sweeps.crossings import Question, as_rational
 from mdexact.discovery.sweeps.line import Line
 from mdexact.errors import InputError, LimitError, ModelError
 from mdexact.model.admissible import boundaries, degeneracies, gaps
@@ -48,11 +48,12 @@ from mdexact.model.ldim import FREE, LDIM
 from mdexact.oracle.generic import added_weights, is_direct
 from mdexact.oracle.structure import separated_by_structure
 
-_CONFIRMED_DEGREE = 2
-"""Up to here the whole graph is computed at an irrational value whose change is already proved."""
+_FULL_GRAPH_DEGREE = 2
+"""At an algebraic value of higher degree, a link proved lost is listed without the full graph."""
 _FAILURES = 10
-"""Zeros for which no closed form is found, before the rest are only enclosed."""
+"""After so many failures to find a closed form for a zero, the rest are only enclosed."""
 _NEAR_ENDS = (fmpq(1, 10**6), fmpq(1, 10**4), fmpq(1, 300), fmpq(1, 30), fmpq(1, 5), fmpq(2, 5))
+"""Extra points of a scan, as shares of a region from each end, where weights change fastest."""
 
 
 def sweep(
@@ -106,6 +107,8 @@ def _difference(usual: tuple[Test, ...], here: tuple[Test, ...]) -> dict[str, tu
 
 
 class _Sweeper(Line):
+    """Collects the changes: first at the ends of the regions, then inside each."""
+
     def __init__(self, net: LDIM, search: str, low: Scalar, high: Scalar, samples: int) -> None:
         super().__init__(net, search, low, high, samples)
         self.weights = cache(lambda asked: added_weights(net, *predictions(*asked)))
@@ -114,18 +117,18 @@ class _Sweeper(Line):
 
     def result(self) -> Sweep:
         with allowing(3 * limits.REGION_WORK):
-            cuts = self._roots([*boundaries(self.net), *gaps(self.net)], self.low, self.high)
-        ends = sorted({self.low, *cuts, self.high})
+            borders = self._roots([*boundaries(self.net), *gaps(self.net)], self.low, self.high)
+        ends = sorted({self.low, *borders, self.high})
         points = [self.typical(a, b) for a, b in pairwise(ends)]
         margins = self.margins()
-        for cut in cuts:
-            k = ends.index(cut)
-            self._at_cut(cut, points[max(k - 1, 0) : k + 1])
+        for border in borders:
+            k = ends.index(border)
+            self._at_border(border, points[max(k - 1, 0) : k + 1])
         stretches: list[Stretch] = []
         for (a, b), point in zip(pairwise(ends), points, strict=True):
             links = self.links(point)
             if links is not None:
-                self._within(a, b, point, cuts)
+                self._in_region(a, b, point, borders)
             if stretches and stretches[-1].links == links:
                 stretches[-1] = replace(stretches[-1], high=float(b))
             else:
@@ -133,17 +136,8 @@ class _Sweeper(Line):
         notes = tuple(f"Changes may be missing: {why}." for why in dict.fromkeys(self.doubts))
         changes = tuple(sorted(self.changes, key=lambda change: change.value))
         values = np.array(list(map(float, self.grid)))
-        return Sweep(
-            self.name,
-            self.search,
-            values,
-            margins,
-            tuple(stretches),
-            changes,
-            not notes,
-            notes,
-            self.stand_ins(),
-        )
+        found = tuple(stretches), changes, not notes, notes
+        return Sweep(self.name, self.search, values, margins, *found, self.margin_texts())
 
     def _roots(self, polynomials: Iterable[Any], low: Scalar, high: Scalar) -> list[Scalar]:
         return roots_of((univariate(p, FIRST) for p in polynomials), low, high)
@@ -153,26 +147,30 @@ class _Sweeper(Line):
         polynomials = (vanishing(self.net.free_parameters, scalar) for scalar in scalars)
         return self._roots([reduce(lambda a, b: a.gcd(b), polynomials)], low, high)
 
-    def _at_cut(self, cut: Scalar, beside: list[fmpq]) -> None:
-        """Admissible values form an open set, except where a pole cancels."""
+    def _at_border(self, end: Scalar, beside: list[fmpq]) -> None:
+        """Record what changes at the end of a region. `beside` has a value from each side.
+
+        Admissible values form an open set, except where a pole cancels. So an irrational end of
+        the admissible values is tried only if one may cancel there.
+        """
         sides = [self.links(value) for value in beside]
-        doubtful = isinstance(cut, fmpq) or cut in self._roots(degeneracies(self.net), cut, cut)
-        here = self.links(cut) if doubtful or None not in sides else None
+        worth_trying = isinstance(end, fmpq) or end in self._roots(degeneracies(self.net), end, end)
+        here = self.links(end) if worth_trying or None not in sides else None
         if None in (here, *sides):
             if any(links is not None for links in (here, *sides)):
-                cause = next(filter(None, map(self.refusal, [*beside, cut])))
+                cause = next(filter(None, map(self.refusal, [*beside, end])))
                 usual = next((links for links in sides if links is not None), None)
                 event = "The model ends here" if None in sides else "There is no model here"
                 if usual is None:
                     event = "There is a model here, but none beside"
                 differs = {} if here is None else _difference(usual or (), here)
-                self._add("admissibility", cut, f"{event}. {cause}", **differs)
+                self._add("admissibility", end, f"{event}. {cause}", **differs)
         else:
-            self._compare(cut, max(beside, key=lambda value: self.links(value) != here))
+            self._compare(end, max(beside, key=lambda value: self.links(value) != here))
 
     def _add(self, kind: Any, value: Scalar, detail: str, **links: Any) -> None:
         near = float(value)
-        exact = fmpq(*near.as_integer_ratio()) == value
+        exact = as_rational(near) == value
         enclosure = (near, near) if exact else (nextafter(near, -inf), nextafter(near, inf))
         if value not in self.recorded:
             self.recorded.add(value)
@@ -184,27 +182,20 @@ class _Sweeper(Line):
         if here is None:
             self._add("admissibility", value, f"There is no model here. {self.refusal(value)}")
         elif here != usual:
-            undecided = any(
-                graph and graph.undecided for graph in map(self.graph, (value, typical))
-            )
-            self._add(
-                "graph",
-                value,
-                "A test is undecided." if undecided else "The graph at this value is proved.",
-                **_difference(usual, here),
-                proved=not undecided,
-            )
+            proved = not any(g and g.undecided for g in map(self.graph, (value, typical)))
+            detail = "The graph at this value is proved." if proved else "A test is undecided."
+            self._add("graph", value, detail, **_difference(usual, here), proved=proved)
 
-    def _within(self, low: Scalar, high: Scalar, typical: fmpq, cuts: list[Scalar]) -> None:
+    def _in_region(self, low: Scalar, high: Scalar, typical: fmpq, borders: list[Scalar]) -> None:
         """Find the changes in one admissible region."""
         links = self.links(typical) or ()
         self._confirm_absences(links)
         followed = [asked for test in links for asked in self.questions[test]]
         solved = self._closed_forms(followed)
-        candidates = self._algebraic(solved, low, high)
+        candidates = self._zeros_of_closed_forms(solved, low, high)
         for value in self._plain_candidates(low, high):
             candidates[value] = set()  # The search itself may differ where a link vanishes.
-        self._examine({v: lost for v, lost in candidates.items() if v not in cuts}, typical)
+        self._examine({v: lost for v, lost in candidates.items() if v not in borders}, typical)
         if rest := [asked for asked in followed if asked not in solved]:
             self.doubts.append(
                 "some conditioning sets have no closed form within reach, and their signs were "
@@ -212,7 +203,7 @@ class _Sweeper(Line):
             )
             self._scan(rest, low, high, typical)
 
-    def _algebraic(
+    def _zeros_of_closed_forms(
         self, solved: dict[Question, list[list[Scalar]]], low: Scalar, high: Scalar
     ) -> dict[Scalar, set[Test]]:
         """Where closed forms may vanish, with the tests whose link is certainly lost there."""
@@ -225,8 +216,9 @@ class _Sweeper(Line):
         return candidates
 
     def _examine(self, candidates: dict[Scalar, set[Test]], typical: fmpq) -> None:
+        """Record the candidates at which the graph differs from that at `typical`."""
         for value, lost in candidates.items():
-            if lost and isinstance(value, Algebraic) and value.field.degree > _CONFIRMED_DEGREE:
+            if lost and isinstance(value, Algebraic) and value.field.degree > _FULL_GRAPH_DEGREE:
                 detail = "A closed form vanishes here."
                 self._add("graph", value, detail, lost=tuple(sorted(lost)), gained=None)
                 continue
@@ -243,7 +235,7 @@ class _Sweeper(Line):
             yield from self._zeros(terms[-1:], low, high)
 
     def _confirm_absences(self, links: tuple[Test, ...]) -> None:
-        """A test without a link at one value must be shown to have none at the others."""
+        """Prove that each link absent from `links` is absent at all values, or note a doubt."""
         for test, questions in self.questions.items():
             hidden = any(("feedthrough", *pair) in links for pair in (test[1:], test[:0:-1]))
             if test in links or hidden:
@@ -256,7 +248,7 @@ class _Sweeper(Line):
             self.doubts.append(f"the absence of {test[0]} {test[1]}, {test[2]} is only sampled")
 
     def _closed_forms(self, questions: list[Question]) -> dict[Question, list[list[Scalar]]]:
-        """As many as the limits allow. The dear ones are given up at the first that fails."""
+        """The weights as functions of the parameter, cheapest first, until the work runs out."""
         solved = {}
         for direct, work in (True, limits.SWEEP_DIRECT_WORK), (False, limits.SWEEP_SOLVER_WORK):
             with suppress(LimitError, ValuesNeededError), allowing(work):
@@ -268,6 +260,7 @@ class _Sweeper(Line):
         return solved
 
     def _scan(self, questions: list[Question], low: Scalar, high: Scalar, typical: fmpq) -> None:
+        """Find zeros in floats. Try each as a simple fraction, then by algebra, else enclose it."""
         inside = {v for v in self.grid if isinstance(v, fmpq) and not (v < low or v > high)}
         inside |= {between(low, high, s) for near in _NEAR_ENDS for s in (near, 1 - near)}
         grid = [value for value in sorted(inside) if isinstance(self.model(value), LDIM)]
@@ -277,43 +270,34 @@ class _Sweeper(Line):
         for asked, root in sorted(zeros, key=lambda zero: zero[0].pasts.bit_count()):
             tolerance = 1e-11 * max(min(scale, 1), abs(root))
             simple = Fraction(root).limit_denominator(10**5)
-            if (
-                abs(simple - root) < tolerance
-                and grid[0] <= fmpq(*simple.as_integer_ratio()) <= grid[-1]
-            ):
-                self._compare(fmpq(*simple.as_integer_ratio()), typical)
-            if failures < _FAILURES and not self._known(asked, root, tolerance):
+            if abs(simple - root) < tolerance and grid[0] <= as_rational(simple) <= grid[-1]:
+                self._compare(as_rational(simple), typical)
+            if failures < _FAILURES and not self._is_recorded(asked, root, tolerance):
                 try:
                     with allowing(limits.SWEEP_SOLVER_WORK / 10):
                         solved = {asked: self.weights(asked)}
-                    self._examine(self._algebraic(solved, grid[0], grid[-1]), typical)
+                    self._examine(self._zeros_of_closed_forms(solved, grid[0], grid[-1]), typical)
                 except (LimitError, ValuesNeededError):
                     failures += 1
-            if not self._known(asked, root, tolerance):
+            if not self._is_recorded(asked, root, tolerance):
                 self._enclose(asked, root, tolerance, (grid[0], grid[-1]))
 
-    def _known(self, asked: Question, root: float, tolerance: float) -> bool:
+    def _is_recorded(self, asked: Question, root: float, tolerance: float) -> bool:
         near = (change for change in self.changes if abs(change.value - root) < 100 * tolerance)
         return any(self.test_of(asked) in change.lost for change in near)
 
     def _enclose(self, asked: Question, root: float, width: float, ends: tuple[fmpq, fmpq]) -> None:
-        """Record a zero that has no exact value: between proved signs, or only as seen."""
+        """Record a zero with no exact value. It is proved only if the signs around it differ."""
         lost = (self.test_of(asked),)
         if asked.part is Part.PRESENT:
             for radius in width * 100.0 ** np.arange(4):
                 bounds = float(root - radius), float(root + radius)
-                a, b = (fmpq(*bound.as_integer_ratio()) for bound in bounds)
+                a, b = (as_rational(bound) for bound in bounds)
                 if a < ends[0] or b > ends[1]:
                     break
-                if (
-                    crossings.proved_sign(self.fresh_model(a), asked)
-                    * crossings.proved_sign(self.fresh_model(b), asked)
-                    < 0
-                ):
-                    detail = (
-                        "A partial correlation has opposite signs at the ends of the enclosure."
-                    )
-                    self.changes.append(Change("graph", root, None, bounds, detail, lost, None))
+                if {crossings.proved_sign(self.fresh_model(v), asked) for v in (a, b)} == {-1, 1}:
+                    why = "A partial correlation has opposite signs at the ends of the enclosure."
+                    self.changes.append(Change("graph", root, None, bounds, why, lost, None))
                     return
         detail = "The weights vanish to rounding here, which proves nothing."
         bounds = root - 100 * width, root + 100 * width
