@@ -1,4 +1,4 @@
-"""What the symbols of other notations for systems mean, and how to write them in z."""
+"""Hints for users who write a transfer function in another variable than z."""
 
 from collections.abc import Iterable
 

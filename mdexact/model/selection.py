@@ -1,4 +1,4 @@
-"""What `nodes=` means for signals that already have names: a name never moves to another signal."""
+"""Apply a `nodes=` argument to signals that already have names, never swapping two."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""An answer, and what stands behind it."""
+"""A verdict (true, false or undecided) and its evidence."""
 
 import math
 from dataclasses import dataclass

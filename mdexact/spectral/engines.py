@@ -1,4 +1,4 @@
-"""The two engines, and what each works on."""
+"""Choose between the exact engine, on a model, and the grid engine, on a spectrum."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Small networks that make trouble. Each is a family, with the trouble built in exactly."""
+"""Families of small hard networks, with a cancellation or another difficulty built in."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""How many errors on data are too many.
+"""The number of wrong answers on data at which an implementation fails.
 
 A sound implementation treats each data set on its own. On each, it gives any one pair a false link
 with a chance of at most alpha, and misses a link of any one pair with a chance of at most `MISS`.

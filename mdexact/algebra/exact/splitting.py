@@ -1,4 +1,4 @@
-"""Split a polynomial at the unit circle, exactly, in the number field that this takes."""
+"""Factor a polynomial exactly into its roots inside and outside the unit circle."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Balls round the roots of polynomials, at a precision that rises until they tell enough."""
+"""Enclose the roots of polynomials, raising the precision until the caller can decide."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Nonzero by enclosure: bounds on the errors of prediction from one set of pasts.
+"""Check a positive margin, by bounds on the errors of prediction from one set of pasts.
 
 Let W(P) be the covariance of the next state's error and the outputs' errors, when the state's error
 has covariance P. The best predictor has a stable error, of covariance P*.

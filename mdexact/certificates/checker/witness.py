@@ -1,4 +1,4 @@
-"""Zero by algebra: a stable filter that does without the source, and that it cannot improve.
+"""Check a zero margin: a stable filter that omits the source is already the best one.
 
 The filter's error is uncorrelated with a node's past exactly when their cross-spectrum has no pole
 in the closed unit disc, and with its present as well when that also vanishes at z = 0. An error

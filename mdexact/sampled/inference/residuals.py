@@ -1,4 +1,4 @@
-"""The robust test of a search's questions, whose sets hold whole pasts."""
+"""The robust score test, for searches that condition on all lags of a node at once."""
 
 from collections.abc import Iterator
 from itertools import islice

@@ -1,5 +1,8 @@
-"""Bands that filtering has left empty. No finite past predicts such a series as well as a longer
-one does, so tests at any number of lags find links that are only the filter's memory."""
+"""Detect frequency bands that filtering has left empty.
+
+No finite past predicts such a series as well as a longer one does, so tests at any number of lags
+find links that are only the filter's memory.
+"""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""What each column's own past predicts: the yardstick for a deterministic part.
+"""Each column's autoregression, against which a trend or a cycle is judged.
 
 A persistent or resonant series resembles a trend or a cycle, but its own past predicts that
 resemblance. A deterministic part still helps to predict when the past is given, as in the

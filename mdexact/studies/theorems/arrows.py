@@ -1,4 +1,4 @@
-"""Our orientation: no arrow points a way that the model's links do not."""
+"""Check that every oriented feedthrough points the way of a link in the model."""
 
 # A tally calls its witness at once, so a witness may use the variables of its loop.
 # ruff: noqa: B023

@@ -1,4 +1,4 @@
-"""The side of each claim that comes from H and the noise, by algebra on rational functions."""
+"""The filters that the paper's formulas predict, computed exactly from H and the noise."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

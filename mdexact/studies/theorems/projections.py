@@ -1,4 +1,4 @@
-"""The side of each claim that comes from Riccati equations, for many instances at once."""
+"""The true filters and errors to compare with the paper's formulas, from Riccati equations."""
 
 from collections.abc import Callable
 from functools import cache, partial

@@ -1,4 +1,4 @@
-"""One network under examination: both sides of the claims, computed once for all of them."""
+"""One network's formulas and true filters, computed once and shared by all claims."""
 
 from collections.abc import Iterable
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""How far back the default search looks.
+"""Choose the longest lag of the default search.
 
 Whiten the series with a few lags, and scan the cross-correlations of what is left for a lag, or a
 block of lags, that stands out (Haugh, 1976). The lags grow to cover it, and the scan is repeated.
