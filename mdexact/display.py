@@ -12,6 +12,8 @@ ROWS, COLUMNS, CHARACTERS = 40, 12, 400
 """The most that a notebook shows of one table, and of one cell or line."""
 TERMINAL_COLUMNS = 8
 """Columns of numbers that a terminal holds side by side."""
+_ALIGNED = 16
+"""The longest name of an entry with which the others line up."""
 
 Entry = tuple[str, object]
 
@@ -108,7 +110,9 @@ class Description:
 
     def text(self) -> str:
         """The entries follow the body, and so stay in view however long it runs."""
-        width = max((len(name) for name, _ in self._entries), default=0) + 1
+        width = max(
+            (len(name) + 1 for name, _ in self._entries if len(name) <= _ALIGNED), default=1
+        )
         ending = [f"{name + ':':{width}} {value}" for name, value in self._entries]
         ending += [f"Note: {note}" for note in self.notes]
         body = [part if isinstance(part, str) else part.text() for part in self.body if part]

@@ -1,5 +1,5 @@
 import json
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
@@ -48,11 +48,9 @@ def test_the_note_on_hypotheses_is_shown_and_stays_out_of_the_json(run, model_fi
 
 
 def test_an_undecided_test_is_shown_and_gives_status_1(run, monkeypatch):
-    document = mx.reconstruct(mx.load("fig4")).to_dict()
-    test = document["tests"][0]
-    test["link"] = None
-    document["undecided"] = [[test["test"], test["source"], test["target"]]]
-    result = SimpleNamespace(to_dict=lambda: document, undecided=document["undecided"], notes=[])
+    result = replace(mx.reconstruct("fig4"))  # A copy has no cached lists.
+    findings = result.findings["feedthrough"]
+    findings.verdict[0, 1] = findings.UNDECIDED
     monkeypatch.setattr(mx, "reconstruct", lambda *_, **__: result)
     shown = run("reconstruct", "fig4")
     assert shown.exit_code == 1

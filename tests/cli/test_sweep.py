@@ -45,5 +45,5 @@ def test_a_wide_table_keeps_the_margins_that_move(run, model_file):
     links = "".join(f'"x{k} -> y{k}" = "1/z"\n' for k in range(9))
     path = model_file(f'[parameters]\na = 1\n[links]\n{links}"u -> v" = "a/z"')
     words = "--parameter", "a", "--range", 1, 2, "--samples", 2, "--search", "local"
-    header = run("sweep", path, *words).stdout.splitlines()[1]
+    header = run("sweep", path, *words).stdout.splitlines()[3]
     assert (header.split()[:4], header.count("->")) == (["a", "u", "->", "v"], 8)

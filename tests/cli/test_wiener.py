@@ -39,7 +39,7 @@ def test_the_table_hides_rounding_but_not_a_weak_link(run, model_file):
 
 def test_with_nothing_given_the_error_is_the_variance(run, model_file):
     result = run("wiener", model_file(CHAIN), "b", "--no-exact")
-    assert result.stdout.splitlines() == ["Estimate of b from nothing", "Error variance: 3"]
+    assert result.stdout.splitlines() == ["Estimate of b from nothing", "", "Error variance: 3"]
 
 
 @pytest.mark.parametrize(

@@ -14,4 +14,4 @@ def test_a_zero_between_samples_and_an_unstable_stretch_are_drawn():
     assert np.isnan(margins[3:]).all()
     assert [(patch.get_x(), patch.get_width()) for patch in panel.patches] == [(1, 1)]
     label = figure.legends[0].get_texts()[0]
-    assert (label.get_text(), label.get_parse_math()) == ("_a ->> $b$", False)
+    assert (label.get_text(), label.get_parse_math()) == ("_a -> $b$", False)

@@ -112,15 +112,16 @@ class Sweep(Drawn):
         }
 
     def describe(self) -> Description:
-        def row(each: Stretch) -> list[str]:
-            graph = f"no model. {each.refusal}" if each.links is None else links_text(each.links)
-            return [f"{each.low:.12g}", f"{each.high:.12g}", graph]
-
+        stretches = "\n".join(
+            f"From {each.low:.12g} to {each.high:.12g}: "
+            + (f"no model. {each.refusal}" if each.links is None else links_text(each.links))
+            for each in self.stretches
+        )
         proof = f"proved that there is no {'other ' * bool(self.changes)}change"
         entries = [(f"{self.parameter} {each.place}", each.event) for each in self.changes]
         return Description(
             f"Sweep of {self.parameter}: {proof if self.complete else 'not proved complete'}",
-            [self._margin_table(), Table(["from", "to", "links"], self.stretches, row)],
+            [self._margin_table(), stretches],
             entries or [("Changes found", "none")],
             self.notes,
         )

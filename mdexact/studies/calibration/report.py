@@ -173,13 +173,13 @@ class Calibration(Drawn):
             Table(["F-test", "mismatch"], wrong, lambda t: [t, t.mismatch or t.slip], most=10),
         ]
         separations = sum(test.separated is True for test in self.tests)
-        entries = [
-            ("F-tests", f"{separations} of separations, {len(self.tests) - separations} of links"),
-            ("Mismatches", len(wrong)),
-            ("Beyond alpha", f"{len(self.false_pairs)} of {len(unlinked)} unlinked pairs"),
-            ("Doubts", " ".join(self.doubts) or None),
-        ]
-        return Description(f"Calibration {self.status}", body, entries)
+        counts = (
+            f"{len(wrong)} of {len(self.tests)} F-tests mismatch, and {len(self.false_pairs)} of "
+            f"{len(unlinked)} unlinked pairs exceed alpha."
+        )
+        verdict = self.status.capitalize(), " ".join([counts, *self.doubts])
+        title = f"Calibration of {len(self.tests)} F-tests, {separations} of them of separations"
+        return Description(title, body, [verdict])
 
 
 def _link_row(link: LinkPower) -> list[str]:

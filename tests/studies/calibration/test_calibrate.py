@@ -49,7 +49,7 @@ def test_the_default_procedure_is_checked_pair_by_pair_and_can_fail():
     assert (faulty.status, faulty.mismatches) == ("failed", [])
     assert [(pair.first, pair.second) for pair in faulty.false_pairs] == [("a", "c")]
     assert [pair["mismatch"] for pair in faulty.to_dict()["pairs"]] == [False, True, False]
-    assert ">a, c</td>" in faulty._repr_html_()
+    assert ">a -- c</td>" in faulty._repr_html_()
 
 
 def test_false_links_are_judged_by_the_binomial_law():

@@ -53,7 +53,8 @@ def test_a_refused_network_counts_as_undecided(monkeypatch):
 
 def test_a_campaign_is_summed_up_in_a_line():
     assert repr(mx.campaign(2, claims="II.3", jobs=1)) == (
-        "<Campaign from seed 0: networks 2, counterexamples to corrected claims 0, undecided 0>"
+        "<Campaign of 2 networks from seed 0; Fail as printed: none; Undecided: 0 (0.00%); "
+        "Counterexamples: none to a corrected form>"
     )
 
 

@@ -110,4 +110,4 @@ def test_labels_tell_the_forms_of_a_claim_apart():
     report = mx.verify("benchmark", "MD")
     assert [each.form for each in report] == ["corrected", "printed", "printed"]
     assert [each.label for each in report][1:] == ["printed, prose", "printed, pseudocode"]
-    assert "MD, printed, prose: " in repr(report)
+    assert "MD     printed, prose  " in repr(report)
