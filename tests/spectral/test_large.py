@@ -10,7 +10,7 @@ from mdexact.model import reduction
 from mdexact.model.process import Process
 from mdexact.model.realization import wire
 from mdexact.model.signals import Signal, read_signal, read_signals
-from mdexact.spectral import regression as fewsignals
+from mdexact.spectral import regression
 from mdexact.spectral.riccati import doubling as riccati
 from mdexact.spectral.riccati import predictor
 from tests import shapes
@@ -24,17 +24,17 @@ from tests import shapes
 def test_regression_agrees_with_the_riccati_equation(monkeypatch, document, target, given):
     net = mx.LDIM(**document)
     solved, signals = mx.wiener(net, target, given), read_signals(net.observed, given)
-    monkeypatch.setattr(fewsignals, "MANY_NODES", 0)
-    found = fewsignals.regression(net, read_signal(net.observed, target), signals)
+    monkeypatch.setattr(regression, "MANY_NODES", 0)
+    found = regression.regression(net, read_signal(net.observed, target), signals)
     assert found.error == pytest.approx(solved.error, rel=1e-9)
     for signal, expected in zip(signals, solved.impulse_response(20).values(), strict=True):
         np.testing.assert_allclose(found.weights[signal][:20], expected, atol=1e-9)
 
 
 def test_regression_sees_weights_after_a_long_gap(monkeypatch):
-    monkeypatch.setattr(fewsignals, "MANY_NODES", 0)
+    monkeypatch.setattr(regression, "MANY_NODES", 0)
     net = mx.LDIM(nodes=["y"], noise={"y": {"filter": "1 + 0.1/z^60"}})
-    weights = fewsignals.regression(net, Signal(0), [Signal(0, 1)]).weights[Signal(0, 1)]
+    weights = regression.regression(net, Signal(0), [Signal(0, 1)]).weights[Signal(0, 1)]
     assert weights[[0, 59, 119, 179]] == pytest.approx([0, 0.1, -0.01, 0.001], abs=1e-10)
 
 

@@ -1,4 +1,4 @@
-"""The SymPy face: the symbol `z`, and the working types as expressions."""
+"""The SymPy symbol `z`, and our exact types as SymPy expressions."""
 
 import sympy
 
