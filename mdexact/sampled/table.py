@@ -206,9 +206,8 @@ def _copy(part: _Part, positions: list[int], values: Floats, rows: Indices | Non
             piece = (table.iloc if framed else table)[own, slice(None) if whole else positions]
         cells = piece.to_numpy() if framed else piece
         if cells.dtype.kind not in "fiub":
-            cells = _numbers(
-                piece.to_numpy(object) if framed else cells, part, positions, own.start
-            )
+            cells = piece.to_numpy(object) if framed else cells
+            cells = _numbers(cells, part, positions, own.start)
         values[own if rows is None else rows[own]] = cells
 
 

@@ -38,21 +38,19 @@ def judge_case(case: Case, answers: Sequence[Answer], tolerance: Tolerance) -> O
         return outcome(fault.kind, fault.message, error=fault.error)
     graphs = [answer for answer in answers if not isinstance(answer, Fault)]
     clauses: dict[str, list[str]] = defaultdict(list)
-    wrong_graphs, true = [], true_links(case.net)
+    failed, true = [], true_links(case.net)
     for find, too_many in (extra_links, tolerance.false), (missed_links, tolerance.missed):
         errors = [find(graph, case.expected) for graph in graphs]
         counts = Counter(pair for links in errors for pair in _pairs(links))
         failing = {pair for pair, count in counts.items() if count >= too_many}
         links = Counter(link for links in errors for link in links if link.pair in failing)
-        wrong_graphs += [
-            g for g, found in zip(graphs, errors, strict=True) if _pairs(found) & failing
-        ]
+        failed += [g for g, found in zip(graphs, errors, strict=True) if _pairs(found) & failing]
         for link in sorted(links):
             kind = "missed" if find is missed_links else "true" if link in true else "false"
             clauses[kind].append(_counted(link, links[link], tolerance.data_sets))
     if not clauses:
         return outcome(None, "")
-    wrong = Wrong(case, Counter(wrong_graphs).most_common(1)[0][0])
+    wrong = Wrong(case, Counter(failed).most_common(1)[0][0])
     kinds = [kind for kind in _HEADINGS if kind in clauses]
     detail = " ".join(f"{_HEADINGS[kind]}: {', '.join(clauses[kind])}." for kind in kinds)
     return outcome(f"{kinds[0]}-links", detail, wrong=wrong)

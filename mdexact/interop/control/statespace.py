@@ -33,10 +33,8 @@ def transfer_functions(A: Floats, B: Floats, C: Floats, D: Floats) -> Links:
         )
     for states, pairs in groups.items():
         sources, targets = (sorted(set(ends)) for ends in zip(*pairs, strict=True))
-        step, inputs = (
-            matrix(A[np.ix_(states, states)], "A"),
-            matrix(B[np.ix_(states, sources)], "B"),
-        )
+        step = matrix(A[np.ix_(states, states)], "A")
+        inputs = matrix(B[np.ix_(states, sources)], "B")
         outputs = matrix(C[np.ix_(targets, states)], "C")
         poles, markov = step.charpoly(), []
         for _ in states:

@@ -47,10 +47,8 @@ def _without_outliers(series: Series) -> Series:
     if not len(spiky):
         return series
     rows = series.usable(0)
-    few, wild = (
-        int(MOST_OUTLIERS[0] + MOST_OUTLIERS[1] * len(rows) ** 0.5),
-        np.zeros(len(rows), bool),
-    )
+    few = int(MOST_OUTLIERS[0] + MOST_OUTLIERS[1] * len(rows) ** 0.5)
+    wild = np.zeros(len(rows), bool)
     for column in spiky:
         jumps = abs(np.diff(values[rows, column]))
         spikes = np.minimum(np.append(jumps[0], jumps), np.append(jumps, jumps[-1]))

@@ -105,26 +105,19 @@ class Periodogram(NamedTuple):
         first, spacing = self.frequencies[0], self.frequencies[1] - self.frequencies[0]
         best, found = HARMONICS_SCORE, np.zeros(0)
         for order in range(1, min(int(line / first), MOST_LINES) + 1):
-            multiples = line / order * np.arange(1, MOST_LINES + 1)
-            multiples = abs(
-                multiples - np.rint(multiples)
-            )  # Those beyond half a cycle a step fold back.
-            repeated = np.tril(abs(multiples[:, None] - multiples) < spacing, -1).any(axis=1)
-            multiples = multiples[
-                ~repeated & (multiples > first) & is_new(multiples, known, spacing)
-            ]
-            at = np.clip(
-                np.rint((multiples - first) / spacing).astype(int), 0, len(self.pooled) - 1
-            )
+            comb = line / order * np.arange(1, MOST_LINES + 1)
+            # Those beyond half a cycle a step are aliased.
+            comb = abs(comb - np.rint(comb))
+            repeated = np.tril(abs(comb[:, None] - comb) < spacing, -1).any(axis=1)
+            comb = comb[~repeated & (comb > first) & is_new(comb, known, spacing)]
+            at = np.clip(np.rint((comb - first) / spacing).astype(int), 0, len(self.pooled) - 1)
             # Cube roots of gamma variables are nearly normal (Wilson and Hilferty).
             spread = variance / mean**2 / 9
             scores = (np.cbrt(self.pooled[at] / mean) - 1 + spread) / np.sqrt(spread)
             totals = scores.cumsum() / np.sqrt(np.arange(1, len(at) + 1))
             if totals.max(initial=0) > best:
-                best, found = (
-                    totals.max(),
-                    multiples[: (scores - FAINTEST_HARMONIC).cumsum().argmax() + 1],
-                )
+                best = totals.max()
+                found = comb[: (scores - FAINTEST_HARMONIC).cumsum().argmax() + 1]
         return found
 
 

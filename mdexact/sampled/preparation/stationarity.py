@@ -55,7 +55,7 @@ def nonstationarity(series: Series, moments: Moments) -> str | None:
         drifts &= drift > _PERSISTING_DRIFT * series.drift(min(_STRETCHES**2, rows))
     if names := [repr(series.nodes[node]) for node in np.flatnonzero(wanders | drifts)]:
         return (
-            f"These columns look non-stationary, which can give false links: "
+            "These columns look non-stationary, which can give false links: "
             f"{abridged(names, 8)}. Take differences (data.diff()), or name the trend or the "
             "change of level in `covariates`."
         )

@@ -52,10 +52,8 @@ def read_data(
         table, mark = load(file, separator, decimal, header, notes)
         trial, headings = trial or table.attrs.get("trial"), list(map(str, table.columns))
         # Without a header, series are numbered once the time is known, unless an option does so.
-        headless, numbered = (
-            set(headings) <= {"", trial},
-            {f"y{k + 1}" for k in range(len(headings))},
-        )
+        headless = set(headings) <= {"", trial}
+        numbered = {f"y{k + 1}" for k in range(len(headings))}
         number_later = headless and not {index, trial} & numbered
         prefix = "y" if headless and not number_later else "#"
         table.columns = names = [name or f"{prefix}{k}" for k, name in enumerate(headings, 1)]

@@ -18,7 +18,7 @@ KEEP_ORDER = (
     "--keep-order (sort=False in read_data; for a frame, drop that column or index) takes the rows "
     "as they stand"
 )
-_NAME_THE_TIME = (
+_REMEDY = (
     "If it is the time, name it with --index (index= in read_data; for a frame, set_index). If "
     "not, list it among the columns or covariates, or give --index none (index=False)."
 )
@@ -81,9 +81,7 @@ def find_time(
         # is constant in blocks, the two are a panel's time and trial.
         cycles = [name for name in clocks if not directions[name]]
         if within.all() and (cycles or not counters) and sort is not False:
-            for name in (
-                name for name, cells in columns.items() if _in_blocks(cells, bool(cycles))
-            ):
+            for name in (name for name in columns if _in_blocks(columns[name], bool(cycles))):
                 raise InputError(
                     f"Column {name!r} repeats each value for a block of rows, as in a panel in "
                     f"long format. If it is one, {NAME_THE_TRIAL}. Otherwise {KEEP_ORDER}."
@@ -116,16 +114,12 @@ def unreadable_note(labels: pd.Index, place: str) -> list[str]:
 
 def _report_monotone(directions: dict[Hashable, int], notes: list[str]) -> None:
     """A column that only falls would reverse every arrow if it were the time, so it is refused."""
-    for name, direction in directions.items():
-        doubt = (
-            f"Column {name!r} only {'falls' if direction < 0 else 'rises'}, so it could be the time"
-        )
-        if direction < 0:
-            raise InputError(f"{doubt}, newest first, or a series. {_NAME_THE_TIME}")
-        if direction > 0:
-            notes.append(
-                f"{doubt}, but is not taken for it, since its steps are uneven. {_NAME_THE_TIME}"
-            )
+    for name, sign in directions.items():
+        doubt = f"Column {name!r} only {'falls' if sign < 0 else 'rises'}, so it could be the time"
+        if sign < 0:
+            raise InputError(f"{doubt}, newest first, or a series. {_REMEDY}")
+        if sign > 0:
+            notes.append(f"{doubt}, but is not taken for it, since its steps are uneven. {_REMEDY}")
 
 
 def _calendar(
@@ -190,7 +184,7 @@ def _serial_dates(times: pd.Index, within: NDArray[np.bool_]) -> pd.Index:
 
 
 def _is_even(steps: Floats, share: float = _EVEN) -> bool:
-    """Few steps must all be alike. Steps both directions must beat a fair coin by three sigma."""
+    """Few steps must all be alike. Steps both ways must beat a fair coin by three sigma."""
     if len(steps) < 3 or not (usual := np.median(steps)):
         return False
     if len(steps) < _FEW:
