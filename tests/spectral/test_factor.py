@@ -128,7 +128,7 @@ def test_text_and_floats_of_any_kind_are_spectra():
 def test_a_repr_builds_no_long_closed_form():
     long = mx.factor("z^3 + z + 9 + 1/z + 1/z^3")
     assert ".factor" in repr(long) and "factor" not in vars(long)
-    assert "covariance [[4]]" in repr(mx.factor("2*z + 5 + 2/z"))
+    assert "covariance: [[4]]" in repr(mx.factor("2*z + 5 + 2/z"))
 
 
 def test_a_factor_holds_its_model():
