@@ -6,6 +6,11 @@ from flint import fmpq
 
 import mdexact as mx
 from mdexact.algebra.exact.matrices import Matrix
+from mdexact.discovery import searches
+from mdexact.discovery.md import mixed_delay
+from mdexact.discovery.questions import Findings
+from mdexact.discovery.sources.exact import ExactSource
+from mdexact.discovery.sources.grid import GridSource
 from mdexact.model.realization import Wiring, realize
 from mdexact.model.signals import Signal
 from mdexact.sampled.simulation import equilibrium
@@ -77,6 +82,16 @@ def test_filters_and_factors_are_those_of_the_observed_nodes():
     assert found.error == pytest.approx(expected.error)
     with pytest.raises(mx.InputError, match="u"):
         mx.wiener(part, "u")
+
+
+def test_a_search_sees_the_false_link_that_an_unobserved_cause_leaves():
+    net = WithoutFirst(**MODEL)
+    proved, numerical = Findings(3), Findings(3)
+    for source, delayed in (ExactSource(net), proved), (GridSource(mx.Spectrum(net)), numerical):
+        mixed_delay(source, searches.exhaustive(3), Findings(3), delayed)
+    assert (proved.verdict == numerical.verdict).all()
+    assert proved.verdict[0, 1] == Findings.LINK
+    assert proved.margin[0, 1] == pytest.approx(numerical.margin[0, 1], rel=1e-6)
 
 
 def test_simulated_columns_are_the_observed_nodes():

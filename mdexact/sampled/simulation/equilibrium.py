@@ -142,7 +142,9 @@ def _in_arb(wiring: Wiring, arithmetic: Precise) -> Stationary | None:
     if not wiring.states:
         return Stationary(*map(np.asarray, (A, B, C, D, white, A)))
     P = solve_lyapunov(A, B @ B.mT, arithmetic)
-    Q = B @ B.mT + _from_diagonal([entry * arithmetic.resolution.sqrt() for entry in _diagonal(P)])
+    Q = B @ B.mT
+    for k, variance in enumerate(_diagonal(P)):
+        Q.flint[k, k] += variance * arithmetic.resolution.sqrt()
     padded = solve_lyapunov(A, Q, arithmetic)
     residuals = zip(_diagonal(padded - A @ padded @ A.mT - Q), _diagonal(Q), strict=True)
     if not all(abs(residual) < 1e-12 * drive for residual, drive in residuals):
@@ -156,13 +158,6 @@ def _in_arb(wiring: Wiring, arithmetic: Precise) -> Stationary | None:
 
 def _diagonal(matrix: ArbMatrix) -> list[arb]:
     return [matrix.flint[k, k].mid() for k in range(matrix.shape[0])]
-
-
-def _from_diagonal(entries: list[arb]) -> ArbMatrix:
-    matrix = arb_mat(len(entries), len(entries))
-    for k, entry in enumerate(entries):
-        matrix[k, k] = entry
-    return ArbMatrix(matrix)
 
 
 def _cholesky(matrix: ArbMatrix, arithmetic: Precise) -> ArbMatrix:
