@@ -38,6 +38,10 @@ MODEL_BYTES = 50_000_000
 """Size of a model file."""
 NAME_LENGTH = 200
 """Characters of a node's name."""
+EVERY = 1000
+"""Steps of the network from one kept sample to the next."""
+POSITIVITY_WORK = 3e10
+"""Exact work on whether an observed spectrum is positive, in operations on machine words."""
 EXPRESSION_LENGTH = 200_000
 """Characters of one expression."""
 NESTING = 100

@@ -10,29 +10,50 @@ from mdexact.algebra.exact.parser import NAME, as_text, excerpt
 from mdexact.errors import LimitError, ModelError, unknown
 from mdexact.model.signals import split_signal
 
-VERSION = 1
-KEYS = ("nodes", "parameters", "links", "noise", "version")
+VERSIONS = ("1", "2")
+MEASUREMENT_KEYS = ("latent", "every", "covariance", "sensors")
+"""The keys that came with version 2."""
+KEYS = ("nodes", "parameters", "links", "noise", *MEASUREMENT_KEYS, "version")
+SENSOR_KEYS = ("variance", "filter")
 NOISE_KEYS = ("variance", "filter", "spectrum")
 _ARROW = re.compile("->|→")
+_TWO_WAY = re.compile("<->|↔")
 
 
 def normalised(document: Mapping[str, Any]) -> dict[str, Any]:
     """`document` with all nodes listed, links spelt "a -> b" and values as text, or a refusal."""
     _require_known("key", document, KEYS)
-    version = str(document.get("version", VERSION)).removesuffix(".0")
-    if version != str(VERSION):
+    version = str(document.get("version", 1)).removesuffix(".0")
+    if version not in VERSIONS:
         raise ModelError(
-            f"The model has format version {version}, and this mdexact reads version "
-            f"{VERSION}. Upgrade mdexact."
+            f"The model has format version {version}, and this mdexact reads versions "
+            f"{' and '.join(VERSIONS)}. Upgrade mdexact."
         )
     parameters = _parameters(_table("parameters", document.get("parameters"), "a = 0.35"))
     links = _links(_table("links", document.get("links"), '"y1 -> y2" = "0.5/z"'))
-    noise = _noise(_table("noise", document.get("noise"), "y1 = { variance = 2 }"))
+    noise = _by_node(document, "noise", "Noise of", NOISE_KEYS)
+    sensors = _by_node(document, "sensors", "sensors: the entry of", SENSOR_KEYS)
+    covariance = _covariance(_table("covariance", document.get("covariance"), '"y1 <-> y2" = 0.3'))
     mentions = [(f"Link {key}", name) for key in links for name in endpoints(key)]
     mentions += [("Noise", name) for name in noise]
+    mentions += [(f"covariance {key}", name) for key in covariance for name in partners(key)]
     nodes = _nodes(document.get("nodes"), mentions)
-    sections = {"nodes": nodes, "parameters": parameters, "links": links, "noise": noise}
+    sections = {
+        "nodes": nodes,
+        "latent": _latent(document.get("latent"), nodes, sensors),
+        "every": _every(document.get("every")),
+        "parameters": parameters,
+        "links": links,
+        "noise": noise,
+        "covariance": covariance,
+        "sensors": sensors,
+    }
     return {key: value for key, value in sections.items() if value or key == "links"}
+
+
+def versioned(document: Mapping[str, Any]) -> dict[str, Any]:
+    """`document` under the oldest version that holds it, so that older releases read it too."""
+    return {"version": 2 if document.keys() & MEASUREMENT_KEYS else 1, **document}
 
 
 def with_values(document: Mapping[str, Any], values: Mapping[str, object]) -> dict[str, Any]:
@@ -49,6 +70,14 @@ def endpoints(key: object) -> tuple[str, str]:
     ends = [end.strip() for end in _ARROW.split(key)] if isinstance(key, str) else []
     if len(ends) != 2 or not all(ends) or ends[0].endswith("<"):
         raise ModelError(f'The link {excerpt(str(key))} must be written "source -> target".')
+    return ends[0], ends[1]
+
+
+def partners(key: object) -> tuple[str, str]:
+    """The two nodes that "a <-> b" names."""
+    ends = [end.strip() for end in _TWO_WAY.split(key)] if isinstance(key, str) else []
+    if len(ends) != 2 or not all(ends):
+        raise ModelError(f'covariance: the pair {excerpt(str(key))} must be written "a <-> b".')
     return ends[0], ends[1]
 
 
@@ -100,28 +129,77 @@ def _links(table: Mapping[Any, Any]) -> dict[str, str]:
     return links
 
 
-def _noise(table: Mapping[Any, Any]) -> dict[str, dict[str, str]]:
-    noise = {}
-    for written, value in table.items():
+def _by_node(
+    document: Mapping[str, Any], section: str, place: str, keys: tuple[str, ...]
+) -> dict[str, dict[str, str]]:
+    entries = {}
+    for written, value in _table(section, document.get(section), "y1 = { variance = 2 }").items():
         node = _node_name(written)
-        with naming(f"Noise of {node}"):
+        with naming(f"{place} {node}"):
             entry = _table("It", value, "{ variance = 2 }")
-            _require_known("key", entry, NOISE_KEYS)
-            if node in noise:
+            _require_known("key", entry, keys)
+            if node in entries:
                 raise ModelError("It is given twice. Keep one.")
             if "spectrum" in entry and len(entry) > 1:
                 raise ModelError("Give either a spectrum, or a filter and a variance.")
-            noise[node] = {key: as_text(part) for key, part in entry.items()}
-    return noise
+            entries[node] = {key: as_text(part) for key, part in entry.items()}
+    return entries
+
+
+def _covariance(table: Mapping[Any, Any]) -> dict[str, str]:
+    covariance = {}
+    for written, value in table.items():
+        first, second = partners(written)
+        with naming(f"covariance {(key := f'{first} <-> {second}')}"):
+            if first == second:
+                raise ModelError(f"That is a variance. Give it in the noise of {first}.")
+            if key in covariance or f"{second} <-> {first}" in covariance:
+                raise ModelError("The pair is given twice. Keep one: its order does not matter.")
+            covariance[key] = as_text(value)
+    return covariance
+
+
+def _latent(listed: object, nodes: list[str], sensed: Iterable[str]) -> list[str]:
+    """The latent nodes in the order of `nodes`. Only the others may have sensors."""
+    names = _names("latent", () if listed is None else listed)
+    latent, known = set(names), set(nodes)
+    for place, name in [*(("latent", n) for n in names), *(("sensors", n) for n in sensed)]:
+        if name not in known:
+            raise ModelError(f"{place}: {unknown('node', name, nodes)}")
+        if place == "sensors" and name in latent:
+            raise ModelError(
+                f"sensors: {name} is latent, so nothing observes it. "
+                "Remove its sensor, or take it out of latent."
+            )
+    if latent == known:
+        raise ModelError("latent lists every node, so there is no observed node. Leave one out.")
+    return [name for name in nodes if name in latent]
+
+
+def _every(value: object) -> int | str | None:
+    """A plain number stays one, and the default is left out."""
+    if value is None:
+        return None
+    with naming("every must be a positive whole number"):
+        text = as_text(value)
+    if text == "1":
+        return None
+    return int(text) if re.fullmatch("[1-9][0-9]{0,8}", text) else text or "0"
+
+
+def _names(key: str, listed: object) -> list[str]:
+    if isinstance(listed, str | bytes | Mapping) or not isinstance(listed, Iterable):
+        raise ModelError(f'{key} must be a list of names, such as ["y1", "y2"].')
+    return list(map(_node_name, listed))
 
 
 def _nodes(listed: object, mentions: list[tuple[str, str]]) -> list[str]:
     if listed is None:
         listed = list(dict.fromkeys(name for _, name in mentions))
-    if isinstance(listed, str | bytes | Mapping | Set) or not isinstance(listed, Iterable):
-        raise ModelError('nodes must be a list of names, such as ["y1", "y2"].')
+    if isinstance(listed, Set):
+        raise ModelError("nodes must be a list of names: a set has no order.")
     nodes: dict[str, None] = {}
-    for name in map(_node_name, listed):
+    for name in _names("nodes", listed):
         if name in nodes:
             raise ModelError(f"The node {name} is listed twice. Give each node its own name.")
         nodes[name] = None

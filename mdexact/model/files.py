@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from mdexact import limits
 from mdexact.algebra.exact.parser import excerpt
 from mdexact.errors import InputError, LimitError, ModelError, unknown
-from mdexact.model.document import VERSION, naming, with_values
+from mdexact.model.document import naming, versioned, with_values
 from mdexact.model.ldim import LDIM
 from mdexact.output import replacing, user_path
 
@@ -71,7 +71,7 @@ def save(net: Model, path: str | os.PathLike[str]) -> None:
 
     if user_path(path).suffix.lower() not in (".toml", ".json"):
         raise InputError(f"Cannot tell the format of {path}. End its name in .toml or .json.")
-    document = {"version": VERSION, **load(net).to_dict()}
+    document = versioned(load(net).to_dict())
     if _is_json(path):
         text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     else:

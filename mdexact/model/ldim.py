@@ -17,10 +17,12 @@ from mdexact.algebra.parameters.parametric import Parametric, names_in
 from mdexact.display import Description, Drawn, Table, nodes_text
 from mdexact.errors import ModelError, require_known
 from mdexact.model.document import endpoints, naming, normalised, with_values
-from mdexact.model.loops import components
+from mdexact.model.loops import components, nodes_of
+from mdexact.model.measurement import Sensor, read_covariance, read_every, read_number, read_sensors
 from mdexact.model.noise import Noise, from_filter, from_spectrum
 from mdexact.model.proofs.hypotheses import Hypotheses
 from mdexact.model.proofs.stability import require_stable
+from mdexact.model.signals import ObservedNames
 
 FREE = "free"
 """The value of a parameter that stays symbolic."""
@@ -30,13 +32,18 @@ _WHITE = Noise()
 class LDIM(Drawn):
     """An immutable network, proved on construction to be stable with a positive spectrum.
 
-    Two models are equal when their nodes, links and noises are, however these were spelt.
+    Two models are equal when their nodes, links, noises and measurement are, however spelt.
 
     Args:
         nodes: The names, in order. By default, those that the links and noises mention.
         parameters: A value for each name, or "free" for all values that pass the proof.
         links: {"a -> b": transfer function in z}.
         noise: For each node, a "variance" and "filter", or a "spectrum". By default white, of 1.
+        latent: The nodes that nobody observes.
+        covariance: {"a <-> b": covariance of the white noises that enter their noise filters}.
+        sensors: For an observed node, the "filter" it is seen through, and the "variance" of
+            the white noise that is then added.
+        every: Only one sample in so many is kept. In results, z is one kept sample.
         other: Refused, as an unknown key of a model file is.
 
     >>> mx.LDIM(links={"a -> b": "0.5/(z - 0.2)"}, noise={"b": {"variance": 0.16}}).nodes
@@ -49,6 +56,12 @@ class LDIM(Drawn):
     links: Mapping[tuple[int, int], RationalFunction]
     """(source index, target index) -> H[target, source], for the nonzero entries of H."""
     noise: tuple[Noise, ...]
+    latent: tuple[str, ...]
+    covariance: Mapping[tuple[int, int], Scalar]
+    """(i, j) with i < j -> the covariance of their white noises, where it is not zero."""
+    sensors: Mapping[int, Sensor]
+    """By node index, those that filter their node or add noise to it."""
+    every: int
     unstable_links: frozenset[tuple[int, int]]
     """The links with a pole outside the unit circle, each stabilised by its loop, and the links on
     a loop whose poles depend on a free parameter."""
@@ -64,10 +77,16 @@ class LDIM(Drawn):
         parameters: Mapping[str, object] | None = None,
         links: Mapping[str, object] | None = None,
         noise: Mapping[str, Mapping[str, object]] | None = None,
+        *,
+        latent: Iterable[str] | None = None,
+        covariance: Mapping[str, object] | None = None,
+        sensors: Mapping[str, Mapping[str, object]] | None = None,
+        every: int | str | None = None,
         **other: object,
     ) -> None:
         document = normalised(
             {"nodes": nodes, "parameters": parameters, "links": links, "noise": noise, **other}
+            | {"latent": latent, "covariance": covariance, "sensors": sensors, "every": every}
         )
         indices = {name: k for k, name in enumerate(document["nodes"])}
         values = _parameter_values(document.get("parameters", {}))
@@ -84,10 +103,16 @@ class LDIM(Drawn):
         if moving:
             unstable |= moving & {key for loop in components(functions) for key in loop}
         entries = document.get("noise", {})
-        noises = tuple(_noise(name, entries.get(name), values) for name in indices)
-        parts: list[Noise | RationalFunction] = [*functions.values(), *noises]
+        pairs = read_covariance(document, indices, values)
+        correlated = set(nodes_of(pairs))
+        noises = tuple(
+            _noise(name, entries.get(name), values, k in correlated) for name, k in indices.items()
+        )
+        sensed = read_sensors(document, indices, values)
+        parts: list[Noise | RationalFunction | Sensor]
+        parts = [*functions.values(), *noises, *sensed.values()]
         free = names_in(values.values())
-        if free and not any(part.is_parametric for part in parts):
+        if free and not names_in(pairs.values()) and not any(part.is_parametric for part in parts):
             free = ()
         self.__dict__.update(
             _write=document.copy,
@@ -97,14 +122,22 @@ class LDIM(Drawn):
             links=MappingProxyType(functions),
             unstable_links=frozenset(unstable),
             noise=noises,
+            latent=tuple(document.get("latent", ())),
+            covariance=MappingProxyType(pairs),
+            sensors=MappingProxyType(sensed),
+            every=read_every(document, values),
             free_parameters=free,
         )
         require_stable(self)
 
-    @property
+    @cached_property
     def observed(self) -> tuple[str, ...]:
-        """The nodes of signals, results and simulated columns. Every node is observed."""
-        return self.nodes
+        """The nodes of signals, results and simulated columns: those that are not latent."""
+        if not (latent := set(self.latent)):
+            return self.nodes
+        names = ObservedNames(name for name in self.nodes if name not in latent)
+        names.latent = self.latent
+        return names
 
     @cached_property
     def observed_indices(self) -> tuple[int, ...]:
@@ -117,7 +150,8 @@ class LDIM(Drawn):
 
         Each shortcut that reads an answer off the nodes' own equations asks this first.
         """
-        return self.observed == self.nodes
+        measured = self.latent or self.covariance or self.sensors or self.every > 1
+        return not (measured or any(noise.is_silent for noise in self.noise))
 
     def index(self, name: str) -> int:
         """The position of a node."""
@@ -142,7 +176,10 @@ class LDIM(Drawn):
         added = dict(zip(names, probes, strict=False))
         indices = {name: k for k, name in enumerate([*self.nodes, *added])}
         links = {(node, indices[name]): link for name, (node, link) in added.items()}
-        white = {name: self.noise[node].variance for name, (node, _) in added.items()}
+        white = {
+            name: (self.noise[node].variance or _WHITE.variance)
+            for name, (node, _) in added.items()
+        }
 
         def write() -> dict[str, Any]:
             document = self.to_dict()
@@ -161,6 +198,10 @@ class LDIM(Drawn):
             links=MappingProxyType({**self.links, **links}),
             unstable_links=self.unstable_links,
             noise=(*self.noise, *(Noise(variance=variance) for variance in white.values())),
+            latent=self.latent,
+            covariance=self.covariance,
+            sensors=self.sensors,
+            every=self.every,
             free_parameters=self.free_parameters,
         )
         return probed
@@ -176,15 +217,21 @@ class LDIM(Drawn):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, LDIM):
             return NotImplemented
-        same_nodes = (self.nodes, self.observed) == (other.nodes, other.observed)
-        return same_nodes and (self.links, self.noise) == (other.links, other.noise)
+        return self._meaning == other._meaning
+
+    @property
+    def _meaning(self) -> tuple[object, ...]:
+        measurement = self.latent, self.every, self.covariance, self.sensors
+        return self.nodes, *measurement, self.links, self.noise
 
     def __hash__(self) -> int:
         return self._hash
 
     @cached_property
     def _hash(self) -> int:
-        return hash((self.nodes, frozenset(self.links.items()), self.noise))
+        return hash(
+            tuple(frozenset(p.items()) if isinstance(p, Mapping) else p for p in self._meaning)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(LDIM, **self._document), ()
@@ -197,16 +244,23 @@ class LDIM(Drawn):
 
     def describe(self) -> Description:
         written = self._document
-        noise = [
-            (node, ", ".join(f"{key} {text}" for key, text in entry.items()))
-            for node, entry in written.get("noise", {}).items()
-        ]
+        noise, sensors = (
+            [
+                (node, ", ".join(f"{key} {text}" for key, text in entry.items()))
+                for node, entry in written.get(section, {}).items()
+            ]
+            for section in ("noise", "sensors")
+        )
         white = f"All {'other ' * bool(noise)}noise is white, of variance 1."
         body: list[Table | str] = [
             Table(["link", "transfer function"], list(written["links"].items())),
             Table(["parameter", "value"], list(written.get("parameters", {}).items())),
             Table(["node", "noise"], noise),
             white * (len(noise) < len(self.nodes)),
+            Table(["white noises", "covariance"], list(written.get("covariance", {}).items())),
+            Table(["node", "sensor"], sensors),
+            f"Latent: {', '.join(self.latent)}." * bool(self.latent),
+            f"One sample in {self.every} is kept." * (self.every > 1),
         ]
         return Description(f"Model y = H(z) y + e on {nodes_text(self.nodes)}", body)
 
@@ -224,16 +278,9 @@ def _parameter_values(texts: Mapping[str, str]) -> dict[str, Scalar]:
     for name, text in texts.items():
         with naming(f"Parameter {name}", text):
             values[name] = (
-                Parametric.variable(free, name) if text == FREE else _constant(text, values)
+                Parametric.variable(free, name) if text == FREE else read_number(text, values)
             )
     return values
-
-
-def _constant(text: str, values: Mapping[str, Scalar]) -> Scalar:
-    function = parse(text, values)
-    if not function.is_constant:
-        raise ModelError("It must be a number, and cannot depend on z.")
-    return function.at_infinity
 
 
 def _count_unstable_poles(key: str, link: RationalFunction) -> int:
@@ -254,7 +301,9 @@ def _count_unstable_poles(key: str, link: RationalFunction) -> int:
     return poles.outside
 
 
-def _noise(node: str, entry: Mapping[str, str] | None, values: Mapping[str, Scalar]) -> Noise:
+def _noise(
+    node: str, entry: Mapping[str, str] | None, values: Mapping[str, Scalar], correlated: bool
+) -> Noise:
     if not entry:
         return _WHITE
     key = "spectrum" if "spectrum" in entry else "filter"
@@ -263,5 +312,5 @@ def _noise(node: str, entry: Mapping[str, str] | None, values: Mapping[str, Scal
     if key == "spectrum":
         return from_spectrum(node, function)
     with naming(f"Noise variance of {node}", text := entry.get("variance", "1")):
-        variance = _constant(text, values)
-    return from_filter(node, function, variance)
+        variance = read_number(text, values)
+    return from_filter(node, function, variance, correlated)

@@ -7,7 +7,7 @@ from flint import fmpq_poly
 
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.deferred import Deferred
-from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
+from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar, exact, reverse, sign
 from mdexact.algebra.exact.splitting import deferred_stable_factor
 from mdexact.algebra.parameters.parametric import names_in, values_needed
@@ -20,8 +20,8 @@ from mdexact.errors import ModelError
 class Noise:
     """A noise with the spectrum `variance * filter(z) * filter(1/z)`.
 
-    The filter is stable, and nonzero on the unit circle and at infinity. It need not be minimum
-    phase.
+    The filter is stable, and nonzero on the unit circle. It need not be minimum phase. It has a
+    delay only if its white noise is correlated with another. A node free of noise has variance 0.
     """
 
     filter: RationalFunction = ONE
@@ -36,6 +36,11 @@ class Noise:
     def is_parametric(self) -> bool:
         """Whether the noise depends on a free parameter."""
         return self.filter.is_parametric or bool(names_in([self.variance]))
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether the node is free of noise."""
+        return self is SILENT
 
     @property
     def coloured(self) -> bool:
@@ -98,12 +103,20 @@ class UnfactoredNoise(_DeferredNoise):
         return f"<Noise with spectrum {self.given}>"
 
 
-def from_filter(node: str, shaping: RationalFunction, variance: Scalar) -> Noise:
-    """The noise of `node`, refused unless it is stationary with a positive spectrum."""
+SILENT = Noise(variance=ZERO.at_infinity)
+
+
+def from_filter(
+    node: str, shaping: RationalFunction, variance: Scalar, correlated: bool = False
+) -> Noise:
+    """The noise of `node`, refused unless it is zero, or stationary with a positive spectrum.
+
+    The filter's delay is dropped, unless it shifts the noise against a `correlated` one.
+    """
     if not names_in([variance]) and sign(variance) < 0:
         raise ModelError(f"The noise of {node} has a negative variance. Give a positive one.")
     if not shaping or variance == 0:
-        raise _silent(node)
+        return SILENT
     if shaping.is_constant:
         return Noise(shaping, variance)
     if not shaping.is_causal:
@@ -118,13 +131,13 @@ def from_filter(node: str, shaping: RationalFunction, variance: Scalar) -> Noise
             "Its poles must lie strictly inside the unit circle."
         )
     _require_no_zero(node, shaping)
-    return Noise(shaping * Z**shaping.delay, variance)
+    return Noise(shaping if correlated else shaping * Z**shaping.delay, variance)
 
 
 def from_spectrum(node: str, spectrum: RationalFunction) -> Noise:
     """The noise of `node` with this spectrum, through its minimum-phase factor."""
     if not spectrum:
-        raise _silent(node)
+        return SILENT
     if spectrum != spectrum.reflected():
         raise ModelError(
             f"The noise spectrum of {node} changes when z is replaced by 1/z, so it is no "
@@ -156,7 +169,3 @@ def _require_no_zero(node: str, function: RationalFunction) -> None:
             f"The noise of {node} vanishes at {circle.describe_root_on_circle(function.numerator)}"
             ", on the unit circle. Move that zero off the circle: the spectrum must be positive."
         )
-
-
-def _silent(node: str) -> ModelError:
-    return ModelError(f"{node} has no noise. Every node needs noise of positive variance.")

@@ -2,12 +2,13 @@
 
 Each link and noise filter gets a minimal chain of states. Stable links that leave one node with one
 denominator share a chain, which drops only stable modes, so A is stable exactly when the network is
-internally stable. A static network has no states.
+internally stable. A static network has no states. A sensor is one more row, chain and noise.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
@@ -15,6 +16,8 @@ from flint import fmpq
 from mdexact.algebra.enclosures.arithmetic import Matrices
 from mdexact.algebra.exact.scalars import Scalar
 from mdexact.model.adjacency import adjacency
+from mdexact.model.loops import nodes_of
+from mdexact.model.measurement import Sensor
 from mdexact.model.nodesets import members
 from mdexact.model.process import Process
 from mdexact.model.signals import Signal
@@ -39,7 +42,7 @@ class Wiring:
 
     outputs: tuple[Signal, ...]
     size: int
-    """The rows of y: nodes, then delayed signals. They are the outputs, unless `show` has any."""
+    """The rows of y: nodes, sensors and delayed signals. They are the outputs, unless `show` has any."""
     noises: int
     states: int = 0
     shift: Entries = field(default_factory=dict)
@@ -53,11 +56,15 @@ class Wiring:
     """The matrix that takes y to the outputs."""
     batch: tuple[int, ...] = ()
     """The leading shape of a stack of wirings."""
+    every: int = 1
+    """The steps of the tables in one step of the closed process. Set it with `subsample`."""
+    fast: int = 0
+    """The first so many states take each of those steps. The rest delay the kept samples."""
 
     @property
     def order(self) -> int:
         """The size of the largest square matrix that closing it or solving with it takes."""
-        return max(self.states, self.size)
+        return max(self.states, self.size, self.noises)
 
     @property
     def tables(self) -> tuple[Entries, ...]:
@@ -80,7 +87,56 @@ class Wiring:
         if self.show:
             show = matrix((len(self.outputs), p), self.show)
             C, D = show @ C, show @ D
-        return Process(A, B, C, D, matrix((q, q), self.covariance))
+        process = Process(A, B, C, D, matrix((q, q), self.covariance))
+        return self._lifted(process, arithmetic) if self.fast else process
+
+    def subsample(self, every: int) -> None:
+        """Keep one sample in `every`. States that are added later move once for each kept sample.
+
+        Each state so far gets one more noise: all that reaches it between two kept samples. The
+        tables leave those last columns empty, and `close` fills them.
+        """
+        if every > 1:
+            self.every, self.fast = every, self.states
+            self.noises += self.fast
+
+    def _lifted(self, process: Process[Any], arithmetic: Matrices[Any]) -> Process[Any]:
+        """The process of the kept samples, at a cost that grows with the logarithm of `every`."""
+        m, q = self.states, self.noises
+
+        def ones(width: int, states: range, offset: int = 0) -> Any:
+            stacks = product(*map(range, self.batch))
+            entries = {(*at, state, state + offset): _ONE for at in stacks for state in states}
+            return arithmetic.matrix((*self.batch, m, width), entries)
+
+        A, B, C, D, S = process
+        if self.fast < m:
+            fast = ones(m, range(self.fast))
+            A, B = fast @ A, fast @ B
+        power, between = _skipped(A, B @ S @ B.mT, self.every - 1)
+        gather = ones(q, range(self.fast), q - self.fast)
+        A, B = power @ A, power @ B + gather
+        if self.fast < m:
+            slow = ones(m, range(self.fast, m))
+            A, B = A + slow @ process.A, B + slow @ process.B
+        return Process(A, B, C, D, S + gather.mT @ between @ gather)
+
+    def add_row(self) -> int:
+        """One more row of y, which is zero so far."""
+        row, self.size = self.size, self.size + 1
+        self.loop[row, row] = _ONE
+        return row
+
+    def add_sensor(self, source: int, sensor: Sensor) -> int:
+        """The new row that reads the row `source` through a sensor."""
+        row, (b, a) = self.add_row(), sensor.filter.delay_form()
+        if b[0] != 0:
+            self.loop[row, source] = -b[0]
+        self.add_chain(a, [(row, b)], self.feed, source)
+        if sensor.variance != 0:
+            noise, self.noises = self.noises, self.noises + 1
+            self.direct[row, noise], self.covariance[noise, noise] = _ONE, sensor.variance
+        return row
 
     def add_memory(self, noise: int, covariances: Coefficients) -> None:
         """Give a noise these covariances at lags 1, 2, ..., with no need to factor its spectrum.
@@ -121,6 +177,20 @@ class Wiring:
                 self.read[row, first + lag - 1] = tap - b[0] * a[lag] if lag < len(a) else tap
 
 
+def _skipped(A: Any, Q: Any, steps: int) -> tuple[Any, Any]:
+    """A^steps, and the covariance Q + A Q A' + ... that so many steps gather, by doubling."""
+    power, total = A, Q
+    for bit in f"{steps:b}"[1:]:
+        power, total = power @ power, total + power @ total @ power.mT
+        if bit == "1":
+            power, total = power @ A, total + power @ Q @ power.mT
+    return power, total
+
+
+def _delay(steps: int) -> Coefficients:
+    return (*[fmpq(0)] * steps, _ONE)
+
+
 def realize(
     net: "LDIM",
     signals: Sequence[Signal] | None = None,
@@ -137,18 +207,35 @@ def realize(
     nodes: Sequence[int] = range(len(net.nodes))
     if len(needed := {node for node, _ in rows}) < len(nodes):
         nodes = list(members(adjacency(net).ancestors(needed)))
-    split = {node: net.noise[node].unfactored() for node in nodes if unfactored}
+    correlated = set(nodes_of(net.covariance)) if unfactored else ()
+    split = {
+        node: (net.noise[node], []) if node in correlated else net.noise[node].unfactored()
+        for node in nodes
+        if unfactored
+    }
+    # The delays of a node that is seen as it is, at every step, share the states of its links.
+    shared = [s for s in rows if s.delay and s.node not in net.sensors and net.every == 1]
     wiring = wire(
         net,
         nodes,
-        delayed=[signal for signal in rows if signal.delay],
+        delayed=shared,
         known=known if net.is_directly_observed else (),
         noises={node: noise for node, (noise, _) in split.items()},
     )
     for noise, (_, covariances) in enumerate(split.values()):
         wiring.add_memory(noise, covariances)
-    if tuple(rows) != wiring.outputs:
-        row_of = {signal: row for row, signal in enumerate(wiring.outputs)}
+    row_of = {signal: row for row, signal in enumerate(wiring.outputs)}
+    for node in sorted(needed & net.sensors.keys()):
+        row_of[Signal(node)] = wiring.add_sensor(row_of[Signal(node)], net.sensors[node])
+    wiring.subsample(net.every)
+    delays = defaultdict(list)
+    for signal in rows:
+        if signal not in row_of:
+            row_of[signal] = wiring.add_row()
+            delays[signal.node].append((row_of[signal], _delay(signal.delay)))
+    for node, taps in delays.items():
+        wiring.add_chain((_ONE,), taps, wiring.feed, row_of[Signal(node)])
+    if tuple(rows) != wiring.outputs or len(rows) < wiring.size:
         wiring.show = {(output, row_of[signal]): _ONE for output, signal in enumerate(rows)}
     wiring.outputs = outputs
     return wiring
@@ -168,7 +255,7 @@ def wire(
     Stable links out of a `known` node keep only their feedthrough. Where the whole past of those
     nodes is given, that changes the predictions but not their errors, and saves states. To the
     same end, `links` may name the only links to wire, and `loose` ones get states but no input.
-    `noises` stand in for the network's own.
+    `noises` stand in for the network's own. Sensors and `every` are left to `realize`.
     """
     row_of = {
         node: row for row, node in enumerate(range(len(net.nodes)) if nodes is None else nodes)
@@ -179,13 +266,17 @@ def wire(
     for row, (node, delay) in enumerate(rows):
         wiring.loop[row, row] = _ONE
         if delay:
-            chains[node, (_ONE,), None].append((row, (*[fmpq(0)] * delay, _ONE)))
+            chains[node, (_ONE,), None].append((row, _delay(delay)))
         else:
             noise = (noises or net.noise)[node]
             b, a = noise.filter.delay_form()
             wiring.direct[row, row] = b[0]
             wiring.covariance[row, row] = noise.variance
             wiring.add_chain(a, [(row, b)], wiring.drive, row)
+    for (first, second), covariance in net.covariance.items():
+        if first in row_of and second in row_of:
+            i, j = row_of[first], row_of[second]
+            wiring.covariance[i, j] = wiring.covariance[j, i] = covariance
     for source, target in loose:
         b, a = net.links[source, target].delay_form()
         wiring.add_chain(a, [(row_of[target], b)], {}, 0)
@@ -205,15 +296,24 @@ def wire(
 
 
 def stack(wirings: Sequence[Wiring]) -> Wiring:
-    """Wirings that show every row, as one batch padded with idle states and with white rows."""
+    """Wirings that show every row, as one batch padded with idle states and with white rows.
+
+    Those that are subsampled must be so alike, with no delayed signal.
+    """
+    (every,) = {wiring.every for wiring in wirings}
+    if any(wiring.fast < wiring.states for wiring in wirings if every > 1):
+        raise ValueError("delays of kept samples cannot be stacked")
     widest = max(wirings, key=lambda wiring: wiring.size)
-    noises = widest.size + max(wiring.noises - wiring.size for wiring in wirings)
+    noises = widest.size + max(wiring.noises - wiring.fast - wiring.size for wiring in wirings)
     states = max(wiring.states for wiring in wirings)
     stacked = Wiring(widest.outputs, widest.size, noises, states, batch=(len(wirings),))
     for index, wiring in enumerate(wirings):
         for table, entries in zip(stacked.tables, wiring.tables, strict=True):
             table.update({(index, *at): value for at, value in entries.items()})
-        for noise, row in enumerate(range(wiring.size, widest.size), start=wiring.noises):
+        for noise, row in enumerate(
+            range(wiring.size, widest.size), start=wiring.noises - wiring.fast
+        ):
             stacked.loop[index, row, row] = stacked.direct[index, row, noise] = _ONE
             stacked.covariance[index, noise, noise] = _ONE
+    stacked.subsample(every)
     return stacked
