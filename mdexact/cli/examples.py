@@ -19,7 +19,7 @@ def examples(name: Name = None) -> None:
     import tomli_w
 
     from mdexact.model import files
-    from mdexact.model.document import VERSION
+    from mdexact.model.document import versioned
 
     names = files.examples()
     if name is None:
@@ -27,6 +27,6 @@ def examples(name: Name = None) -> None:
         rows = [[n, len(net.nodes), len(net.links), ", ".join(net.parameters)] for n, net in nets]
         print_text(Table(["name", "nodes", "links", "parameters"], rows).text())
     elif name in names:
-        print_text(tomli_w.dumps({"version": VERSION, **files.load(name).to_dict()}).rstrip())
+        print_text(tomli_w.dumps(versioned(files.load(name).to_dict())).rstrip())
     else:
         raise InputError(unknown("example", name, names))

@@ -36,7 +36,7 @@ def factor(
     """
     if model is not None and spectrum is None:
         net = options.load_model(model, settings)
-        found = mx.factor(net, options.comma_separated(nodes, net.nodes) if nodes else None)
+        found = mx.factor(net, options.comma_separated(nodes, net.observed) if nodes else None)
     elif spectrum is not None and not (model or nodes or settings):
         found = mx.factor([row.split(",") for row in spectrum.split(";")])
     else:

@@ -44,7 +44,7 @@ def reconstruct(
     require_distinct([certificate, plot], [model])
     with progress_bar(), options.picture(plot) as draw:
         net = options.load_model(model, settings)
-        known = options.knowledge(net.nodes, forbid, require, order)
+        known = options.knowledge(net.observed, forbid, require, order)
         if certificate is None:
             result = mx.reconstruct(net, method, search, engine, orient, max_set=max_set, **known)
         else:

@@ -36,8 +36,8 @@ def simulate(
         """Whole lines, without the last line end."""
         net = options.load_model(model, settings)
         chunks = Simulator(net, distribution, df=df).chunks(samples, seed)
-        yield _header_line(net.nodes)
-        row, done = ",".join(["%r"] * len(net.nodes)), 0
+        yield _header_line(net.observed)
+        row, done = ",".join(["%r"] * len(net.observed)), 0
         for chunk in filter(len, chunks):
             yield "\n".join([row] * len(chunk)) % tuple(chunk.ravel().tolist())
             report("Writing samples", done := done + len(chunk), samples)

@@ -60,7 +60,7 @@ def wiener(
     require_known("engine", engine, ENGINES)
     with progress_bar(), options.picture(plot, model) as draw:
         net = options.load_model(model, settings)
-        estimate = mx.wiener(net, target, options.comma_separated(given, net.nodes))
+        estimate = mx.wiener(net, target, options.comma_separated(given, net.observed))
         draw(estimate)
         rounded = estimate.rounded(digits, latex) if digits else None
         symbolic = bool(net.free_parameters) and exact is not False

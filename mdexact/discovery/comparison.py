@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from mdexact.discovery.causes import CauseKind, Causes, Origin
 from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import LinkTest, Reconstruction
 from mdexact.display import Description, Drawn, link_text
@@ -12,6 +13,7 @@ from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 
 Kind = Literal["missed", "false", "mislabelled", "hidden", "reversed"]
+_ORIGINS_IN_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,22 @@ class Difference:
     explanation: str
     tests: tuple[LinkTest, ...] = ()
     """Those that the explanation rests on."""
+    origins: tuple[Origin, ...] = ()
+    """How the measurement creates a false link or feedthrough: each cause, with its path."""
+
+    @property
+    def causes(self) -> frozenset[CauseKind]:
+        return frozenset(origin.cause for origin in self.origins)
 
     def __str__(self) -> str:
         return f"{link_text('link', self.source, self.target)} is {self.kind}: {self.explanation}."
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"tests": [test.to_dict() for test in self.tests]}
+        return vars(self) | {
+            "tests": [test.to_dict() for test in self.tests],
+            "causes": sorted(self.causes),
+            "origins": [vars(origin) | {"nodes": list(origin.nodes)} for origin in self.origins],
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,20 +65,25 @@ class Comparison(Drawn):
 def compare(net: Model, result: Reconstruction | None = None) -> Comparison:
     """Explain where a reconstruction departs from the model's graph, self-loops apart.
 
+    Only links between observed nodes are compared.
+
     Args:
         net: A model, a path or the name of an example.
         result: A reconstruction from the model or from its data. By default, exhaustive MD's.
-    Returns: A comparison, whose `differences` each have a kind and an explanation.
+    Returns: A comparison, whose `differences` each have a kind and an explanation. A link that
+        the measurement creates also has `causes`, and `origins` with their nodes and paths.
 
     >>> mx.compare("benchmark").of_kind("hidden")
     [('y4', 'y1')]
+    >>> mx.compare("latent-driver").differences[0].causes
+    frozenset({'latent-cause'})
     """
     net = load(net)
     result = reconstruct(net) if result is None else result
     if not isinstance(result, Reconstruction):
         raise InputError(f"Compare a model with what reconstruct or infer returns, not {result!r}.")
-    if set(result.nodes) != set(net.nodes):
-        strangers = ", ".join(sorted(set(result.nodes) ^ set(net.nodes)))
+    if set(result.nodes) != set(net.observed):
+        strangers = ", ".join(sorted(set(result.nodes) ^ set(net.observed)))
         raise InputError(f"The model and the reconstruction do not share the nodes {strangers}.")
     unsure = {frozenset(pair) for _, *pair in result.undecided}
     differences = (d for d in _differences(net, result) if {d.source, d.target} not in unsure)
@@ -74,10 +91,22 @@ def compare(net: Model, result: Reconstruction | None = None) -> Comparison:
 
 
 def _differences(net: LDIM, result: Reconstruction) -> Iterator[Difference]:
-    delays = {(net.nodes[i], net.nodes[j]): h.delay for (i, j), h in net.links.items() if i != j}
+    observed = set(net.observed_indices)
+    delays = {
+        (net.nodes[i], net.nodes[j]): link.delay
+        for (i, j), link in net.links.items()
+        if i != j and {i, j} <= observed
+    }
     instant = {*result.feedthrough, *(pair[::-1] for pair in result.feedthrough)}
     delayed, hidden, oriented = set(result.delayed), set(result.hidden), set(result.oriented)
-    cause = _cause(result)
+    cause, causes = _cause(result), Causes(net)
+
+    def created(kind: Kind, test: str, pair: tuple[str, str], what: str) -> Difference:
+        linking = result.test(test, *pair)
+        origins = causes.of(linking) if linking and linking.link else ()
+        why = f"it comes from {_in_words(origins)}" if origins else cause
+        return Difference(kind, *pair, f"{what}; {why}", origins=origins)
+
     for pair, delay in delays.items():
         back = pair[::-1]
         first, second = result.test("feedthrough", *pair), result.test("delayed", *pair)
@@ -90,16 +119,31 @@ def _differences(net: LDIM, result: Reconstruction) -> Iterator[Difference]:
                 yield _explained("missed", pair, "no link is listed", cause, first, second)
         elif delay and pair in instant:
             if delays.get(back) != 0:
-                yield Difference("mislabelled", *pair, f"it is listed as a feedthrough; {cause}")
+                what, against = "it is listed as a feedthrough", result.test("delayed", *back)
+                if back not in delays and against and against.link:
+                    what += f", and Test 2 also finds the false {link_text('link', *back)}"
+                yield created("mislabelled", "feedthrough", pair, what)
             elif pair not in hidden:
                 why = "it runs against a feedthrough, and only an orientation can tell them apart"
                 yield Difference("hidden", *pair, why)
         elif delay and pair not in delayed:
             yield _explained("missed", pair, "it is not listed", cause, second)
-    false = [p for p in result.feedthrough if p not in delays and p[::-1] not in delays]
-    false += [pair for pair in result.delayed + result.hidden if pair not in delays]
-    for pair in false:
-        yield Difference("false", *pair, f"no set that was tried separates its ends; {cause}")
+    unseparated = "no set that was tried separates its ends"
+    for pair in result.feedthrough:
+        if pair not in delays and pair[::-1] not in delays:
+            yield created("false", "feedthrough", pair, unseparated)
+    for pair in result.delayed + result.hidden:
+        if pair not in delays:
+            what = "the true link runs the other way" if pair[::-1] in delays else unseparated
+            yield created("false", "delayed", pair, what)
+
+
+def _in_words(origins: tuple[Origin, ...]) -> str:
+    """The first few, and at least one of each kind."""
+    firsts = {origin.cause: origin for origin in reversed(origins)}.values()
+    told = [o for k, o in enumerate(origins) if k < _ORIGINS_IN_WORDS or o in firsts]
+    rest = len(origins) - len(told)
+    return ", and from ".join([*map(str, told), *[f"{rest} more of these kinds"] * bool(rest)])
 
 
 def _explained(

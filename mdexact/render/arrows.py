@@ -1,18 +1,18 @@
 """Graphs as nodes and arrows. One unit of the axes is one inch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle as Disc
-from matplotlib.patches import Polygon
+from matplotlib.patches import Polygon, Rectangle
 from matplotlib.path import Path
 
 from mdexact.arrays import Floats
 from mdexact.render import style
-from mdexact.render.edges import LOOKS, Edge
+from mdexact.render.edges import LOOKS, NODE_LOOKS, Edge
 from mdexact.render.layout import LOOP, Circle
 
 _FONT = 10
@@ -28,7 +28,10 @@ _HEAD, _HALF_HEAD = 0.105, 0.045
 class Arrows:
     """Draws graphs on the same nodes, in the same places. `edges` are those of all the graphs."""
 
-    def __init__(self, nodes: Sequence[str], edges: Sequence[Edge]) -> None:
+    def __init__(
+        self, nodes: Sequence[str], edges: Sequence[Edge], kinds: Mapping[str, str]
+    ) -> None:
+        self.kinds = kinds
         self.labels = {node: style.wrapped(node) for node in nodes}
         self.widths = {node: style.inches(label, _FONT) for node, label in self.labels.items()}
         self.level = len(nodes) <= _LEVEL_NAMES
@@ -74,10 +77,23 @@ class Arrows:
         shape = Path.make_compound_path(*(Path(tip, closed=True) for tip in tips))
         return Line2D([], [], **look.line, marker=shape if heads else "", markersize=24, mew=0)
 
+    def node_key(self, kind: str) -> tuple[Artist, str]:
+        """What stands for a kind of node in a legend, and its label."""
+        look = NODE_LOOKS[kind]
+        shape, fill = "s" if kind == "sensor" else "o", look.outline.get("fc", "white")
+        key = Line2D([], [], ls="", marker=shape, ms=11, mfc=fill, mec=look.outline["ec"])
+        return key, look.label
+
     def _node(self, panel: Axes, node: str) -> None:
         x, y = self.circle.centre(node)
-        fill = "white" if self.inside else "0.85"
-        panel.add_patch(Disc((x, y), self.circle.disc, fc=fill, ec="black", lw=1.1, zorder=6))
+        kind, radius = self.kinds.get(node, ""), self.circle.disc
+        fill = "white" if self.inside or self.kinds else "0.85"
+        outline = {"fc": fill, "zorder": 6} | NODE_LOOKS[kind].outline
+        if kind == "sensor":
+            half = 0.85 * radius
+            panel.add_patch(Rectangle((x - half, y - half), 2 * half, 2 * half, **outline))
+        else:
+            panel.add_patch(Disc((x, y), radius, **outline))
         side, turn = "center", 0.0
         if not self.inside:
             across, up = self.circle.outward[node]

@@ -1,4 +1,4 @@
-"""The edges that pictures show, and the look of each kind."""
+"""The edges and nodes that pictures show, and the look of each kind."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -40,10 +40,27 @@ _DASHED = (0, (3, 1.5))
 LOOKS = {
     "": Look("", "0.2", width=1.2),
     "uncovered": Look("hidden link, found", "0.2", (0, (5, 2.5)), width=1.2),
+    "correlated": Look("correlated noises", "#17805f", (0, (4, 1.5, 1, 1.5)), "$\\sim$", width=1.3),
     "undecided": Look("undecided", "0.35", (0, (1, 1.6)), "$?$", width=1.4),
     "missed": Look("missed", BLUE, _DASHED, "o"),
     "hidden": Look("hidden by a feedthrough", BLUE, _DASHED, "s"),
     "false": Look("false", ALERT, marker="X", fill=ALERT),
     "mislabelled": Look("mislabelled", ALERT, marker="D"),
     "reversed": Look("reversed", ALERT, marker="*"),
+}
+
+
+class NodeLook(NamedTuple):
+    label: str
+    outline: dict[str, Any]
+    written: str
+    """The format of a name along the side of a matrix."""
+
+
+NODE_LOOKS = {
+    "": NodeLook("", {"ec": "black", "lw": 1.1}, "{}"),
+    "latent": NodeLook(
+        "latent", {"ec": "0.3", "lw": 1.1, "fc": "0.88", "ls": (0, (2, 1.5))}, "({})"
+    ),
+    "sensor": NodeLook("through a sensor", {"ec": "black", "lw": 1.1}, "[{}]"),
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from mdexact.discovery.comparison import Comparison
 from mdexact.discovery.result import Reconstruction
@@ -25,8 +26,8 @@ Nodes = Iterable[str] | None
 
 
 def plot_model(net: LDIM, nodes: Nodes = None) -> Figure:
-    """The perfect representation."""
-    return plot_representation(Representation.perfect(net), nodes)
+    """The perfect representation, and how it is measured."""
+    return _plot(net.nodes, {"": modelled_edges(net)}, nodes, net)
 
 
 def plot_representation(graph: Representation, nodes: Nodes = None) -> Figure:
@@ -41,7 +42,12 @@ def plot_comparison(comparison: Comparison, nodes: Nodes = None) -> Figure:
     """The model's graph beside the reconstruction."""
     titles = "Model", "Reconstruction"
     graphs = dict(zip(titles, compared_edges(comparison), strict=True))
-    return _plot(comparison.net.nodes, graphs, nodes)
+    return _plot(comparison.net.nodes, graphs, nodes, comparison.net)
+
+
+def modelled_edges(net: LDIM) -> list[Edge]:
+    correlated = [Edge(net.nodes[i], net.nodes[j], PLAIN, "correlated") for i, j in net.covariance]
+    return represented_edges(Representation.perfect(net)) + correlated
 
 
 def represented_edges(graph: Representation) -> list[Edge]:
@@ -66,7 +72,7 @@ def found_edges(result: Reconstruction) -> list[Edge]:
 def compared_edges(comparison: Comparison) -> tuple[list[Edge], list[Edge]]:
     """The true edges, marked where they were not found, and those found, marked where wrong."""
     kinds = {(d.source, d.target): d.kind for d in comparison.differences}
-    truth = represented_edges(Representation.perfect(comparison.net))
+    truth = modelled_edges(comparison.net)
 
     def judged(edge: Edge) -> Edge:
         forward, back = kinds.get(edge[:2]), kinds.get((edge.target, edge.source))
@@ -76,11 +82,13 @@ def compared_edges(comparison: Comparison) -> tuple[list[Edge], list[Edge]]:
             return edge._replace(mark=back)
         return edge
 
-    marked = [edge._replace(mark=kinds.get(edge[:2], "")) for edge in truth]
+    marked = [edge._replace(mark=edge.mark or kinds.get(edge[:2], "")) for edge in truth]
     return marked, list(map(judged, found_edges(comparison.result)))
 
 
-def _plot(known: Sequence[str], graphs: Mapping[str, list[Edge]], chosen: Nodes) -> Figure:
+def _plot(
+    known: Sequence[str], graphs: Mapping[str, list[Edge]], chosen: Nodes, net: LDIM | None = None
+) -> Figure:
     nodes = list(known) if chosen is None else _chosen(chosen, known)
     if not nodes:
         raise InputError("There are no nodes to draw. Name at least one.")
@@ -88,16 +96,29 @@ def _plot(known: Sequence[str], graphs: Mapping[str, list[Edge]], chosen: Nodes)
     graphs = {title: [e for e in edges if kept >= {*e[:2]}] for title, edges in graphs.items()}
     every = [edge for edges in graphs.values() for edge in edges]
     busiest = max(sum(e.source != e.target for e in edges) for edges in graphs.values())
+    kinds = {node: kind for node, kind in _node_kinds(net).items() if node in kept} if net else {}
     drawing: Arrows | Matrix
     if len(nodes) > MOST_NODES or busiest > MOST_EDGES:
-        drawing = Matrix(nodes)
+        drawing = Matrix(nodes, kinds)
     else:
-        drawing = Arrows(untangled(nodes, every) if chosen is None else nodes, every)
+        drawing = Arrows(untangled(nodes, every) if chosen is None else nodes, every, kinds)
 
-    heads, marks = {e.heads for e in every}, {e.mark for e in every} - {""}
+    heads, marks = (
+        {e.heads for e in every if e.mark != "correlated"},
+        {e.mark for e in every} - {""},
+    )
     keys = [(drawing.key(k, ""), label) for k, label in HEAD_LABELS.items() if k in heads]
     keys += [(drawing.key(0, mark), look.label) for mark, look in LOOKS.items() if mark in marks]
+    keys += map(drawing.node_key, sorted(set(kinds.values())))
+    if net and net.every > 1:
+        keys.append((Line2D([], [], linestyle=""), f"1 sample in {net.every} is kept"))
     return _sheet(drawing, graphs, keys)
+
+
+def _node_kinds(net: LDIM) -> dict[str, str]:
+    """The keys of `NODE_LOOKS`, for the nodes that are not seen as they are."""
+    sensed = {net.nodes[node]: "sensor" for node in net.sensors}
+    return sensed | dict.fromkeys(net.latent, "latent")
 
 
 def _sheet(

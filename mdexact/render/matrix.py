@@ -1,7 +1,7 @@
 """Graphs that are too large for arrows, as matrices: like H, a row for each target."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from mdexact.render import style
-from mdexact.render.edges import DOUBLE, LOOKS, PLAIN, SINGLE, Edge
+from mdexact.render.edges import DOUBLE, LOOKS, NODE_LOOKS, PLAIN, SINGLE, Edge
 
 _NAMES = 40
 """The most names along one side."""
@@ -25,10 +25,13 @@ _CELLS: dict[int, dict[str, Any]] = {
 class Matrix:
     """Draws graphs on the same nodes. An unoriented edge fills both of its cells."""
 
-    def __init__(self, nodes: Sequence[str]) -> None:
+    def __init__(self, nodes: Sequence[str], kinds: Mapping[str, str]) -> None:
         self.place = {node: k for k, node in enumerate(nodes)}
         self.ticks = range(0, len(nodes), -(-len(nodes) // _NAMES))
-        self.names = [style.shortened(nodes[k], 24) for k in self.ticks]
+        self.names = [
+            NODE_LOOKS[kinds.get(nodes[k], "")].written.format(style.shortened(nodes[k], 24))
+            for k in self.ticks
+        ]
         self.size = np.full(2, _SIDE)
         self.margin = 0.45 + max(style.inches(name, 8) for name in self.names)
 
@@ -52,6 +55,11 @@ class Matrix:
     def key(self, heads: int, mark: str) -> Artist:
         """What stands for an edge in a legend."""
         return Line2D([], [], **_symbol(heads, mark))
+
+    def node_key(self, kind: str) -> tuple[Artist, str]:
+        """What stands for a kind of node in a legend, and its label."""
+        look = NODE_LOOKS[kind]
+        return Line2D([], [], linestyle=""), f"{look.written.format('name')}: {look.label}"
 
 
 def _symbol(heads: int, mark: str) -> dict[str, Any]:

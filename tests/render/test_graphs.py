@@ -107,3 +107,19 @@ def test_a_large_graph_is_a_matrix_with_a_row_for_each_target():
     assert heads_by_node(graph.plot(nodes=["n7", "n2"]).axes[0]) == {"n7": 0, "n2": 2}
     with pytest.raises(mx.InputError, match="Unknown node 'm7'"):
         graph.plot(nodes=["m7"])
+
+
+@pytest.mark.parametrize("extra", [0, 40])
+def test_a_picture_shows_how_the_model_is_measured(extra):
+    net = mx.LDIM(
+        ["h", "a", "b", *(f"n{k}" for k in range(extra))],
+        links={"h -> a": "1/z", "h -> b": "1/z"},
+        latent=["h"],
+        covariance={"a <-> b": 0.5},
+        sensors={"a": {"variance": 1}},
+        every=2,
+    )
+    legend = " ".join(text.get_text() for text in net.plot().legends[0].get_texts())
+    assert all(word in legend for word in ("latent", "sensor", "correlated", "1 sample in 2"))
+    assert "unoriented" not in legend
+    assert "latent" not in str([text.get_text() for text in net.plot(["a"]).legends[0].get_texts()])
