@@ -23,6 +23,26 @@ def test_a_link_is_recovered_at_its_own_lags():
     assert error == pytest.approx(1)
 
 
+def test_a_latent_autoregression_through_a_sensor_and_subsampled():
+    # y = h/z + e with h of variance 4/3, read as 2y + v. Its autocovariances are 4 (4/3) / 2^lag.
+    document = {
+        "links": {"h -> h": "0.5/z", "h -> y": "1/z"},
+        "latent": ["h"],
+        "sensors": {"y": {"filter": "2/z", "variance": 3}},
+        "every": 3,
+    }
+    expected = [16 / 3 + 4 + 3, 16 / 3 / 8, 16 / 3 / 64]
+    np.testing.assert_allclose(Reference(document).autocovariances[:3, 0, 0], expected)
+
+
+def test_a_covariance_is_that_of_the_noises_before_their_filters():
+    noise = {"a": {"filter": "2/z"}, "b": {"variance": 4}}
+    reference = Reference({"links": {}, "noise": noise, "covariance": {"a <-> b": 1}})
+    responses, error = reference.wiener("a", ["b"])
+    np.testing.assert_allclose(responses["b"][:3], [0, 0.5, 0], atol=1e-12)
+    assert error == pytest.approx(3)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_baseline_of_the_benchmarks_finds_the_graph_of_the_regression(seed):
     document = random_document(4, seed)

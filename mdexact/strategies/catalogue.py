@@ -27,6 +27,8 @@ def ldims(
         min_nodes, max_nodes: By default, 2 and 6.
         options: `density` is the chance of each link, and `max_order` (2) the highest degree of a
             filter. False for `feedback`, `feedthrough`, `iir` or `coloured_noise` rules that out.
+            True for `latent`, `covariance`, `sensors` or `every` adds that key, and so leaves the
+            paper's setting.
 
     >>> from hypothesis import find
     >>> net = find(mx.strategies.ldims(min_nodes=3), lambda _: True)

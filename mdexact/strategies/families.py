@@ -8,6 +8,7 @@ from typing import Any
 from mdexact.errors import InputError, unknown
 from mdexact.strategies import motifs
 from mdexact.strategies.choices import Choices
+from mdexact.strategies.measuring import measured
 from mdexact.strategies.motifs import Motif
 from mdexact.strategies.networks import Document, Sketch, among, density, link, ordinary
 from mdexact.strategies.options import Options
@@ -61,7 +62,8 @@ class Family:
     def document(self, choose: Choices, size: int | None = None) -> Document:
         size = size or choose.pick(self.options.sizes)
         if not self.groups:
-            return ordinary(choose, size, self.options).document(choose)
+            document = ordinary(choose, size, self.options).document(choose)
+            return measured(choose, document, self.options)
         fitting = [[it for it in group.values() if it.size <= size] for group in self.groups]
         motif = choose.pick(choose.pick([group for group in fitting if group]))
         return _embedded(choose, motif, size, self.options).document(choose)

@@ -15,7 +15,6 @@ import numpy as np
 from flint import fmpq
 
 from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
-from mdexact.model.document import endpoints
 from mdexact.model.loops import Key, components
 from mdexact.strategies.choices import Choices
 from mdexact.strategies.options import Options
@@ -26,16 +25,20 @@ Document = dict[str, Any]
 
 def subnetwork(document: Document, names: Mapping[str, str]) -> Document:
     """The part of a model on the keys of `names`, in their order, and renamed to their values."""
-    links = {endpoints(key): text for key, text in document["links"].items()}
-    return document | {
-        "nodes": list(names.values()),
-        "links": {
-            f"{names[a]} -> {names[b]}": text
-            for (a, b), text in links.items()
-            if a in names and b in names
-        },
-        "noise": {names[k]: it for k, it in document.get("noise", {}).items() if k in names},
-    }
+    part: Document = document | {"nodes": list(names.values()), "noise": document.get("noise", {})}
+    for section, arrow in ("links", " -> "), ("covariance", " <-> "):
+        if section in part:
+            pairs = {tuple(key.split(arrow)): text for key, text in part[section].items()}
+            part[section] = {
+                f"{names[a]}{arrow}{names[b]}": text
+                for (a, b), text in pairs.items()
+                if a in names and b in names
+            }
+    for section in part.keys() & {"noise", "sensors"}:
+        part[section] = {names[node]: it for node, it in part[section].items() if node in names}
+    if "latent" in part:
+        part["latent"] = [names[node] for node in part["latent"] if node in names]
+    return part
 
 
 def signed(sizes: str) -> tuple[fmpq, ...]:
@@ -134,12 +137,17 @@ def source(choose: Choices, options: Options) -> Source:
     variance = choose.pick(VARIANCES)
     if not (options.coloured_noise and options.max_order and choose.chance(0.6)):
         return Source(ONE, variance)
-    shaping = _poles(choose, options.max_order).function
-    for zeros in range(options.max_order):
-        if (zeros or shaping != 1) and not choose.chance(0.2):
+    return Source(shaping(choose, options.max_order), variance)
+
+
+def shaping(choose: Choices, order: int) -> RationalFunction:
+    """A stable filter with no zero on the unit circle."""
+    function = _poles(choose, order).function
+    for zeros in range(order):
+        if (zeros or function != 1) and not choose.chance(0.2):
             break
-        shaping *= ONE - choose.pick(INSIDE + OUTSIDE) * (ONE / Z)
-    return Source(shaping, variance)
+        function *= ONE - choose.pick(INSIDE + OUTSIDE) * (ONE / Z)
+    return function
 
 
 def _poles(choose: Choices, most: int) -> Link:

@@ -12,6 +12,8 @@ MAX_NODES = 200
 """Nodes of a drawn network."""
 MAX_ORDER = 20
 """Degree in z of a drawn link or noise filter."""
+LEAST_OBSERVED = 2
+"""No node is made latent that would leave fewer."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ class Options:
     feedthrough: bool = True
     iir: bool = True
     coloured_noise: bool = True
+    latent: bool = False
+    """This and the next three, if True, give that key to every network that has room for it."""
+    covariance: bool = False
+    sensors: bool = False
+    every: bool | int = False
+    """True draws a stride, and a whole number fixes it."""
 
     @classmethod
     def of(cls, /, **given: Any) -> "Options":
@@ -36,12 +44,15 @@ class Options:
             raise InputError(unknown("option", name, known))
         given = {name: value for name, value in given.items() if value is not None}
         for name, value in given.items():
-            if isinstance(known[name], bool) and value not in (True, False):
+            if name == "every" and not isinstance(value, bool):
+                given[name] = whole_number("every, unless True or False,", value, 1)
+            elif isinstance(known[name], bool) and value not in (True, False):
                 raise InputError(f"{name} must be True or False, not {value!r}.")
         for name, least, most in _RANGES:
             if name in given:
                 given[name] = whole_number(name, given[name], least, most)
-        given.setdefault("min_nodes", min(cls.min_nodes, given.get("max_nodes", cls.max_nodes)))
+        smallest = LEAST_OBSERVED + 1 if given.get("latent") else cls.min_nodes
+        given.setdefault("min_nodes", min(smallest, given.get("max_nodes", cls.max_nodes)))
         given.setdefault("max_nodes", max(cls.max_nodes, given["min_nodes"]))
         return cls(**given)
 
@@ -50,6 +61,11 @@ class Options:
             raise InputError(
                 f"min_nodes is {self.min_nodes}, above max_nodes, which is {self.max_nodes}. "
                 "No network has such a size: lower the first or raise the second."
+            )
+        if self.latent and self.max_nodes <= LEAST_OBSERVED:
+            raise InputError(
+                f"latent=True needs a node beside {LEAST_OBSERVED} observed ones, but max_nodes, "
+                f"which counts them all, is {self.max_nodes}. Raise max_nodes."
             )
         density: Any = self.density
         if density is not None and not (isinstance(density, Real) and 0 <= float(density) <= 1):

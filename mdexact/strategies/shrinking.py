@@ -21,11 +21,14 @@ from mdexact.strategies.networks import GAINS, Document, subnetwork
 
 Predicate = Callable[[LDIM], object]
 
+_BY_NODE = ("noise", "sensors")
+"""The sections that hold a table of expressions for each node."""
+
 
 def shrink(
     net: LDIM, fails: Predicate, *, keep_hypotheses: bool = True, max_calls: int = 2000
 ) -> LDIM:
-    """Remove nodes and links and simplify numbers, for as long as a network still fails.
+    """Remove nodes, links and other entries, and simplify numbers, while a network still fails.
 
     Args:
         net, fails: A model, and a test that is true of it. A step is dropped if the test meets a
@@ -114,12 +117,14 @@ def _function(name: str, predicate: Predicate) -> Predicate:
 def _size(net: LDIM) -> tuple[int, ...]:
     """Every step lowers this, so shrinking ends."""
     document = net.to_dict()
-    texts = [text for entry in document.get("noise", {}).values() for text in entry.values()]
+    tables = [entry for section in _BY_NODE for entry in document.get(section, {}).values()]
+    texts = [text for it in (*tables, document.get("covariance", {})) for text in it.values()]
     functions = [*net.links.values(), *(parse(text, net.parameters) for text in texts)]
     numbers = [c for f in functions for p in (f.numerator, f.denominator) for c in p.coeffs() if c]
     heights = [2 * abs(c.p) + 2 * c.q + int(c < 0) if isinstance(c, fmpq) else 999 for c in numbers]
     return (
-        *(len(net.nodes), len(document["links"]), len(texts), len(net.parameters)),
+        *(len(net.nodes), len(document["links"]), len(document.get("latent", []))),
+        *(int(document.get("every", 1)), len(texts), len(net.parameters)),
         *(sum(f.degree for f in functions), len(numbers), int(sum(heights))),
         sum(name != f"y{k + 1}" for k, name in enumerate(net.nodes)),
     )
@@ -151,13 +156,28 @@ def _bypassed_nodes(net: LDIM) -> Iterator[Document]:
 
 def _fewer_entries(net: LDIM) -> Iterator[Document]:
     document = net.to_dict()
-    for section in "links", "noise", "parameters":
+    yield from _better_observed(document)
+    for section in "links", "covariance", *_BY_NODE, "parameters":
         yield document | {section: {}}
         for key in document.get(section, {}):
             yield document | {section: _without(document[section], key)}
-    for node, entry in document.get("noise", {}).items():
+    for section, node, entry in _node_entries(document):
         for key in entry:
-            yield document | {"noise": document["noise"] | {node: _without(entry, key)}}
+            yield document | {section: document[section] | {node: _without(entry, key)}}
+
+
+def _better_observed(document: Document) -> Iterator[Document]:
+    """With a shorter stride, or with one latent node observed."""
+    for stride in range(1, int(document.get("every", 1))):
+        yield document | {"every": stride}
+    for seen in document.get("latent", []):
+        yield document | {"latent": [node for node in document["latent"] if node != seen]}
+
+
+def _node_entries(document: Document) -> Iterator[tuple[str, str, dict[str, str]]]:
+    for section in _BY_NODE:
+        for node, entry in document.get(section, {}).items():
+            yield section, node, entry
 
 
 def _without(table: Mapping[str, Any], gone: str) -> dict[str, Any]:
@@ -180,13 +200,15 @@ def _simpler_together(net: LDIM) -> Iterator[Document]:
 
 def _simpler_expressions(net: LDIM) -> Iterator[Document]:
     document = net.to_dict()
-    for key, text in document["links"].items():
-        for simpler in _simpler(parse(text, net.parameters)):
-            yield document | {"links": document["links"] | {key: str(simpler)}}
-    for node, entry in document.get("noise", {}).items():
-        for key, text in entry.items():
+    for section in "links", "covariance":
+        for key, text in document.get(section, {}).items():
             for simpler in _simpler(parse(text, net.parameters)):
-                yield document | {"noise": document["noise"] | {node: entry | {key: str(simpler)}}}
+                yield document | {section: document[section] | {key: str(simpler)}}
+    for section, node, entry in _node_entries(document):
+        for key, text in entry.items():
+            # A noise of zero is a special case, not a simpler one.
+            for simpler in filter(None, _simpler(parse(text, net.parameters))):
+                yield document | {section: document[section] | {node: entry | {key: str(simpler)}}}
 
 
 def _simpler(function: RationalFunction) -> Iterator[RationalFunction]:

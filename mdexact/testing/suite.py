@@ -72,6 +72,13 @@ class Case:
     samples: int | None = None
     """The rows of each data set."""
 
+    def __post_init__(self) -> None:
+        if not self.net.is_directly_observed:
+            raise InputError(
+                f"The case {self.name} has latent nodes, correlated noise, sensors or subsampling. "
+                "The suite grades only networks that are observed as they are, as MD assumes."
+            )
+
     @cached_property
     def result(self) -> Reconstruction:
         return reconstruct(self.net, search=self.options.search or "exhaustive")

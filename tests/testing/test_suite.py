@@ -1,3 +1,5 @@
+import pytest
+
 import mdexact as mx
 from mdexact.testing.graphs import Link
 from mdexact.testing.suite import Options, build_suite, fit_case
@@ -47,3 +49,10 @@ def test_the_seed_moves_the_nodes_and_draws_other_networks():
 def test_no_two_data_sets_share_their_noise():
     firsts = [values[0, 0] for case in cases("data").values() for values in case.data_sets(3)]
     assert len(set(firsts)) == len(firsts)
+
+
+def test_a_network_that_is_not_observed_as_it_is_makes_no_case():
+    links = {"h -> a": "1/z", "h -> b": "1/z^2"}
+    for keys in {"latent": ["h"]}, {"every": 2}, {"sensors": {"a": {"variance": 1}}}:
+        with pytest.raises(mx.Error, match="grades only networks that are observed as they are"):
+            fit_case("mine", mx.LDIM(links=links, **keys), Options.of())
