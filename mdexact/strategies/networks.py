@@ -26,11 +26,13 @@ Document = dict[str, Any]
 def subnetwork(document: Document, names: Mapping[str, str]) -> Document:
     """The part of a model on the keys of `names`, in their order, and renamed to their values."""
     part: Document = document | {"nodes": list(names.values()), "noise": document.get("noise", {})}
-    for section, arrow in ("links", " -> "), ("covariance", " <-> "):
+    for section, arrow in ("links", "->"), ("covariance", "<->"):
         if section in part:
-            pairs = {tuple(key.split(arrow)): text for key, text in part[section].items()}
+            pairs = {
+                tuple(map(str.strip, key.split(arrow))): text for key, text in part[section].items()
+            }
             part[section] = {
-                f"{names[a]}{arrow}{names[b]}": text
+                f"{names[a]} {arrow} {names[b]}": text
                 for (a, b), text in pairs.items()
                 if a in names and b in names
             }
