@@ -10,6 +10,7 @@ from mdexact.discovery.assembly import assemble, by_triples, check_options, inco
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.md import advising
 from mdexact.discovery.methods import METHODS, SEARCHING, remedies
+from mdexact.discovery.neighbourhoods import neighbourhoods
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.sources.exact import ExactSource
 from mdexact.discovery.sources.generic import GenericSource
@@ -52,11 +53,12 @@ def reconstruct(
     """
     check_options(method, search, max_set, orient)
     net = subject(net, engine)
-    _require_memory(len(net.nodes))
+    names = net.nodes if isinstance(net, Spectrum) else net.observed
+    _require_memory(len(names))
     model = net.model if isinstance(net, Spectrum) else net
-    knowledge = read_knowledge(net.nodes, forbidden, required, order)
+    knowledge = read_knowledge(names, forbidden, required, order)
     source = _source(net)
-    chosen = replace(named_search(search, len(net.nodes), model), max_set=max_set)
+    chosen = replace(named_search(search, len(names), model), max_set=max_set)
     with advising(remedies(method, search, max_set, has_local=model is not None)):
         findings = METHODS[method](source, chosen)
 
@@ -96,7 +98,7 @@ def _source(net: LDIM | Spectrum) -> GridSource | GenericSource | ExactSource:
 
 
 def named_search(name: str, size: int, model: LDIM | None) -> searches.PoolSearch:
-    """The search with this name, for a model or for a spectrum that has none."""
+    """The search with this name, on `size` observed nodes of a model or of a bare spectrum."""
     require_known("search", name, searches.NAMES)
     if name == "exhaustive":
         return searches.exhaustive(size)
@@ -107,9 +109,11 @@ def named_search(name: str, size: int, model: LDIM | None) -> searches.PoolSearc
             f"The {name!r} search reads neighbours off a model, and a spectrum has none. "
             "Use 'exhaustive' or 'full-past'."
         )
-    if name == "local":
+    if name == "blanket":
+        return searches.blanket([neighbourhoods(model).blanket(node) for node in range(size)])
+    if model.is_directly_observed:
         return searches.local(adjacency(model).feedthrough_neighbours)
-    return searches.blanket([adjacency(model).blanket(node) for node in range(size)])
+    return searches.local_to_pairs(neighbourhoods(model).presents)
 
 
 def _guarantee(model: LDIM | None) -> tuple[bool | None, list[str]]:

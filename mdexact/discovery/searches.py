@@ -160,3 +160,8 @@ def local(neighbours: Sequence[int]) -> PoolSearch:
     return PoolSearch(
         lambda source, target: [neighbours[source], neighbours[target]], full_past=True
     )
+
+
+def local_to_pairs(presents: Callable[[int, int], int]) -> PoolSearch:
+    """Every past, with presents from one pool that belongs to the pair."""
+    return PoolSearch(lambda source, target: [presents(source, target)], full_past=True)

@@ -1,58 +1,102 @@
 """Zero by structure: d-separation in the graph of pasts and presents.
 
-Each node has a vertex for each of its last `depth` values, one for all that came before, and one
-for the source of its noise. This graph merges vertices of the network unrolled in time, so every
-path that carries dependence there is a connecting walk here. It has cycles, so separation is
-decided by reachability (Shachter's Bayes-ball, 1998).
+Each node has a vertex for each slot of a `Timeline`. A separation there is a true zero, because:
 
-Unrolling needs each node's past to be a stable function of its parents' pasts and its own noise.
-Reflecting unstable poles makes it so, and the noise's vertex stands for all that a coloured noise,
-minimum phase or not, shares between times.
+1. Unrolled in time, the network is a linear system of equations, in which each value is a stable
+   function of its parents' values and of its noise. An all-pass filter on a node's whole equation
+   reflects an unstable link's poles, and gives every term of that equation a long memory.
+2. A sensor is one more node, a child of the node that it reads. Latent nodes, nodes behind a sensor
+   and the steps between kept samples are vertices that are never given.
+3. In such a system d-separation implies a zero, if each pair of correlated white noises has a
+   common parent (Koster 1999). No such parents need exist: conditioning leaves the target, and the
+   given values that walks from it end at, as functions of given values and of one group of noises.
+   All other given values are such functions of noises that are uncorrelated with that group. This
+   uses only the covariance's zeros, so it may be singular, and a node may have no noise.
+4. The graph merges vertices of that system, and each slot is given wholly or not at all. So every
+   path that carries dependence there is a connecting walk here. Merging makes cycles, so separation
+   is decided by reachability (Shachter's Bayes-ball, 1998).
+5. A value without noise whose parents are all given is a function of them, and may be given too.
 
 With free parameters the graph holds that of every admissible value, so its verdicts hold for all.
 """
 
 from functools import lru_cache
 
-from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.algebra.exact import circle
+from mdexact.algebra.exact.rational import ONE, RationalFunction
 from mdexact.model.adjacency import union
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import mask_of
+from mdexact.model.noise import Noise
 from mdexact.model.signals import Prediction
+from mdexact.oracle.timeline import Lags, timeline
+
+_UNROLLED = 8
+"""The steps that are kept apart in a measured model. An unobserved past is never given, so a walk
+that enters its one vertex reaches all that any of its values do."""
+_ANY_LAG, _ANY_DELAY = Lags(onwards=0), Lags(onwards=1)
 
 
 class TimeGraph:
-    """Vertex `layer * size + node`: layers 0 to depth - 1 are lags, then the past, then noise.
+    """Vertex `slot * size + node` is a value, and a second block of that shape holds white noises.
 
-    The observed nodes come first, numbered as signals are.
+    The observed signals come first, with their own numbers. So a mask of nodes is that of their
+    presents, and in a directly observed model of depth 1 their pasts are `mask << size`.
     """
 
     def __init__(self, net: LDIM, depth: int) -> None:
-        self.size, self.depth = len(net.nodes), depth
-        vertices = self.size * (depth + 2)
-        self._parents, self._children = [0] * vertices, [0] * vertices
-        unobserved = sorted(set(range(self.size)) - set(net.observed_indices))
-        place = {node: k for k, node in enumerate([*net.observed_indices, *unobserved])}
-        # An unstable link acts through a stable filter on its target's whole equation: an all-pass
-        # that reflects the pole. That gives every term of the equation a long memory.
-        reflected = {place[target] for _, target in net.unstable_links}
-        for ends, link in net.links.items():
-            source, target = (place[node] for node in ends)
-            if target in reflected:
-                self._add_link(
-                    source, target, list(range(not link.may_feed_through, depth + 1)), True
-                )
-            else:
-                self._add_link(source, target, *_lags(link, depth))
-        for node in reflected:
-            self._add_link(node, node, list(range(1, depth + 1)), True)
-        for modelled, node in place.items():
-            if net.noise[modelled].coloured:
-                for layer in range(depth + 1):
-                    self._add_edge(self.vertex(node, depth + 1), self.vertex(node, layer))
+        if not net.is_directly_observed:
+            depth = max(depth, 2, -(-_UNROLLED // net.every))
+        self.depth, self._time = depth, timeline(depth, net.every)
+        self._everyone = (1 << len(net.observed)) - 1
+        # A noiseless reading from which its node can be recovered takes that node's place.
+        filtered = {node for node, sensor in net.sensors.items() if not sensor.filter.is_constant}
+        behind = {
+            node
+            for node, sensor in net.sensors.items()
+            if sensor.variance != 0
+            or (node in filtered and not (net.every == 1 and _has_stable_inverse(sensor.filter)))
+        }
+        signal = {node: k for k, node in enumerate(net.observed_indices)}
+        unseen = [node for node in range(len(net.nodes)) if node in behind or node not in signal]
+        self._place = signal | {node: len(signal) + k for k, node in enumerate(unseen)}
+        self.size = len(signal) + len(unseen)
+        self._noises = self.size * self._time.slots
+        self._parents, self._children = [0] * 2 * self._noises, [0] * 2 * self._noises
+        self._pasts = [self.vertex(0, layer) for layer in range(1, depth + 1)]
+        self._past_of_first = mask_of(self._pasts)
+
+        reflected, recovered = {target for _, target in net.unstable_links}, filtered - behind
+        for (source, target), link in net.links.items():
+            memory = target in reflected or source in recovered
+            lags = Lags.with_memory(link) if memory else Lags.of(link)
+            self._add_link(self._place[source], self._place[target], lags)
+        for node in reflected | recovered:
+            self._add_link(self._place[node], self._place[node], _ANY_DELAY)
+        for node in behind:
+            self._add_link(self._place[node], signal[node], Lags.of(net.sensors[node].filter))
+        self._add_noises(net, reflected)
+        silent = [self._place[node] for node in _noise_free(net) - reflected - recovered]
+        oldest_first = range(self._noises - self.size, -1, -self.size)
+        self._noise_free = [start + place for start in oldest_first for place in silent]
 
     def vertex(self, node: int, layer: int) -> int:
-        return layer * self.size + node
+        """An observed signal, so many kept samples ago. The last layer holds all older ones."""
+        return self._time.kept(layer) * self.size + node
+
+    def pasts(self, nodes: int) -> int:
+        """The vertices of the pasts of a mask of observed nodes."""
+        return nodes * self._past_of_first
+
+    def nodes_in(self, vertices: int) -> tuple[int, int]:
+        """The masks of the observed nodes with a vertex of their past here, and their present."""
+        pasts = 0
+        for shift in self._pasts:
+            pasts |= vertices >> shift
+        return pasts & self._everyone, vertices & self._everyone
+
+    def parents(self, vertex: int) -> int:
+        return self._parents[vertex]
 
     def given(self, prediction: Prediction) -> int:
         """The vertices that a prediction may use."""
@@ -61,6 +105,11 @@ class TimeGraph:
             for node, delay in prediction.pasts
             for layer in range(delay, self.depth + 1)
         )
+
+    def separates(self, target: int, fewer: int, more: int) -> bool:
+        """Whether what `more` adds to `fewer` is independent of `target`, given `fewer`."""
+        known = self._determined(fewer)
+        return not self.reached(target, more | known) & more & ~known
 
     def reached(self, start: int, given: int) -> int:
         """The vertices at the end of a connecting walk from `start`.
@@ -78,25 +127,60 @@ class TimeGraph:
             downwards |= fresh_down
         return upwards | downwards
 
-    def _add_link(self, source: int, target: int, lags: list[int], longer: bool) -> None:
-        past = self.depth
-        for layer in range(past):
-            for origin in {min(layer + lag, past) for lag in lags} | ({past} if longer else set()):
-                self._add_edge(self.vertex(source, origin), self.vertex(target, layer))
-        self._add_edge(self.vertex(source, past), self.vertex(target, past))
+    def _determined(self, given: int) -> int:
+        """The given vertices, and those that follow from them without noise."""
+        before = None
+        while given != before:
+            before = given
+            for vertex in self._noise_free:
+                if not self._parents[vertex] & ~given:
+                    given |= 1 << vertex
+        return given
 
-    def _add_edge(self, parent: int, child: int) -> None:
-        if parent != child:
-            self._parents[child] |= 1 << parent
-            self._children[parent] |= 1 << child
+    def _add_noises(self, net: LDIM, reflected: set[int]) -> None:
+        """A noise needs vertices only if it joins several values.
+
+        An all-pass filter leaves a noise white, but spreads its correlations over time. A walk
+        that rises to a noise goes on to the children of its partners, as if by a common parent.
+        """
+        partners = [0] * self.size
+        for a, b in net.covariance:
+            partners[self._place[a]] |= 1 << self._place[b]
+            partners[self._place[b]] |= 1 << self._place[a]
+        for node, place in self._place.items():
+            noise = net.noise[node]
+            if partners[place] or noise.coloured:
+                as_written = type(noise) is Noise and node not in reflected
+                lags = Lags.of(noise.filter) if as_written else _ANY_LAG
+                self._add_link(self._noises + place, place, lags)
+        if net.covariance:
+            for start in range(self._noises, 2 * self._noises, self.size):
+                own = self._children[start : start + self.size]
+                for place, others in enumerate(partners):
+                    self._children[start + place] |= union(own, others)
+
+    def _add_link(self, source: int, target: int, lags: Lags) -> None:
+        for origin, slot in self._time.steps(lags):
+            parent, child = origin * self.size + source, slot * self.size + target
+            if parent != child:
+                self._parents[child] |= 1 << parent
+                self._children[parent] |= 1 << child
 
 
-def _lags(link: RationalFunction, depth: int) -> tuple[list[int], bool]:
-    """The lags up to `depth` at which a link may act, and whether it may at longer ones."""
-    b, a = link.delay_form()
-    if len(a) > 1:
-        return list(range(0 if link.may_feed_through else link.delay, depth + 1)), True
-    return [lag for lag, tap in enumerate(b[: depth + 1]) if tap != 0], len(b) > depth + 1
+def _has_stable_inverse(function: RationalFunction) -> bool:
+    """Whether 1 / function is stable and causal, as far as can be told without values."""
+    known = bool(function) and not function.is_parametric
+    return known and function.delay == 0 and circle.all_inside(function.numerator)
+
+
+def _noise_free(net: LDIM) -> set[int]:
+    """The nodes that are stable and causal functions of other nodes alone."""
+    return {
+        node
+        for node, noise in enumerate(net.noise)
+        if noise.is_silent
+        and ((node, node) not in net.links or _has_stable_inverse(ONE - net.links[node, node]))
+    }
 
 
 @lru_cache(maxsize=8)
@@ -108,5 +192,4 @@ def separated_by_structure(net: LDIM, fewer: Prediction, more: Prediction) -> bo
     """Whether the graph alone shows that what `more` adds to `fewer` is of no use."""
     delays = [past.delay for past in fewer.pasts | more.pasts]
     graph = time_graph(net, max([more.target.delay + 1, *delays]))
-    given = graph.given(more)
-    return not graph.reached(graph.vertex(*more.target), given) & given & ~graph.given(fewer)
+    return graph.separates(graph.vertex(*more.target), graph.given(fewer), graph.given(more))

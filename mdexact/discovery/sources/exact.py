@@ -103,8 +103,7 @@ class ExactSource:
         """Settle each test that one of these questions separates by structure. List the rest."""
         for test, found in _by_test(asked, unproved):
             for sets in found:
-                fewer, more = self._vertices(test, sets)
-                if not self._graph.reached(test[2], more) & more & ~fewer:
+                if self._graph.separates(test[2], *self._vertices(test, sets)):
                     _settle(findings, test, sets, Verdict(True, BY_STRUCTURE, 0.0))
                     doubts.pop(test, None)
                     break
@@ -118,10 +117,10 @@ class ExactSource:
 
     def _vertices(self, test: Test, sets: Sets) -> tuple[int, int]:
         """What each side of a question is given, in the graph of pasts and presents."""
-        (part, source, _), size = test, self._graph.size
+        part, source, _ = test
         present = 0 if part is Part.PAST else 1 << source
-        past = 0 if part is Part.PRESENT else 1 << source + size
-        given = sets[1] | sets[0] << size
+        past = 0 if part is Part.PRESENT else self._graph.pasts(1 << source)
+        given = sets[1] | self._graph.pasts(sets[0])
         return given & ~past, given | present | past
 
     def _is_new(self, test: Test, sets: Sets, seen: set[tuple[int, ...]]) -> bool:

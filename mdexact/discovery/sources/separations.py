@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact.discovery.neighbourhoods import neighbourhoods
 from mdexact.discovery.questions import Findings
-from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks, bits, indicators
 from mdexact.oracle.exact import BY_STRUCTURE
@@ -14,24 +14,21 @@ from mdexact.oracle.structure import time_graph
 def prune_by_structure(
     net: LDIM, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
 ) -> None:
-    """Settle the tests that the target's parents separate. Every search holds those sets.
+    """Settle the tests that the target's parents and district separate. Every search holds those sets.
 
-    The parents are only a guess, and one walk through the graph proves it for all sources.
+    The set is only a guess, and one walk through the graph proves it for all sources.
     Where the walk finds the source's past of no use, that past may be given as well.
-    Parents that are not observed cannot be given: the search then walks the graph for each set.
     """
-    if not net.is_directly_observed:
-        return
-    size, relatives, graph = len(net.nodes), adjacency(net), time_graph(net)
+    size, around, graph = len(net.observed), neighbourhoods(net), time_graph(net)
     everyone = (1 << size) - 1
     sets, no_present, no_past = np.zeros((2, size), bits(size).dtype), [], []
     for target in range(size):
-        given = relatives.feedthrough_parents[target] if presents else 0
-        pasts = everyone if full_past else relatives.parents[target] | 1 << target
-        reached = graph.reached(target, given | pasts << size)
+        given = around.presents(target) if presents else 0
+        pasts = everyone if full_past else around.pasts(target)
+        earlier, now = graph.nodes_in(graph.reached(target, given | graph.pasts(pasts)))
         sets[:, target] = pasts, given
-        no_present.append(everyone & ~(reached | given | reached >> size & ~pasts))
-        no_past.append(everyone & ~(reached >> size | given | 1 << target))
+        no_present.append(everyone & ~(now | given | earlier & ~pasts))
+        no_past.append(everyone & ~(earlier | given | 1 << target))
     apart = indicators(no_present, size)
     _mark_separated(feedthrough, np.triu(apart), sets[:, :, None])
     _mark_separated(feedthrough, np.triu(apart.T), sets)
