@@ -6,13 +6,14 @@ The exit status is 1 if the two graphs ever differ or a verdict is undecided.
 """
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 from statistics import median
 
 import mdexact as mx
 from benchmarks.harness import in_fresh_process, print_machine, print_table, timed
 from tests import baseline
-from tests.networks import random_document
+from tests.networks import measured_document, random_document
 
 
 def proved(document: dict) -> dict:
@@ -23,11 +24,11 @@ def graph(answer: dict) -> tuple[set, set]:
     return set(map(frozenset, answer["feedthrough"])), set(map(tuple, answer["delayed"]))
 
 
-def compare(nodes: int, seeds: int) -> tuple[list, bool]:
+def compare(nodes: int, seeds: int, draw: Callable = random_document) -> tuple[list, bool]:
     """A row of the table, and whether every answer was decided and equal to the baseline's."""
     ours, theirs, agreeing = [], [], 0
     for seed in range(seeds):
-        document = random_document(nodes, seed)
+        document = draw(nodes, seed)
         proof = timed(partial(proved, document))
         guess = timed(partial(baseline.mixed_delay, baseline.float_model(document)))
         ours.append(1e3 * proof.seconds)
@@ -48,10 +49,15 @@ def main() -> int:
     print_machine()
     compare(nodes=3, seeds=1)  # imports are not part of the comparison
     comparisons = [compare(nodes, options.seeds) for nodes in options.nodes]
+    columns = ["nodes", "proved, ms", "baseline, ms", "speed-up", "least", "most", "same graph"]
     print_table(
         f"Medians over {options.seeds} random networks; speed-up is baseline time / proved time",
-        ["nodes", "proved, ms", "baseline, ms", "speed-up", "least", "most", "same graph"],
+        columns,
         [row for row, _ in comparisons],
+    )
+    comparisons.append(compare(8, options.seeds, partial(measured_document, latent=2, sensors=8)))
+    print_table(
+        "With 2 more nodes that are latent, and noisy sensors on all", columns, [comparisons[-1][0]]
     )
 
     large = []

@@ -30,6 +30,8 @@ SEARCH_NODES = 8000
 """Nodes of a model that is reconstructed."""
 PAIR_BYTES = 120
 """Memory that a reconstruction takes for each ordered pair of nodes."""
+INVERSE_WORK = 200_000_000
+"""Products of rational functions times their squared degree, in one district's inverse spectrum."""
 PRESENTS_WORK = 1e10
 """For a rival: tests times the cube of the presents that each is given. All of 100 nodes fit."""
 

@@ -19,37 +19,48 @@ Filter = tuple[np.ndarray, np.ndarray]
 
 
 class FloatModel(NamedTuple):
-    nodes: list[str]
+    """A sensor is one more node, which reads the measured one."""
+
+    observed: dict[str, int]
     links: dict[tuple[int, int], Filter]
     noises: list[Filter]
+    covariance: np.ndarray
+    every: int
 
 
 def float_model(document: dict) -> FloatModel:
-    """The coefficients of a document from `random_document`."""
+    """The coefficients of a document from `random_document`, however it is measured."""
     nodes = document["nodes"]
     links = {
         tuple(nodes.index(name) for name in key.split(" -> ")): _filter(text)
         for key, text in document["links"].items()
     }
-    noises = [
-        _filter(noise.get("filter", "1"), float(noise["variance"]) ** 0.5)
-        for noise in map(document["noise"].get, nodes)
-    ]
-    return FloatModel(nodes, links, noises)
+    entries = [document["noise"][node] for node in nodes]
+    observed = {name: k for k, name in enumerate(nodes) if name not in document.get("latent", ())}
+    for name, sensor in document.get("sensors", {}).items():
+        links[observed[name], len(entries)] = _filter(sensor.get("filter", "1"))
+        observed[name] = len(entries)
+        entries.append({"variance": sensor.get("variance", 0)})
+    covariance = np.diag([float(entry["variance"]) for entry in entries])
+    for key, value in document.get("covariance", {}).items():
+        first, second = map(nodes.index, key.split(" <-> "))
+        covariance[first, second] = covariance[second, first] = float(value)
+    noises = [_filter(entry.get("filter", "1")) for entry in entries]
+    return FloatModel(observed, links, noises, covariance, document.get("every", 1))
 
 
-def _filter(text: str, amplitude: float = 1.0) -> Filter:
+def _filter(text: str) -> Filter:
     numerator, denominator = (
         np.array(sympy.Poly(part, sympy.Symbol("z")).all_coeffs(), float)
         for part in sympy.fraction(sympy.cancel(sympy.sympify(text, rational=True)))
     )
     numerator = np.pad(numerator, (len(denominator) - len(numerator), 0))
-    return amplitude * numerator / denominator[0], denominator / denominator[0]
+    return numerator / denominator[0], denominator / denominator[0]
 
 
 def realize(model: FloatModel) -> tuple[np.ndarray, ...]:
-    """A minimal (A, B, C, D) from white noise of unit variance to the nodes."""
-    n = len(model.nodes)
+    """A minimal (A, B, C, D) from white noise of unit variance to what is observed."""
+    n = len(model.noises)
     filters = model.links | {(n + node, node): noise for node, noise in enumerate(model.noises)}
     states = sum(len(denominator) - 1 for _, denominator in filters.values())
     # The open loop, whose inputs are the nodes and then the noises.
@@ -67,6 +78,12 @@ def realize(model: FloatModel) -> tuple[np.ndarray, ...]:
     loop = np.linalg.inv(np.eye(n) - D[:, :n])
     C, D = loop @ C, loop @ D[:, n:]
     A, B = A + B[:, :n] @ C, B[:, n:] + B[:, :n] @ D
+    variances, axes = np.linalg.eigh(model.covariance)
+    root, rows = axes * np.sqrt(variances.clip(0)), list(model.observed.values())
+    B, C, D = B @ root, C[rows], D[rows] @ root
+    *early, A = (np.linalg.matrix_power(A, k) for k in range(model.every + 1))
+    B = np.hstack([power @ B for power in reversed(early)])
+    D = np.pad(D, ((0, 0), (0, B.shape[1] - n)))
     A, B, C = _reachable_part(A, B, C)
     A, C, B = (matrix.T for matrix in _reachable_part(A.T, C.T, B.T))
     return A, B, C, D
@@ -114,7 +131,7 @@ def mixed_delay(model: FloatModel) -> dict[str, list[list[str]]]:
             for present, past in sets
         )
 
-    names = model.nodes
+    names = list(model.observed)
     feedthrough, delayed = [], []
     for i, j in combinations(range(len(names)), 2):
         sets = _conditioning_sets([k for k in range(len(names)) if k not in (i, j)])

@@ -10,6 +10,44 @@ import random
 
 PEAK_GAIN_INTO_A_NODE = 0.95
 
+SINGULAR_DOCUMENTS = [
+    {"nodes": nodes.split(), "links": links, "noise": noise, **keys}
+    for nodes, links, quiet, keys in [
+        (  # A plant with D = 0, whose outputs are free of noise.
+            "h g a b",
+            {"h -> h": "0.5/z", "h -> g": "0.3/z", "h -> a": "1/z", "g -> b": "(1 - 2/z)/z^2"},
+            "a b",
+            {"latent": ["h", "g"]},
+        ),
+        (  # Sensors that delay, or have a zero outside the circle or on it.
+            "a b c",
+            {"a -> b": "0.5", "b -> c": "0.4/(z - 0.3)", "c -> a": "0.3/z"},
+            "",
+            {
+                "sensors": {
+                    "a": {"filter": "1/z^2"},
+                    "b": {"filter": "(1 + 3/z)/z"},
+                    "c": {"filter": "1 + 1/z", "variance": "0.5"},
+                }
+            },
+        ),
+        (  # A controller, seen in noise, that stabilises an unstable link.
+            "u y d",
+            {"u -> y": "1/(z - 1.5)", "y -> u": "-1.2", "d -> y": "0.5/z"},
+            "u",
+            {"sensors": {"u": {"variance": "0.1"}}, "covariance": {"y <-> d": "0.4"}},
+        ),
+        (  # An unstable latent state, and two noises that are one.
+            "x u y",
+            {"x -> x": "1.5/z", "u -> x": "1/z", "x -> y": "1", "y -> u": "-1.2"},
+            "",
+            {"latent": ["x"], "covariance": {"u <-> y": "1"}},
+        ),
+    ]
+    for noise in [{name: {"variance": int(name not in quiet.split())} for name in nodes.split()}]
+]
+"""Networks whose direct term D S D', or whose S, is singular, though their spectrum is not."""
+
 
 def random_document(
     nodes: int,
@@ -51,6 +89,26 @@ def random_document(
         links[f"{order[source]} -> {order[target]}"] = _link(rng, peak, delay, rng.random() < iir)
     noise = {name: _noise(rng, rng.random() < iir) for name in names}
     return {"nodes": names, "links": links, "noise": noise}
+
+
+def measured_document(
+    observed: int, seed: int, latent: int = 0, sensors: int = 0, correlated: int = 0
+) -> dict:
+    """The same, with so many latent nodes, noisy sensors and pairs of correlated noises."""
+    document, rng = random_document(observed + latent, seed), random.Random(seed)
+    names = document["nodes"]
+    paired = rng.sample(names, 2 * correlated)
+    return document | {
+        "latent": names[observed:],
+        "sensors": {
+            name: {"variance": f"{rng.uniform(0.1, 0.5):.2f}"}
+            for name in rng.sample(names[:observed], sensors)
+        },
+        "covariance": {
+            f"{a} <-> {b}": str(_signed(rng, 0.03, 0.07))
+            for a, b in zip(paired[::2], paired[1::2], strict=True)
+        },
+    }
 
 
 def _link(rng: random.Random, peak: float, delay: int, has_pole: bool) -> str:

@@ -44,7 +44,8 @@ class ExactOracle(Ladder):
         if is_reducible(self.net):
             nodes, known = self._reducer.relevant(fewer, more)
             if nodes.bit_count() < len(self.net.nodes) and (smaller := self._smaller(nodes, known)):
-                fewer, more = restricted(fewer, nodes), restricted(more, nodes)
+                signals = self._reducer.signals(nodes)
+                fewer, more = restricted(fewer, signals), restricted(more, signals)
                 return smaller.by_numbers(fewer, more, skip_doubles, quick, weak)
         return super().by_numbers(fewer, more, skip_doubles, quick, weak)
 

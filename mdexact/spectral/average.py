@@ -6,8 +6,11 @@ peak of width w is flat after about log2(1/w) steps. Once d stays within a facto
 constant term, the mean is the ratio of the constant terms within that factor, as n has one sign.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from itertools import dropwhile
+from operator import mul
 
 from flint import arb, arb_poly
 
@@ -19,7 +22,7 @@ _FLAT = 2.0**-50
 
 @dataclass(frozen=True)
 class Power:
-    """`balls(z) / z^centre`, a trigonometric polynomial that is nonnegative on the circle."""
+    """`balls(z) / z^centre`, a trigonometric polynomial that has one sign on the circle."""
 
     balls: arb_poly
     centre: int = 0
@@ -27,8 +30,14 @@ class Power:
     @classmethod
     def of(cls, p: Polynomial) -> "Power":
         """|p|², at the working precision, for a p that is not zero."""
-        balls = [to_arb(c) for c in dropwhile(lambda c: c == 0, p.coeffs())]
+        balls = _stripped(p)
         return cls(arb_poly(balls) * arb_poly(balls[::-1]), len(balls) - 1)
+
+    @classmethod
+    def centred(cls, factors: Iterable[Polynomial]) -> "Power":
+        """A product that some power of z makes real, and of one sign, on the circle."""
+        parts = [_stripped(factor) for factor in factors]
+        return cls(reduce(mul, map(arb_poly, parts)), sum(len(part) - 1 for part in parts) // 2)
 
     def about(self, centre: int) -> arb_poly:
         return self.balls.left_shift(centre - self.centre)
@@ -39,6 +48,11 @@ class Power:
 
     def __mul__(self, other: "Power") -> "Power":
         return Power(self.balls * other.balls, self.centre + other.centre)
+
+
+def _stripped(p: Polynomial) -> list[arb]:
+    """The coefficients, without the roots at zero."""
+    return [to_arb(c) for c in dropwhile(lambda c: c == 0, p.coeffs())]
 
 
 def circle_mean(numerator: Power, denominator: Power) -> arb:

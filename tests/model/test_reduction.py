@@ -7,14 +7,17 @@ from mdexact.model.reduction import Reducer, restricted
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.exact import ExactOracle
 from tests.helpers import awkward_network
-from tests.networks import random_document
+from tests.networks import measured_document, random_document
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_small_network_has_the_same_errors(seed):
     rng, shrunk = random.Random(seed), 0
-    for net in [mx.LDIM(**random_document(9, seed)), *(awkward_network(rng) for _ in range(12))]:
-        size, reducer = len(net.nodes), Reducer(net)
+    documents = [random_document(9, seed), measured_document(7, seed, 1) | {"every": 2}]
+    documents += [measured_document(9, 3 * seed + k, 2, 2, 2) for k in range(3)]
+    networks = [mx.LDIM(**document) for document in documents]
+    for net in [*networks, *(awkward_network(rng) for _ in range(12))]:
+        size, reducer = len(net.observed), Reducer(net)
         for _ in range(10):
             delays = rng.choices([1, 2, None], [8, 1, 2], k=size)
             pasts = frozenset(Signal(node, delay) for node, delay in enumerate(delays) if delay)
@@ -23,8 +26,8 @@ def test_the_small_network_has_the_same_errors(seed):
             nodes, known = reducer.relevant(asked, asked)
             if asked.is_perfect or not (smaller := reducer.network(nodes, known)):
                 continue
-            shrunk += len(smaller.nodes) < size
-            error = ExactOracle(smaller).error(restricted(asked, nodes), 128)
+            shrunk += len(smaller.nodes) < len(net.nodes)
+            error = ExactOracle(smaller).error(restricted(asked, reducer.signals(nodes)), 128)
             assert abs(error - ExactOracle(net).error(asked, 128)) < 1e-20, (net, asked)
     assert shrunk > 30
 

@@ -27,7 +27,7 @@ from mdexact.oracle.digits import ACCURACY, enclosed
 from mdexact.oracle.exact import BY_STRUCTURE, ExactOracle
 from mdexact.oracle.structure import time_graph
 from mdexact.oracle.verdict import Evidence, Verdict
-from mdexact.spectral.riccati.fullpast import FullPastCovariances
+from mdexact.spectral.riccati.fullpast import FullPastCovariances, has_small_districts
 
 _ENCLOSED = Evidence("enclosure", "the margin of every set is enclosed away from zero")
 
@@ -44,7 +44,7 @@ class ExactSource:
 
     def __init__(self, net: LDIM) -> None:
         self.net, self.nodes, self._graph = net, net.observed, time_graph(net)
-        full_past = partial(FullPastCovariances, net) if net.is_directly_observed else None
+        full_past = partial(FullPastCovariances, net) if has_small_districts(net) else None
         self.ladder = ExactOracle(net)
         self.covariances = ModelCovariances(partial(realize, net, None), full_past)
 

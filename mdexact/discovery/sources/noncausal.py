@@ -5,52 +5,42 @@ node's error that the other removes.
 """
 
 from collections import defaultdict
-from itertools import combinations
 
 import numpy as np
 from flint import arb, arb_poly
 
 from mdexact import progress
-from mdexact.algebra.exact.rational import ZERO, RationalFunction
-from mdexact.algebra.exact.scalars import to_arb
+from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Complexes, Floats
 from mdexact.discovery.questions import Findings
-from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import bits
-from mdexact.model.noise import Noise
 from mdexact.oracle.digits import is_sharp, positive
 from mdexact.oracle.verdict import Evidence
 from mdexact.spectral.average import Power, circle_mean
 from mdexact.spectral.grid.samplers import powers
+from mdexact.spectral.inverse import Sparse, equations, term, total
 
 _FIRST_BITS = 128
-_APART = Evidence("structure", "no equation of the model holds both nodes")
+_APART = Evidence("structure", "no equation, nor any set of entangled ones, holds both nodes")
 _CANCELS = Evidence("algebra", "the terms of this entry of the inverse spectrum cancel")
 _NONZERO = Evidence("algebra", "this entry of the inverse spectrum is a nonzero rational function")
 
 
-def inverse_spectrum(net: LDIM) -> dict[tuple[int, int], RationalFunction]:
-    """Above its diagonal, the entries of (I - H)* Φₑ⁻¹ (I - H) that some equation adds to."""
-    inverse: dict[tuple[int, int], RationalFunction] = defaultdict(lambda: ZERO)
-    for equation, noise in zip(_equations(net), net.noise, strict=True):
-        left = {k: entry.reflected() / noise.spectrum for k, entry in equation.items()}
-        for i, j in combinations(sorted(equation), 2):
-            inverse[i, j] += left[i] * equation[j]
-    return dict(inverse)
+def inverse_spectrum(net: LDIM) -> Sparse:
+    """Above its diagonal, the entries of Φ⁻¹ that some district adds to."""
+    return total(map(term, equations(net)))
 
 
 def proved_pairs(net: LDIM, point: LDIM) -> Findings:
     """The exact pattern of `net`, with the margins of `point`, which has no free parameter."""
-    if not net.is_directly_observed:
-        raise InputError('The exact non-causal filter needs every node. Pass engine="grid".')
-    findings = all_pairs(len(net.nodes))
+    findings = all_pairs(len(net.observed))
     pairs = findings.standing(symmetric=True)
     findings.verdict[pairs], findings.evidence[pairs] = Findings.NO_LINK, _APART
-    inverse = inverse_spectrum(net)
-    at_point = inverse if point is net else inverse_spectrum(point)
     coherences = _Coherences(point)
+    at_point = coherences.inverse
+    inverse = at_point if point is net else inverse_spectrum(net)
     for (i, j), entry in progress.track(list(inverse.items()), "Averaging coherences"):
         findings.evidence[i, j] = _NONZERO if entry else _CANCELS
         if entry:
@@ -75,24 +65,25 @@ def mean_coherence(inverse: Complexes) -> Floats:
     return np.asarray(np.trapezoid(squares, axis=0) / (len(squares) - 1))
 
 
-def _equations(net: LDIM) -> list[dict[int, RationalFunction]]:
-    """The rows of I - H."""
-    rows = [{node: 1 - net.links.get((node, node), ZERO)} for node in range(len(net.nodes))]
-    for (source, target), link in net.links.items():
-        rows[target].setdefault(source, -link)
-    return rows
-
-
 class _Coherences:
     """Works in balls, since exact quotients would join the number fields of all the gains."""
 
     def __init__(self, net: LDIM) -> None:
-        self._columns: dict[int, list[tuple[RationalFunction, Noise]]] = defaultdict(list)
-        for equation, noise in zip(_equations(net), net.noise, strict=True):
-            for node, entry in equation.items():
-                self._columns[node].append((entry, noise))
+        self._own: dict[int, list[list[RationalFunction]]] = defaultdict(list)
+        """For each node, the factors of each term of its own entry of Φ⁻¹."""
+        terms = []
+        for district in equations(net):
+            terms.append(term(district, diagonal=not district.is_plain))
+            if district.is_plain:
+                weight = 1 / district.noise[0, 0]
+                for node, entry in district.rows[0].items():
+                    self._own[node].append([entry, entry.reflected(), weight])
+            for (i, j), entry in terms[-1].items():
+                if i == j:
+                    self._own[i].append([entry])
+        self.inverse = total(terms)
         self._diagonals: dict[tuple[int, int], tuple[Power, Power]] = {}
-        self._bits = [_FIRST_BITS] * len(net.nodes)
+        self._bits = [_FIRST_BITS] * len(net.observed)
 
     def mean(self, i: int, j: int, cross: RationalFunction) -> arb:
         """The margin of a pair whose entry of Φ⁻¹ is `cross`, which is not zero."""
@@ -114,13 +105,11 @@ class _Coherences:
     def _diagonal(self, node: int) -> tuple[Power, Power]:
         """The numerator and denominator of a node's own entry of Φ⁻¹."""
         by_poles: dict[tuple[RationalFunction, ...], list[Power]] = defaultdict(list)
-        for entry, noise in self._columns[node]:
-            weight = Power(arb_poly([1 / to_arb(noise.variance)]))
-            poles = RationalFunction(entry.denominator), RationalFunction(noise.filter.numerator)
-            term = weight * Power.of(entry.numerator) * Power.of(noise.filter.denominator)
-            by_poles[poles].append(term)
+        for factors in filter(all, self._own[node]):
+            poles = tuple(RationalFunction(factor.denominator) for factor in factors)
+            by_poles[poles].append(Power.centred(factor.numerator for factor in factors))
         top, bottom = Power(arb_poly([])), Power(arb_poly([1]))
-        for (link, colour), terms in by_poles.items():
-            shared = Power.of(link.numerator) * Power.of(colour.numerator)
+        for poles, terms in by_poles.items():
+            shared = Power.centred(factor.numerator for factor in poles)
             top, bottom = top * shared + sum(terms[1:], terms[0]) * bottom, bottom * shared
         return top, bottom

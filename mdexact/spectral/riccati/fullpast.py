@@ -1,27 +1,34 @@
-"""V(U) where U is every node, or all but one, from Riccati equations the size of a neighbourhood.
+"""V(U) where U is every signal, or all but one, from Riccati equations of a neighbourhood's size.
 
-Write (I - H(∞)) y = r + what the given pasts determine. With every past given, the entries of r are
-the innovations of the nodes' own noises, and independent. Withholding the past of node i changes r
-only on its star, that is on i and its children, because no other equation involves that past. So
+Write y = T r + what the given pasts determine, where T = (I - H(∞))^-1 on the observed signals.
+With every past given, r holds the innovations of the districts, each cut off from the exposed nodes
+that feed it, so its covariance R has one block for each district. Withholding the past of an
+exposed node i changes r only on its star, that is on its own district and on those of its children,
+because no other equation involves that past. The star of a sensor is its district. So
 
-    V(all) = T R T'        V(all - i) = V(all) + T (R_star - R) T'        T = (I - H(∞))^-1
+    V(all) = T R T'        V(all - i) = V(all) + T (R_star - R) T'
 
-where R is diagonal and R_star comes from the network that has only the links out of i. An unstable
-link keeps an uncertain state even when its input is known, so it stays with its target throughout.
+where R_star comes from the network that has the links out of i as well. An unstable link keeps an
+uncertain state even when its input is known, so it stays with its target throughout.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
+from flint import fmpq
 
-from mdexact import progress
+from mdexact import limits, progress
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls
 from mdexact.arrays import Floats, Indices
 from mdexact.model.adjacency import adjacency
+from mdexact.model.districts import districts
 from mdexact.model.ldim import LDIM
-from mdexact.model.nodesets import Masks, mask_of, members
+from mdexact.model.nodesets import Masks, indicators, mask_of, members
 from mdexact.model.realization import Wiring, stack, wire
+from mdexact.model.signals import Signal
 from mdexact.spectral.riccati.innovations import balanced, enclose_blocks, enclose_innovations
 
 _BAND = 32
@@ -29,35 +36,79 @@ _NARROW = 16
 """A wider star is shared by the questions that need it, and not copied for each."""
 _STACK_ENTRIES = 2**18
 """Matrix entries in one stack of Riccati equations."""
+_STATES_A_NODE = 3
+"""Typical, with its links and its sensor."""
+
+
+class _Star(NamedTuple):
+    wiring: Wiring
+    """Its last rows are the signals."""
+    signals: list[int]
+
+
+def has_small_districts(net: LDIM) -> bool:
+    """Whether stars are within reach: each signal takes an equation on its district at least."""
+    work = sum(len(district) ** 4 for district in districts(net).all)
+    return net.every == 1 and work * _STATES_A_NODE**3 <= limits.SEARCH_WORK
 
 
 class FullPastCovariances:
-    """For a model that is directly observed."""
+    """For a model that is observed at every step."""
 
     def __init__(self, net: LDIM) -> None:
-        self._net, size = net, len(net.nodes)
+        self._net, self._districts, self._children = net, districts(net), adjacency(net).children
         self._unstable_into: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for link in net.unstable_links:
             self._unstable_into[link[1]].append(link)
         self._changes: dict[int, tuple[Indices, Balls]] = {}
-        self._own = Balls(np.zeros(size), np.zeros(size))
-        alone = [self._wire([node], hidden=False) for node in range(size)]
         with np.errstate(all="ignore"):
-            for nodes, R in _residual_covariances(alone, hidden=False):
-                self._own[nodes] = R[:, 0, 0]
-            loop = DOUBLES.matrix((size, size), wire(net, known=range(size)).loop)
-            self._T, self._V = (DOUBLES.matrix((size, size), {}) for _ in range(2))
-            bands = _bands(net)
-            for rows, ancestors in progress.track(bands, "Closing feedthroughs"):
-                T = DOUBLES.inverse(loop[np.ix_(ancestors, ancestors)])
-                self._T[np.ix_(rows, ancestors)] = T[np.searchsorted(ancestors, rows)]
-            for rows, ancestors in bands:
-                T = self._T[:, ancestors]
-                self._V[rows] = (T[rows] * self._own[ancestors]) @ T.mT
+            self._solve_districts()
+            self._close_feedthroughs()
+
+    def _solve_districts(self) -> None:
+        """Keep each signal's row of R within its district, its place there, and that district."""
+        size, alone = len(self._net.observed), [*map(self._star, self._districts.all)]
+        self._rows = DOUBLES.matrix((size, max(len(star.signals) for star in alone)), {})
+        self._place, self._district = np.zeros((2, size), np.intp)
+        for chosen, padded, R in _residual_covariances(alone, [-1] * len(alone)):
+            which, place = np.nonzero(padded >= 0)
+            signals = padded[which, place]
+            self._rows[signals, : padded.shape[1]] = R[which, place]
+            self._place[signals], self._district[signals] = place, np.array(chosen)[which]
+
+    def _R(self, among: Indices) -> Balls:
+        rows, columns = among[..., :, None], among[..., None, :]
+        together = self._district[rows] == self._district[columns]
+        entries = self._rows[rows, self._place[columns]]
+        return Balls(np.where(together, entries.mid, 0), np.where(together, entries.rad, 0))
+
+    def _close_feedthroughs(self) -> None:
+        net, size, every_node = self._net, len(self._net.observed), range(len(self._net.nodes))
+        loop = DOUBLES.matrix((len(every_node),) * 2, wire(net, known=every_node).loop)
+        modelled = np.array(net.observed_indices)
+        exposed = indicators([self._districts.exposed], len(every_node))[0]
+        signal_of = np.zeros(len(every_node), np.intp)
+        signal_of[modelled] = range(size)
+        self._T, self._V = (DOUBLES.matrix((size, size), {}) for _ in range(2))
+        bands = _bands(net)
+        for rows, ancestors in progress.track(bands, "Closing feedthroughs"):
+            T = DOUBLES.inverse(loop[np.ix_(ancestors, ancestors)])
+            kept = np.flatnonzero(exposed[ancestors])
+            within = np.ix_(np.searchsorted(ancestors, modelled[rows]), kept)
+            self._T[np.ix_(rows, signal_of[ancestors[kept]])] = T[within]
+        for node, sensor in net.sensors.items():
+            row = signal_of[node]
+            self._T[row] = self._T[row] * DOUBLES.matrix((1,), {0: sensor.filter.at_infinity})
+            self._T[row, row] = Balls(np.ones(()), np.zeros(()))
+        for rows, ancestors in bands:
+            feeding = self._district[signal_of[ancestors[exposed[ancestors]]]]
+            among = np.flatnonzero(np.isin(self._district, [*feeding, *self._district[rows]]))
+            T = self._T[:, among]
+            self._V[rows] = T[rows] @ self._R(among) @ T.mT
 
     def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
         """For each row, V(pasts) on the nodes `among`, and its slack."""
-        everyone = (1 << len(self._net.nodes)) - 1
+        everyone = (1 << len(self._net.observed)) - 1
         missing = [everyone ^ mask for mask in pasts.tolist()]
         if any(mask & (mask - 1) for mask in missing):
             raise ValueError("At most one past may be withheld.")
@@ -86,22 +137,34 @@ class FullPastCovariances:
         Stars are padded to a common width with entries that count for nothing.
         """
         centres = sorted(nodes - self._changes.keys())
-        children = adjacency(self._net).children
-        stars = [[centre, *members(children[centre])] for centre in centres]
-        wirings = [self._wire(star, hidden=True) for star in stars]
-        for chosen, R in _residual_covariances(wirings, hidden=True):
-            width = R.shape[-1]
-            padded = np.array([stars[k] + [-1] * (width - len(stars[k])) for k in chosen])
+        stars = [self._star_of(self._net.observed_indices[centre]) for centre in centres]
+        for chosen, padded, R in _residual_covariances(stars, centres):
             real = (padded[:, :, None] >= 0) & (padded[:, None, :] >= 0)
-            change = (R - self._own[padded[:, None, :]] * np.eye(width)) * real
+            change = (R - self._R(padded)) * real
             for row, k in enumerate(chosen):
                 self._changes[centres[k]] = padded[row], change[row]
 
-    def _wire(self, star: list[int], hidden: bool) -> Wiring:
-        """A star's noises and unstable links, and the links out of its centre if it is hidden."""
-        links = {(star[0], node) for node in star if hidden and (star[0], node) in self._net.links}
-        loose = {link for node in star for link in self._unstable_into[node]} - links
-        return wire(self._net, star, links=sorted(links), loose=sorted(loose))
+    def _star_of(self, centre: int) -> _Star:
+        near = centre, *members(self._children[centre])
+        return self._star(sorted({k for node in near for k in self._districts.of[node]}), centre)
+
+    def _star(self, nodes: list[int], centre: int = -1) -> _Star:
+        """Whole districts, with their unstable links and those out of a past that is not given."""
+        net, exposed = self._net, self._districts.exposed
+        unseen = [node for node in nodes if not exposed >> node & 1]
+        seen = [node for node in nodes if exposed >> node & 1]
+        links = {
+            (source, target)
+            for source in (unseen if centre < 0 else {centre, *unseen})
+            for target in (source, *members(self._children[source]))
+            if (source, target) in net.links
+        }
+        loose = {link for node in nodes for link in self._unstable_into[node]} - links
+        wiring = wire(net, unseen + seen, links=sorted(links), loose=sorted(loose))
+        for row, node in enumerate(unseen):
+            if node in net.sensors:
+                wiring.add_sensor(row, net.sensors[node])
+        return _Star(wiring, self._districts.signals(seen + unseen))
 
 
 def _bands(net: LDIM) -> list[tuple[Indices, Indices]]:
@@ -109,33 +172,40 @@ def _bands(net: LDIM) -> list[tuple[Indices, Indices]]:
 
     On such a set T is the inverse of that block of I - H(∞). One band takes all if that is cheaper.
     """
-    everyone, above = np.arange(len(net.nodes)), adjacency(net).instantaneous_ancestors
+    signals, above = np.arange(len(net.observed)), adjacency(net).instantaneous_ancestors
+    modelled = np.array(net.observed_indices)
     bands = [
-        (rows, np.fromiter(members(above(mask_of(rows))), np.intp))
-        for rows in np.array_split(everyone, len(everyone) // _BAND + 1)
+        (rows, np.fromiter(members(above(mask_of(modelled[rows]))), np.intp))
+        for rows in np.array_split(signals, len(signals) // _BAND + 1)
     ]
-    cheaper = sum(len(ancestors) ** 3 for _, ancestors in bands) < len(everyone) ** 3
-    return bands if cheaper else [(everyone, everyone)]
+    cheaper = sum(len(ancestors) ** 3 for _, ancestors in bands) < len(net.nodes) ** 3
+    return bands if cheaper else [(signals, np.arange(len(net.nodes)))]
 
 
 def _residual_covariances(
-    wirings: Sequence[Wiring], hidden: bool
-) -> Iterator[tuple[list[int], Balls]]:
-    """The covariance of r for each wiring, in stacks of like size. The first node may be hidden."""
+    stars: Sequence[_Star], withheld: Sequence[int]
+) -> Iterator[tuple[list[int], Indices, Balls]]:
+    """In stacks of like size: the stars, their signals padded with -1, and the covariances of r."""
     by_size = defaultdict(list)
-    for index, wiring in enumerate(wirings):
-        by_size[(max(wiring.order, 4) - 1).bit_length()].append(index)
+    for index, (wiring, signals) in enumerate(stars):
+        by_size[(max(wiring.order, 4) - 1).bit_length(), wiring.size - len(signals)].append(index)
     stacks = [
-        alike[start : start + step]
-        for power, alike in by_size.items()
+        (unseen, alike[start : start + step])
+        for (power, unseen), alike in by_size.items()
         for step in [max(1, _STACK_ENTRIES >> 2 * power)]
         for start in range(0, len(alike), step)
     ]
-    for chosen in progress.track(stacks, "Factoring neighbourhoods"):
-        stacked = stack([wirings[index] for index in chosen])
+    for unseen, chosen in progress.track(stacks, "Factoring neighbourhoods"):
+        stacked = stack([stars[k].wiring for k in chosen])
+        width = stacked.size - unseen
+        padded = np.array([(stars[k].signals + [-1] * width)[:width] for k in chosen])
+        loop = DOUBLES.matrix((len(chosen), stacked.size, stacked.size), stacked.loop)
+        if unseen:
+            stacked.outputs = tuple(map(Signal, range(width)))
+            shown = product(range(len(chosen)), range(width))
+            stacked.show = {(k, row, unseen + row): fmpq(1) for k, row in shown}
+            loop = DOUBLES.inverse(DOUBLES.inverse(loop)[:, unseen:, unseen:])
         system, exponents = balanced(stacked)
-        given = np.ones(exponents.shape, bool)
-        given[:, 0] = not hidden
+        given = (padded < 0) | (padded != np.array([withheld[k] for k in chosen])[:, None])
         V = DOUBLES.scaled(enclose_innovations(system, given).balls(), exponents, exponents)
-        loop = DOUBLES.matrix(V.shape, stacked.loop)
-        yield chosen, loop @ V @ loop.mT
+        yield chosen, padded, loop @ V @ loop.mT

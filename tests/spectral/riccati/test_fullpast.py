@@ -7,11 +7,11 @@ import pytest
 
 import mdexact as mx
 from mdexact.model.nodesets import indicators
-from mdexact.model.realization import wire
+from mdexact.model.realization import realize
 from mdexact.spectral.riccati.fullpast import FullPastCovariances
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations
 from tests.helpers import awkward_network
-from tests.networks import random_document
+from tests.networks import SINGULAR_DOCUMENTS, measured_document, random_document
 
 NETWORKS = [
     *(
@@ -19,18 +19,21 @@ NETWORKS = [
         for seed in range(3)
     ),
     *(awkward_network(random.Random(seed)) for seed in range(25)),
+    *(mx.LDIM(**measured_document(9, seed, 2, 2, 1)) for seed in range(8)),
+    mx.LDIM(**measured_document(70, 0, 3, 3, 3)),
+    *(mx.LDIM(**document) for document in SINGULAR_DOCUMENTS),
 ]
 
 
 @pytest.mark.parametrize("net", NETWORKS)
 def test_stars_give_the_covariances_of_the_whole_network(net):
-    size = len(net.nodes)
+    size = len(net.observed)
     everyone = 2**size - 1
     pasts = np.array([everyone, *(everyone ^ 1 << node for node in range(size))])
     stars = FullPastCovariances(net)
     stars.withhold(set(range(size)))
     V, slack = stars.blocks(pasts, np.tile(np.arange(size), (size + 1, 1)))
-    system, exponents = balanced(wire(net))
+    system, exponents = balanced(realize(net))
     whole = enclose_innovations(system, indicators(pasts, size))
     assert slack.max() < 1e-4
     for ours, theirs, bound in zip(V, whole.V, slack + whole.slack, strict=True):
