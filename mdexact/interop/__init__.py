@@ -7,6 +7,7 @@ from mdexact.interop.control.systems import from_control, link, to_control, to_s
 from mdexact.interop.graphviz import to_dot
 from mdexact.interop.lingam import from_lags, from_lingam, to_lags
 from mdexact.interop.networkx import from_networkx, to_networkx
+from mdexact.interop.plants import from_state_space
 from mdexact.interop.shared.assembly import variances
 from mdexact.interop.statsmodels import from_statsmodels, from_var, to_var
 from mdexact.interop.tigramite.graphs import from_tigramite_graph, to_tigramite_graph
@@ -17,6 +18,7 @@ __all__ = [
     "from_lags",
     "from_lingam",
     "from_networkx",
+    "from_state_space",
     "from_statsmodels",
     "from_tigramite",
     "from_tigramite_graph",

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from mdexact.algebra.exact.scalars import to_text
 from mdexact.display import shortened
 from mdexact.interop.networkx import to_networkx
+from mdexact.interop.shared.reconstructions import is_reconstruction
+from mdexact.model.files import load
+from mdexact.model.ldim import LDIM
 
 LABEL_LENGTH = 80
 """Characters of a transfer function that a drawing shows."""
@@ -26,6 +30,7 @@ def to_dot(subject: Any, *, labels: bool = False) -> str:
     >>> mx.interop.to_dot(mx.LDIM(links={"a -> b": "1/z"})).startswith("digraph")
     True
     """
+    subject = subject if is_reconstruction(subject) else load(subject)
     graph = to_networkx(subject)
     lines = [f"{_quoted(node)} [label={_quoted(node)}]" for node in graph]
     drawn = set()
@@ -39,7 +44,24 @@ def to_dot(subject: Any, *, labels: bool = False) -> str:
         if labels and "transfer" in edge:
             style += f", label={_quoted(shortened(edge['transfer'], LABEL_LENGTH))}"
         lines.append(f"{_quoted(source)} -> {_quoted(target)} [{style}]")
+    if isinstance(subject, LDIM):
+        lines += _measurement(subject, labels)
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _measurement(net: LDIM, labels: bool) -> list[str]:
+    """Statements for latent nodes, sensors, correlated noises and subsampling."""
+    names = list(map(_quoted, net.nodes))
+    lines = [f"{_quoted(name)} [class=latent, style=dashed]" for name in net.latent]
+    for node, sensor in net.sensors.items():
+        text = f"sensor {sensor.filter}, variance {to_text(sensor.variance)}"
+        label = _quoted(shortened(text, LABEL_LENGTH) if labels else "sensor")
+        lines.append(f"{names[node]} [class=sensor, peripheries=2, xlabel={label}]")
+    for (i, j), value in net.covariance.items():
+        label = f", label={_quoted(shortened(to_text(value), LABEL_LENGTH))}" * labels
+        style = "class=covariance, dir=both, style=dashed, constraint=false"
+        lines.append(f"{names[i]} -> {names[j]} [{style}{label}]")
+    return lines + [f'graph [label="every = {net.every}"]'] * (net.every != 1)
 
 
 def _quoted(text: object) -> str:

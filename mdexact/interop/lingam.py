@@ -7,7 +7,7 @@ import numpy as np
 
 from mdexact.arrays import Floats
 from mdexact.errors import InputError
-from mdexact.interop.shared.assembly import assemble, node_names, numerical, require_aligned
+from mdexact.interop.shared.assembly import assemble, exportable, node_names, require_aligned
 from mdexact.interop.shared.lags import lag_matrices, links_of, taps_of
 from mdexact.interop.shared.numbers import entries, to_float
 from mdexact.model.ldim import LDIM
@@ -70,7 +70,7 @@ def to_lags(model: Any, lags: int | None = None) -> Floats:
     >>> mx.interop.to_lags(mx.LDIM(links={"a -> b": "1/z"}))[1].tolist()
     [[0.0, 0.0], [1.0, 0.0]]
     """
-    net = numerical(model)
+    net = exportable(model, "to_lags")
     taps, last = taps_of(net, lags)
     matrices = np.zeros((last + 1, len(net.nodes), len(net.nodes)))
     for at, value in taps.items():

@@ -16,13 +16,17 @@ from mdexact.model.ldim import LDIM
 
 _PARAMETER = "parameter "
 """Starts the graph attribute of each parameter, since GraphML holds no tables."""
+_COVARIANCE = "covariance "
+"""Starts that of each correlated pair."""
+_SENSOR = "sensor_"
+"""Starts the attributes of a node's sensor."""
 
 
 def to_networkx(subject: Any) -> nx.DiGraph:
     """A NetworkX `DiGraph`, whose edges have `kind` and `oriented`.
 
     Args:
-        subject: A reconstruction, or a model, which adds each edge's `transfer` and node's noise.
+        subject: A reconstruction, or a model, which adds all that its file holds.
 
     >>> mx.interop.to_networkx(mx.LDIM(links={"a -> b": "1/z"})).edges["a", "b"]["kind"]
     'delayed'
@@ -38,6 +42,14 @@ def to_networkx(subject: Any) -> nx.DiGraph:
     graph.add_nodes_from((name, document.get("noise", {}).get(name, {})) for name in net.nodes)
     for name, text in document.get("parameters", {}).items():
         graph.graph[_PARAMETER + name] = text
+    for pair, text in document.get("covariance", {}).items():
+        graph.graph[_COVARIANCE + pair] = text
+    if net.every != 1:
+        graph.graph["every"] = net.every
+    for name in net.latent:
+        graph.nodes[name]["latent"] = True
+    for name, sensor in document.get("sensors", {}).items():
+        graph.nodes[name].update({_SENSOR + key: text for key, text in sensor.items()})
     for key, text in document["links"].items():
         source, target = endpoints(key)
         if function := net.links.get((net.index(source), net.index(target))):
@@ -51,7 +63,7 @@ def from_networkx(graph: nx.DiGraph) -> LDIM:
 
     Args:
         graph: Edges have `transfer`, or else `weight` and `lag`, and parallel ones add up. Nodes
-            may have `variance`, `filter` or `spectrum`.
+            may have `variance`, `filter` or `spectrum`, and the other attributes of `to_networkx`.
 
     >>> mx.interop.from_networkx(mx.interop.to_networkx(mx.load("fig4"))) == mx.load("fig4")
     True
@@ -64,21 +76,34 @@ def from_networkx(graph: nx.DiGraph) -> LDIM:
     for source, target, attributes in graph.edges(data=True):
         with naming(f"Edge {source} -> {target}"):
             terms[f"{source} -> {target}"].append(_transfer(on_edges | attributes))
+    nodes = {str(node): on_nodes | attributes for node, attributes in graph.nodes(data=True)}
     noise = {
-        str(node): entry
-        for node, attributes in graph.nodes(data=True)
-        if (entry := {k: value for k, value in (on_nodes | attributes).items() if k in NOISE_KEYS})
+        node: entry
+        for node, attributes in nodes.items()
+        if (entry := {key: value for key, value in attributes.items() if key in NOISE_KEYS})
     }
     links = {
         key: parts[0] if len(parts) == 1 else " + ".join(f"({part})" for part in parts)
         for key, parts in terms.items()
     }
-    parameters = dict(graph.graph.get("parameters") or {}) | {
-        key.removeprefix(_PARAMETER): value
-        for key, value in graph.graph.items()
-        if str(key).startswith(_PARAMETER)
-    }
-    return LDIM(list(map(str, graph)), parameters, links, noise)
+    for node, attributes in nodes.items():
+        if attributes.get("latent", False) not in (True, False):
+            raise ModelError(f"Node {node}: latent must be True or False.")
+    return LDIM(
+        list(nodes),
+        dict(graph.graph.get("parameters") or {}) | _prefixed(graph.graph, _PARAMETER),
+        links,
+        noise,
+        latent=[node for node, attributes in nodes.items() if attributes.get("latent")],
+        covariance=_prefixed(graph.graph, _COVARIANCE),
+        sensors={node: sensor for node in nodes if (sensor := _prefixed(nodes[node], _SENSOR))},
+        every=graph.graph.get("every", 1),
+    )
+
+
+def _prefixed(attributes: Mapping[Any, Any], prefix: str) -> dict[str, Any]:
+    chosen = (key for key in attributes if str(key).startswith(prefix))
+    return {key.removeprefix(prefix): attributes[key] for key in chosen}
 
 
 def _transfer(attributes: Mapping[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """statsmodels' vector autoregressions: y(t) = Σ A[lag] y(t - lag) + u(t), from lag 1."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,18 @@ from mdexact.algebra.exact.matrices import Matrix
 from mdexact.arrays import Floats
 from mdexact.errors import InputError, ModelError
 from mdexact.interop.shared.assembly import (
+    exportable,
     named_nodes,
     node_names,
-    numerical,
     require_aligned,
-    variances,
+    significant_lags,
+    white_variances,
 )
-from mdexact.interop.shared.lags import lag_matrices, matrices_of, taps_of
-from mdexact.interop.shared.numbers import array, matrix, number, to_float
-from mdexact.interop.shared.reduced import position_in_order, structural
+from mdexact.interop.shared.lags import lag_matrices, matrices_of, taps_of, within_limit
+from mdexact.interop.shared.numbers import array, doubles, matrix, number, to_float
+from mdexact.interop.shared.reduced import require_symmetric, structural
+from mdexact.model.autoregression import autoregression
 from mdexact.model.ldim import LDIM
-from mdexact.model.selection import reordered
 
 
 def from_statsmodels(
@@ -48,11 +49,10 @@ def from_statsmodels(
     labels = getattr(results, "names", None)
     known = None if labels is None else list(map(str, labels))
     names, listing = named_nodes(nodes, known, len(results.sigma_u))
-    if isinstance(order, Iterable) and not isinstance(order, str | Set):
-        listed = [names[k] for k in listing]
-        order = [listed[position_in_order(node, listed)] for node in order]
-    net = from_var(results.coefs, results.sigma_u, order, nodes=names, threshold=threshold)
-    return reordered(net, listing)
+    coefs, covariance = array(results.coefs, "coefs"), array(results.sigma_u, "sigma_u")
+    coefs, covariance = coefs[:, listing][:, :, listing], covariance[np.ix_(listing, listing)]
+    listed = [names[k] for k in listing]
+    return from_var(coefs, covariance, order, nodes=listed, threshold=threshold)
 
 
 def from_var(
@@ -67,7 +67,8 @@ def from_var(
 
     Args:
         coefs, covariance: The coefficients [lag - 1][target][source], and that of the innovations.
-        order: The nodes, causes first. Correlated innovations need it.
+        order: The nodes, causes first, to explain correlated innovations by feedthroughs. Without
+            it the network is strictly causal, and its noises are correlated.
         nodes, threshold: As for `from_lags`.
 
     >>> mx.interop.from_var([[[0.5]]], [[1]]) == mx.LDIM(links={"y1 -> y1": "0.5/z"})
@@ -81,6 +82,12 @@ def from_var(
             f"{values.shape[1:]}."
         )
     require_aligned([*coefs, covariance], names, "coefs and covariance")
+    within_limit(len(values))
+    taps, floats = doubles(values), doubles(spread)
+    if order is None and taps is not None and floats is not None:
+        require_symmetric(floats, names)
+        lower = np.tril(floats) + np.tril(floats, -1).T
+        return autoregression(names, significant_lags(taps, names, threshold), lower)
     lagged = [matrix(part, f"coefs[{k}]") for k, part in enumerate(values)]
     return structural(names, lagged, matrix(spread, "covariance"), order, threshold)
 
@@ -94,10 +101,19 @@ def to_var(model: Any, lags: int | None = None) -> tuple[Floats, Floats]:
     >>> mx.interop.to_var(mx.LDIM(links={"a -> b": "1/z"}))[0].tolist()
     [[[0.0, 0.0], [1.0, 0.0]]]
     """
-    net = numerical(model)
+    net = exportable(model, "to_var", carried=("covariance",))
     size = len(net.nodes)
     instant, *lagged = matrices_of(taps_of(net, lags)[0], size)
-    powers = {(k, k): number(value, "variance") for k, value in enumerate(variances(net))}
+    powers = {(k, k): number(value, "variance") for k, value in enumerate(white_variances(net))}
+    for (i, j), value in net.covariance.items():
+        # White noises stay jointly white if their filters differ only by a gain.
+        cross = net.noise[i].filter * net.noise[j].filter.reflected()
+        if not cross.is_constant:
+            raise ModelError(
+                f"to_var has no place for the covariance of {net.nodes[i]} and {net.nodes[j]}: "
+                "their noise filters spread it to other lags. Use to_networkx."
+            )
+        powers[i, j] = powers[j, i] = cross.at_infinity * value
     mixing = (Matrix.identity(size) - instant).inverse()
     parts = [mixing @ part for part in (Matrix.matrix((size, size), powers) @ mixing.mT, *lagged)]
     floats = np.array([[list(map(to_float, row)) for row in part.rows] for part in parts])

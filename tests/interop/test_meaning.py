@@ -53,28 +53,6 @@ def test_a_plant_is_not_taken_for_links():
     assert (found.feedthrough, found.delayed) == ([], [("y1", "y2"), ("y2", "y3")])
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_a_plant_keeps_its_spectrum(seed):
-    rng = np.random.default_rng(seed)
-    A, B, C, D = ((0.2 * rng.standard_normal(s)).round(2) for s in [(4, 4), (4, 3), (3, 4), (3, 3)])
-    D = np.tril(D, -1) + np.diag([1, -2, 0.5])
-    plant = control.ss(A, B, C, D, True)
-    net = from_control(plant, role="plant", noise=[1, 2, 3])
-    z = np.exp(0.7j)
-    G, ours = plant(z), np.linalg.inv(np.eye(3) - to_control(net)(z))
-    np.testing.assert_allclose(
-        ours * interop.variances(net) @ ours.conj().T, G * [1, 2, 3] @ G.conj().T, atol=1e-10
-    )
-
-
-@pytest.mark.parametrize(
-    ("B", "cause"), [([[0, 1], [1, 0]], "order of the outputs"), ([[1, 1], [1, 1]], "singular")]
-)
-def test_plants_that_are_no_network(B, cause):
-    with pytest.raises(mx.ModelError, match=cause):
-        from_control(control.ss(0.5 * np.eye(2), B, np.eye(2), 0, True), role="plant")
-
-
 def test_sampling_times_may_differ_by_rounding():
     links = {"a -> b": control.tf(1, [9, 0], 0.1 * 3), "b -> a": control.tf(1, [9, 0], 0.3)}
     assert to_control(from_control(links)).dt == 0.3
@@ -134,9 +112,3 @@ def test_a_long_label_keeps_its_ends():
     text = "+".join(f"0.01/z^{k}" for k in range(1, 30))
     dot = interop.to_dot(mx.LDIM(links={"a -> b": text}), labels=True)
     assert f'"{text[:40]}…{text[-39:]}"' in dot
-
-
-def test_a_plant_that_is_too_large_is_refused(monkeypatch):
-    monkeypatch.setattr("mdexact.interop.control.plants.INVERSION_BITS", 10)
-    with pytest.raises(mx.LimitError, match="too large to invert"):
-        from_control(CHAIN, role="plant")

@@ -52,6 +52,16 @@ def test_columns_name_the_nodes(var):
         from_statsmodels(var.VAR(data))
 
 
+def test_without_an_order_the_noises_are_correlated(fitted):
+    net = from_statsmodels(fitted)
+    assert all(link.delay for link in net.links.values())
+    coefs, covariance = to_var(net)
+    assert np.array_equal(coefs, fitted.coefs)
+    np.testing.assert_allclose(covariance, fitted.sigma_u, rtol=1e-14)
+    net = from_var([[[0, 0.01], [0.5, 0]]], [[1, 0.3], [0.3, 1]], threshold=0.1)
+    assert net == mx.LDIM(links={"y1 -> y2": "0.5/z"}, covariance={"y1 <-> y2": 0.3})
+
+
 def test_uncorrelated_noise_needs_no_order():
     net = from_var([[[0, 0], [0.5, 0]]], [[2, 0], [0, 1]])
     assert net == mx.LDIM(links={"y1 -> y2": "0.5/z"}, noise={"y1": {"variance": 2}})
@@ -60,7 +70,10 @@ def test_uncorrelated_noise_needs_no_order():
 @pytest.mark.parametrize(
     ("covariance", "order", "cause"),
     [
-        ([[1, 0.5], [0.5, 1]], None, "y1 and y2 are correlated.*order"),
+        ([[1, 2], [2, 1]], None, "positive semidefinite"),
+        ([[1, 1], [1, 1]], None, "singular"),
+        ([[1, 0.5], [0.4, 1]], None, "not symmetric"),
+        ([[1, 0], [0, np.inf]], None, r"covariance\[1\]\[1\]"),
         ([[1, 0.5], [0.4, 1]], [0, 1], "not symmetric"),
         ([[1, 1], [1, 1]], [0, 1], "leaves y2 no noise"),
         (np.eye(3), None, "shape"),

@@ -34,9 +34,8 @@ def test_its_random_models_keep_their_graphs(toys):
 @pytest.mark.parametrize("use", ["inv_inno_cov", "inno_cov"])
 def test_lag_zero_of_var_process_is_noise(toys, use):
     links = {0: [((0, -1), 0.5), ((1, 0), 0.6), ((0, 0), 2.0)], 1: [((0, -2), 0.4), ((0, 0), 0.6)]}
-    with pytest.raises(mx.Error, match=r"correlated.*order"):
-        from_tigramite(links, use=use)
     coefs, covariance = interop.to_var(from_tigramite(links, order=[1, 0], use=use))
+    np.testing.assert_allclose(interop.to_var(from_tigramite(links, use=use))[1], covariance)
     np.random.seed(0)
     y, _ = toys.var_process(links, 20_000, use=use)
     innovations = y[2:] - y[1:-1] @ coefs[0].T - y[:-2] @ coefs[1].T

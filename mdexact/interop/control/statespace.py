@@ -22,7 +22,7 @@ def transfer_functions(A: Floats, B: Floats, C: Floats, D: Floats) -> Links:
     links = {(j, i): RationalFunction.constant(d) for (i, j), d in entries(D, "D").items()}
     for name, part in zip("ABC", (A, B, C), strict=True):
         entries(np.where(np.isfinite(part), 0, part), name)  # Refuses what is not finite.
-    driven, seen = _reached(A, B), _reached(A.T, C.T)
+    driven, seen = reached(A, B), reached(A.T, C.T)
     groups = defaultdict(list)
     for source, target in np.argwhere(driven.T.astype(float) @ seen).tolist():
         groups[tuple(np.flatnonzero(driven[:, source] & seen[:, target]))].append((source, target))
@@ -49,11 +49,11 @@ def transfer_functions(A: Floats, B: Floats, C: Floats, D: Floats) -> Links:
     return links
 
 
-def realization(links: Any, size: int) -> tuple[Floats, Floats, Floats, Floats]:
+def realization(links: Any, outputs: int, inputs: int) -> tuple[Floats, Floats, Floats, Floats]:
     """One companion block for each link, so that absent links stay exactly zero."""
     states = sum(function.degree for function in links.values())
-    A, B = np.zeros((states, states)), np.zeros((states, size))
-    C, D = np.zeros((size, states)), np.zeros((size, size))
+    A, B = np.zeros((states, states)), np.zeros((states, inputs))
+    C, D = np.zeros((outputs, states)), np.zeros((outputs, inputs))
     start = 0
     for (source, target), function in links.items():
         D[target, source] = to_float(function.at_infinity)
@@ -68,11 +68,11 @@ def realization(links: Any, size: int) -> tuple[Floats, Floats, Floats, Floats]:
     return A, B, C, D
 
 
-def _reached(A: Floats, B: Floats) -> NDArray[np.bool_]:
+def reached(A: NDArray[Any], B: NDArray[Any]) -> NDArray[np.bool_]:
     """[state, input]: whether a path of nonzero entries leads from the input to the state."""
     from scipy.sparse import csr_array
 
-    steps, reached = csr_array(A != 0), B != 0
-    while (fresh := (steps @ reached) & ~reached).any():
-        reached |= fresh
-    return reached
+    steps, found = csr_array(A != 0), B != 0
+    while (fresh := (steps @ found) & ~found).any():
+        found |= fresh
+    return found

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,19 @@ import numpy as np
 from mdexact.algebra.exact.parser import as_text, parse
 from mdexact.algebra.exact.rational import ZERO, RationalFunction, Z
 from mdexact.errors import InputError, LimitError, ModelError, require_known
-from mdexact.interop.control.plants import network_of
 from mdexact.interop.control.statespace import realization, transfer_functions
+from mdexact.interop.plants import from_state_space
 from mdexact.interop.shared.assembly import (
+    SAMPLING_TIME,
     Links,
     assemble,
+    exportable,
     in_order,
     named_nodes,
     node_names,
     numerical,
     significant,
+    unused_names,
 )
 from mdexact.interop.shared.numbers import number, to_float
 from mdexact.model.document import endpoints, naming, normalised
@@ -29,8 +31,6 @@ from mdexact.model.selection import moved
 from mdexact.model.signals import read_signal
 from mdexact.spectral.wiener import WienerFilter
 
-SAMPLING_TIME = "sampling_time"
-"""The parameter in which a model keeps its time base, also in its file. No link uses it."""
 _SAME_TIME = 1e-12
 """The relative difference between two sampling times that is put down to rounding."""
 _ROLES = ("links", "plant")
@@ -46,15 +46,17 @@ def from_control(
     nodes: Iterable[str] | None = None,
     noise: Any = None,
     threshold: float | None = None,
+    dt: float | None = None,
 ) -> LDIM:
-    """The model of a square discrete-time system.
+    """The model of a python-control system.
 
     Args:
         system: A `TransferFunction` or `StateSpace`. H may also be a list of rows, or a table
             {"a -> b": link}, of SISO systems, numbers or text.
         role: "links" if it is H: input a to output b is a -> b. "plant" if it is G in y = G w, with
             w white. Inputs and outputs that have the same names imply "links".
-        nodes, noise, threshold: As for `from_lags`.
+        nodes, noise, threshold: As for `from_lags`. A plant's `noise` lists its inputs' variances.
+        dt: The time between two samples of a plant in continuous time.
 
     >>> import control
     >>> mx.interop.from_control({"a -> b": control.tf([1], [1, 0], True)}).nodes
@@ -62,6 +64,8 @@ def from_control(
     """
     if role is not None:
         require_known("role", role, _ROLES)
+    if dt is not None and not (role == "plant" and getattr(system, "dt", None) == 0):
+        raise InputError('dt samples a system in continuous time with role="plant". Leave it out.')
     if isinstance(system, Mapping):
         names = normalised({"nodes": nodes, "links": dict.fromkeys(system, 0)})["nodes"]
         index = {name: k for k, name in enumerate(names)}
@@ -71,6 +75,8 @@ def from_control(
             raise ModelError(f"H must be square: give {len(system)} rows of that many entries.")
         names = node_names(nodes, len(system))
         parts = {(j, i): part for i, row in enumerate(system) for j, part in enumerate(row)}
+    elif role == "plant":
+        return _from_plant(system, nodes, noise, threshold, dt)
     else:
         return _from_system(system, role, nodes, noise, threshold)
     if role == "plant":
@@ -128,7 +134,7 @@ def to_control(subject: Any, dt: Any = None, *, taps: int | None = None) -> Any:
         table = subject.tolist() if hasattr(subject, "tolist") else [[subject]]
         net, rows = None, [[parse(as_text(entry)) for entry in row] for row in table]
     else:
-        net = numerical(subject)
+        net = exportable(subject, "to_control")
         inputs = outputs = net.nodes
         indices = range(len(net.nodes))
         rows = [[net.links.get((j, i), ZERO) for j in indices] for i in indices]
@@ -148,8 +154,8 @@ def to_state_space(model: Any, dt: Any = None) -> Any:
     """
     import control
 
-    net = numerical(model)
-    matrices = realization(net.links, len(net.nodes))
+    net = exportable(model, "to_state_space")
+    matrices = realization(net.links, len(net.nodes), len(net.nodes))
     return control.ss(*matrices, _dt(dt, net), **_labels(net.nodes, net.nodes))
 
 
@@ -163,7 +169,6 @@ def _from_system(system: Any, role: str | None, nodes: Any, noise: Any, threshol
     inputs, outputs = _signals(system)
     if set(inputs) == set(outputs):
         entries = {(outputs.index(inputs[j]), i): entry for (j, i), entry in entries.items()}
-        own_inputs = [inputs.index(name) for name in outputs]
     elif role is None:
         raise InputError(
             "The system's inputs and outputs have different names, so it may mean two networks. "
@@ -175,22 +180,49 @@ def _from_system(system: Any, role: str | None, nodes: Any, noise: Any, threshol
             f"{wrong[0]} is an input and an output in different places, and other signals have "
             "no match. Give the inputs the names of the outputs."
         )
-    else:
-        own_inputs = list(range(len(outputs)))
-    given = (side for side in (outputs, inputs) if not all(map(_DEFAULT_LABEL.fullmatch, side)))
-    known = next(given, None)
-    if role == "plant" and known is not outputs:
-        known = None
+    known = next((side for side in (outputs, inputs) if _is_named(side)), None)
     names, order = named_nodes(nodes, known, len(outputs))
-    if role == "plant":
-        variances = None if noise is None else in_order(noise, inputs).tolist()
-        if isinstance(variances, list) and len(variances) == len(inputs):
-            variances = [variances[k] for k in own_inputs]
-        entries, noise = network_of(entries, names, variances)
     entries = {(order.index(j), order.index(i)): entry for (j, i), entry in entries.items()}
-    listed = [names[k] for k in order]
-    with naming("The network that the plant's inverse gives") if role == "plant" else nullcontext():
-        return assemble(listed, entries, noise, threshold, _time_base([system]))
+    return assemble([names[k] for k in order], entries, noise, threshold, _time_base([system]))
+
+
+def _from_plant(system: Any, nodes: Any, noise: Any, threshold: Any, dt: float | None) -> LDIM:
+    """Its states are nodes, or if it is a discrete-time transfer function, its inputs are."""
+    import control
+
+    has_states = isinstance(system, control.StateSpace)
+    entries = {} if has_states else _fractions(system)
+    inputs, outputs = _signals(system)
+    names, order = named_nodes(nodes, outputs if _is_named(outputs) else None, len(outputs))
+    powers = np.ones(len(inputs), int) if noise is None else in_order(noise, inputs)
+    if powers.shape != (len(inputs),):
+        raise InputError(f"For a plant, noise must list the variances of its {len(inputs)} inputs.")
+    continuous = bool(system.dt == 0)
+    if not continuous:
+        _require_discrete(system, system.nstates > 0 if has_states else _is_dynamic(entries))
+    if has_states:
+        A, B, C, D = system.A, system.B, system.C, system.D
+    elif not all(function.is_causal for function in entries.values()):
+        raise ModelError("The plant is not causal: an entry has more zeros than poles.")
+    elif continuous:
+        A, B, C, D = realization(entries, len(outputs), len(inputs))
+    else:
+        latent = unused_names([f"w{k + 1}" for k in range(len(inputs))], names)
+        links = {(len(names) + j, order.index(i)): entry for (j, i), entry in entries.items()}
+        listed, table = [*(names[k] for k in order), *latent], [*[0] * len(names), *powers]
+        with naming("The plant"):
+            return assemble(listed, links, table, threshold, _time_base([system]), latent=latent)
+    spread = [
+        [power if i == j else 0 for j in range(len(powers))] for i, power in enumerate(powers)
+    ]
+    step, listed = dt if continuous else system.dt, [names[k] for k in order]
+    return from_state_space(
+        A, B, C[order], D[order], spread, listed, step, continuous, threshold=threshold
+    )
+
+
+def _is_named(labels: list[str]) -> bool:
+    return not all(map(_DEFAULT_LABEL.fullmatch, labels))
 
 
 def _signals(system: Any) -> tuple[list[str], list[str]]:
@@ -199,7 +231,7 @@ def _signals(system: Any) -> tuple[list[str], list[str]]:
         [label.replace(_DOT, ".") for label in side]
         for side in (system.input_labels, system.output_labels)
     )
-    if not len(inputs) == len(outputs) == system.ninputs:
+    if (len(inputs), len(outputs)) != (system.ninputs, system.noutputs):
         raise ModelError("Two inputs, or two outputs, share a name. Give each its own.")
     return inputs, outputs
 
@@ -226,6 +258,19 @@ def _read(system: Any) -> Links:
     if isinstance(system, control.StateSpace):
         _require_discrete(system, dynamic=system.nstates > 0)
         return transfer_functions(system.A, system.B, system.C, system.D)
+    links = _fractions(system)
+    _require_discrete(system, _is_dynamic(links))
+    return links
+
+
+def _is_dynamic(links: Links) -> bool:
+    return any(function.degree for function in links.values())
+
+
+def _fractions(system: Any) -> Links:
+    """The nonzero entries of a `TransferFunction`, in its own variable."""
+    import control
+
     if not isinstance(system, control.TransferFunction):
         raise ModelError(
             "Expected a linear system of python-control, a TransferFunction or a StateSpace, but "
@@ -233,7 +278,7 @@ def _read(system: Any) -> Links:
         )
     pairs = [(j, i) for i, j in np.ndindex(system.noutputs, system.ninputs)]
     top, bottom = system.num, system.den
-    links = {
+    return {
         (j, i): RationalFunction.from_coefficients(
             [number(c, f"num[{i}][{j}]") for c in top[i][j][::-1]],
             [number(c, f"den[{i}][{j}]") for c in bottom[i][j][::-1]],
@@ -241,8 +286,6 @@ def _read(system: Any) -> Links:
         for j, i in pairs
         if top[i][j].any()
     }
-    _require_discrete(system, dynamic=any(function.degree for function in links.values()))
-    return links
 
 
 def _single(system: Any) -> RationalFunction:
@@ -279,7 +322,7 @@ def _dt(dt: Any, net: LDIM | None) -> Any:
         dt, net = None, dt
     if dt is None:
         kept = net.parameters.get(SAMPLING_TIME) if net else None
-        dt = True if kept is None else to_float(kept)
+        dt = True if net is None or kept is None else to_float(kept * net.every)
     if dt is not True and not (isinstance(dt, int | float) and 0 < dt < np.inf):
         raise InputError(f"dt must be a positive sampling time, True or a model, not {dt!r}.")
     return dt

@@ -1,7 +1,8 @@
 """The last step of every adapter into a model: names, noises and the threshold."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 from numbers import Real
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from mdexact.algebra.enclosures.balls import enclose
 from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.algebra.exact.scalars import Scalar
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.arrays import Floats
 from mdexact.errors import InputError, ModelError
@@ -21,6 +23,8 @@ from mdexact.model.selection import moved, positions
 Links = dict[tuple[int, int], RationalFunction]
 """(source, target) -> H[target, source]."""
 
+SAMPLING_TIME = "sampling_time"
+"""The parameter in which a model keeps its time base, also in its file. No link uses it."""
 ROUNDING_ERROR = 1e-14
 """A smaller coefficient draws a warning where it changes the graph. It decides nothing."""
 
@@ -32,6 +36,13 @@ def node_names(nodes: Iterable[str] | None, size: int) -> list[str]:
     if len(names) != size:
         raise InputError(f"nodes has {len(names)} names for {size} nodes. Give one name each.")
     return names
+
+
+def unused_names(wanted: list[str], taken: list[str]) -> list[str]:
+    """The `wanted` names, primed as often as it takes to differ from all that are `taken`."""
+    while not set(taken).isdisjoint(wanted):
+        wanted = [f"{name}'" for name in wanted]
+    return wanted
 
 
 def named_nodes(
@@ -69,31 +80,49 @@ def assemble(
     noise: Any,
     threshold: float | None,
     parameters: Mapping[str, object] | None = None,
+    **keys: Any,
 ) -> LDIM:
     """The model with these links. `noise` is a model file's table, or one variance a node."""
     named = {f"{names[i]} -> {names[j]}": links[i, j] for i, j in sorted(links)}
-    return LDIM(names, parameters, significant(named, threshold), _noise_table(noise, names))
+    table = _noise_table(noise, names)
+    return LDIM(names, parameters, significant(named, threshold), table, **keys)
+
+
+def noise_keys(
+    names: list[str], spread: Sequence[Sequence[Scalar]]
+) -> tuple[dict[str, dict[str, Any]], dict[str, Scalar]]:
+    """The `noise` and `covariance` of a model whose white noises have this covariance matrix."""
+    return {name: {"variance": spread[k][k]} for k, name in enumerate(names)}, {
+        f"{names[i]} <-> {names[j]}": spread[i][j]
+        for i, j in combinations(range(len(names)), 2)
+        if spread[i][j] != 0
+    }
 
 
 def significant(
     links: Mapping[str, RationalFunction], threshold: float | None
 ) -> dict[str, RationalFunction]:
     """The nonzero links, without the numerator coefficients below `threshold`."""
-    if threshold is not None and not (isinstance(threshold, Real) and threshold >= 0):
-        raise InputError(f"threshold must be a number from 0 up, not {threshold!r}.")
+    _check_threshold(threshold)
     kept = {
         key: pruned
         for key, function in links.items()
         if (pruned := _pruned(function, threshold) if threshold else function)
     }
-    if threshold is None and (doubtful := [key for key in kept if _rests_on_rounding(kept[key])]):
-        warnings.warn(
-            f"The link {doubtful[0]}, or its feedthrough, is below {ROUNDING_ERROR} and may be a "
-            f"rounding error ({len(doubtful)} in all). It counts in full. Pass threshold=1e-12 to "
-            "drop such coefficients, or threshold=0 to keep them.",
-            stacklevel=4,
-        )
+    if threshold is None:
+        _warn_of_rounding([key for key in kept if _rests_on_rounding(kept[key])])
     return kept
+
+
+def significant_lags(coefs: Floats, names: list[str], threshold: float | None) -> Floats:
+    """`significant`, for the links in an array [lag - 1, target, source]."""
+    _check_threshold(threshold)
+    if threshold is not None:
+        return np.where(np.abs(coefs) >= threshold, coefs, 0.0)
+    sizes = np.abs(coefs).max(axis=0, initial=0).T
+    doubtful = np.argwhere((sizes > 0) & (sizes < ROUNDING_ERROR))
+    _warn_of_rounding([f"{names[i]} -> {names[j]}" for i, j in doubtful])
+    return coefs
 
 
 def numerical(model: Any) -> LDIM:
@@ -101,6 +130,25 @@ def numerical(model: Any) -> LDIM:
     net = load(model)
     if net.free_parameters:
         raise values_needed(net.free_parameters)
+    return net
+
+
+def exportable(model: Any, export: str, carried: tuple[str, ...] = ()) -> LDIM:
+    """The `numerical` model, refused if it has a key for which the `export` has no place."""
+    net = numerical(model)
+    used = {
+        "latent": net.latent,
+        "covariance": net.covariance,
+        "sensors": net.sensors,
+        "every": net.every != 1,
+    }
+    if lost := [key for key, value in used.items() if value and key not in carried]:
+        whole = "to_var or to_networkx" if lost == ["covariance"] else "to_networkx"
+        raise ModelError(
+            f"{export} has no place for the model's {' and '.join(lost)}, and would describe "
+            f"another process. Use {whole}, or remove {' and '.join(lost)} from net.to_dict() "
+            "and export the LDIM of the rest."
+        )
     return net
 
 
@@ -113,7 +161,11 @@ def variances(model: Any) -> Floats:
     >>> mx.interop.variances(mx.LDIM(noise={"a": {"variance": 4}})).tolist()
     [4.0]
     """
-    net = numerical(model)
+    return white_variances(exportable(model, "variances"))
+
+
+def white_variances(net: LDIM) -> Floats:
+    """The variances of the noises after their filters, refused if one is coloured."""
     for name, noise in zip(net.nodes, net.noise, strict=True):
         if noise.coloured:
             raise ModelError(
@@ -123,6 +175,21 @@ def variances(model: Any) -> Floats:
     return np.array([to_float(noise.spectrum.at_infinity) for noise in net.noise])
 
 
+def _check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not (isinstance(threshold, Real) and threshold >= 0):
+        raise InputError(f"threshold must be a number from 0 up, not {threshold!r}.")
+
+
+def _warn_of_rounding(links: list[str]) -> None:
+    if links:
+        warnings.warn(
+            f"The link {links[0]}, or its feedthrough, is below {ROUNDING_ERROR} and may be a "
+            f"rounding error ({len(links)} in all). It counts in full. Pass threshold=1e-12 to "
+            "drop such coefficients, or threshold=0 to keep them.",
+            stacklevel=5,
+        )
+
+
 def _noise_table(noise: Any, names: list[str]) -> Any:
     if noise is None or isinstance(noise, Mapping):
         return noise
@@ -130,7 +197,7 @@ def _noise_table(noise: Any, names: list[str]) -> Any:
     if values.shape != (len(names),):
         raise InputError(
             f"noise must list {len(names)} variances, or be a table such as "
-            '{"y1": {"variance": 2}}. For correlated noise, use from_var with a causal order.'
+            '{"y1": {"variance": 2}}. For correlated noise, use from_var.'
         )
     return {name: {"variance": value} for name, value in zip(names, values, strict=True)}
 

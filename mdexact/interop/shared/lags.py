@@ -35,7 +35,7 @@ def links_of(taps: Mapping[tuple[int, ...], Scalar]) -> Links:
     """The polynomials in 1/z that have these coefficients."""
     responses: dict[tuple[int, int], dict[int, Scalar]] = defaultdict(dict)
     for (lag, target, source), value in taps.items():
-        responses[source, target][_within_limit(lag)] = value
+        responses[source, target][within_limit(lag)] = value
     return {
         pair: RationalFunction.from_delay_form([terms.get(k, 0) for k in range(max(terms) + 1)])
         for pair, terms in responses.items()
@@ -44,7 +44,7 @@ def links_of(taps: Mapping[tuple[int, ...], Scalar]) -> Links:
 
 def matrices_of(taps: Taps, size: int) -> list[Matrix]:
     """One exact matrix [target, source] for each lag, from 0 to the last that has a tap."""
-    lags = _within_limit(max((lag for lag, *_ in taps), default=0)) + 1
+    lags = within_limit(max((lag for lag, *_ in taps), default=0)) + 1
     parts: list[dict[tuple[int, int], Scalar]] = [{} for _ in range(lags)]
     for (lag, target, source), value in taps.items():
         parts[lag][target, source] = value
@@ -61,7 +61,7 @@ def taps_of(net: LDIM, lags: int | None, option: str = "lags") -> tuple[Taps, in
                     f"so it acts at infinitely many lags. Pass {option}= to cut it off."
                 )
         lags = max((function.degree for function in net.links.values()), default=0)
-    last = _within_limit(whole_number(option, lags, 0))
+    last = within_limit(whole_number(option, lags, 0))
     return {
         (lag, target, source): value
         for (source, target), function in net.links.items()
@@ -76,7 +76,8 @@ def _response(function: RationalFunction, last: int) -> list[Scalar]:
     return [quotient[last - lag] for lag in range(last + 1)]
 
 
-def _within_limit(lag: int) -> int:
+def within_limit(lag: int) -> int:
+    """The lag, refused if no link may be that long."""
     if lag > limits.DEGREE:
         raise LimitError(f"Lag {lag} is beyond the limit of {limits.DEGREE}.")
     return lag

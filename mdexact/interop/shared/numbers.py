@@ -11,6 +11,7 @@ from mdexact.algebra.enclosures.balls import enclose
 from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.parser import as_text, parse
 from mdexact.algebra.exact.scalars import Scalar
+from mdexact.arrays import Floats
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.document import naming
 
@@ -46,6 +47,20 @@ def matrix(values: NDArray[Any], name: str) -> Matrix:
     height, width = values.shape
     found = entries(values, name)
     return Matrix.matrix((height, width), {(i, j): value for (i, j), value in found.items()})
+
+
+def nonzero(values: Matrix) -> NDArray[np.bool_]:
+    """Where an exact matrix is not zero."""
+    return np.array([[c != 0 for c in row] for row in values.rows], bool).reshape(values.shape)
+
+
+def doubles(values: NDArray[Any]) -> Floats | None:
+    """Finite doubles that stand for the same decimals as `values`, or None if that is in doubt."""
+    if values.dtype.kind == "f" and values.itemsize <= 8:
+        found = (values if values.itemsize == 8 else values.astype(str)).astype(float)
+        return found if np.isfinite(found).all() else None
+    whole = values.dtype.kind in "iu" and (np.abs(values.astype(float)) < 2**53).all()
+    return values.astype(float) if whole else None
 
 
 def to_float(value: Scalar) -> float:

@@ -1,23 +1,23 @@
 """From a reduced-form autoregression, y(t) = Σ A[lag] y(t - lag) + u(t), to a network.
 
-Feedthrough hides in the covariance of u. In a causal order that is L D Lᵀ, with L unit triangular,
+As it stands, it is a strictly causal network with correlated noise. A causal order explains the
+correlation by feedthroughs instead: the covariance of u is then L D Lᵀ, with L unit triangular,
 so the structural matrices are B[0] = I - L⁻¹ and B[lag] = L⁻¹ A[lag], and D holds the variances.
 """
 
 from collections.abc import Iterable, Set
-from itertools import product
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 from flint import fmpq
 
 from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.scalars import Scalar, sign
+from mdexact.arrays import Floats
 from mdexact.errors import InputError, ModelError, unknown
-from mdexact.interop.shared.assembly import (
-    assemble,
-)
-from mdexact.interop.shared.lags import links_of
+from mdexact.interop.shared.assembly import assemble, noise_keys
+from mdexact.interop.shared.lags import Taps, links_of
 from mdexact.interop.shared.numbers import number, to_float
 from mdexact.model.ldim import LDIM
 
@@ -30,42 +30,46 @@ _SKEW = 1e-12
 def structural(
     names: list[str], lagged: list[Matrix], covariance: Matrix, order: Any, threshold: float | None
 ) -> LDIM:
-    """The model that has this reduced form, and whose feedthroughs follow `order`."""
-    rows = _symmetric(covariance.rows, names)
-    whitening, noise = _whitening(rows, _positions(order, names, rows), names)
-    parts = [Matrix.identity(len(names)) - whitening, *(whitening @ part for part in lagged)]
-    taps: dict[tuple[int, ...], Scalar] = {
-        (lag, target, source): _shortened(value)
+    """The model that has this reduced form, and whose feedthroughs follow `order`, if any."""
+    rows, size = symmetric(covariance.rows, names), len(names)
+    if order is None:
+        table, pairs = noise_keys(names, rows)
+        links = links_of(_taps([Matrix.zeros(size, size), *lagged]))
+        return assemble(names, links, table, threshold, covariance=pairs)
+    whitening, noise = _whitening(rows, _positions(order, names), names)
+    parts = [Matrix.identity(size) - whitening, *(whitening @ part for part in lagged)]
+    taps = {at: _shortened(value) for at, value in _taps(parts).items()}
+    table = {name: {"variance": _shortened(noise[k])} for k, name in enumerate(names)}
+    return assemble(names, links_of(taps), table, threshold)
+
+
+def symmetric(rows: list[list[Scalar]], names: list[str]) -> list[list[Scalar]]:
+    """The covariance that has this lower triangle. The upper may differ from it by rounding."""
+    require_symmetric(np.array([list(map(to_float, row)) for row in rows]), names)
+    return [[rows[max(i, j)][min(i, j)] for j in range(len(rows))] for i in range(len(rows))]
+
+
+def require_symmetric(covariance: Floats, names: list[str]) -> None:
+    """Refuse a covariance whose two triangles differ by more than rounding."""
+    scale = np.sqrt(np.abs(covariance.diagonal()))
+    for i, j in np.argwhere(np.abs(covariance - covariance.T) > _SKEW * np.outer(scale, scale)):
+        raise ModelError(
+            f"The noise covariance is not symmetric between {names[i]} and {names[j]}. "
+            "Give both entries one value."
+        )
+
+
+def _taps(parts: list[Matrix]) -> Taps:
+    return {
+        (lag, target, source): value
         for lag, part in enumerate(parts)
         for target, row in enumerate(part.rows)
         for source, value in enumerate(row)
         if value != 0
     }
-    table = {name: {"variance": _shortened(noise[k])} for k, name in enumerate(names)}
-    return assemble(names, links_of(taps), table, threshold)
 
 
-def _symmetric(rows: list[list[Scalar]], names: list[str]) -> list[list[Scalar]]:
-    for i, j in product(range(len(rows)), repeat=2):
-        scale = abs(to_float(rows[i][i])) ** 0.5 * abs(to_float(rows[j][j])) ** 0.5
-        if abs(to_float(rows[i][j] - rows[j][i])) > _SKEW * scale:
-            raise ModelError(
-                f"The noise covariance is not symmetric between {names[i]} and {names[j]}. "
-                "Give both entries one value."
-            )
-    return [[rows[max(i, j)][min(i, j)] for j in range(len(rows))] for i in range(len(rows))]
-
-
-def _positions(order: Any, names: list[str], covariance: list[list[Scalar]]) -> list[int]:
-    if order is None:
-        for i, j in product(range(len(names)), repeat=2):
-            if i < j and covariance[i][j] != 0:
-                raise ModelError(
-                    f"The noises of {names[i]} and {names[j]} are correlated, and each causal "
-                    "order explains that by other feedthroughs. Pass order=[...], with all the "
-                    "nodes, causes first."
-                )
-        return list(range(len(names)))
+def _positions(order: Any, names: list[str]) -> list[int]:
     if isinstance(order, str | Set) or not isinstance(order, Iterable):
         raise InputError(f"order must be a list of all the nodes, causes first, not {order!r}.")
     positions = [position_in_order(node, names) for node in order]

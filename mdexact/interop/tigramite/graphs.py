@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.errors import InputError
-from mdexact.interop.shared.assembly import node_names, numerical
+from mdexact.interop.shared.assembly import exportable, node_names
 from mdexact.interop.shared.lags import taps_of
 from mdexact.interop.shared.numbers import array
 from mdexact.interop.shared.reconstructions import edges, is_reconstruction
@@ -85,7 +85,7 @@ def to_tigramite_graph(subject: Any, tau_max: int | None = None) -> NDArray[np.s
         if tau_max is not None:
             raise InputError("A reconstruction has no lags. Leave out tau_max.")
         return _of_reconstruction(subject)
-    net = numerical(subject)
+    net = exportable(subject, "to_tigramite_graph")
     taps, last = taps_of(net, tau_max, "tau_max")
     graph = np.full((len(net.nodes), len(net.nodes), last + 1), "", "<U3")
     for lag, target, source in taps:

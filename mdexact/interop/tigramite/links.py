@@ -10,7 +10,7 @@ from typing import Any
 from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.scalars import Scalar
 from mdexact.errors import InputError, ModelError, require_known
-from mdexact.interop.shared.assembly import assemble, node_names, numerical
+from mdexact.interop.shared.assembly import assemble, exportable, node_names
 from mdexact.interop.shared.lags import Taps, links_of, matrices_of, taps_of
 from mdexact.interop.shared.numbers import number, to_float
 from mdexact.interop.shared.reduced import structural
@@ -35,7 +35,7 @@ def from_tigramite(
 
     Args:
         links: {target: [((source, -lag), coefficient, function), ...]}.
-        use, order: The `use` of `var_process`, and a causal order to resolve its correlated noise.
+        use, order: The `use` of `var_process`, and a causal order as for `from_var`.
         nodes, noise, threshold: As for `from_lags`.
 
     >>> mx.interop.from_tigramite({0: [((0, -1), 0.5)]}) == mx.LDIM(links={"y1 -> y1": "0.5/z"})
@@ -80,7 +80,7 @@ def to_tigramite(model: Any, lags: int | None = None) -> dict[int, list[Any]]:
     >>> mx.interop.to_tigramite(mx.LDIM(links={"a -> b": "1/z"}))[1][0][:2]
     ((0, -1), 1.0)
     """
-    net = numerical(model)
+    net = exportable(model, "to_tigramite")
     links: dict[int, list[Any]] = {target: [] for target in range(len(net.nodes))}
     for (lag, target, source), value in sorted(taps_of(net, lags)[0].items()):
         if lag == 0 and source == target:

@@ -1,0 +1,184 @@
+"""A plant in state-space form, driven by white noise, as a network of its outputs and states."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.algebra.exact.matrices import Matrix, stacked
+from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.algebra.exact.scalars import Scalar, sign, to_text
+from mdexact.errors import InputError, ModelError
+from mdexact.interop.continuous import DIGITS, sampled
+from mdexact.interop.control.statespace import reached
+from mdexact.interop.shared.assembly import (
+    SAMPLING_TIME,
+    Links,
+    assemble,
+    node_names,
+    noise_keys,
+    unused_names,
+)
+from mdexact.interop.shared.numbers import array, matrix, nonzero, number
+from mdexact.interop.shared.reduced import symmetric
+from mdexact.model.document import naming
+from mdexact.model.ldim import LDIM
+
+ROUNDED = "exponential_rounded_to_digits"
+"""The parameter by which a model, and its file, say that it was rounded. No link uses it."""
+
+
+def from_state_space(
+    A: Any,
+    B: Any,
+    C: Any,
+    D: Any = None,
+    covariance: Any = None,
+    nodes: Iterable[str] | None = None,
+    dt: Any = None,
+    continuous: bool = False,
+    *,
+    threshold: float | None = None,
+) -> LDIM:
+    """The outputs of x(t+1) = A x(t) + B w(t), y(t) = C x(t) + D w(t), where w is white noise.
+
+    A state is a latent node x1, x2, ..., unless an output reads it alone and so takes its place.
+
+    Args:
+        A, B, C, D: The matrices. D is zero by default.
+        covariance: That of w, by default the identity.
+        nodes: Names for the outputs, in place of y1, y2, …
+        dt: The sampling time.
+        continuous: Whether the plant is dx = A x dt + B dW, y = C x, sampled every `dt`. That
+            takes a matrix exponential, which is rounded. Nothing else is.
+        threshold: Drops links of smaller size.
+
+    >>> net = mx.interop.from_state_space([[0.5, 0], [0.4, 0]], [[1, 0], [0, 1]], [[0, 1]])
+    >>> net.observed, net.latent
+    (('y1',), ('x1',))
+    """
+    A, B, C, D, S = _matrices(A, B, C, D, covariance)
+    outputs = node_names(nodes, len(C.rows))
+    step = _sampling_time(dt, continuous)
+    parameters: dict[str, object] = {} if step is None else {SAMPLING_TIME: to_text(step)}
+    if continuous and not D.is_zero:
+        raise ModelError(
+            "D must be zero in continuous time, where white noise has no finite samples. "
+            "Leave it out, and add the measurement noise to the model as sensors."
+        )
+    driven = reached(nonzero(A), nonzero(B @ S)).any(axis=1)
+    seen = reached(nonzero(A).T, nonzero(C).T).any(axis=1)
+    kept = np.flatnonzero(driven & seen).tolist()
+    states = unused_names([f"x{k + 1}" for k in kept], outputs)
+    A, C, mixing = A.take(kept).columns(kept), C.columns(kept), stacked(B.take(kept), D)
+    spread = (mixing @ S @ mixing.mT).rows
+    if continuous and kept:
+        A, G = sampled(A, B.take(kept) @ S @ B.take(kept).mT, step)
+        spread = [[*row, *[0] * len(outputs)] for row in G.rows] + spread[len(kept) :]
+        parameters[ROUNDED] = DIGITS
+        threshold = threshold or 0  # Small links are accurate here, and need no warning.
+    with naming("The plant"):
+        net = _network(A, C, spread, states, outputs, threshold, parameters)
+    if ROUNDED in parameters:
+        warnings.warn(
+            "The matrix exponential exp(A dt) and the sampled noise covariance were rounded, to "
+            f"{DIGITS} digits or more. Zeros where no path leads are exact. Proofs are about the "
+            "rounded model, in which a zero that needs terms to cancel may be lost.",
+            stacklevel=2,
+        )
+    return net
+
+
+def _network(
+    A: Matrix,
+    C: Matrix,
+    spread: list[list[Scalar]],
+    states: list[str],
+    outputs: list[str],
+    threshold: float | None,
+    parameters: dict[str, object],
+) -> LDIM:
+    """`spread` is the covariance of B w and D w, stacked."""
+    size = len(states)
+    signals, sensors = [*states, *outputs], {}
+    own_nodes = list(range(len(signals)))
+    for k, row in enumerate(C.rows, start=size):
+        read = [state for state, gain in enumerate(row) if gain != 0]
+        independent = all(c == 0 for j, c in enumerate(spread[k]) if j != k)
+        if len(read) == 1 and independent and signals[read[0]] in states:
+            signals[read[0]] = signals[k]
+            own_nodes.remove(k)
+            if row[read[0]] != 1 or spread[k][k] != 0:
+                sensors[signals[k]] = {"filter": row[read[0]], "variance": spread[k][k]}
+    latent = [name for name in states if name in signals]
+    names = [*outputs, *latent]
+    place = {k: names.index(signals[k]) for k in own_nodes}
+    rows = [*A.rows, *C.rows]
+    links: Links = {
+        (place[j], place[i]): RationalFunction.from_delay_form([0, gain] if i < size else [gain])
+        for i in own_nodes
+        for j, gain in enumerate(rows[i])
+        if gain != 0
+    }
+    listed = sorted(own_nodes, key=place.__getitem__)
+    noise, covariance = noise_keys(names, [[spread[i][j] for j in listed] for i in listed])
+    # w reaches the states a step after the outputs. That shows only if it reaches both.
+    if any(c != 0 for row in spread[:size] for c in row[size:]):
+        for name in signals[:size]:
+            noise[name]["filter"] = "1/z"
+    keys = {"latent": latent, "covariance": covariance, "sensors": sensors}
+    return assemble(names, links, noise, threshold, parameters, **keys)
+
+
+def _matrices(A: Any, B: Any, C: Any, D: Any, covariance: Any) -> list[Matrix]:
+    """A, B, C, D and the covariance, exactly, with shapes that fit."""
+    A, B, C = (_table(part, name) for part, name in zip((A, B, C), "ABC", strict=True))
+    states, noises, outputs = len(A), B.shape[1], len(C)
+    if not (noises and outputs):
+        raise ModelError("The plant needs a noise and an output: a column of B and a row of C.")
+    D = None if D is None else _table(D, "D")
+    if D is None or (D.shape == (1, 1) and D[0, 0] == 0):
+        D = np.zeros((outputs, noises))
+    S = np.eye(noises) if covariance is None else _table(covariance, "covariance")
+    parts = [
+        ("A", A, (states, states), "states, states"),
+        ("B", B, (states, noises), "states, noises"),
+        ("C", C, (outputs, states), "outputs, states"),
+        ("D", D, (outputs, noises), "outputs, noises"),
+        ("covariance", S, (noises, noises), "noises, noises"),
+    ]
+    for name, part, shape, meaning in parts:
+        if part.shape != shape:
+            raise ModelError(f"{name} has the shape {part.shape}, but needs ({meaning}) = {shape}.")
+    *system, spread = (matrix(part, name) for name, part, *_ in parts)
+    spread = Matrix.of(symmetric(spread.rows, [f"w{k + 1}" for k in range(noises)]), noises)
+    # The roots of det(x I + S) are real, so none is positive exactly if no coefficient is negative.
+    if any(sign(c) < 0 for c in (-spread).charpoly().coeffs()):
+        raise ModelError(
+            "covariance is not positive semidefinite: it gives some combination of the noises a "
+            "negative variance. If rounding did that, put a factor of it into B and D instead."
+        )
+    return [*system, spread]
+
+
+def _table(value: Any, name: str) -> NDArray[Any]:
+    values = array(value, name)
+    if values.ndim not in (0, 2):
+        raise ModelError(
+            f"{name} has the shape {values.shape}. Give a matrix, as a list of rows: "
+            "[[1, 0]] is a row, and [[1], [0]] a column."
+        )
+    return np.atleast_2d(values)
+
+
+def _sampling_time(dt: Any, continuous: bool) -> Scalar | None:
+    if dt is None or dt is True:
+        if continuous:
+            raise InputError("A plant in continuous time needs dt, the time between two samples.")
+        return None
+    step = number(dt, "dt")
+    if sign(step) <= 0:
+        raise InputError(f"dt must be a positive sampling time, not {dt!r}.")
+    return step

@@ -1,0 +1,115 @@
+"""A model that is given by arrays of doubles, and makes its exact links and text only on demand."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from mdexact import limits
+from mdexact.algebra.enclosures.balls import DOUBLES
+from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.algebra.exact.scalars import Scalar
+from mdexact.arrays import Floats
+from mdexact.model.lagarrays import LagArrays
+from mdexact.model.ldim import LDIM
+from mdexact.model.noise import Noise
+from mdexact.model.proofs.stability import _has_lyapunov_certificate, require_stable
+
+_LINK_COST = 1e5
+"""Making one exact link takes about as long as this much of a certificate's states cubed."""
+
+
+def autoregression(nodes: Sequence[str], coefs: Floats, covariance: Floats) -> LDIM:
+    """The model y(t) = Σ coefs[lag - 1] y(t - lag) + u(t), proved and refused as `LDIM` would.
+
+    The names must be valid, the doubles finite and the covariance of u symmetric. Each double
+    stands for its shortest decimal.
+    """
+    lags = int(max(np.flatnonzero(coefs.any(axis=(1, 2))), default=-1)) + 1
+    net = _Autoregression(nodes, coefs[:lags], covariance)
+    with np.errstate(all="ignore"):
+        spread = net.lag_arrays.covariance
+        scale = -DOUBLES.exponents(spread.mid)
+        # A stable autoregression has a positive spectrum if its innovations have full rank.
+        if not DOUBLES.exceeds(DOUBLES.scaled(spread, scale, scale), 0.0):
+            return LDIM(**net.to_dict())
+        states, links = lags * len(nodes), np.count_nonzero(coefs.any(axis=0))
+        if 0 < states <= limits.LOOP_STATES and states**3 <= _LINK_COST * links:
+            units = np.tile(scale, lags)
+            if _has_lyapunov_certificate(DOUBLES.scaled(net.lag_arrays.process.A, units, -units)):
+                return net
+    require_stable(net)
+    return net
+
+
+class _Autoregression(LDIM):
+    """Holds arrays in place of a document. `autoregression` does the proofs."""
+
+    lag_arrays: LagArrays
+
+    def __init__(self, nodes: Sequence[str], coefs: Floats, covariance: Floats) -> None:
+        coefs, covariance = coefs.copy(), covariance.copy()
+        coefs.flags.writeable = covariance.flags.writeable = False
+        self.__dict__.update(
+            _indices={name: k for k, name in enumerate(nodes)},
+            nodes=tuple(nodes),
+            parameters=MappingProxyType({}),
+            unstable_links=frozenset(),
+            noise=tuple(Noise(variance=_decimal(v)) for v in covariance.diagonal().tolist()),
+            free_parameters=(),
+            latent=(),
+            sensors=MappingProxyType({}),
+            every=1,
+            lag_arrays=LagArrays.of_floats(coefs, covariance),
+        )
+
+    @cached_property
+    def links(self) -> Mapping[tuple[int, int], RationalFunction]:  # type: ignore[override]
+        delay = [0] * len(self.lag_arrays.coefs.mid) + [1]
+        return MappingProxyType(
+            {
+                pair: RationalFunction.from_coefficients(map(_decimal, reversed(taps)), delay)
+                for pair, taps in self._taps().items()
+            }
+        )
+
+    @cached_property
+    def covariance(self) -> Mapping[tuple[int, int], Scalar]:  # type: ignore[override]
+        return MappingProxyType({pair: _decimal(c) for pair, c in self._correlated().items()})
+
+    @cached_property
+    def _document(self) -> dict[str, Any]:
+        names, variances = self.nodes, self.lag_arrays.covariance.mid.diagonal().tolist()
+        document = {
+            "nodes": list(names),
+            "links": {f"{names[i]} -> {names[j]}": _text(b) for (i, j), b in self._taps().items()},
+            "noise": {n: {"variance": repr(v)} for n, v in zip(names, variances, strict=True)},
+        }
+        pairs = {f"{names[i]} <-> {names[j]}": repr(c) for (i, j), c in self._correlated().items()}
+        return document | {"covariance": pairs} if pairs else document
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arrays = self.lag_arrays
+        return autoregression, (self.nodes, arrays.coefs.mid, arrays.covariance.mid)
+
+    def _taps(self) -> dict[tuple[int, int], list[float]]:
+        """(source, target) -> the coefficients of a nonzero link, from lag 1."""
+        taps = self.lag_arrays.coefs.mid.T
+        return {(i, j): taps[i, j].tolist() for i, j in np.argwhere(taps.any(axis=2)).tolist()}
+
+    def _correlated(self) -> dict[tuple[int, int], float]:
+        spread = self.lag_arrays.covariance.mid
+        return {(i, j): float(spread[i, j]) for i, j in np.argwhere(np.triu(spread, 1)).tolist()}
+
+
+def _decimal(value: float) -> fmpq:
+    return fmpq(*Decimal(repr(value)).as_integer_ratio())
+
+
+def _text(taps: list[float]) -> str:
+    terms = (f"{c!r}/z" + f"^{lag}" * (lag > 1) for lag, c in enumerate(taps, start=1) if c)
+    return " + ".join(terms).replace("+ -", "- ")
