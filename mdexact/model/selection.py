@@ -25,8 +25,9 @@ def moved(first: Sequence[str], second: Sequence[str]) -> list[str]:
 
 
 def reordered(net: LDIM, order: Sequence[int]) -> LDIM:
-    """The same network, with its nodes listed in this order."""
-    nodes = tuple(net.nodes[k] for k in order)
+    """The same network, with its observed nodes listed in this order. Latent ones stay put."""
+    placed = dict(zip(net.observed, (net.observed[k] for k in order), strict=True))
+    nodes = tuple(placed.get(name, name) for name in net.nodes)
     document = net.to_dict()
     document["nodes"] = nodes
     return net if nodes == net.nodes else LDIM(**document)

@@ -38,6 +38,14 @@ class ObservedNames(tuple[str, ...]):
     latent: tuple[str, ...] = ()
 
 
+def refuse_latent(name: str, observed: Sequence[str]) -> None:
+    if isinstance(observed, ObservedNames) and name in observed.latent:
+        raise InputError(
+            f"The node {name} is latent, so it is no signal. "
+            "Name an observed node, or take it out of the model's latent."
+        )
+
+
 def split_signal(text: str) -> tuple[str, int]:
     """The node's name and the delay in `y1`, `y1/z`, `y1/z^2` or `y1*z^-2`."""
     if not isinstance(text, str):
@@ -60,11 +68,7 @@ def read_signals(observed: Sequence[str], texts: str | Iterable[str]) -> list[Si
     positions = {name: k for k, name in enumerate(observed)}
     signals: dict[int, Signal] = {}
     for name, delay in map(split_signal, listed(texts)):
-        if isinstance(observed, ObservedNames) and name in observed.latent:
-            raise InputError(
-                f"The node {name} is latent, so it is no signal. "
-                "Name an observed node, or take it out of the model's latent."
-            )
+        refuse_latent(name, observed)
         require_known("node", name, positions)
         signal = Signal(positions[name], delay)
         if signal.node in signals:
