@@ -87,7 +87,7 @@ def survey(count, seed=0):
             undecided = [question for question, link, *_ in found if link is None]
             wrong = disagreements(net, found)
             counts.update(f"{kind}, link {link}" for _, link, _, kind in found)
-            counts.update(models=1, undecided=bool(undecided) + 0, wrong=bool(wrong) + 0)
+            counts.update(models=1, undecided=int(bool(undecided)), wrong=int(bool(wrong)))
             if undecided or wrong:
                 print(f"{net!r}\n  undecided: {undecided}\n  wrong: {wrong}", flush=True)
     return counts

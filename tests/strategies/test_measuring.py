@@ -66,7 +66,8 @@ def test_shrinking_simplifies_the_key_that_matters_and_drops_the_others(key, sma
 def test_a_hunt_finds_that_sensor_noise_reverses_a_link():
     def nothing_runs_backwards(net):
         backwards = {(net.nodes[b], net.nodes[a]) for a, b in net.links if (b, a) not in net.links}
-        return not backwards & set(mx.reconstruct(net).delayed)
+        found = mx.reconstruct(net)
+        return not any(found.test("delayed", *pair).link for pair in backwards)
 
     net = hunt(nothing_runs_backwards, 100, max_nodes=2, sensors=True, feedthrough=False)
     assert len(net.sensors) == 1
