@@ -59,6 +59,8 @@ class TimeGraph:
         }
         signal = {node: k for k, node in enumerate(net.observed_indices)}
         unseen = [node for node in range(len(net.nodes)) if node in behind or node not in signal]
+        self.behind_sensors = mask_of(signal[node] for node in behind)
+        """The signals whose vertices are children of their nodes' own."""
         self._place = signal | {node: len(signal) + k for k, node in enumerate(unseen)}
         self.size = len(signal) + len(unseen)
         self._noises = self.size * self._time.slots
@@ -95,9 +97,6 @@ class TimeGraph:
             pasts |= vertices >> shift
         return pasts & self._everyone, vertices & self._everyone
 
-    def parents(self, vertex: int) -> int:
-        return self._parents[vertex]
-
     def given(self, prediction: Prediction) -> int:
         """The vertices that a prediction may use."""
         return mask_of(prediction.presents) | mask_of(
@@ -111,13 +110,14 @@ class TimeGraph:
         known = self._determined(fewer)
         return not self.reached(target, more | known) & more & ~known
 
-    def reached(self, start: int, given: int) -> int:
-        """The vertices at the end of a connecting walk from `start`.
+    def reached(self, start: int, given: int, avoided: int = 0) -> int:
+        """The vertices at the end of a connecting walk from `start` that enters none `avoided`.
 
-        A set of vertices outside the result is independent of `start`, given the rest of `given`.
+        If none is avoided, a set outside the result is independent of `start`, given the rest of
+        `given`.
         """
-        upwards = fresh_up = 1 << start
-        downwards = fresh_down = 0
+        fresh_up, fresh_down = 1 << start, 0
+        upwards, downwards = fresh_up | avoided, avoided
         while fresh_up or fresh_down:
             rising = fresh_up & ~given | fresh_down & given
             falling = (fresh_up | fresh_down) & ~given
@@ -125,7 +125,7 @@ class TimeGraph:
             fresh_down = union(self._children, falling) & ~downwards
             upwards |= fresh_up
             downwards |= fresh_down
-        return upwards | downwards
+        return (upwards | downwards) ^ avoided
 
     def _determined(self, given: int) -> int:
         """The given vertices, and those that follow from them without noise."""

@@ -14,7 +14,7 @@ from mdexact.oracle.structure import time_graph
 def prune_by_structure(
     net: LDIM, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
 ) -> None:
-    """Settle the tests that the target's parents and district separate. Every search holds those sets.
+    """Settle the tests that the target's neighbourhood separates. Every search holds those sets.
 
     The set is only a guess, and one walk through the graph proves it for all sources.
     Where the walk finds the source's past of no use, that past may be given as well.
