@@ -31,6 +31,7 @@ from mdexact.errors import LimitError, ModelError
 from mdexact.model.ldim import FREE, LDIM
 from mdexact.model.loops import components
 from mdexact.model.noise import UnfactoredNoise
+from mdexact.model.proofs.positivity import conditions
 from mdexact.model.proofs.stability import characteristic_polynomial
 
 _STEPS = 1009
@@ -52,7 +53,8 @@ def degeneracies(net: LDIM) -> list[Multivariate]:
     names, found = net.free_parameters, []
     shapes = (e.spectrum if isinstance(e, UnfactoredNoise) else e.filter for e in net.noise)
     unstable = [net.links[key] for key in net.unstable_links]
-    for function in *net.links.values(), *shapes:
+    sensors = (sensor.filter for sensor in net.sensors.values())
+    for function in *net.links.values(), *shapes, *sensors:
         if names_in(function.denominator.coeffs()) or function in unstable:
             top, bottom = cleared(names, function.numerator), cleared(names, function.denominator)
             found.append(coefficients(bottom, Z)[-1])
@@ -73,7 +75,8 @@ def gaps(net: LDIM) -> list[Multivariate]:
 def _divisors(net: LDIM) -> list[Multivariate]:
     """The irreducible factors, in z and the free parameters, of what the texts divide by."""
     document = net.to_dict()
-    tables = document.get("parameters", {}), document["links"], *document.get("noise", {}).values()
+    tables = [document.get(key, {}) for key in ("parameters", "links", "covariance")]
+    tables += [entry for key in ("noise", "sensors") for entry in document.get(key, {}).values()]
     texts = (text for table in tables for text in table.values() if text != FREE)
     parts = (part for text in texts for part in divisors(text, net.parameters))
     tops = (cleared(net.free_parameters, part.numerator) for part in parts if part.is_parametric)
@@ -96,7 +99,11 @@ def _boundaries(net: LDIM) -> Iterator[Multivariate]:
             noises.append(noise.spectrum)
         else:
             noises += [noise.filter, RationalFunction.constant(noise.variance)]
-    for function in *net.links.values(), *noises:
+    noises += [RationalFunction.constant(sensor.variance) for sensor in net.sensors.values()]
+    noises += map(RationalFunction, conditions(net))
+    others = [sensor.filter for sensor in net.sensors.values()]
+    others += map(RationalFunction.constant, net.covariance.values())
+    for function in *net.links.values(), *others, *noises:
         if function.is_parametric:
             top, bottom = cleared(names, function.numerator), cleared(names, function.denominator)
             yield from crossings(bottom)

@@ -29,6 +29,7 @@ def normalised(document: Mapping[str, Any]) -> dict[str, Any]:
             f"The model has format version {version}, and this mdexact reads versions "
             f"{' and '.join(VERSIONS)}. Upgrade mdexact."
         )
+    _require_in_place(document)
     parameters = _parameters(_table("parameters", document.get("parameters"), "a = 0.35"))
     links = _links(_table("links", document.get("links"), '"y1 -> y2" = "0.5/z"'))
     noise = _by_node(document, "noise", "Noise of", NOISE_KEYS)
@@ -95,6 +96,15 @@ def _require_known(kind: str, keys: Iterable[object], known: tuple[str, ...]) ->
     for key in keys:
         if key not in known:
             raise ModelError(unknown(kind, key, known))
+
+
+def _require_in_place(document: Mapping[str, Any]) -> None:
+    """TOML puts a key that is added at the end of a file into the last table."""
+    for section, table in document.items():
+        for key in ("latent", "every") if isinstance(table, Mapping) else ():
+            is_parameter = section == "parameters" and not isinstance(table.get(key), list)
+            if key in table and not (is_parameter or isinstance(table[key], Mapping)):
+                raise ModelError(f"{key} is inside [{section}]. Move it above the first [table].")
 
 
 def _table(name: str, table: object, example: str) -> Mapping[Any, Any]:

@@ -21,6 +21,7 @@ from mdexact.model.loops import components, nodes_of
 from mdexact.model.measurement import Sensor, read_covariance, read_every, read_number, read_sensors
 from mdexact.model.noise import Noise, from_filter, from_spectrum
 from mdexact.model.proofs.hypotheses import Hypotheses
+from mdexact.model.proofs.positivity import require_positive
 from mdexact.model.proofs.stability import require_stable
 from mdexact.model.signals import ObservedNames
 
@@ -129,6 +130,7 @@ class LDIM(Drawn):
             free_parameters=free,
         )
         require_stable(self)
+        require_positive(self)
 
     @cached_property
     def observed(self) -> tuple[str, ...]:

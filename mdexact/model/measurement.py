@@ -9,7 +9,7 @@ from flint import fmpq
 from mdexact import limits
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.parser import parse
-from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
+from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar, sign
 from mdexact.algebra.parameters.parametric import names_in
 from mdexact.errors import LimitError, ModelError
@@ -23,7 +23,7 @@ class Sensor:
     """What is observed of a node y: `filter(z) y`, plus independent white noise of `variance`."""
 
     filter: RationalFunction = ONE
-    variance: Scalar = fmpq(0)
+    variance: Scalar = ZERO.at_infinity
 
     @property
     def is_parametric(self) -> bool:

@@ -40,7 +40,7 @@ class Noise:
     @property
     def is_silent(self) -> bool:
         """Whether the node is free of noise."""
-        return self is SILENT
+        return self == SILENT
 
     @property
     def coloured(self) -> bool:

@@ -33,7 +33,7 @@ Coefficients = Sequence[Scalar]
 _ONE = fmpq(1)
 
 
-@dataclass
+@dataclass(eq=False)
 class Wiring:
     """A process in no arithmetic yet: its exact, sparse entries, before the loops are closed.
 
@@ -42,7 +42,7 @@ class Wiring:
 
     outputs: tuple[Signal, ...]
     size: int
-    """The rows of y: nodes, sensors and delayed signals. They are the outputs, unless `show` has any."""
+    """The rows of y: nodes, sensors and delays. They are the outputs, unless `show` has any."""
     noises: int
     states: int = 0
     shift: Entries = field(default_factory=dict)

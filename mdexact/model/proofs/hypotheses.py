@@ -10,7 +10,7 @@ from mdexact.algebra.parameters.parametric import names_in
 from mdexact.algebra.work import Budget
 from mdexact.display import Description, Shown, Table, answer
 from mdexact.errors import LimitError, UndecidedError
-from mdexact.model.loops import components, find_loop, listing
+from mdexact.model.loops import components, find_loop, listing, nodes_of
 from mdexact.model.proofs.wellposed import ill_posed_subnetwork
 
 if TYPE_CHECKING:
@@ -43,9 +43,8 @@ class Hypotheses(Shown, Mapping[str, Hypothesis]):
 
     @classmethod
     def of(cls, net: "LDIM") -> "Hypotheses":
-        """Decide them. Every model is detectable, since noise that vanishes is refused."""
-        detectable = Hypothesis(True, "Every noise spectrum is positive on the whole unit circle.")
-        return cls(_causal(net), _well_posed(net), detectable, _recursive(net))
+        """Decide them."""
+        return cls(_causal(net), _well_posed(net), _detectable(net), _recursive(net))
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -93,6 +92,25 @@ def _causal(net: "LDIM") -> Hypothesis:
         False,
         f"The link {net.nodes[source]} -> {net.nodes[target]} is not stable and causal: it has a "
         f"pole at {circle.describe_outermost_root(net.links[key].denominator)}.",
+    )
+
+
+def _detectable(net: "LDIM") -> Hypothesis:
+    """The paper's nodes are the observed signals, and its noises are independent and positive."""
+    if net.is_directly_observed:
+        return Hypothesis(True, "Every noise spectrum is positive on the whole unit circle.")
+    departures = {
+        "latent nodes": list(map(net.index, net.latent)),
+        "correlated noises": nodes_of(net.covariance),
+        "sensors": list(net.sensors),
+        "nodes free of noise": [k for k, noise in enumerate(net.noise) if noise.is_silent],
+    }
+    found = [f"{kind} ({listing(net.nodes, at)})" for kind, at in departures.items() if at]
+    found += [f"subsampling (every = {net.every})"] * (net.every > 1)
+    return Hypothesis(
+        False,
+        "The paper needs every node observed as it is, at every step, with an independent noise "
+        f"of its own. This model has {' and '.join(found)}.",
     )
 
 

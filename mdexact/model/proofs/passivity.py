@@ -63,13 +63,13 @@ def _padded(rows: tuple[tuple[Scalar, ...], ...]) -> Floats:
 def _polynomial_discs(coefficients: Floats, arcs: int) -> tuple[Complexes, Floats]:
     """Values at the midpoints, and a radius from a bound on the derivative."""
     lags = np.arange(coefficients.shape[1])
-    powers = _roots_of_unity(4 * arcs)[np.outer(lags, np.arange(1, 2 * arcs, 2)) % (4 * arcs)]
+    powers = roots_of_unity(4 * arcs)[np.outer(lags, np.arange(1, 2 * arcs, 2)) % (4 * arcs)]
     radius = np.abs(coefficients) @ (lags * (1.571 / arcs) + _SLACK) + UNDERFLOW
     return coefficients @ powers, radius[:, None]
 
 
 @cache
-def _roots_of_unity(count: int) -> Complexes:
+def roots_of_unity(count: int) -> Complexes:
     """From Arb, since the system's sine and cosine promise no accuracy."""
     with working_precision(64):
         pairs = (arb.sin_cos_pi_fmpq(fmpq(2 * k, count)) for k in range(count))
