@@ -26,7 +26,7 @@ from mdexact.model.admissible import require_region
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.process import Process
-from mdexact.model.signals import Signal
+from mdexact.model.signals import Signal, refuse_latent
 from mdexact.spectral.closedforms.branches import ParametricPencil
 from mdexact.spectral.closedforms.minimal import minimal, require_size
 from mdexact.spectral.closedforms.normal import Pencil
@@ -156,10 +156,10 @@ class ParametricFactorization(Factorization):
 def factor(
     net: Any = None, nodes: str | Iterable[str] | None = None, *, spectrum: Any = None
 ) -> Factorization:
-    """Factor the spectrum of some `nodes` of a model (all by default), or a spectrum in `mx.z`.
+    """Factor the spectrum of some `nodes` of a model, or a spectrum in `mx.z`.
 
     Args:
-        net, nodes: A model, a path or an example's name, and which of its nodes (all by default).
+        net, nodes: A model, a path or an example's name, and some observed nodes (all by default).
         spectrum: In place of a model: text, a SymPy scalar or matrix, or a list of rows.
     Returns: The canonical `factor` Ψ and the innovations' `covariance` Σ, with Φ = Ψ(z) Σ Ψ(1/z)ᵀ.
 
@@ -179,6 +179,7 @@ def factor(
     net = load(source)
     names = net.observed if nodes is None else tuple(listed(nodes))
     for name in names:
+        refuse_latent(name, net.observed)
         require_known("node", name, net.observed)
     outputs = tuple(Signal(net.observed.index(name)) for name in names)
     pencil = partial(pencil_of, net, outputs, tuple(range(len(names))))

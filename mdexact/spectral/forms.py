@@ -56,6 +56,7 @@ def filter_size(estimate: "WienerFilter") -> int:
     """The nodes, orders and extra delays behind a filter. It has fewer states than this."""
     net, prediction = estimate.net, estimate.prediction
     parts = [*net.links.values(), *(noise.filter for noise in net.noise)]
+    parts += [sensor.filter for sensor in net.sensors.values()]
     delays = sum(past.delay - 1 for past in prediction.pasts) + prediction.target.delay
     return len(net.nodes) + sum(part.degree for part in parts) + delays
 

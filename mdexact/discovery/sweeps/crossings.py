@@ -88,7 +88,7 @@ def locate(
         together = crosses.all(axis=2) & (abs(share[..., 0] - share[..., 1]) < 0.25)
     for cell, index in np.argwhere(together).tolist():
         asked = weights.questions[index]
-        single = Weights([asked], len(models[0].nodes))
+        single = Weights([asked], len(models[0].observed))
         ends = {float(grid[cell]): before[cell, index], float(grid[cell + 1]): after[cell, index]}
         seen = dict(ends)
 
@@ -107,7 +107,7 @@ def locate(
 
 def proved_sign(model: LDIM, asked: Question) -> int:
     """The sign of the partial correlation of Test 1, or 0 where its enclosure holds zero."""
-    observed = indicators([asked.pasts], len(model.nodes))
+    observed = indicators([asked.pasts], len(model.observed))
     found = enclose_innovations(balanced(realize(model))[0], observed)
     order = [*members(asked.presents), asked.source, asked.target]
     shared, own = np.linalg.cholesky(found.V[0][np.ix_(order, order)])[-1, -2:]

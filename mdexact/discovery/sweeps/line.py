@@ -30,7 +30,7 @@ class Line:
 
     def __init__(self, net: LDIM, search: str, low: Scalar, high: Scalar, samples: int) -> None:
         self.net, self.search, self.low, self.high = net, search, low, high
-        (self.name,) = net.free_parameters
+        self.nodes, (self.name,) = net.observed, net.free_parameters
         inner = (fmpq(k, samples - 1) for k in range(1, samples - 1))
         rational = isinstance(low, fmpq) and isinstance(high, fmpq)
         spaced = [low + (high - low) * s if rational else between(low, high, s) for s in inner]
@@ -42,7 +42,7 @@ class Line:
 
     def _questions(self) -> dict[Test, list[Question]]:
         """Every set of every test that the parents of its target do not separate."""
-        size, questions = len(self.net.nodes), dict[Test, list[Question]]()
+        size, questions = len(self.nodes), dict[Test, list[Question]]()
         search = named_search(self.search, size, self.net)
         findings = Findings(size), Findings(size)
         prune_by_structure(self.net, *findings, search.full_past, presents=True)
@@ -67,7 +67,7 @@ class Line:
         return questions
 
     def test_of(self, asked: Question) -> Test:
-        return _TESTS[asked.part], self.net.nodes[asked.source], self.net.nodes[asked.target]
+        return _TESTS[asked.part], self.nodes[asked.source], self.nodes[asked.target]
 
     def fresh_model(self, value: Scalar) -> Any:
         """The model at a value, or the text of its refusal."""
@@ -84,8 +84,8 @@ class Line:
         if isinstance(model := self.model(value), str):
             return None
         with progress.watching(lambda *_: None):
-            findings = md(ExactSource(model), named_search(self.search, len(model.nodes), model))
-        return Reconstruction(model.nodes, findings, {})
+            findings = md(ExactSource(model), named_search(self.search, len(self.nodes), model))
+        return Reconstruction(self.nodes, findings, {})
 
     def links(self, value: Scalar) -> tuple[Test, ...] | None:
         if (graph := self.graph(value)) is None:
@@ -115,7 +115,7 @@ class Line:
         return texts
 
     def margins(self) -> dict[Test, Any]:
-        nodes, size = self.net.nodes, len(self.net.nodes)
+        nodes, size = self.nodes, len(self.nodes)
         table = np.full((2, size, size, len(self.grid)), np.nan)
         for k, value in enumerate(progress.track(self.grid, "Sampling margins")):
             if graph := self.graph(value):

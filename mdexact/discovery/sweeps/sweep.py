@@ -150,11 +150,15 @@ class _Sweeper(Line):
     def _at_border(self, end: Scalar, beside: list[fmpq]) -> None:
         """Record what changes at the end of a region. `beside` has a value from each side.
 
-        Admissible values form an open set, except where a pole cancels. So an irrational end of
-        the admissible values is tried only if one may cancel there.
+        If every node is seen as it is, admissible values form an open set, except where a pole
+        cancels. So an irrational end of them is then tried only if one may cancel there.
         """
         sides = [self.links(value) for value in beside]
-        worth_trying = isinstance(end, fmpq) or end in self._roots(degeneracies(self.net), end, end)
+        worth_trying = (
+            isinstance(end, fmpq)
+            or not self.net.is_directly_observed
+            or end in self._roots(degeneracies(self.net), end, end)
+        )
         here = self.links(end) if worth_trying or None not in sides else None
         if None in (here, *sides):
             if any(links is not None for links in (here, *sides)):
@@ -228,11 +232,14 @@ class _Sweeper(Line):
                 self.doubts.append(f"the value near {float(value):.12g} is too large to examine")
 
     def _plain_candidates(self, low: Scalar, high: Scalar) -> Iterator[Scalar]:
-        """The values of the grid, and those where a link or its first term vanishes."""
+        """The values of the grid, and those where the model's own graph changes."""
         yield from (value for value in self.grid if not (value < low or value > high))
-        for link in self.net.links.values():
-            terms = list(filter(None, link.numerator.coeffs()))
+        sensors = self.net.sensors.values()
+        for function in *self.net.links.values(), *(sensor.filter for sensor in sensors):
+            terms = list(filter(None, function.numerator.coeffs()))
             yield from self._zeros(terms[-1:], low, high)
+        for entry in filter(None, [*self.net.covariance.values(), *(s.variance for s in sensors)]):
+            yield from self._zeros([entry], low, high)
 
     def _confirm_absences(self, links: tuple[Test, ...]) -> None:
         """Prove that each link absent from `links` is absent at all values, or note a doubt."""
@@ -264,7 +271,7 @@ class _Sweeper(Line):
         inside = {v for v in self.grid if isinstance(v, fmpq) and not (v < low or v > high)}
         inside |= {between(low, high, s) for near in _NEAR_ENDS for s in (near, 1 - near)}
         grid = [value for value in sorted(inside) if isinstance(self.model(value), LDIM)]
-        weights = crossings.Weights(questions, len(self.net.nodes))
+        weights = crossings.Weights(questions, len(self.nodes))
         scale, failures = float(grid[-1] - grid[0]), 0
         zeros = crossings.locate(weights, grid, list(map(self.model, grid)), self.fresh_model)
         for asked, root in sorted(zeros, key=lambda zero: zero[0].pasts.bit_count()):

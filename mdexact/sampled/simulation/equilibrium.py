@@ -2,11 +2,15 @@
 
 Slow or clustered poles do not survive rounding in the model's own coordinates. Those models are
 first moved, in Arb, to coordinates where A is a contraction, which rounding cannot spoil.
+
+Correlated noises are mixed from independent ones by Cholesky's factor of S. Each variance is first
+raised by a few roundings, so that a singular S has one too, and the effect of that is checked.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from flint import arb, arb_mat
@@ -15,16 +19,20 @@ from mdexact import limits
 from mdexact.algebra.enclosures.arb import ArbMatrix, Precise, precision
 from mdexact.algebra.enclosures.balls import DOUBLES, ROUNDING, UNDERFLOW
 from mdexact.algebra.enclosures.lyapunov import doublings, solve_lyapunov
+from mdexact.algebra.exact.matrices import Matrix
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
 from mdexact.model.process import Process
 from mdexact.model.realization import Wiring
+from mdexact.spectral.closedforms.minimal import exact_process
 
 ACCURACY = 1e-5
 """Doubles alone are used if a pessimistic estimate of their relative error is below this."""
 MOST_STATES = 8000
 """States of a network that is simulated."""
 _SQUARINGS = 40
+_RAISED = 16
+"""The roundings, for each noise, by which a variance is raised before S is factored."""
 _TINY = 2.0**-200
 """Entries below this are dropped from well-scaled matrices, since subnormal numbers are slow."""
 
@@ -40,11 +48,11 @@ class Stationary(Process[Floats]):
         """The `names` are those of the outputs."""
         if (order := wiring.order) > MOST_STATES:
             raise LimitError(f"The model has {order:,} states, and the limit is {MOST_STATES:,}.")
-        system = _in_doubles(wiring)
-        for bits in limits.PRECISIONS[1:]:
-            if system is None and order**3 * bits <= limits.PRECISE_WORK:
-                with precision(bits) as arithmetic:
-                    system = _in_arb(wiring, arithmetic)
+        system = _in_doubles(wiring) or _precisely(wiring.close, order)
+        if system is None:
+            # Where nodes are free of noise, a state may be zero for ever, and so have no scale.
+            with suppress(LimitError):
+                system = _precisely(partial(_converted, exact_process(wiring)), order)
         if system is None:
             raise LimitError(
                 f"This model is too ill-conditioned for its {order:,} states to be simulated. "
@@ -99,13 +107,19 @@ def _in_doubles(wiring: Wiring) -> Stationary | None:
     """The states are only rescaled. None if the result cannot be trusted."""
     system = wiring.close(DOUBLES)
     S, variances = system.S.mid, system.S.mid.diagonal()
-    deviations = np.sqrt(variances)
+    if any(S[at] == 0 and value != 0 for at, value in wiring.covariance.items()):
+        return None
+    deviations, leaks = np.sqrt(variances), np.zeros(len(S))
     A, B, D = system.A.mid, system.B.mid * deviations, system.D.mid * deviations
-    if np.count_nonzero(S) > np.count_nonzero(variances):
-        if not np.isfinite(correlations := S / deviations / deviations[:, None]).all():
+    if wiring.fast or np.count_nonzero(S) > np.count_nonzero(variances):
+        units, raised = np.where(variances > 0, deviations, 1), _RAISED * len(S) * ROUNDING
+        leaks = np.sqrt(raised * variances + system.S.rad.diagonal())
+        try:
+            mixing = np.linalg.cholesky(S / units / units[:, None] + raised * np.eye(len(S)))
+        except np.linalg.LinAlgError:
             return None
-        B, D = (matrix @ _root(correlations) for matrix in (B, D))
-    largest, steps = np.abs(A), 1.0
+        B, D = B @ mixing, D @ mixing
+    largest, steps = np.abs(A), float(wiring.every)
     for P, F in doublings(A, B @ B.T, DOUBLES):
         steps *= 2
         largest = np.maximum(largest, np.abs(F))
@@ -118,10 +132,17 @@ def _in_doubles(wiring: Wiring) -> Stationary | None:
     rounded = [
         np.hstack([system.A.rad * scale, system.B.rad * deviations]) / scale[:, None],
         np.hstack([system.C.rad * scale, system.D.rad * deviations]) / sizes,
+        np.abs(system.B.mid) * leaks / scale[:, None],
+        np.abs(system.D.mid) * leaks / sizes,
     ]
+    if leaks.any() or not variances.all():
+        # States may then move as one, and an output be the small difference between two of them.
+        joint = P / scale / scale[:, None]
+        seen = np.sqrt((C / sizes @ joint * C / sizes).sum(axis=1) + ((D / sizes) ** 2).sum(axis=1))
+        rounded.append(np.max([np.sqrt(ROUNDING), *(r.max(initial=0) for r in rounded)]) / seen)
     growth = (largest * ratios).max(initial=1)
     error = np.max([ROUNDING * steps * growth**2, *(part.max(initial=0) for part in rounded)])
-    squares = np.append(P.diagonal(), variances)
+    squares = np.append(P.diagonal(), variances[variances != 0])
     if not (error < ACCURACY and np.all((squares > UNDERFLOW) & (squares < 1 / UNDERFLOW))):
         return None
     return Stationary(
@@ -134,14 +155,39 @@ def _root(covariance: Floats) -> Floats:
     return np.asarray(vectors * np.sqrt(values.clip(0)) @ vectors.T)
 
 
-def _in_arb(wiring: Wiring, arithmetic: Precise) -> Stationary | None:
+def _precisely(close: Callable[[Precise], Process[ArbMatrix]], order: int) -> Stationary | None:
+    """At the first precision that is enough, among those that this order affords."""
+    for bits in limits.PRECISIONS[1:]:
+        if order**3 * bits <= limits.PRECISE_WORK:
+            with precision(bits) as arithmetic:
+                if system := _in_arb(close(arithmetic), arithmetic):
+                    return system
+    return None
+
+
+def _converted(process: Process[Matrix], arithmetic: Precise) -> Process[ArbMatrix]:
+    def convert(matrix: Matrix) -> ArbMatrix:
+        entries = {(i, j): x for i, row in enumerate(matrix.rows) for j, x in enumerate(row)}
+        return arithmetic.matrix(matrix.shape, entries)
+
+    return process.map(convert)
+
+
+def _in_arb(process: Process[ArbMatrix], arithmetic: Precise) -> Stationary | None:
     """The state is whitened, as if a trace of further noise reached every part of it."""
-    A, B, C, D, S = wiring.close(arithmetic).map(arithmetic.approximate)
-    root, white = _cholesky(S, arithmetic), arithmetic.identity(wiring.noises)
+    A, B, C, D, S = process.map(arithmetic.approximate)
+    white, raised = arithmetic.identity(noises := S.shape[0]), arithmetic.matrix(S.shape, {})
+    for k, variance in enumerate(_diagonal(S)):
+        raised.flint[k, k] = abs(variance) * _RAISED * noises * arithmetic.resolution
+    leaks = _diagonal(B @ raised @ B.mT) + _diagonal(D @ raised @ D.mT)
+    root = _cholesky(S + raised, arithmetic)
     B, D = B @ root, D @ root
-    if not wiring.states:
+    P = solve_lyapunov(A, B @ B.mT, arithmetic) if A.shape[0] else A
+    variances = _diagonal(P) + _diagonal(C @ P @ C.mT + D @ D.mT)
+    if any(leak > 1e-12 * abs(variance) for leak, variance in zip(leaks, variances, strict=True)):
+        return None
+    if not A.shape[0]:
         return Stationary(*map(np.asarray, (A, B, C, D, white, A)))
-    P = solve_lyapunov(A, B @ B.mT, arithmetic)
     Q = B @ B.mT
     for k, variance in enumerate(_diagonal(P)):
         Q.flint[k, k] += variance * arithmetic.resolution.sqrt()

@@ -85,14 +85,16 @@ class SideBySide:
     @np.errstate(all="ignore")
     def of(cls, wiring: Wiring) -> "SideBySide | None":
         """None for an algebraic loop, a slow pole, dense links, extreme units or a full S."""
-        if wiring.noises < len(wiring.outputs) or any(i != j for i, j in wiring.covariance):
+        full = wiring.fast or any(i != j for i, j in wiring.covariance)
+        if full or wiring.noises < len(wiring.outputs):
             return None
         try:
             A, B, C, D, S = wiring.close(_Sparse)
         except _UnsuitableError:
             return None
         matrices = A, B @ S.sqrt(), C, D @ S.sqrt()
-        sizes = np.abs(np.concatenate([S.diagonal(), *(m.data for m in matrices)]))
+        noisy = [i for (i, _), variance in wiring.covariance.items() if variance != 0]
+        sizes = np.abs(np.concatenate([S.diagonal()[noisy], *(m.data for m in matrices)]))
         too_dense = len(sizes) > _DENSEST * (wiring.states + wiring.size) ** 2
         if too_dense or not np.all((sizes > UNDERFLOW) & (sizes < 1 / UNDERFLOW)):
             return None

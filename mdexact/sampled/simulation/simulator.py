@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def simulate(
         net, samples, seed: The model, the number of rows, and a number or a NumPy generator.
         distribution, df: The shape of the white noises, whose variances stay the model's:
             "gaussian", "uniform", "laplace", or "student-t" with `df` degrees of freedom.
-    Returns: A DataFrame with a column for each node.
+    Returns: A DataFrame with a column for each observed node.
 
     >>> mx.simulate(mx.LDIM(links={"a -> b": "1/z"}), 100, seed=1).shape
     (100, 2)
@@ -65,7 +66,11 @@ class Simulator:
 
     def __init__(self, net: LDIM, distribution: str = "gaussian", *, df: float = 5) -> None:
         self.distribution, self.df = _distribution(distribution, df), df
-        wiring = realize(net)
+        wiring, self._thinning = realize(net), 1
+        if wiring.fast and self.distribution != "gaussian":
+            # Only Gaussian noises can be summed between kept samples and keep their shape.
+            self._thinning = wiring.every
+            wiring = replace(wiring, every=1, fast=0, noises=wiring.noises - wiring.fast)
         self.nodes, self._noises = net.observed, wiring.noises
         sparse = SideBySide.of(wiring) if wiring.size >= _LARGE else None
         self._recursion = sparse or Lifted(Stationary.of(wiring, self.nodes))
@@ -85,24 +90,27 @@ class Simulator:
 
     def chunks(self, samples: int, seed: Seed = None) -> Iterator[Floats]:
         """The rows of `draw`, a few at a time."""
-        if (samples := whole_number("samples", samples)) * len(self.nodes) > MAX_VALUES:
+        samples = whole_number("samples", samples)
+        if samples * self._thinning * len(self.nodes) > MAX_VALUES:
+            steps = f", of {self._thinning:,} steps each," * (self._thinning > 1)
             raise LimitError(
-                f"{samples:,} samples of {len(self.nodes)} nodes are beyond the limit of "
+                f"{samples:,} samples of {len(self.nodes)} nodes{steps} are beyond the limit of "
                 f"{MAX_VALUES:,} values. Ask for fewer."
             )
         return self._chunks(samples, generator(seed))
 
     def _chunks(self, samples: int, rng: np.random.Generator) -> Iterator[Floats]:
-        recursion, size = self._recursion, len(self.nodes)
+        recursion, size, every = self._recursion, len(self.nodes), self._thinning
+        steps = (samples - 1) * every + 1
         state, row = np.zeros(recursion.states), -recursion.memory
         if recursion.root is not None:
             state = recursion.root @ rng.standard_normal(recursion.states)
             row = 0 if self.distribution == "gaussian" else row
-        while row < samples:
-            blocks = min(recursion.blocks, -((row - samples) // recursion.length))
+        while row < steps:
+            blocks = min(recursion.blocks, -((row - steps) // recursion.length))
             noise = self._noise(rng, (blocks, recursion.length * self._noises))
             chunk, state = recursion.advance(state, noise)
-            yield chunk.reshape(-1, size)[max(-row, 0) : samples - row]
+            yield chunk.reshape(-1, size)[max(-row, -row % every) : steps - row : every]
             row += blocks * recursion.length
 
     def _noise(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:

@@ -25,6 +25,8 @@ _MISFIT = 1e-11
 _POLE_MISFIT = 1e-6
 """The same for the logarithm of a characteristic polynomial, which a hidden pole moves by 1."""
 _ASYMMETRY = 1e-9
+_MOST_ALIASES = 2**20
+"""Points times `every`, above which a subsampled model's grid is not refined."""
 _OFFSET = (5**0.5 - 1) / 2
 """An irrational part of a step: no delay looks the same on a grid and on the grid so moved."""
 
@@ -55,13 +57,24 @@ def powers(values: Complexes) -> Floats:
 
 
 class ModelSampler:
-    """Φ = (I - H)⁻¹ Φₑ (I - H)⁻ᴴ, on the observed nodes, straight from the links and the noises."""
+    """The observed spectrum, straight from the links, the noises and the sensors.
+
+    With G the sensors' filters and V their variances, it is G (I - H)⁻¹ Φₑ (I - H)⁻ᴴ Gᴴ + V. Of
+    every k-th sample, the spectrum at ω is the mean of that one over the aliases (ω + 2πj) / k.
+    """
 
     def __init__(self, net: LDIM) -> None:
         self.size, self._rows = len(net.observed), list(net.observed_indices)
-        self.grids = _doublings(len(net.nodes), limits.GRID_POINTS)
+        self._every = net.every
+        affordable = max(_MOST_ALIASES // net.every, 16 * FEWEST_POINTS)
+        self.grids = _doublings(len(net.nodes), min(limits.GRID_POINTS, affordable))
         self._links = {ends: _coefficients(link) for ends, link in net.links.items()}
         self._noises = [(_coefficients(e.filter), enclose(e.variance)[0]) for e in net.noise]
+        self._sensors = {
+            self._rows.index(node): (_coefficients(sensor.filter), enclose(sensor.variance)[0])
+            for node, sensor in net.sensors.items()
+        }
+        self._correlations = _correlations(net) if net.covariance else None
 
     def values(self, points: int) -> Complexes:
         return self._at(frequencies(points))[0]
@@ -72,7 +85,16 @@ class ModelSampler:
         return bool(_misfit(poles_on, poles_off) <= _POLE_MISFIT) and _fits(on, off)
 
     def _at(self, omega: Floats) -> tuple[Complexes, Floats]:
-        """Φ, and log |χ| for the polynomial χ whose roots are all the poles of the network."""
+        """Φ, and log |χ| for the polynomial χ whose roots are all the poles of what is kept."""
+        values, poles = self._before_subsampling(omega / self._every)
+        for alias in range(1, self._every):
+            more = self._before_subsampling((omega + 2 * np.pi * alias) / self._every)
+            values += more[0]
+            poles += more[1]
+        values /= self._every
+        return values, poles
+
+    def _before_subsampling(self, omega: Floats) -> tuple[Complexes, Floats]:
         delay = np.exp(-1j * omega)
         poles = np.zeros(len(omega))
 
@@ -89,7 +111,13 @@ class ModelSampler:
         poles += np.linalg.slogdet(loop).logabsdet
         loop[~np.isfinite(poles)] = identity * np.nan
         transfer = np.linalg.inv(loop).take(self._rows, axis=1) * noise[:, None, :]
-        return transfer @ adjoint(transfer), poles
+        for row, (shape, _) in self._sensors.items():
+            transfer[:, row] *= response(*shape)[:, None]
+        mixed = transfer if self._correlations is None else transfer @ self._correlations
+        values = mixed @ adjoint(transfer)
+        for row, (_, power) in self._sensors.items():
+            values[:, row, row] += power
+        return values, poles
 
 
 class FunctionSampler:
@@ -270,6 +298,15 @@ def _coefficients(function: RationalFunction) -> tuple[Floats, Floats]:
     """Numerator and denominator in descending powers of 1/z."""
     b, a = (np.array([enclose(c)[0] for c in part[::-1]]) for part in function.delay_form())
     return b, a
+
+
+def _correlations(net: LDIM) -> Floats:
+    """Of the white noises that enter the nodes' filters."""
+    deviations = np.sqrt([enclose(noise.variance)[0] for noise in net.noise])
+    matrix = np.eye(len(deviations))
+    for (i, j), covariance in net.covariance.items():
+        matrix[i, j] = matrix[j, i] = enclose(covariance)[0] / deviations[i] / deviations[j]
+    return matrix
 
 
 def _is_square(shape: tuple[int, ...]) -> bool:

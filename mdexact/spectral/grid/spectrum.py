@@ -13,7 +13,14 @@ from mdexact.errors import InputError, UndecidedError, listed, require_known
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.selection import positions, reordered
-from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
+from mdexact.model.signals import (
+    Prediction,
+    Signal,
+    read_signal,
+    read_signals,
+    refuse_latent,
+    require_taps,
+)
 from mdexact.spectral.grid.samplers import (
     ChosenSignals,
     FunctionSampler,
@@ -71,6 +78,8 @@ class Spectrum:
             self.model = load(source)
             self._sampler, names = ModelSampler(self.model), self.model.observed
         self.nodes = names if nodes is None else _names(nodes)
+        for name in self.nodes:
+            refuse_latent(name, names)
         chosen = positions(self.nodes, names)
         if chosen != list(range(len(names))):
             self._sampler = ChosenSignals(self._sampler, chosen)
@@ -84,6 +93,7 @@ class Spectrum:
 
     def index(self, name: str) -> int:
         """The position of a node."""
+        refuse_latent(name, self.nodes)
         require_known("node", name, self.nodes)
         return self.nodes.index(name)
 

@@ -90,7 +90,7 @@ def calibrate(
     if fault is not None:
         require_known("fault", fault, FAULTS)
     net = load(net)
-    simulator, size = Simulator(net, distribution), len(net.nodes)
+    simulator, size = Simulator(net, distribution), len(net.observed)
     if search is None:
         search = "exhaustive" if size <= EXHAUSTIVE_UP_TO else "local"
     finite = FiniteLag(net, search)
@@ -118,7 +118,7 @@ def calibrate(
     noncentrality = model.noncentrality(rows)
     tests = [
         CheckedTest(
-            *question.arguments(net.nodes),
+            *question.arguments(net.observed),
             finite.verdicts[k].value,
             float(noncentrality[k]),
             float(counts.predicted[0, k]),
@@ -151,7 +151,7 @@ def calibrate(
     trials = {few: experiment.p_values(min(runs, _FEW_RUNS), few, jobs) for few in fewer}
     trials[lags] = p_values
     effects = [_lag_effect(finite, samples, *trial, level) for trial in trials.items()]
-    settings = {"nodes": list(net.nodes), "search": search, "samples": samples, "runs": runs}
+    settings = {"nodes": list(net.observed), "search": search, "samples": samples, "runs": runs}
     settings |= {"lags": lags, "alpha": float(alpha), "level": level, "power": power, "seed": seed}
     settings |= {"distribution": simulator.distribution, "fault": fault}
     settings["default_runs"] = default_runs
@@ -205,7 +205,7 @@ class _Experiment:
 def _pairs(
     finite: FiniteLag, joined: NDArray[np.bool_], alpha: float, judged: bool
 ) -> list[CheckedPair]:
-    nodes, separated = finite.net.nodes, set(finite.unlinked)
+    nodes, separated = finite.net.observed, set(finite.unlinked)
     pairs = list(combinations(range(len(nodes)), 2))
     unlinked, counts = np.array([pair in separated for pair in pairs]), joined.sum(axis=0)
     wrong = np.zeros(len(pairs), bool)
@@ -218,7 +218,7 @@ def _pairs(
 
 def _design(finite: FiniteLag, samples: int | None, lags: int | None) -> tuple[int, int]:
     """The fewest lags that are enough, with samples for which the F laws then hold closely."""
-    size = len(finite.net.nodes)
+    size = len(finite.net.observed)
 
     def length(lags: int) -> int:
         if samples is not None:

@@ -91,7 +91,7 @@ class FiniteLag:
 
     def __init__(self, net: LDIM, search: str = "local") -> None:
         self.net, self.system = net, Stationary.of(realize(net), net.observed)
-        size = len(net.nodes)
+        size = len(net.observed)
         if not 2 <= size <= MOST_TERMS // 2:
             raise InputError(f"F-tests are predicted for 2 to {MOST_TERMS // 2} nodes, not {size}.")
         (plans,) = named_search(search, size, net).rounds(Findings(size), Findings(size))
@@ -108,7 +108,7 @@ class FiniteLag:
         self.tests: dict[Test, list[int]] = defaultdict(list)
         """For each test of MD, the positions of its questions."""
         for position, question in enumerate(self.questions):
-            self.tests[question.test(net.nodes)].append(position)
+            self.tests[question.test(net.observed)].append(position)
         self._ladder = ExactOracle(net)
 
     @cached_property
@@ -142,18 +142,18 @@ class FiniteLag:
     @cached_property
     def unlinked(self) -> list[tuple[int, int]]:
         """The pairs that have no link in the model, and that the oracle separates in every test."""
-        nodes, joined = self.net.nodes, {frozenset(link) for link in self.net.links}
-        for (_, *pair), linked in self.linked.items():
-            if linked is not False:
-                joined.add(frozenset(map(nodes.index, pair)))
-        return [pair for pair in combinations(range(len(nodes)), 2) if set(pair) not in joined]
+        net = self.net
+        joined = {frozenset((net.nodes[i], net.nodes[j])) for i, j in net.links}
+        joined |= {frozenset(t[1:]) for t, linked in self.linked.items() if linked is not False}
+        pairs = combinations(enumerate(net.observed), 2)
+        return [(i, j) for (i, first), (j, second) in pairs if {first, second} not in joined]
 
     def source(self, lags: int) -> SampleSource:
         """A source of infinite data. Its margins hold at any rows; its p-values mean nothing."""
-        if len(self.net.nodes) * (whole_lags(lags) + 1) > MOST_TERMS:
+        if len(self.net.observed) * (whole_lags(lags) + 1) > MOST_TERMS:
             raise LimitError(f"Nodes times (lags + 1) may be at most {MOST_TERMS:,}. Lower lags.")
         correlations = self.system.autocorrelations(lags)
-        return SampleSource(Moments.of_autocovariances(self.net.nodes, correlations, 10**9), 0)
+        return SampleSource(Moments.of_autocovariances(self.net.observed, correlations, 10**9), 0)
 
     def power(self, lags: int) -> Power:
         """Regressors are counted here afresh, so that a source's own count can be checked."""
@@ -182,9 +182,11 @@ class FiniteLag:
     def least_lags(self) -> int:
         """A lower bound on the lags that are enough, found without the oracle: with fewer, some
         node's error given all pasts exceeds that of a longer autoregression by over `EXCESS`."""
-        size = len(self.net.nodes)
+        size = len(self.net.observed)
         lags = max(1, min(len(self.system.A), LOOK_AHEAD_TERMS // size))
-        moments = Moments.of_autocovariances(self.net.nodes, self.system.autocorrelations(lags), 0)
+        moments = Moments.of_autocovariances(
+            self.net.observed, self.system.autocorrelations(lags), 0
+        )
         factor, sound = moments.partial_factor(moments.presents_last)
         if sound < len(factor):
             return 1
@@ -194,7 +196,7 @@ class FiniteLag:
 
     @property
     def lag_choices(self) -> list[int]:
-        return [lags for lags in LAG_CHOICES if len(self.net.nodes) * (lags + 1) <= MOST_TERMS]
+        return [lags for lags in LAG_CHOICES if len(self.net.observed) * (lags + 1) <= MOST_TERMS]
 
     def samples_needed(
         self, lags: int, power: float = 0.9, alpha: float = 0.01
@@ -203,7 +205,7 @@ class FiniteLag:
         least this chance. None if these lags cannot see it."""
         level = probability("alpha", alpha) / TESTS_OF_A_PAIR
         power, model = probability("power", power), self.power(lags)
-        least = max(LEAST_ROWS, len(self.net.nodes) * (lags + 1) + SPARE_ROWS + lags)
+        least = max(LEAST_ROWS, len(self.net.observed) * (lags + 1) + SPARE_ROWS + lags)
         links = [test for test, linked in self.linked.items() if linked]
         rows = {test: model.take(self.tests[test]).rows_needed(power, level) for test in links}
         return {test: needed and max(needed + lags, least) for test, needed in rows.items()}

@@ -171,7 +171,7 @@ def roc(
         require_known("method", method, (*METHODS, PAPER))
     rows = list(dict.fromkeys(rows))
     workers(jobs)
-    pairs = len(net.nodes) * (len(net.nodes) - 1) // 2
+    pairs = len(net.observed) * (len(net.observed) - 1) // 2
     if (count := len(rows) * len(sizes) * 2 * runs * max(pairs, 1)) > MOST_SCORES:
         raise LimitError(
             f"This experiment would keep {count:,} scores, and the limit is {MOST_SCORES:,}. "
@@ -200,7 +200,7 @@ def roc(
                     kept.add(*result)
         for size, first, flat in kept.blocks():
             scores[:, sizes.index(size), first : first + step] = flat.reshape(len(rows), -1, pairs)
-    return Experiment(net.nodes, tuple(rows), tuple(sizes), seed, removed, linked, scores, notes)
+    return Experiment(net.observed, tuple(rows), tuple(sizes), seed, removed, linked, scores, notes)
 
 
 def _listed(name: str, values: Any) -> list[Any]:
@@ -215,7 +215,7 @@ def _design(
     """The link that each run lacks, each run's skeleton, and a note on each link that must stay."""
     document, notes = net.to_dict(), []
     skeletons: dict[str | None, NDArray[np.bool_]] = {None: _skeleton(net)}
-    links = [f"{net.nodes[i]} -> {net.nodes[j]}" for i, j in sorted(net.links) if i != j]
+    links = [f"{net.observed[i]} -> {net.observed[j]}" for i, j in _observed_links(net)]
     for link in progress.track(links, "Removing each link"):
         try:
             skeletons[link] = _skeleton(without(document, link))
@@ -236,8 +236,14 @@ def _design(
     return tuple(removed), linked, tuple(notes)
 
 
+def _observed_links(net: LDIM) -> list[tuple[int, int]]:
+    """The links between two observed nodes, by their positions among those."""
+    at = {node: position for position, node in enumerate(net.observed_indices)}
+    return sorted((at[i], at[j]) for i, j in net.links if i != j and i in at and j in at)
+
+
 def _skeleton(net: LDIM) -> NDArray[np.bool_]:
-    linked = np.zeros((len(net.nodes),) * 2, bool)
-    for link in net.links:
+    linked = np.zeros((len(net.observed),) * 2, bool)
+    for link in _observed_links(net):
         linked[link] = True
     return np.asarray((linked | linked.T)[np.triu_indices(len(linked), 1)])

@@ -46,7 +46,7 @@ class Projections:
     """Answers the claims' questions from the same Riccati solutions as the searches on `source`."""
 
     def __init__(self, net: LDIM) -> None:
-        self.source, self._size, self._graph = ExactSource(net), len(net.nodes), time_graph(net)
+        self.source, self._size, self._graph = ExactSource(net), len(net.observed), time_graph(net)
         self._covariances = self.source.covariances
         self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
         self._by_algebra = self._open = 0

@@ -22,7 +22,7 @@ from mdexact.studies.theorems.report import OPEN, Truths
 
 class Study:
     def __init__(self, net: LDIM) -> None:
-        self.net, self.nodes, self.size = net, net.nodes, len(net.nodes)
+        self.net, self.nodes, self.size = net, net.observed, len(net.observed)
         self.everyone = (1 << self.size) - 1
         self.relatives, self.formulas = adjacency(net), Formulas(net)
         self._outcomes: dict[str, Outcome] = {}

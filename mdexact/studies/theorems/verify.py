@@ -23,16 +23,39 @@ def _nothing(net: LDIM) -> list[Hypothesis]:
     return []
 
 
+def _seen_as_it_is(net: LDIM) -> list[Hypothesis]:
+    """A claim on the network's own equations needs the observed process to obey them."""
+    if net.is_directly_observed:
+        return []
+    departures = {
+        "latent nodes": net.latent,
+        "correlated noise": net.covariance,
+        "sensors": net.sensors,
+        "subsampling": net.every > 1,
+        "nodes free of noise": any(noise.is_silent for noise in net.noise),
+    }
+    reason = (
+        "The claim assumes that every node is seen as it is, with an independent noise of its own. "
+        f"This model has {', '.join(name for name, found in departures.items() if found)}."
+    )
+    return [Hypothesis(False, reason)]
+
+
 def _paper(net: LDIM) -> list[Hypothesis]:
-    return list(net.hypotheses.values())
+    return _seen_as_it_is(net) or list(net.hypotheses.values())
 
 
 def _strictly_causal(net: LDIM) -> list[Hypothesis]:
-    return [
-        Hypothesis(False, f"The link {net.nodes[source]} -> {net.nodes[target]} has a feedthrough.")
-        for (source, target), link in net.links.items()
-        if not link.delay
-    ][:1]
+    return (
+        _seen_as_it_is(net)
+        or [
+            Hypothesis(
+                False, f"The link {net.nodes[source]} -> {net.nodes[target]} has a feedthrough."
+            )
+            for (source, target), link in net.links.items()
+            if not link.delay
+        ][:1]
+    )
 
 
 @dataclass(frozen=True)
@@ -55,14 +78,14 @@ class Claim:
 
 CLAIMS = {
     "II.1": Claim(
-        spans.spans, [Form("Inclusion and exchange in spans: parts (b) and (c)", _nothing)]
+        spans.spans, [Form("Inclusion and exchange in spans: parts (b) and (c)", _seen_as_it_is)]
     ),
     "II.2": Claim(
         spans.existence,
         [Form("A positive spectrum has a stable causal filter of least error", _nothing)],
     ),
     "II.3": Claim(
-        spans.translation, [Form("Adding a member of the span shifts the estimate", _nothing)]
+        spans.translation, [Form("Adding a member of the span shifts the estimate", _seen_as_it_is)]
     ),
     "II.4": Claim(
         spans.orthogonality, [Form("Orthogonal to each signal is orthogonal to all", _nothing)]
@@ -89,7 +112,7 @@ CLAIMS = {
         [
             Form(
                 "Granger's test is exact on a strictly causal network that meets the hypotheses",
-                lambda net: _strictly_causal(net) + _paper(net),
+                lambda net: _seen_as_it_is(net) or _strictly_causal(net) + _paper(net),
             ),
             Form("Granger's test is exact on any strictly causal network", _strictly_causal),
         ],
@@ -104,7 +127,7 @@ CLAIMS = {
     ),
     "Observation 1": Claim(
         spans.recursiveness,
-        [Form("A recursive representation means a delay in every loop", _nothing)],
+        [Form("A recursive representation means a delay in every loop", _seen_as_it_is)],
     ),
     "Observation 2": Claim(
         guarantees.blankets,
@@ -160,7 +183,7 @@ def verify(net: Model, claims: str | Iterable[str] | None = None) -> Report:
                 "sets. The claim 'local' scales to large sparse networks."
             )
     checked = (_check(study, name) for name in progress.track(names, "Checking claims"))
-    return Report(net.nodes, tuple(result for results in checked for result in results))
+    return Report(net.observed, tuple(result for results in checked for result in results))
 
 
 def claim_names(claims: str | Iterable[str] | None) -> list[str]:
