@@ -70,8 +70,8 @@ def reconstruct(
     notes += capped
     if orient and model is None:
         notes.append(
-            "A spectrum cannot show whether paths cancel. The arrows are those of a network in "
-            "which none do; give the model to have that checked."
+            "A spectrum cannot show whether paths cancel. The arrows are those of a directly "
+            "observed network in which none do; give the model to have that checked."
         )
     if isinstance(source, GridSource | GenericSource):
         settings |= source.settings
