@@ -10,7 +10,7 @@ from mdexact import progress
 from mdexact.certificates.checker import document
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.enclosure import margin
-from mdexact.certificates.checker.recheck import encloses, named_set
+from mdexact.certificates.checker.recheck import encloses, graph_of, named_set
 from mdexact.certificates.checker.sets import Search, Test
 from mdexact.certificates.equations import Equations
 from mdexact.certificates.filters import witness
@@ -74,10 +74,10 @@ def certify(
         Search(net, method, search, None).require_affordable(_expected_links(net))
     result = reconstruct(net, method, search, max_set=max_set)
     found = result.to_dict()
-    max_set = None if max_set is None else min(int(max_set), len(net.nodes))
+    max_set = None if max_set is None else min(int(max_set), len(net.observed))
     sets = Search(net, method, found["search"], max_set)
     entries = {
-        Test(entry["test"], net.index(entry["source"]), net.index(entry["target"])): {
+        Test(entry["test"], *map(net.observed.index, (entry["source"], entry["target"]))): {
             **{key: entry[key] for key in _TEST_KEYS},
             "witness": None,
         }
@@ -95,14 +95,21 @@ def certify(
     while refined:
         rounds = progress.track(linked, "Certifying links")
         refined = bool(sum(_prove_link(net, t, entries[t], sets, equations) for t in rounds))
+    version = document.least_version(model, net)
+    graph = graph_of(net, version)
     for test, entry in entries.items():
-        if entry["evidence"] == "algebra":
-            sides = test.sides(named_set(net, entry))
+        if entry["link"] is not False:
+            continue
+        # A zero that the checker's graph does not show needs a witness, however it was found.
+        sides = test.sides(named_set(net, entry))
+        shown = graph.separates(test.target, *sides)
+        entry["evidence"] = "structure" if shown else "algebra"
+        if not shown:
             entry["witness"] = witness(net, test.target, *sides, budget)
     text = _lines(
         {
             "format": document.FORMAT,
-            "version": document.VERSION,
+            "version": version,
             "model": model,
             "model_sha256": document.digest(model),
             "method": method,
@@ -121,7 +128,12 @@ def certify(
 
 def _expected_links(net: LDIM) -> set[Test]:
     """The tests that link unless paths cancel. They show early that a search is too large."""
-    links = [(pair, link) for pair, link in net.links.items() if pair[0] != pair[1]]
+    place = {node: k for k, node in enumerate(net.observed_indices)}
+    links = [
+        ((place[i], place[j]), link)
+        for (i, j), link in net.links.items()
+        if i != j and i in place and j in place
+    ]
     instant = {Test("feedthrough", *sorted(pair)) for pair, link in links if link.delay == 0}
     return instant | {Test("delayed", *pair) for pair, link in links if link.delay > 0}
 
@@ -149,8 +161,8 @@ def _prove_link(
     entry["evidence"] = "enclosure"
     if not encloses(margins, named_set(net, entry), entry["margin"]):
         entry["margin"] = max((least.low + least.high) / 2, math.ulp(0))
-        entry["present"] = [net.nodes[node] for node in sorted(weakest.presents)]
-        entry["past"] = [net.nodes[node] for node in sorted(weakest.pasts - weakest.presents)]
+        entry["present"] = [net.observed[node] for node in sorted(weakest.presents)]
+        entry["past"] = [net.observed[node] for node in sorted(weakest.pasts - weakest.presents)]
     return False
 
 

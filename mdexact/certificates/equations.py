@@ -12,8 +12,8 @@ from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import BITS, Rejected
 from mdexact.certificates.checker.enclosure import Enclosure
+from mdexact.certificates.checker.measured import MeasuredSystem
 from mdexact.certificates.checker.sets import Nodes
-from mdexact.certificates.checker.system import System
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import Wiring
@@ -54,10 +54,14 @@ class Equations(dict[Nodes, Enclosure]):
 @np.errstate(all="ignore")
 def _equation(net: LDIM, pasts: Nodes, bits: int) -> dict[str, Any]:
     """K and P ± eX, in the checker's coordinates."""
-    stored, size = System(net, pasts), len(net.nodes)
+    stored, size = MeasuredSystem(net, pasts), len(net.observed)
     entries: dict[str, Any] = dict(stored.entries)
     entries["covariance"] = entries.pop("variances")
-    wiring = Wiring(tuple(map(Signal, range(size))), size, size, stored.states, **entries)
+    if stored.size > size:
+        entries["show"] = dict.fromkeys(enumerate(stored.outputs), fmpq(1))
+    outputs = tuple(map(Signal, range(size)))
+    wiring = Wiring(outputs, stored.size, stored.size, stored.states, **entries)
+    wiring.subsample(net.every)
     working: AbstractContextManager[Arithmetic]
     working = nullcontext(DOUBLES) if bits == DOUBLES.bits else precision(bits)
     with working as arithmetic:
@@ -73,7 +77,7 @@ def _equation(net: LDIM, pasts: Nodes, bits: int) -> dict[str, Any]:
         rounding = 4 * arithmetic.resolution * (1 + P + V) * (1 + F**2 + K**2)
         spread = guess.X * (4 * bounds.step + rounding)
         return {
-            "pasts": [net.nodes[node] for node in sorted(pasts)],
+            "pasts": [net.observed[node] for node in sorted(pasts)],
             "bits": bits,
             "gain": _dyadic(guess.K @ seen.mT, bits, symmetric=False),
             "lower": _dyadic(guess.P - spread, bits, symmetric=True),

@@ -13,10 +13,10 @@ from mdexact.algebra.fields.roots import isolates, rising_precision
 from mdexact.algebra.precision import working_precision
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.sets import Given
+from mdexact.certificates.checker.spectrum import closed_loop
 from mdexact.certificates.checker.witness import (
     FIELD_DEGREE,
     check_witness,
-    closed_loop,
     common_denominator,
 )
 from mdexact.errors import LimitError
@@ -39,13 +39,7 @@ def witness(net: LDIM, target: int, fewer: Given, more: Given, budget: Budget) -
         Prediction(Signal(target), frozenset(Signal(k, 1) for k in given.pasts), given.presents)
         for given in (fewer, more)
     ]
-    reducer = Reducer(net)
-    nodes, known = reducer.relevant(*sides)
-    if len(net.nodes) > _FEW_NODES and (part := reducer.network(nodes, known)):
-        found = _solve(part, [restricted(side, nodes) for side in sides])
-        components = _lifted(net, part, list(members(nodes)), target, found)
-    else:
-        components = _solve(net, sides)
+    components = _solve_in_part(net, target, sides) or _solve(net, sides)
     filters = {node: part for node, part in sorted(components.items()) if part}
     bottom, tops = common_denominator(filters.values())
     field, _ = common_field(c for p in (bottom, *tops) for c in p.coeffs())
@@ -58,10 +52,21 @@ def witness(net: LDIM, target: int, fewer: Given, more: Given, budget: Budget) -
     stored = {
         "field": _field(field) if field else None,
         "denominator": written(bottom),
-        "numerators": {net.nodes[k]: written(top) for k, top in zip(filters, tops, strict=True)},
+        "numerators": {net.observed[k]: written(top) for k, top in zip(filters, tops, strict=True)},
     }
     check_witness(net, target, fewer, more, stored, budget)
     return stored
+
+
+def _solve_in_part(net: LDIM, target: int, sides: list[Prediction]) -> Filter | None:
+    if len(net.nodes) <= _FEW_NODES or not net.is_directly_observed:
+        return None
+    reducer = Reducer(net)
+    nodes, known = reducer.relevant(*sides)
+    if not (part := reducer.network(nodes, known)):
+        return None
+    found = _solve(part, [restricted(side, nodes) for side in sides])
+    return _lifted(net, part, list(members(nodes)), target, found)
 
 
 def _solve(net: LDIM, sides: list[Prediction]) -> Filter:
@@ -71,7 +76,7 @@ def _solve(net: LDIM, sides: list[Prediction]) -> Filter:
                 problem = Problem(partial(pencil_of, net), side)
                 return problem.exact_filter(problem.solve(degree)).components
     raise LimitError(
-        f"A cancellation in the prediction of {net.nodes[sides[0].target.node]} has no exact "
+        f"A cancellation in the prediction of {net.observed[sides[0].target.node]} has no exact "
         f"filter within a certificate's limit, a number field of degree {FIELD_DEGREE}. "
         "Use filters of lower order, or a search that tries fewer sets."
     )

@@ -70,6 +70,9 @@ def test_format_1_stays_readable(stored):
 def assert_harmless(stored, certificate, path):
     """The changed part still says something true, as the solver's own ladder finds."""
     net = mx.LDIM(**stored["model"])
+    if path == ("version",):  # Format 2 holds all that format 1 does.
+        assert certificate["version"] == 2
+        return
     assert path[0] in ("equations", "tests")
     entry = certificate[path[0]][path[1]]
     if path[0] == "equations":
@@ -240,7 +243,7 @@ def test_no_separation_has_a_positive_margin(name):
         (b'{"a": 1, "a": 2}', "twice"),
         (b"9" * 10_000, "not valid JSON"),
         (b'{"nodes": []}', "not a certificate"),
-        (b'{"format": "mdexact certificate", "version": 2}', "version 2"),
+        (b'{"format": "mdexact certificate", "version": 3}', "version 3"),
     ],
     ids=range(8),
 )

@@ -1,8 +1,8 @@
 """One bound on the work that a certificate may ask for, whatever its size."""
 
 from mdexact.algebra.exact.scalars import Scalar
+from mdexact.certificates.checker.measured import MeasuredSystem
 from mdexact.certificates.checker.sets import Nodes
-from mdexact.certificates.checker.system import System
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
 
@@ -24,12 +24,12 @@ class Budget:
             )
 
     def spend_on_equation(self, pasts: Nodes, bits: int) -> None:
-        """Closing the loops adds up the digits of the feedthroughs."""
-        system = System(self._net, pasts)
+        """Closing the loops adds up the digits of the feedthroughs, and so does each step."""
+        system = MeasuredSystem(self._net, pasts)
         longest = max(height(x) for part in system.entries.values() for x in part.values())
         closing = sum(map(height, system.entries["loop"].values()))
-        order = max(system.states + len(self._net.nodes), 40)
-        self.spend(order**3, bits + longest + closing / 8)
+        order = max(system.states + system.size, 40)
+        self.spend(order**3, bits + self._net.every * (longest + closing / 8))
 
 
 def height(scalar: Scalar) -> int:

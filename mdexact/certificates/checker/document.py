@@ -1,4 +1,4 @@
-"""The shape of a certificate in format 1. A file of any other shape is refused, not judged."""
+"""The shape of a certificate. A file of any other shape is refused, not judged."""
 
 import hashlib
 import json
@@ -10,8 +10,11 @@ from typing import Any
 
 from mdexact.algebra.exact.parser import excerpt
 from mdexact.errors import InputError, LimitError
+from mdexact.model.ldim import LDIM
 
-FORMAT, VERSION = "mdexact certificate", 1
+FORMAT, VERSIONS = "mdexact certificate", (1, 2)
+MEASURED_KEYS = ("latent", "covariance", "sensors", "every")
+"""The keys of a model that only format 2 may hold."""
 METHODS = ("md", "delayed-only", "granger")
 SEARCHES = ("exhaustive", "blanket", "full-past", "local")
 
@@ -52,7 +55,7 @@ _EQUATION = {
 _CERTIFICATE = {
     "format": FORMAT,
     "version": int,
-    "model": {str: ([str], {str: (str, {str: str})})},
+    "model": {str: (int, str, [str], {str: (str, {str: str})})},
     "model_sha256": str,
     "method": METHODS,
     "search": (None, *SEARCHES),
@@ -75,6 +78,11 @@ def digest(model: dict[str, Any]) -> str:
     """The SHA-256 of a model as compact ASCII JSON with sorted keys."""
     text = json.dumps(model, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def least_version(model: dict[str, Any], net: LDIM) -> int:
+    """The oldest format that can hold a model, given as it is written and as it is read."""
+    return 1 if net.is_directly_observed and model.keys().isdisjoint(MEASURED_KEYS) else 2
 
 
 def require_model(model: dict[str, Any]) -> None:
@@ -107,10 +115,10 @@ def read(certificate: Any) -> dict[str, Any]:
             "This is not a certificate. Write one with: "
             "mdexact reconstruct MODEL --certificate FILE"
         )
-    if type(version := document.get("version")) is int and version != VERSION:
+    if type(version := document.get("version")) is int and version not in VERSIONS:
         raise InputError(
-            f"The certificate has format version {version}, and this mdexact reads version "
-            f"{VERSION}. Upgrade mdexact."
+            f"The certificate has format version {version}, and this mdexact reads versions "
+            f"up to {VERSIONS[-1]}. Upgrade mdexact."
         )
     _require_shape(document, _CERTIFICATE, "certificate")
     return document

@@ -20,8 +20,8 @@ from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import Rejected
 from mdexact.certificates.checker.matrices import Ball, Rows, is_positive
+from mdexact.certificates.checker.measured import MeasuredSystem
 from mdexact.certificates.checker.sets import Given, Nodes
-from mdexact.certificates.checker.system import System
 from mdexact.model.ldim import LDIM
 
 _GUARD_BITS = 32
@@ -31,8 +31,8 @@ class Enclosure:
     """One entry of "equations", confirmed on construction."""
 
     def __init__(self, net: LDIM, pasts: Nodes, equation: dict[str, Any], budget: Budget) -> None:
-        system, bits = System(net, pasts), equation["bits"] + _GUARD_BITS
-        m, n, p = system.states, len(net.nodes), len(pasts)
+        system, bits = MeasuredSystem(net, pasts), equation["bits"] + _GUARD_BITS
+        m, n, p = system.states, system.size, len(pasts)
 
         def part(name: str, rows: int, columns: int) -> Ball:
             return Ball.of((rows, columns), system.entries[name], 2 * bits)
@@ -46,10 +46,16 @@ class Enclosure:
         closed, feed = part("loop", n, n).inverse(), part("feed", m, n)
         C, D = closed @ part("read", n, m), closed @ part("direct", n, n)
         A, B = part("shift", m, m) + feed @ C, part("drive", m, n) + feed @ D
-        S, seen = part("variances", n, n), picking(sorted(pasts), n)
+        S, shown = part("variances", n, n), picking(system.outputs, n)
+        C, D, seen = shown @ C, shown @ D, picking(sorted(pasts), len(system.outputs))
+        # From one kept sample to the next: the first step's noise, and the covariance of the rest.
+        unseen = Ball(fmpq_mat(m, m))
+        if net.every > 1:
+            rest, unseen = _steps(A, B @ S @ B.mT, net.every - 1)
+            A, B = rest @ A, rest @ B
 
         F, N = A - K @ seen @ C, B - K @ seen @ D
-        excess = upper - F @ upper @ F.mT - N @ S @ N.mT
+        excess = upper - F @ upper @ F.mT - N @ S @ N.mT - unseen
         if not (upper.is_positive(bits) and excess.is_positive(bits)):
             raise Rejected("the upper bound does not hold")
 
@@ -57,13 +63,23 @@ class Enclosure:
         G, J = top @ A + bottom @ C, top @ B + bottom @ D
         direct = D @ S @ D.mT
         below = (C @ lower @ C.mT + direct).integers(2 * bits, -1)
-        growth = G @ lower @ G.mT + J @ S @ J.mT - top @ lower @ top.mT
+        growth = G @ lower @ G.mT + J @ S @ J.mT + top @ (unseen - lower) @ top.mT
         if not (growth.is_positive(bits) and is_positive(below)):
             raise Rejected("the lower bound does not hold")
 
         self.unit = 2 * bits
         self.below = _Minors(below, budget)
         self.above = _Minors((C @ upper @ C.mT + direct).integers(self.unit, +1), budget)
+
+
+def _steps(A: Ball, Q: Ball, count: int) -> tuple[Ball, Ball]:
+    """A^count, and the covariance that so many steps add to the state if one step adds Q."""
+    power, total = A, Q
+    for bit in f"{count:b}"[1:]:
+        power, total = power @ power, total + power @ total @ power.mT
+        if bit == "1":
+            power, total = A @ power, Q + A @ total @ A.mT
+    return power, total
 
 
 class _Minors(dict[Nodes, int]):

@@ -9,10 +9,19 @@ from typing import Any
 from mdexact import progress
 from mdexact.algebra.exact.parser import excerpt
 from mdexact.certificates.checker.budget import Budget
-from mdexact.certificates.checker.document import Rejected, digest, read, require_model
+from mdexact.certificates.checker.document import (
+    MEASURED_KEYS,
+    Rejected,
+    digest,
+    least_version,
+    read,
+    require_model,
+)
 from mdexact.certificates.checker.enclosure import Enclosure, Margin, margin
 from mdexact.certificates.checker.separation import Graph
 from mdexact.certificates.checker.sets import Given, Nodes, Search, Test
+from mdexact.certificates.checker.spectrum import cross_spectra
+from mdexact.certificates.checker.unrolled import UnrolledGraph
 from mdexact.certificates.checker.witness import check_witness
 from mdexact.display import Description, Shown, graph_entries, link_text
 from mdexact.model.document import naming, normalised
@@ -70,6 +79,10 @@ def recheck(certificate: Any, model: Model | None = None) -> Report:
         if digest(document["model"]) != document["model_sha256"]:
             return Report("the model was changed: it does not match model_sha256")
         net = LDIM(**stated)
+    if document["version"] < least_version(document["model"], net):
+        return Report(
+            f"format 1 cannot hold a node without noise, or the keys {', '.join(MEASURED_KEYS)}"
+        )
     if wanted is not None and _by_name(wanted) != _by_name(net):
         return Report("the certificate is about another model")
     try:
@@ -78,7 +91,7 @@ def recheck(certificate: Any, model: Model | None = None) -> Report:
         return Report(str(rejection))
     keys = "method", "search", "max_set", "complete", "feedthrough", "delayed", "undecided"
     confirmed = {key: document[key] for key in keys}
-    return Report(None, {"nodes": list(net.nodes), **confirmed, "sets": sets})
+    return Report(None, {"nodes": list(net.observed), **confirmed, "sets": sets})
 
 
 def encloses(margins: dict[Given, Margin], named: Given, value: float) -> bool:
@@ -97,6 +110,11 @@ def encloses(margins: dict[Given, Margin], named: Given, value: float) -> bool:
     )
 
 
+def graph_of(net: LDIM, version: int) -> Graph | UnrolledGraph:
+    """The graph in which a format proves zeros by structure."""
+    return Graph(net) if version == 1 else UnrolledGraph(net)
+
+
 def named_set(net: LDIM, entry: dict[str, Any]) -> Given:
     """The set that a test names."""
     return Given(_nodes(net, entry["present"] + entry["past"]), _nodes(net, entry["present"]))
@@ -104,12 +122,13 @@ def named_set(net: LDIM, entry: dict[str, Any]) -> Given:
 
 class _Checker:
     def __init__(self, net: LDIM, document: dict[str, Any]) -> None:
-        self.net, self.document, self.graph = net, document, Graph(net)
+        self.net, self.document = net, document
         if (document["method"] == "granger") != (document["search"] is None):
             raise Rejected("the method and the search do not go together")
         self.search = Search(net, document["method"], document["search"], document["max_set"])
         self.enclosures: dict[Nodes, Enclosure] = {}
         self.budget = Budget(net)
+        self.graph = graph_of(net, document["version"])
 
     def run(self) -> int:
         entries = self._entries()
@@ -205,11 +224,11 @@ class _Checker:
         return self.enclosures[pasts]
 
     def _name(self, test: Test) -> str:
-        source, target = self.net.nodes[test.source], self.net.nodes[test.target]
+        source, target = self.net.observed[test.source], self.net.observed[test.target]
         return f"the {test.kind} test of {link_text(test.kind, source, target)}"
 
     def _names(self, nodes: Nodes) -> str:
-        return "{" + ", ".join(self.net.nodes[node] for node in sorted(nodes)) + "}"
+        return "{" + ", ".join(self.net.observed[node] for node in sorted(nodes)) + "}"
 
 
 @contextmanager
@@ -226,14 +245,17 @@ def _node(net: LDIM, name: str) -> int:
 
 
 def _nodes(net: LDIM, names: list[str]) -> Nodes:
-    for name in sorted(set(names).difference(net.nodes)):
-        raise Rejected(f"the model has no node {excerpt(name)}")
+    for name in sorted(set(names).difference(net.observed)):
+        raise Rejected(f"the model has no observed node {excerpt(name)}")
     if len(set(names)) < len(names):
         raise Rejected("a set names a node twice")
-    return frozenset(map(net.index, names))
+    return frozenset(map(net.observed.index, names))
 
 
-def _by_name(net: LDIM) -> tuple[dict[Any, Any], dict[str, Any]]:
+def _by_name(net: LDIM) -> tuple[Any, ...]:
     """A model, whatever the order of its nodes and the spelling of its noises."""
     links = {(net.nodes[i], net.nodes[j]): link for (i, j), link in net.links.items()}
-    return links, {name: noise.spectrum for name, noise in zip(net.nodes, net.noise, strict=True)}
+    spectra = {(name, name): net.noise[k].spectrum for k, name in enumerate(net.nodes)}
+    spectra |= {(net.nodes[i], net.nodes[j]): f for (i, j), f in cross_spectra(net).items()}
+    sensors = {net.nodes[node]: sensor for node, sensor in net.sensors.items()}
+    return links, spectra, sensors, set(net.observed), net.every

@@ -1,7 +1,12 @@
-"""Zero by structure: d-separation among the present, the past and the noise of each node."""
+"""Zero by structure in format 1: d-separation among each node's present, past and noise."""
+
+from collections.abc import Mapping
+from typing import TypeVar
 
 from mdexact.certificates.checker.sets import Given
 from mdexact.model.ldim import LDIM
+
+V = TypeVar("V")
 
 
 class Graph:
@@ -21,27 +26,35 @@ class Graph:
         for node, noise in enumerate(net.noise):
             if noise.coloured:
                 edges |= {(2 * n + node, node), (2 * n + node, n + node)}
-        self._parents = [{a for a, b in edges if b == v != a} for v in range(3 * n)]
-        self._children = [{b for a, b in edges if a == v != b} for v in range(3 * n)]
+        self._parents = {v: {a for a, b in edges if b == v != a} for v in range(3 * n)}
+        self._children = {v: {b for a, b in edges if a == v != b} for v in range(3 * n)}
 
     def separates(self, target: int, fewer: Given, more: Given) -> bool:
-        """Whether no walk joins the target's present to what `more` adds, given `fewer`.
-
-        A walk turns back at a given vertex that it entered from a parent, and passes through any
-        other vertex unless it would be a collider there.
-        """
+        """Whether no walk joins the target's present to what `more` adds, given `fewer`."""
         given = self._vertices(fewer)
-        from_child, from_parent = {target}, set[int]()
-        waiting = [(target, True)]
-        while waiting:
-            vertex, climbing = waiting.pop()
-            if climbing != (vertex in given):
-                waiting += [(v, True) for v in self._parents[vertex] - from_child]
-                from_child |= self._parents[vertex]
-            if vertex not in given:
-                waiting += [(v, False) for v in self._children[vertex] - from_parent]
-                from_parent |= self._children[vertex]
-        return (self._vertices(more) - given).isdisjoint(from_child | from_parent)
+        reached = connected(target, given, self._parents, self._children)
+        return (self._vertices(more) - given).isdisjoint(reached)
 
     def _vertices(self, given: Given) -> set[int]:
         return {*given.presents, *(self._size + node for node in given.pasts)}
+
+
+def connected(
+    start: V, given: set[V], parents: Mapping[V, set[V]], children: Mapping[V, set[V]]
+) -> set[V]:
+    """The ends of the connecting walks from `start`.
+
+    A walk turns back at a given vertex that it entered from a parent, and passes through any other
+    vertex unless it would be a collider there.
+    """
+    from_child, from_parent = {start}, set[V]()
+    waiting = [(start, True)]
+    while waiting:
+        vertex, climbing = waiting.pop()
+        if climbing != (vertex in given):
+            waiting += [(v, True) for v in parents[vertex] - from_child]
+            from_child |= parents[vertex]
+        if vertex not in given:
+            waiting += [(v, False) for v in children[vertex] - from_parent]
+            from_parent |= children[vertex]
+    return from_child | from_parent

@@ -5,6 +5,7 @@ from itertools import combinations, permutations
 from math import comb
 from typing import NamedTuple
 
+from mdexact.certificates.checker.neighbours import Neighbours
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
 
@@ -35,25 +36,17 @@ class Test(NamedTuple):
 
 
 class Search:
-    """Sets hold the nodes other than a test's source and target."""
+    """Sets hold the observed nodes other than a test's source and target."""
 
     def __init__(self, net: LDIM, method: str, name: str | None, max_set: int | None) -> None:
-        self._everyone = frozenset(range(len(net.nodes)))
+        size = len(net.observed)
+        self._everyone = frozenset(range(size))
         self._name, self._full_past = name, name not in ("exhaustive", "blanket")
-        self._cap = len(net.nodes) if max_set is None else max_set
-        pairs = list(permutations(range(len(net.nodes)), 2))
+        self._cap = size if max_set is None else max_set
+        pairs = list(permutations(range(size), 2))
         self.tests = [Test("feedthrough", i, j) for i, j in pairs if i < j and method == "md"]
         self.tests += [Test("delayed", i, j) for i, j in pairs]
-        self._near: list[set[int]] = [set() for _ in net.nodes]
-        for node in self._everyone:
-            links = {i: link for (i, j), link in net.links.items() if j == node}
-            if name == "blanket":
-                for member in (family := {node, *links}):
-                    self._near[member] |= family
-            elif name == "local":
-                for parent in (i for i, link in links.items() if link.delay == 0):
-                    self._near[node].add(parent)
-                    self._near[parent].add(node)
+        self._neighbours, self._direct = Neighbours(net), net.is_directly_observed
 
     def holds(self, test: Test, others: Given) -> bool:
         """Whether the search, with no cap, has this set."""
@@ -100,8 +93,14 @@ class Search:
         others = self._others(test)
         if self._name in ("exhaustive", "full-past"):
             return [others]
-        pools = [others & self._near[end] for end in (test.source, test.target)]
-        return pools if self._name == "local" else [pools[0] | pools[1]]
+        near, ends = self._neighbours, (test.source, test.target)
+        if self._name == "blanket":
+            return [others & (near.blanket(test.source) | near.blanket(test.target))]
+        if self._name != "local":
+            return [frozenset()]
+        if self._direct:
+            return [others & near.by_feedthrough(end) for end in ends]
+        return [others & near.of_pair(*ends)]
 
 
 def _subsets(nodes: Nodes, most: int) -> Iterator[Nodes]:

@@ -10,7 +10,6 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_poly, fmpz
 
-from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, height_bits, reverse, to_arb
 from mdexact.algebra.fields.numberfield import NumberField
@@ -20,6 +19,7 @@ from mdexact.algebra.precision import working_precision
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import BITS, Rejected
 from mdexact.certificates.checker.sets import Given
+from mdexact.certificates.checker.spectrum import Spectrum, ancestors
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
 
@@ -33,7 +33,7 @@ def check_witness(
     net: LDIM, target: int, fewer: Given, more: Given, witness: Any, budget: Budget
 ) -> None:
     """Reject a witness unless it is the Wiener filter of the target from both sides."""
-    nodes = _ancestors(net, more.pasts)
+    nodes = ancestors(net, more.pasts)
     _afford(net, nodes, witness, budget)
     field = _field(witness["field"])
     poles = _polynomial(field, witness["denominator"])
@@ -41,27 +41,24 @@ def check_witness(
         raise Rejected("the filter is not stable")
     error = [(target, poles)]
     for name, stored in witness["numerators"].items():
-        if name not in net.nodes or (node := net.index(name)) not in fewer.pasts:
+        if name not in net.observed or (node := net.observed.index(name)) not in fewer.pasts:
             raise Rejected("the filter uses a node that is not given")
         top = _polynomial(field, stored)
         if top.degree() + (node not in fewer.presents) > poles.degree():
             raise Rejected(f"the filter uses a value of {name} that is not given")
         error.append((node, -top))
 
-    closed, noises = closed_loop(net, nodes), [net.noise[node].spectrum for node in nodes]
+    spectrum = Spectrum(net, nodes)
     for other in sorted(more.pasts):
-        back = [f.reflected() * noise for f, noise in zip(closed[other], noises, strict=True)]
-        spectra = (
-            sum(map(RationalFunction.__mul__, closed[node], back), ZERO) for node, _ in error
-        )
-        bottom, parts = common_denominator(spectra)
+        name = net.observed[other]
+        bottom, parts = common_denominator(spectrum.column((node for node, _ in error), other))
         top = sum((a * b for (_, a), b in zip(error, parts, strict=True)), ZERO.numerator)
         top, remainder = divmod(top, poles)
         cross = None if remainder.degree() >= 0 else RationalFunction(top, bottom)
         if cross is None or cross.denominator[0] == 0 or not _is_stable(reverse(cross.denominator)):
-            raise Rejected(f"the filter's error is correlated with the past of {net.nodes[other]}")
+            raise Rejected(f"the filter's error is correlated with the past of {name}")
         if other in more.presents and cross.numerator[0] != 0:
-            raise Rejected(f"the filter's error is correlated with {net.nodes[other]}")
+            raise Rejected(f"the filter's error is correlated with {name}")
 
 
 def _is_stable(p: Polynomial) -> bool:
@@ -76,36 +73,29 @@ def _is_stable(p: Polynomial) -> bool:
     return False
 
 
-def _ancestors(net: LDIM, of: Iterable[int]) -> list[int]:
-    nodes = set(of)
-    while parents := {source for source, target in net.links if target in nodes} - nodes:
-        nodes |= parents
-    return sorted(nodes)
-
-
 def _afford(net: LDIM, nodes: list[int], witness: Any, budget: Budget) -> None:
     """Charge for the model's spectrum, and for multiplying the filter into it."""
     functions = [link for (_, target), link in net.links.items() if target in nodes]
     functions += [net.noise[node].spectrum for node in nodes]
+    functions += [net.sensors[node].filter for node in nodes if node in net.sensors]
     order = len(nodes) + sum(f.degree for f in functions)
     bits = sum(height_bits(f.numerator) + height_bits(f.denominator) for f in functions)
+    constants = [*net.covariance.values(), *(sensor.variance for sensor in net.sensors.values())]
+    bits += sum(height_bits(polynomial([c, 1])) for c in constants)
+    functions += map(RationalFunction.constant, constants)
     degree = max(f.field_degree for f in functions)
     slowdown = 1 if degree == 1 else order * degree
     polynomials = [witness["denominator"], *witness["numerators"].values()]
     budget.spend(20 * len(nodes) ** 2 * order * len(polynomials) * slowdown, bits / 4)
+    if net.every > 1:
+        entries = len(net.observed) * len(polynomials)
+        budget.spend(entries * order**2 * (order + net.every) * slowdown, bits * net.every / 4)
     terms = order + sum(map(len, polynomials))
     numbers = [number for p in polynomials for coefficient in p for number in coefficient]
     if field := witness["field"]:
         numbers += [*field["modulus"], field["low"], field["high"]]
         degree *= len(field["modulus"])
     budget.spend(2 * terms**2 * degree, 4 * max(map(len, numbers), default=0))
-
-
-def closed_loop(net: LDIM, nodes: list[int]) -> dict[int, list[RationalFunction]]:
-    """The rows of (I - H)^-1."""
-    rows = [[int(i == j) - net.links.get((i, j), ZERO) for i in nodes] for j in nodes]
-    inverse = Matrix.of(rows, len(nodes)).inverse().rows
-    return {node: [ZERO + f for f in row] for node, row in zip(nodes, inverse, strict=True)}
 
 
 def common_denominator(
