@@ -17,7 +17,7 @@ from mdexact.arrays import Floats
 from mdexact.model.lagarrays import LagArrays
 from mdexact.model.ldim import LDIM
 from mdexact.model.noise import Noise
-from mdexact.model.proofs.stability import _has_lyapunov_certificate, require_stable
+from mdexact.model.proofs.stability import has_lyapunov_certificate, require_stable
 
 _LINK_COST = 1e5
 """Making one exact link takes about as long as this much of a certificate's states cubed."""
@@ -40,7 +40,7 @@ def autoregression(nodes: Sequence[str], coefs: Floats, covariance: Floats) -> L
         states, links = lags * len(nodes), np.count_nonzero(coefs.any(axis=0))
         if 0 < states <= limits.LOOP_STATES and states**3 <= _LINK_COST * links:
             units = np.tile(scale, lags)
-            if _has_lyapunov_certificate(DOUBLES.scaled(net.lag_arrays.process.A, units, -units)):
+            if has_lyapunov_certificate(DOUBLES.scaled(net.lag_arrays.process.A, units, -units)):
                 return net
     require_stable(net)
     return net

@@ -17,6 +17,7 @@ from mdexact.algebra.parameters.parametric import Parametric, names_in
 from mdexact.display import Description, Drawn, Table, nodes_text
 from mdexact.errors import ModelError, require_known
 from mdexact.model.document import endpoints, naming, normalised, with_values
+from mdexact.model.lagarrays import LagArrays
 from mdexact.model.loops import components, nodes_of
 from mdexact.model.measurement import Sensor, read_covariance, read_every, read_number, read_sensors
 from mdexact.model.noise import Noise, from_filter, from_spectrum
@@ -164,6 +165,11 @@ class LDIM(Drawn):
     def hypotheses(self) -> Hypotheses:
         """Definitions 11, 12, 14 and 15 of the paper, each decided with its reason."""
         return Hypotheses.of(self)
+
+    @cached_property
+    def lag_arrays(self) -> LagArrays | None:
+        """Enclosures of its coefficients and covariance if it is a plain VAR, and else None."""
+        return LagArrays.of(self)
 
     def with_parameters(self, /, **values: object) -> LDIM:
         """The same model with other values for some of its parameters."""

@@ -80,7 +80,7 @@ def _require_stable_component(net: "LDIM", links: Links) -> None:
         with np.errstate(all="ignore"):
             A = wiring.close(DOUBLES).A
             # A static loop has no states, and so no entry of A shows that it is singular.
-            if any(link.degree for link in links.values()) and _has_lyapunov_certificate(A):
+            if any(link.degree for link in links.values()) and has_lyapunov_certificate(A):
                 return
             growth = _proved_growth(A)
     try:
@@ -122,7 +122,7 @@ def _unstable(net: "LDIM", links: Links, where: str) -> ModelError:
     )
 
 
-def _has_lyapunov_certificate(A: Balls) -> bool:
+def has_lyapunov_certificate(A: Balls) -> bool:
     """Whether some X > 0 provably has X - A X A' > 0."""
     X = solve_lyapunov(A.mid, np.eye(A.shape[0]), DOUBLES, tolerance=0.25)
     return bool(DOUBLES.exceeds(X, 0.0) and DOUBLES.exceeds(-(A @ X @ A.mT) + X, 0.0))
