@@ -82,7 +82,7 @@ def test_noise():
     [
         ({}, "no nodes"),
         ({"link": {}}, "Did you mean 'links'"),
-        ({"version": 2}, "format version 2"),
+        ({"version": 3}, "format version 3"),
         ({"nodes": "ab"}, "list of names"),
         ({"nodes": ["a", "a "]}, "listed twice"),
         ({"nodes": [1]}, "must be text"),

@@ -26,10 +26,8 @@ MODEL = {
 }
 
 
-class WithoutFirst(mx.LDIM):
-    @property
-    def observed(self):
-        return self.nodes[1:]
+def without_first(**document):
+    return mx.LDIM(**document, latent=mx.LDIM(**document).nodes[:1])
 
 
 def moving_average():
@@ -69,14 +67,14 @@ def test_a_delayed_signal_adds_no_noise():
     "question", [("b", "a/z", "b/z"), ("c", "a", ["b/z", "c/z"]), ("c", "a/z^2", "c/z")]
 )
 def test_an_unobserved_node_is_one_that_no_question_names(question, engine):
-    found = mx.separated(WithoutFirst(**MODEL), *question, engine=engine)
+    found = mx.separated(without_first(**MODEL), *question, engine=engine)
     expected = mx.separated(mx.LDIM(**MODEL), *question)
     assert found.value is expected.value
     assert found.margin == pytest.approx(expected.margin, rel=1e-6)
 
 
 def test_filters_and_factors_are_those_of_the_observed_nodes():
-    part, whole = WithoutFirst(**MODEL), mx.LDIM(**MODEL)
+    part, whole = without_first(**MODEL), mx.LDIM(**MODEL)
     assert mx.factor(part, ["a", "c"]).rounded() == mx.factor(whole, ["a", "c"]).rounded()
     found, expected = (mx.wiener(net, "b", ["a/z", "b/z"]) for net in (part, whole))
     assert found.error == pytest.approx(expected.error)
@@ -85,7 +83,7 @@ def test_filters_and_factors_are_those_of_the_observed_nodes():
 
 
 def test_a_search_sees_the_false_link_that_an_unobserved_cause_leaves():
-    net = WithoutFirst(**MODEL)
+    net = without_first(**MODEL)
     proved, numerical = Findings(3), Findings(3)
     for source, delayed in (ExactSource(net), proved), (GridSource(mx.Spectrum(net)), numerical):
         mixed_delay(source, searches.exhaustive(3), Findings(3), delayed)
@@ -95,12 +93,12 @@ def test_a_search_sees_the_false_link_that_an_unobserved_cause_leaves():
 
 
 def test_simulated_columns_are_the_observed_nodes():
-    found = mx.simulate(WithoutFirst(**MODEL), 50, seed=1)
+    found = mx.simulate(without_first(**MODEL), 50, seed=1)
     np.testing.assert_allclose(found, mx.simulate(mx.LDIM(**MODEL), 50, seed=1)[["a", "b", "c"]])
 
 
 def test_the_sparse_recursion_takes_more_noises_than_outputs():
-    net = WithoutFirst(links={f"y{k} -> y{k + 1}": "0.3/z" for k in range(1, 70)})
+    net = without_first(links={f"y{k} -> y{k + 1}": "0.3/z" for k in range(1, 70)})
     wiring = realize(net)
     sparse, dense = SideBySide.of(wiring), Lifted(equilibrium.Stationary.of(wiring, net.observed))
     noise = np.random.default_rng(0).standard_normal((2 * sparse.length, 70))

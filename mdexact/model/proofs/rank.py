@@ -20,6 +20,7 @@ from mdexact.algebra.exact.rational import ONE
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, height_bits
 from mdexact.algebra.parameters.parametric import names_in
 from mdexact.algebra.polynomials import polynomial
+from mdexact.algebra.precision import UNDERFLOW
 from mdexact.algebra.work import Budget
 from mdexact.model.loops import components, nodes_of
 from mdexact.model.proofs.passivity import roots_of_unity
@@ -183,7 +184,9 @@ def _certifies(terms: list[Matrix]) -> bool:
             P: Any = Balls(*np.zeros((2, *np.multiply(2, terms[0].shape))))
             for (x, y), ball in zip(zip(z.real, z.imag, strict=True), balls, strict=True):
                 turn, both = np.array([[x, -y], [y, x]]), np.ones((2, 2))
-                P += Balls(np.kron(turn, ball.mid), np.kron(both, ball.rad + 1e-15 * abs(ball.mid)))
+                # The radius covers the rounding of z, and of these products.
+                radius: Any = np.kron(both, 2 * ball.rad + 1e-15 * np.abs(ball.mid) + UNDERFLOW)
+                P += Balls(np.kron(turn, ball.mid), radius)
             if not DOUBLES.exceeds(P @ P.mT, (slope * 3.15 * reach / _ARCS) ** 2):
                 if reach == 1:
                     return False
