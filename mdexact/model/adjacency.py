@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from mdexact.model.nodesets import mask_of, members
+from mdexact.model.nodesets import mask_of
 
 if TYPE_CHECKING:
     from mdexact.model.ldim import LDIM
@@ -49,8 +49,10 @@ def adjacency(net: "LDIM") -> Adjacency:
 def union(relatives: list[int], mask: int) -> int:
     """All the relatives of the nodes in a mask."""
     found = 0
-    for node in members(mask):
+    while mask:
+        node = mask.bit_length() - 1
         found |= relatives[node]
+        mask ^= 1 << node
     return found
 
 

@@ -20,6 +20,7 @@ class ExactOracle(Ladder):
     def __init__(self, net: LDIM) -> None:
         super().__init__(self._wire, partial(pencil_of, net), keep=len(net.nodes) <= FEW_NODES)
         self.net = net
+        self._realize = lru_cache(maxsize=8)(partial(realize, net))
         self._smaller = lru_cache(maxsize=8)(self._reduce)
 
     def decide(self, fewer: Prediction, more: Prediction) -> Verdict:
@@ -58,9 +59,10 @@ class ExactOracle(Ladder):
         return Prediction(target, prediction.pasts, nodes)
 
     def _wire(self, equation: Prediction) -> Wiring:
-        known = {past.node for past in equation.pasts if past.delay == 1}
+        pasts = equation.pasts if self.net.is_directly_observed else ()
+        known = frozenset(past.node for past in pasts if past.delay == 1)
         delayed_last = sorted(equation.signals, key=lambda signal: signal.delay > 0)
-        return within_limit(realize(self.net, delayed_last, known))
+        return within_limit(self._realize(tuple(delayed_last), known))
 
     @cached_property
     def _reducer(self) -> Reducer:

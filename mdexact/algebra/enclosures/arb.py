@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ class ArbMatrix:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[np.float64]:
         """The midpoints."""
-        return np.array([float(entry) for entry in self.flint.entries()]).reshape(self.shape)
+        return np.fromiter(map(float, self.flint.entries()), float).reshape(self.shape)
 
 
 class Precise:
@@ -85,12 +86,8 @@ class Precise:
         return _powers_of_two(rows) @ matrix @ _powers_of_two(columns)
 
     def norm(self, matrix: ArbMatrix) -> arb:
-        return (
-            sum((entry * entry for entry in matrix.flint.entries()), arb(0))
-            .abs_upper()
-            .sqrt()
-            .upper()
-        )
+        entries = matrix.flint.entries()
+        return sum(map(mul, entries, entries), arb(0)).abs_upper().sqrt().upper()
 
     def exceeds(self, matrix: ArbMatrix, floor: arb | float) -> bool:
         shifted = matrix.flint - self.identity(matrix.shape[0]).flint * floor

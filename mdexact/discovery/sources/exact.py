@@ -30,6 +30,8 @@ from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.spectral.riccati.fullpast import FullPastCovariances, has_small_districts
 
 _ENCLOSED = Evidence("enclosure", "the margin of every set is enclosed away from zero")
+_WALKS = 4096
+"""Walks through the graph that are kept, since the tests of one target share their sets."""
 
 Test = tuple[Part, int, int]
 """With its source and its target."""
@@ -45,6 +47,7 @@ class ExactSource:
     def __init__(self, net: LDIM) -> None:
         self.net, self.nodes, self._graph = net, net.observed, time_graph(net)
         full_past = partial(FullPastCovariances, net) if has_small_districts(net) else None
+        self._reached = lru_cache(maxsize=_WALKS)(self._graph.reached)
         self.ladder = ExactOracle(net)
         self.covariances = ModelCovariances(partial(realize, net, None), full_past)
 
@@ -126,7 +129,7 @@ class ExactSource:
     def _is_new(self, test: Test, sets: Sets, seen: set[tuple[int, ...]]) -> bool:
         """Sets that differ only in what the target is independent of have the same margin."""
         sides = self._vertices(test, sets)
-        relevant = tuple(given & self._graph.reached(test[2], given) for given in sides)
+        relevant = tuple(given & self._reached(test[2], given) for given in sides)
         is_new = relevant not in seen
         seen.add(relevant)
         return is_new
@@ -149,13 +152,13 @@ class ExactSource:
         if findings.verdict[ends] != Findings.LINK:
             return
         likeliest = [min(blurred, key=lambda entry: entry[3])] if blurred else []
-        for pasts, presents, low, high in likeliest + sorted(blurred):
+        for pasts, presents, low, high in dict.fromkeys(likeliest + sorted(blurred)):
             sets = pasts, presents
             if low >= findings.strength[ends] * (1 - ACCURACY):
                 continue
             if floor < np.inf:  # The precision has run out, and would again.
                 floor = min(floor, low)
-            elif self._is_new(test, sets, seen):
+            elif len(blurred) == 1 or self._is_new(test, sets, seen):
                 question = predictions(*test, *sets)
                 verdict = self.ladder.by_numbers(
                     *question, skip_doubles=True, quick=True, weak=True

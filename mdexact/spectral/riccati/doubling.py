@@ -16,8 +16,10 @@ from mdexact.algebra.enclosures.lyapunov import solve_lyapunov, still_moving, sy
 from mdexact.model.process import Process
 
 _SLOW_STATES, _USUAL_ROUNDS = 1000, 10
-_SPARE_BITS = 20
-"""What a refined guess may fall short of its precision, and the least gain of a step towards it."""
+_LEAST_GAIN = 20
+"""The bits that a step of refinement must add."""
+_LAST_STEP_BITS = 84
+"""A step from this near the precision is the last. It adds some 50 bits, and needs no check."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ def solve_riccati(process: Process[Any], given: Any, arithmetic: Arithmetic) -> 
 
     Iterating from P = 0 finds the wrong solution when noise is not minimum phase, and needs an
     invertible direct term. So the equation is shifted to one in P - I, which doubling (Anderson,
-    1978) then solves: after k rounds it has taken 2^k steps from P = I.
+    1978) then solves: after k rounds it has taken 2^k steps from P = I. No step
+    inverts D S D', only C P C' + D S D', which is positive wherever the spectrum is.
     """
     rough = process.map(arithmetic.approximate)
     A, C = rough.A, rough.C
@@ -65,17 +68,16 @@ def solve_riccati(process: Process[Any], given: Any, arithmetic: Arithmetic) -> 
     return Guess(P, K, solve_lyapunov(A - K @ C, identity, arithmetic, tolerance=1e-3))
 
 
-def refine(process: Process[Any], given: Any, start: Guess, arithmetic: Precise) -> Guess | None:
-    """Bring a guess in doubles to full precision by Newton's method. None if that is slow.
+def refine(rough: Process[Any], given: Any, start: Guess, arithmetic: Precise) -> Guess | None:
+    """Bring a guess in doubles near full precision by Newton's method. None if that is slow.
 
     Only the residuals need many bits: each correction solves a Lyapunov equation in doubles.
     """
-    rough = process.map(arithmetic.approximate)
     A, C = rough.A, rough.C
     seen, cross = given @ C, rough.N @ given
     direct = given @ rough.R @ given + (arithmetic.identity(C.shape[0]) - given)
     F, P = np.asarray(A) - start.K @ np.asarray(C), arithmetic.exactly(start.P)
-    goal, last = arithmetic.norm(P) * arithmetic.resolution * 2**_SPARE_BITS, None
+    goal, last = arithmetic.norm(P) * arithmetic.resolution * 2**_LAST_STEP_BITS, None
     while True:
         AP = A @ P
         lead = AP @ seen.mT + cross
@@ -84,9 +86,10 @@ def refine(process: Process[Any], given: Any, start: Guess, arithmetic: Precise)
         )
         residual = arithmetic.approximate(AP @ A.mT + rough.Q - K @ lead.mT - P)
         size = arithmetic.norm(residual)
+        if not size.is_finite() or (last is not None and not size * 2**_LEAST_GAIN < last):
+            return None
+        if size > 0:
+            step = solve_lyapunov(F, np.asarray(residual * (1 / size)), DOUBLES)
+            P, last = symmetric(P + arithmetic.exactly(step) * size, arithmetic), size
         if size <= goal:
             return Guess(P, K, arithmetic.exactly(start.X))
-        if not size.is_finite() or (last is not None and not size * 2**_SPARE_BITS < last):
-            return None
-        step = solve_lyapunov(F, np.asarray(residual * (1 / size)), DOUBLES)
-        P, last = symmetric(P + arithmetic.exactly(step) * size, arithmetic), size

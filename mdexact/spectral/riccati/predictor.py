@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from flint import arb, fmpq
@@ -23,7 +24,7 @@ from mdexact.spectral.riccati.doubling import Guess, refine, solve_riccati
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
 from mdexact.spectral.riccati.sandwich import sandwich
 
-_WARM_STATES = 10
+_WARM_STATES = 6
 
 
 class Predictor(ABC):
@@ -116,16 +117,32 @@ class DoublePredictor(Predictor):
         return [[arb(entry) for entry in row] for row in block], arb(1, self.slack)
 
 
+class _Closed:
+    """A balanced process in Arb, which all sets of pasts on one wiring share."""
+
+    def __init__(self, wiring: Wiring, arithmetic: Precise) -> None:
+        self.bits = arithmetic.bits
+        self.process, self.exponents = balanced(wiring, arithmetic)
+        self.midpoints = self.process.map(arithmetic.approximate)
+        self.doubles = self.process.map(np.asarray)
+
+
+_LAST_CLOSED: WeakKeyDictionary[Wiring, _Closed] = WeakKeyDictionary()
+
+
 class PrecisePredictor(Predictor):
     arithmetic: Precise
 
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal], bits: int) -> None:
         super().__init__(wiring, pasts)
         with precision(bits) as self.arithmetic:
-            self.process, self.exponents = balanced(wiring, self.arithmetic)
+            closed = _LAST_CLOSED.get(wiring)
+            if not closed or closed.bits != bits:
+                closed = _LAST_CLOSED[wiring] = _Closed(wiring, self.arithmetic)
+            self.process, self.exponents = closed.process, closed.exponents
             picking = self._picking(self.given)
             given = picking.mT @ picking
-            for guess in self._guesses(given):
+            for guess in self._guesses(closed, given):
                 self.guess = guess
                 self.bounds = sandwich(self.process, given, guess, self.arithmetic)
                 if self.bounds.proved:
@@ -134,13 +151,12 @@ class PrecisePredictor(Predictor):
             self._factor = arb(1, (self.bounds.spread / self.bounds.floor).upper())
             self.slack = float(self._factor.rad()) if self.bounds.proved else np.inf
 
-    def _guesses(self, given: Any) -> Iterator[Guess]:
+    def _guesses(self, closed: _Closed, given: Any) -> Iterator[Guess]:
         """One that starts in doubles, where the equation is large enough; then one from scratch."""
         if self.process.A.shape[0] >= _WARM_STATES:
             with np.errstate(all="ignore"):
-                rough = self.process.map(np.asarray)
-                start = solve_riccati(rough, np.asarray(given), DOUBLES)
-                refined = refine(self.process, given, start, self.arithmetic)
+                start = solve_riccati(closed.doubles, np.asarray(given), DOUBLES)
+                refined = refine(closed.midpoints, given, start, self.arithmetic)
             if refined:
                 yield refined
         yield solve_riccati(self.process, given, self.arithmetic)
