@@ -16,8 +16,8 @@ from mdexact.algebra.exact.matrices import Matrix, beside, stacked
 from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.algebra.precision import working_precision
 from mdexact.errors import LimitError, ModelError
-from mdexact.interop.control.statespace import reached
-from mdexact.interop.shared.numbers import nonzero, number
+from mdexact.interop.shared.numbers import number
+from mdexact.interop.shared.paths import nonzero, reached
 
 STATES = 200
 """States of a plant in continuous time."""

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdexact.algebra.exact.matrices import Matrix, stacked
+from mdexact.algebra.exact.matrices import Matrix, diagonal, stacked
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import Scalar, sign, to_text
 from mdexact.errors import InputError, ModelError
 from mdexact.interop.continuous import DIGITS, sampled
-from mdexact.interop.control.statespace import reached
 from mdexact.interop.shared.assembly import (
     SAMPLING_TIME,
     Links,
@@ -21,7 +20,8 @@ from mdexact.interop.shared.assembly import (
     noise_keys,
     unused_names,
 )
-from mdexact.interop.shared.numbers import array, matrix, nonzero, number
+from mdexact.interop.shared.numbers import array, matrix, number
+from mdexact.interop.shared.paths import nonzero, reached
 from mdexact.interop.shared.reduced import symmetric
 from mdexact.model.document import naming
 from mdexact.model.ldim import LDIM
@@ -76,7 +76,7 @@ def from_state_space(
     spread = (mixing @ S @ mixing.mT).rows
     if continuous and kept:
         A, G = sampled(A, B.take(kept) @ S @ B.take(kept).mT, step)
-        spread = [[*row, *[0] * len(outputs)] for row in G.rows] + spread[len(kept) :]
+        spread = diagonal(G, Matrix.zeros(len(outputs), len(outputs))).rows
         parameters[ROUNDED] = DIGITS
         threshold = threshold or 0  # Small links are accurate here, and need no warning.
     with naming("The plant"):
@@ -85,7 +85,8 @@ def from_state_space(
         warnings.warn(
             "The matrix exponential exp(A dt) and the sampled noise covariance were rounded, to "
             f"{DIGITS} digits or more. Zeros where no path leads are exact. Proofs are about the "
-            "rounded model, in which a zero that needs terms to cancel may be lost.",
+            "rounded model, in which a zero that needs terms to cancel may be lost, and an entry "
+            "below the range of doubles is zero.",
             stacklevel=2,
         )
     return net

@@ -48,7 +48,7 @@ def test_variances_are_those_of_the_filtered_noise():
         ([[[0.5j]]], {}, "complex"),
         ([[[0]], [[1.5]]], {}, "stable"),
         (MATRICES, {"nodes": ["a"]}, "1 names for 4"),
-        (MATRICES, {"noise": np.eye(4)}, "causal order"),
+        (MATRICES, {"noise": np.eye(4)}, "from_var"),
         (MATRICES, {"threshold": -1}, "threshold"),
     ],
 )

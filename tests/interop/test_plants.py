@@ -125,6 +125,14 @@ def test_a_continuous_control_plant_is_an_ornstein_uhlenbeck_process(plant):
         from_control(plant, role="plant")
 
 
+def test_a_continuous_transfer_function_may_share_poles_between_entries():
+    plant = control.ss([[-1, 0], [1, -2]], np.eye(2), [[1, 1], [1, 0]], 0)
+    fractions = control.tf([[[1, 3], [1]], [[1], [0]]], [[[1, 3, 2], [1, 2]], [[1, 1], [1]]])
+    np.testing.assert_allclose(fractions(1j), plant(1j))
+    nets = (from_control(system, role="plant", dt=0.5) for system in (plant, fractions))
+    np.testing.assert_allclose(*map(spectrum_of, nets), rtol=1e-12)
+
+
 LINKS = {"h -> a": "0.5/z", "h -> b": "0.4/z"}
 KEYS = {
     "latent": ["h"],

@@ -1,17 +1,19 @@
 """Between the matrices (A, B, C, D) and the entries of D + C (zI - A)⁻¹ B."""
 
 from collections import defaultdict
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.algebra.exact.rational import ZERO, RationalFunction
-from mdexact.algebra.polynomials import polynomial
+from mdexact.algebra.polynomials import gcd, polynomial
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
 from mdexact.interop.shared.assembly import Links
 from mdexact.interop.shared.numbers import entries, matrix, to_float
+from mdexact.interop.shared.paths import reached
 
 LINK_STATES = 200
 """States that lie between one input and one output."""
@@ -49,11 +51,11 @@ def transfer_functions(A: Floats, B: Floats, C: Floats, D: Floats) -> Links:
     return links
 
 
-def realization(links: Any, outputs: int, inputs: int) -> tuple[Floats, Floats, Floats, Floats]:
+def realization(links: Any, size: int) -> tuple[Floats, Floats, Floats, Floats]:
     """One companion block for each link, so that absent links stay exactly zero."""
     states = sum(function.degree for function in links.values())
-    A, B = np.zeros((states, states)), np.zeros((states, inputs))
-    C, D = np.zeros((outputs, states)), np.zeros((outputs, inputs))
+    A, B = np.zeros((states, states)), np.zeros((states, size))
+    C, D = np.zeros((size, states)), np.zeros((size, size))
     start = 0
     for (source, target), function in links.items():
         D[target, source] = to_float(function.at_infinity)
@@ -68,11 +70,20 @@ def realization(links: Any, outputs: int, inputs: int) -> tuple[Floats, Floats, 
     return A, B, C, D
 
 
-def reached(A: NDArray[Any], B: NDArray[Any]) -> NDArray[np.bool_]:
-    """[state, input]: whether a path of nonzero entries leads from the input to the state."""
-    from scipy.sparse import csr_array
-
-    steps, found = csr_array(A != 0), B != 0
-    while (fresh := (steps @ found) & ~found).any():
-        found |= fresh
-    return found
+def controllable_form(links: Links, outputs: int, inputs: int) -> list[NDArray[Any]]:
+    """Exact A, B, C and D, with one companion block for each input, which so moves every state."""
+    poles = [polynomial([1])] * inputs
+    for (source, _), function in links.items():
+        poles[source] *= function.denominator // gcd(poles[source], function.denominator)
+    starts = np.cumsum([0, *(p.degree() for p in poles)]).tolist()
+    shapes = product((starts[-1], outputs), (starts[-1], inputs))
+    A, B, C, D = (np.zeros(shape, object) for shape in shapes)
+    for source, (start, end) in enumerate(pairwise(starts)):
+        if start < end:
+            A[start:end, start:end] = np.eye(end - start, k=1)
+            A[end - 1, start:end], B[end - 1, source] = (-poles[source]).coeffs()[:-1], 1
+    for (source, target), function in links.items():
+        rest = (function.numerator * poles[source] // function.denominator % poles[source]).coeffs()
+        C[target, starts[source] : starts[source] + len(rest)] = rest
+        D[target, source] = function.at_infinity
+    return [A, B, C, D]

@@ -10,7 +10,7 @@ import numpy as np
 from mdexact.algebra.exact.parser import as_text, parse
 from mdexact.algebra.exact.rational import ZERO, RationalFunction, Z
 from mdexact.errors import InputError, LimitError, ModelError, require_known
-from mdexact.interop.control.statespace import realization, transfer_functions
+from mdexact.interop.control.statespace import controllable_form, realization, transfer_functions
 from mdexact.interop.plants import from_state_space
 from mdexact.interop.shared.assembly import (
     SAMPLING_TIME,
@@ -155,7 +155,7 @@ def to_state_space(model: Any, dt: Any = None) -> Any:
     import control
 
     net = exportable(model, "to_state_space")
-    matrices = realization(net.links, len(net.nodes), len(net.nodes))
+    matrices = realization(net.links, len(net.nodes))
     return control.ss(*matrices, _dt(dt, net), **_labels(net.nodes, net.nodes))
 
 
@@ -205,7 +205,7 @@ def _from_plant(system: Any, nodes: Any, noise: Any, threshold: Any, dt: float |
     elif not all(function.is_causal for function in entries.values()):
         raise ModelError("The plant is not causal: an entry has more zeros than poles.")
     elif continuous:
-        A, B, C, D = realization(entries, len(outputs), len(inputs))
+        A, B, C, D = controllable_form(entries, len(outputs), len(inputs))
     else:
         latent = unused_names([f"w{k + 1}" for k in range(len(inputs))], names)
         links = {(len(names) + j, order.index(i)): entry for (j, i), entry in entries.items()}

@@ -10,7 +10,7 @@ import numpy as np
 
 from mdexact.algebra.enclosures.balls import enclose
 from mdexact.algebra.exact.rational import RationalFunction
-from mdexact.algebra.exact.scalars import Scalar
+from mdexact.algebra.exact.scalars import Scalar, to_text
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.arrays import Floats
 from mdexact.errors import InputError, ModelError
@@ -90,10 +90,10 @@ def assemble(
 
 def noise_keys(
     names: list[str], spread: Sequence[Sequence[Scalar]]
-) -> tuple[dict[str, dict[str, Any]], dict[str, Scalar]]:
+) -> tuple[dict[str, dict[str, Any]], dict[str, str]]:
     """The `noise` and `covariance` of a model whose white noises have this covariance matrix."""
-    return {name: {"variance": spread[k][k]} for k, name in enumerate(names)}, {
-        f"{names[i]} <-> {names[j]}": spread[i][j]
+    return {name: {"variance": to_text(spread[k][k])} for k, name in enumerate(names)}, {
+        f"{names[i]} <-> {names[j]}": to_text(spread[i][j])
         for i, j in combinations(range(len(names)), 2)
         if spread[i][j] != 0
     }

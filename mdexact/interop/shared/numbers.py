@@ -49,11 +49,6 @@ def matrix(values: NDArray[Any], name: str) -> Matrix:
     return Matrix.matrix((height, width), {(i, j): value for (i, j), value in found.items()})
 
 
-def nonzero(values: Matrix) -> NDArray[np.bool_]:
-    """Where an exact matrix is not zero."""
-    return np.array([[c != 0 for c in row] for row in values.rows], bool).reshape(values.shape)
-
-
 def doubles(values: NDArray[Any]) -> Floats | None:
     """Finite doubles that stand for the same decimals as `values`, or None if that is in doubt."""
     if values.dtype.kind == "f" and values.itemsize <= 8:
