@@ -6,7 +6,9 @@ Each node has a vertex for each slot of a `Timeline`. A separation there is a tr
    function of its parents' values and of its noise. An all-pass filter on a node's whole equation
    reflects an unstable link's poles, and gives every term of that equation a long memory.
 2. A sensor is one more node, a child of the node that it reads. Latent nodes, nodes behind a sensor
-   and the steps between kept samples are vertices that are never given.
+   and the steps between kept samples are vertices that are never given. But a noiseless reading
+   r = F y of every step, with 1/F stable and causal, replaces y: putting r/F for y only gives a
+   long memory to the node's own past and to the links out of it. A constant F changes nothing.
 3. In such a system d-separation implies a zero, if each pair of correlated white noises has a
    common parent (Koster 1999). No such parents need exist: conditioning leaves the target, and the
    given values that walks from it end at, as functions of given values and of one group of noises.
