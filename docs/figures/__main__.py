@@ -1,4 +1,4 @@
-"""Redraw the figures of the README and of docs/pictures.md: `python -m docs.figures [FOLDER]`."""
+"""Redraw the figures of the README and of the manual: `python -m docs.figures [FOLDER]`."""
 
 import sys
 from io import BytesIO
@@ -33,6 +33,7 @@ def results() -> dict:
         "model": net,
         "oriented": mx.reconstruct(net, orient=True),
         "comparison": mx.compare(net, mx.reconstruct(net, "granger")),
+        "latent": mx.compare("latent-driver"),
         "plant": mx.compare(large, mx.infer(mx.simulate(large, 400, seed=1))),
         "filter": mx.wiener(net, "y3", ["y1", "y2/z", "y3/z", "y4"]),
         "sweep": mx.sweep(net, "a41", -1, 1.5),

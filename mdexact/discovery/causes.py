@@ -94,11 +94,14 @@ class Causes:
             + [_Flaw("sensor", (node,)) for node in net.sensors]
             + [_SUBSAMPLING] * (net.every > 1)
         )
-        self._invertible = {
-            node
+        self._inputs: dict[_Series, tuple[_Series, int]] = {}
+        """What each state remembers, and from which lag on."""
+        self._recovered_after = {
+            node: sensor.filter.delay
             for node, sensor in net.sensors.items()
-            if sensor.variance == 0 and _has_causal_inverse(sensor.filter)
+            if sensor.variance == 0 and _is_minimum_phase(sensor.filter)
         }
+        """The delays of the sensors that lose nothing else."""
         if self._flaws:
             self._wire()
 
@@ -144,18 +147,38 @@ class Causes:
 
         def seen(node: int) -> _Series:
             exact = _Flaw("sensor", (node,)) not in flaws or (
-                every == 1 and node in self._invertible
+                every == 1 and self._recovered_after.get(node) == 0
             )
             return _Series("node" if exact else "reading", (node,))
 
+        def present_given(node: int) -> bool:
+            """A delayed reading tells only of the past, so it is given with the pasts."""
+            late = _Flaw("sensor", (node,)) in flaws and self.net.sensors[node].filter.delay
+            chosen = question.pasts if late else question.presents
+            return node not in (question.source, question.target) and bool(chosen >> node & 1)
+
+        def past_known(series: _Series, lag: int) -> bool:
+            """Whether the given pasts determine a signal at this lag and all earlier times."""
+            if series.role == "state":
+                remembered, delay = self._inputs[series]
+                return past_known(remembered, lag + delay)
+            node = series.nodes[0]
+            lost = 0 if series == seen(node) else self._recovered_after.get(node, horizon)
+            return (
+                (series.role, every) == ("node", 1)
+                and (lag > lost or (0 < lag == lost and present_given(node)))
+                and bool(question.pasts >> node & 1)
+                and _Flaw("latent", (node,)) not in flaws
+                and (question.instant or node != question.source)
+            )
+
         def given(series: _Series, lag: int) -> bool:
             node = series.nodes[0]
+            if past_known(series, lag):
+                return True
             if lag % every or series != seen(node) or _Flaw("latent", (node,)) in flaws:
                 return False
-            if lag:
-                return bool(question.pasts >> node & 1)
-            ends = question.source, question.target
-            return node not in ends and bool(question.presents >> node & 1)
+            return bool(question.pasts >> node & 1) if lag else present_given(node)
 
         source, start = seen(question.source), _Step(seen(question.target), 0, True)
         before: dict[_Step, _Step | None] = {start: None}
@@ -248,6 +271,7 @@ class Causes:
     def _remember(self, source: _Series, delay: int, target: _Series) -> None:
         """An influence at every lag from `delay` on, through a state of its own."""
         state = _Series("state", target.nodes, len(self._parents))
+        self._inputs[state] = source, delay
         self._edge(source, delay, state)
         self._edge(state, 1, state)
         self._edge(state, 0, target)
@@ -265,8 +289,8 @@ def _flaws_at(step: _Step) -> list[_Flaw]:
     return [_Flaw("latent", nodes), _Flaw("sensor", nodes)]
 
 
-def _has_causal_inverse(function: RationalFunction) -> bool:
-    """Whether a filter's output has the same past as its input."""
-    if not function or function.is_parametric or function.delay:
+def _is_minimum_phase(function: RationalFunction) -> bool:
+    """Whether a filter's output has the same past as its input, but for a delay."""
+    if not function or function.is_parametric:
         return False
     return not circle.locate(function.numerator).outside

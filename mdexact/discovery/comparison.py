@@ -99,7 +99,7 @@ def _differences(net: LDIM, result: Reconstruction) -> Iterator[Difference]:
     }
     instant = {*result.feedthrough, *(pair[::-1] for pair in result.feedthrough)}
     delayed, hidden, oriented = set(result.delayed), set(result.hidden), set(result.oriented)
-    cause, causes = _cause(result), Causes(net)
+    cause, causes = _cause(net, result), Causes(net)
 
     def created(kind: Kind, test: str, pair: tuple[str, str], what: str) -> Difference:
         linking = result.test(test, *pair)
@@ -162,13 +162,13 @@ def _explained(
     return Difference(kind, *pair, "; ".join([what, *clauses, cause]), separating)
 
 
-def _cause(result: Reconstruction) -> str:
+def _cause(net: LDIM, result: Reconstruction) -> str:
     """The one thing that can lie behind a wrong entry of this kind of result."""
     if result.knowledge:
         return "prior knowledge was applied, which may be the cause"
     if "lags" in result.settings:
         return "from data, this may be chance, too few samples or too few lags"
-    if not result.settings.get("guarantee"):
+    if not (net.is_directly_observed and result.settings.get("guarantee")):
         return "no guarantee covers this method, search or model"
     if result.settings.get("engine") == "grid":
         return "paths cancel, or the margin is below the grid's resolution"

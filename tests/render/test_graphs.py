@@ -122,4 +122,6 @@ def test_a_picture_shows_how_the_model_is_measured(extra):
     legend = " ".join(text.get_text() for text in net.plot().legends[0].get_texts())
     assert all(word in legend for word in ("latent", "sensor", "correlated", "1 sample in 2"))
     assert "unoriented" not in legend
-    assert "latent" not in str([text.get_text() for text in net.plot(["a"]).legends[0].get_texts()])
+    assert "latent" not in str(
+        [text.get_text() for text in net.plot(nodes=["a"]).legends[0].get_texts()]
+    )
