@@ -55,8 +55,8 @@ def test_no_structural_zero_has_a_margin_and_most_zeros_are_found(keys):
             fewer, more = question(rng, len(net.observed))
             if more.is_perfect:
                 continue
-            margin = ladder.margin(fewer, more, 128)
-            assert margin.rad() < 1e-20
+            margin = ladder.margin(fewer, more, 320)
+            assert margin.rad() < 1e-25
             if separated_by_structure(net, fewer, more):
                 assert margin.contains(0), (net, fewer, more)
                 found += 1

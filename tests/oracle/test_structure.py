@@ -32,8 +32,8 @@ def test_no_structural_zero_has_a_margin_and_most_zeros_are_found(seed):
             fewer, more = question(rng, len(net.nodes))
             if more.is_perfect:
                 continue
-            margin = ladder.margin(fewer, more, 128)
-            assert margin.rad() < 1e-20
+            margin = ladder.margin(fewer, more, 320)
+            assert margin.rad() < 1e-25
             if separated_by_structure(net, fewer, more):
                 assert margin.contains(0), (net, fewer, more)
                 found += 1
