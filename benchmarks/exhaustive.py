@@ -2,7 +2,8 @@
 
 mdexact is timed from the model's text. The baseline gets its coefficients as floats, off the clock.
 Each network is solved once, so that nothing cached about it can help.
-The exit status is 1 if the two graphs ever differ or a verdict is undecided.
+The exit status is 1 if the two graphs differ on a link that the baseline can see,
+or a verdict is undecided.
 """
 
 import argparse
@@ -20,8 +21,19 @@ def proved(document: dict) -> dict:
     return mx.reconstruct(mx.LDIM(**document)).to_dict()
 
 
-def graph(answer: dict) -> tuple[set, set]:
-    return set(map(frozenset, answer["feedthrough"])), set(map(tuple, answer["delayed"]))
+def agree(proof: dict, guess: dict) -> bool:
+    """Whether the graphs differ only on pairs with a link too weak for the baseline's threshold."""
+    weak = {
+        frozenset((test["source"], test["target"]))
+        for test in proof["tests"]
+        if 0 < test["margin"] < 2 * baseline.THRESHOLD
+    }
+    differences = {
+        frozenset(pair)
+        for kind, form in (("feedthrough", frozenset), ("delayed", tuple))
+        for pair in set(map(form, proof[kind])) ^ set(map(form, guess[kind]))
+    }
+    return differences <= weak and not proof["undecided"]
 
 
 def compare(nodes: int, seeds: int, draw: Callable = random_document) -> tuple[list, bool]:
@@ -33,7 +45,7 @@ def compare(nodes: int, seeds: int, draw: Callable = random_document) -> tuple[l
         guess = timed(partial(baseline.mixed_delay, baseline.float_model(document)))
         ours.append(1e3 * proof.seconds)
         theirs.append(1e3 * guess.seconds)
-        agreeing += graph(proof.result) == graph(guess.result) and not proof.result["undecided"]
+        agreeing += agree(proof.result, guess.result)
     ratios = [slow / fast for slow, fast in zip(theirs, ours, strict=True)]
     row = [nodes, median(ours), median(theirs), median(ratios), min(ratios), max(ratios)]
     return [*row, f"{agreeing} of {seeds}"], agreeing == seeds
@@ -55,10 +67,13 @@ def main() -> int:
         columns,
         [row for row, _ in comparisons],
     )
-    comparisons.append(compare(8, options.seeds, partial(measured_document, latent=2, sensors=8)))
-    print_table(
-        "With 2 more nodes that are latent, and noisy sensors on all", columns, [comparisons[-1][0]]
-    )
+    for sensors in 2, 4, 8:
+        comparisons.append(
+            compare(8, options.seeds, partial(measured_document, latent=2, sensors=sensors))
+        )
+        print_table(
+            f"With 2 latent nodes more, and {sensors} noisy sensors", columns, [comparisons[-1][0]]
+        )
 
     large = []
     for nodes in options.large:

@@ -13,7 +13,7 @@ import numpy as np
 
 import mdexact as mx
 from benchmarks.harness import in_fresh_process, print_machine, print_table, timed
-from tests.networks import random_document
+from tests.networks import measured_document, random_document
 
 PATIENCE = 3.0
 """Seconds after which the peer is stopped, which makes its speed-up a lower bound."""
@@ -107,6 +107,23 @@ def at_scale(seeds: int = 3) -> bool:
     return right
 
 
+def measured_at_scale(seeds: int = 3) -> bool:
+    def undecided(document: dict) -> int:
+        return len(mx.reconstruct(mx.LDIM(**document), search="local").undecided)
+
+    rows = []
+    for nodes in 250, 1000:
+        documents = [measured_document(nodes, 100 + seed, 4, 4, 3) for seed in range(seeds)]
+        runs = [timed(partial(undecided, document)) for document in documents]
+        rows.append([nodes, median(run.seconds for run in runs), sum(run.result for run in runs)])
+    print_table(
+        "The same with 4 latent nodes, 4 noisy sensors and 3 correlated pairs",
+        ["observed nodes", "median seconds", "undecided"],
+        rows,
+    )
+    return not any(row[-1] for row in rows)
+
+
 def orientations(seeds: int = 300) -> bool:
     found = oriented = wrong = 0
     for seed in range(1000, 1000 + seeds):
@@ -125,4 +142,4 @@ def orientations(seeds: int = 300) -> bool:
 if __name__ == "__main__":
     print_machine()
     peers = [against_the_graph_oracle(feedback) for feedback in (False, True)]
-    raise SystemExit(not all([*peers, at_scale(), orientations()]))
+    raise SystemExit(not all([*peers, at_scale(), measured_at_scale(), orientations()]))

@@ -237,9 +237,8 @@ class LDIM(Drawn):
 
     @cached_property
     def _hash(self) -> int:
-        return hash(
-            tuple(frozenset(p.items()) if isinstance(p, Mapping) else p for p in self._meaning)
-        )
+        """Of the shape alone, since exact coefficients are slow to hash."""
+        return hash((self.nodes, self.latent, self.every, frozenset(self.links)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(LDIM, **self._document), ()

@@ -41,3 +41,27 @@ def test_weak_links_and_cancellations_are_proved_inside_a_large_network():
     assert not result.undecided
     assert 0 < result.test("delayed", "y1", "y7").margin < 1e-59
     assert result.test("feedthrough", "a", "c").evidence.kind == "algebra"
+
+
+def test_faint_sensor_noise_gives_its_false_link_inside_a_large_network():
+    """Noise v leaves b an error of s v / (s + v), and a lowers s from 2 to 1: a gain of v² / 2."""
+    document = measured_document(200, 1, 3, 3, 2)
+    document["nodes"] += ["a", "b", "c"]
+    document["links"] |= {"a -> b": "1/z", "b -> c": "1/z", "c -> y9": "0.1/z"}
+    document["sensors"]["b"] = {"variance": "1e-30"}
+    result = mx.reconstruct(mx.LDIM(**document), search="local")
+    assert not result.undecided
+    assert result.test("delayed", "a", "c").margin == pytest.approx(0.5e-60, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_filter_is_the_same_in_its_part_of_a_measured_network(monkeypatch, seed):
+    net = mx.LDIM(**measured_document(18, seed, 2, 2, 2))
+    given = [f"{name}/z" for name in net.observed]
+    for target in net.observed[:4]:
+        in_part = mx.wiener(net, target, given).impulse_response(5)
+        with monkeypatch.context() as patch:
+            patch.setattr("mdexact.model.reduction.FEW_NODES", 100)
+            whole = mx.wiener(net, target, given).impulse_response(5)
+        for signal in given:
+            assert in_part[signal] == pytest.approx(whole[signal], abs=1e-9)

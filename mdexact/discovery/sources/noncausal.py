@@ -23,7 +23,7 @@ from mdexact.spectral.grid.samplers import powers
 from mdexact.spectral.inverse import Sparse, equations, term, total
 
 _FIRST_BITS = 128
-_APART = Evidence("structure", "no equation, nor any set of entangled ones, holds both nodes")
+_APART = Evidence("structure", "no district's equations hold both nodes")
 _CANCELS = Evidence("algebra", "the terms of this entry of the inverse spectrum cancel")
 _NONZERO = Evidence("algebra", "this entry of the inverse spectrum is a nonzero rational function")
 
