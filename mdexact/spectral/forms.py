@@ -69,8 +69,8 @@ def closed_forms(estimate: "WienerFilter", latex: bool = False) -> dict[str, Any
 
 
 def short_forms(estimate: "WienerFilter") -> dict[str, Any] | None:
-    """The closed forms, if they come at once and are short."""
-    if filter_size(estimate) > _QUICK_SIZE:
+    """The closed forms, if they come at once and are short. Each skipped step lengthens them."""
+    if filter_size(estimate) + estimate.net.every - 1 > _QUICK_SIZE:
         return None
     try:
         estimate.exact(_QUICK_DEGREE)

@@ -102,3 +102,13 @@ def test_closed_forms_in_a_sensors_variance_and_under_subsampling():
         assert float(found.subs(point)) == pytest.approx(float(expected.subs(point)))
     thinned = mx.wiener(mx.LDIM(**free, every=2), "x", "x/z")
     assert same(thinned["x/z"], a**2) and same(thinned.error_variance, 1 + a**2)
+
+
+def test_the_long_numbers_of_a_large_every_are_written_as_a_root():
+    net = mx.LDIM(links={"x -> x": "0.999/z"}, sensors={"x": {"variance": 1}}, every=300)
+    pole = 0.999**300
+    total = (1 - pole**2) / (1 - 0.999**2) + 1 + pole**2
+    expected = (total + np.sqrt(total**2 - 4 * pole**2)) / 2
+    found = mx.wiener(net, "x", "x/z")
+    assert float(found.error_variance) == pytest.approx(expected)
+    assert f"{expected:.6g}" in str(mx.factor(net))

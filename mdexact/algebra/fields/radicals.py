@@ -13,6 +13,8 @@ from mdexact.algebra.precision import cached_property, working_precision
 
 _SHORT_BITS = 200
 _SHORT_TEXT = 160
+_SQUARE_ROOT_BITS = 2000
+"""SymPy tries to factor what is under a root, which takes seconds or more beyond this."""
 _X = sympy.Symbol("x")
 
 
@@ -46,7 +48,7 @@ def number_to_sympy(number: Algebraic | fmpq) -> sympy.Expr:
     if not isinstance(number, Algebraic):
         return sympy.Rational(int(number.p), int(number.q))
     minimal = number.minimal_polynomial()
-    if minimal.degree() == 2:
+    if minimal.degree() == 2 and minimal.numer().height_bits() < _SQUARE_ROOT_BITS:
         centre = -minimal[1] / 2
         radical = sympy.sqrt(number_to_sympy(centre**2 - minimal[0]))
         return number_to_sympy(centre) + (radical if number > centre else -radical)

@@ -45,7 +45,7 @@ def score_block(block: Block) -> tuple[int, int, Floats]:
 
 def without(document: dict[str, Any], link: str | None) -> LDIM:
     """The model of a document, less one link."""
-    links = {key: text for key, text in document["links"].items() if key != link}
+    links: Any = {key: text for key, text in document["links"].items() if key != link}
     return LDIM(**document | {"links": links})
 
 
