@@ -314,8 +314,10 @@ def _noise(
     if not entry:
         return _WHITE
     key = "spectrum" if "spectrum" in entry else "filter"
-    with naming(f"Noise {key} of {node}", text := entry.get(key, "1")):
-        function = parse(text, values)
+    function = _WHITE.filter
+    if key in entry:
+        with naming(f"Noise {key} of {node}", entry[key]):
+            function = parse(entry[key], values)
     if key == "spectrum":
         return from_spectrum(node, function)
     with naming(f"Noise variance of {node}", text := entry.get("variance", "1")):

@@ -145,7 +145,7 @@ class _Parser:
             self.expect(")")
             return self.checked(value)
         if number := _NUMBER.fullmatch(token):
-            return RationalFunction.constant(_decimal(*number.groups("0")))
+            return RationalFunction(fmpq_poly([_decimal(*number.groups("0"))]))
         if token == "(":
             value = self.sum()
             self.expect(")")
