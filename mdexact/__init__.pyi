@@ -17,6 +17,8 @@ from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import ModelError as ModelError
 from .errors import UndecidedError as UndecidedError
+from .measures.measure import measure as measure
+from .measures.result import Measure as Measure
 from .model.files import examples as examples
 from .model.files import load as load
 from .model.files import save as save

@@ -1,0 +1,1 @@
+"""How strong, and at which frequency: Granger's measures and their relatives, with enclosures."""
