@@ -18,6 +18,8 @@ Each node has a vertex for each slot of a `Timeline`. A separation there is a tr
    path that carries dependence there is a connecting walk here. Merging makes cycles, so separation
    is decided by reachability (Shachter's Bayes-ball, 1998).
 5. A value without noise whose parents are all given is a function of them, and may be given too.
+   A slot that feeds itself is one only if that recursion is stable. This is known for all steps
+   together, but not for one phase of them: the even lags of a stable recursion may be unstable.
 
 With free parameters the graph holds that of every admissible value, so its verdicts hold for all.
 """
@@ -67,6 +69,7 @@ class TimeGraph:
         self.size = len(signal) + len(unseen)
         self._noises = self.size * self._time.slots
         self._parents, self._children = [0] * 2 * self._noises, [0] * 2 * self._noises
+        self._feed_themselves = 0
         self._pasts = [self.vertex(0, layer) for layer in range(1, depth + 1)]
         self._past_of_first = mask_of(self._pasts)
 
@@ -82,7 +85,9 @@ class TimeGraph:
         self._add_noises(net, reflected)
         silent = [self._place[node] for node in _noise_free(net) - reflected - recovered]
         oldest_first = range(self._noises - self.size, -1, -self.size)
-        self._noise_free = [start + place for start in oldest_first for place in silent]
+        unsolved = self._feed_themselves if net.every > 1 else 0
+        values = (start + place for start in oldest_first for place in silent)
+        self._noise_free = [vertex for vertex in values if not unsolved >> vertex & 1]
 
     def vertex(self, node: int, layer: int) -> int:
         """An observed signal, so many kept samples ago. The last layer holds all older ones."""
@@ -164,7 +169,9 @@ class TimeGraph:
     def _add_link(self, source: int, target: int, lags: Lags) -> None:
         for origin, slot in self._time.steps(lags):
             parent, child = origin * self.size + source, slot * self.size + target
-            if parent != child:
+            if parent == child:
+                self._feed_themselves |= 1 << child
+            else:
                 self._parents[child] |= 1 << parent
                 self._children[parent] |= 1 << child
 

@@ -11,6 +11,7 @@ from mdexact.oracle.structure import separated_by_structure, time_graph
 from mdexact.oracle.timeline import Lags, Timeline
 from tests.helpers import NOISES, awkward_network
 from tests.oracle.test_structure import question
+from tests.reference import Reference
 
 ALL_PASS = "(2 - z)/(2*z - 1)"
 SENSORS = ["1", "1", "2", "1/z", "1 + 0.5/z", "1 + 2/z", "z/(z - 0.5)", ALL_PASS]
@@ -121,3 +122,15 @@ CHAIN = {"a -> a": "0.5/z", "a -> b": "1/z", "b -> c": "1/z"}
 def test_a_zero_is_found_by_structure_and_lost_with_its_reason(document, asked, spoilt):
     assert mx.separated(mx.LDIM(**document), *asked).evidence.kind == "structure"
     assert mx.separated(mx.LDIM(**document | spoilt), *asked).value is False
+
+
+def test_the_skipped_samples_of_a_stable_recursion_need_not_follow_from_the_kept_ones():
+    """The even lags of (1 + 0.6/z)^4 have a root at -2.1, so w tells of y's odd samples."""
+    document = {
+        "links": {"x -> y": "1/z", "y -> y": "1 - (1 + 0.6/z)^4", "y -> w": "1/z"},
+        "noise": {"y": {"variance": 0}},
+        "every": 2,
+    }
+    verdict = mx.separated(mx.LDIM(**document), "y", "w/z", ["y/z", "x/z"])
+    assert verdict.value is False
+    assert verdict.margin == pytest.approx(Reference(document).margin("delayed", "w", "y", [], "x"))
