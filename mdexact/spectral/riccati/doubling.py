@@ -3,6 +3,7 @@
 Nothing here is trusted: these are the guesses that `sandwich` then proves or rejects.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from mdexact.algebra.enclosures.lyapunov import solve_lyapunov, still_moving, sy
 from mdexact.model.process import Process
 
 _SLOW_STATES, _USUAL_ROUNDS = 1000, 10
+_WARM_STATES = 6
 _LEAST_GAIN = 20
 """The bits that a step of refinement must add."""
 _LAST_STEP_BITS = 84
@@ -93,3 +95,23 @@ def refine(rough: Process[Any], given: Any, start: Guess, arithmetic: Precise) -
             P, last = symmetric(P + arithmetic.exactly(step) * size, arithmetic), size
         if size <= goal:
             return Guess(P, K, arithmetic.exactly(start.X))
+
+
+def precise_guesses(
+    process: Process[Any],
+    given: Any,
+    arithmetic: Precise,
+    rough: tuple[Process[Any], Process[Any]] | None = None,
+) -> Iterator[Guess]:
+    """One that starts in doubles, where the equation is large enough; then one from scratch.
+
+    `rough` is the process's midpoints in Arb and in doubles, from a caller that keeps them.
+    """
+    if process.A.shape[0] >= _WARM_STATES:
+        midpoints, doubles = rough or (process.map(arithmetic.approximate), process.map(np.asarray))
+        with np.errstate(all="ignore"):
+            start = solve_riccati(doubles, np.asarray(given), DOUBLES)
+            refined = refine(midpoints, given, start, arithmetic)
+        if refined:
+            yield refined
+    yield solve_riccati(process, given, arithmetic)

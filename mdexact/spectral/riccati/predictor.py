@@ -1,7 +1,7 @@
 """The best predictor from one set of pasts, with an enclosure of its errors at any precision."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -20,11 +20,9 @@ from mdexact.errors import LimitError
 from mdexact.model.process import Process
 from mdexact.model.realization import Wiring
 from mdexact.model.signals import Signal
-from mdexact.spectral.riccati.doubling import Guess, refine, solve_riccati
+from mdexact.spectral.riccati.doubling import Guess, precise_guesses
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
 from mdexact.spectral.riccati.sandwich import sandwich
-
-_WARM_STATES = 6
 
 
 class Predictor(ABC):
@@ -123,8 +121,7 @@ class _Closed:
     def __init__(self, wiring: Wiring, arithmetic: Precise) -> None:
         self.bits = arithmetic.bits
         self.process, self.exponents = balanced(wiring, arithmetic)
-        self.midpoints = self.process.map(arithmetic.approximate)
-        self.doubles = self.process.map(np.asarray)
+        self.rough = self.process.map(arithmetic.approximate), self.process.map(np.asarray)
 
 
 _LAST_CLOSED: WeakKeyDictionary[Wiring, _Closed] = WeakKeyDictionary()
@@ -142,7 +139,7 @@ class PrecisePredictor(Predictor):
             self.process, self.exponents = closed.process, closed.exponents
             picking = self._picking(self.given)
             given = picking.mT @ picking
-            for guess in self._guesses(closed, given):
+            for guess in precise_guesses(self.process, given, self.arithmetic, closed.rough):
                 self.guess = guess
                 self.bounds = sandwich(self.process, given, guess, self.arithmetic)
                 if self.bounds.proved:
@@ -150,16 +147,6 @@ class PrecisePredictor(Predictor):
             self._V = self.bounds.V.flint.tolist()
             self._factor = arb(1, (self.bounds.spread / self.bounds.floor).upper())
             self.slack = float(self._factor.rad()) if self.bounds.proved else np.inf
-
-    def _guesses(self, closed: _Closed, given: Any) -> Iterator[Guess]:
-        """One that starts in doubles, where the equation is large enough; then one from scratch."""
-        if self.process.A.shape[0] >= _WARM_STATES:
-            with np.errstate(all="ignore"):
-                start = solve_riccati(closed.doubles, np.asarray(given), DOUBLES)
-                refined = refine(closed.midpoints, given, start, self.arithmetic)
-            if refined:
-                yield refined
-        yield solve_riccati(self.process, given, self.arithmetic)
 
     def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
         return [[self._V[row][column] for column in rows] for row in rows], self._factor

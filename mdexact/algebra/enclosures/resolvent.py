@@ -1,0 +1,133 @@
+"""The enclosed response C (zI - A)^-1 B of a stable system at many points of the unit circle."""
+
+from typing import Any
+
+import numpy as np
+from flint import acb_mat
+
+from mdexact.algebra.enclosures.arb import ArbMatrix
+from mdexact.algebra.enclosures.arithmetic import Enclosed
+from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
+from mdexact.algebra.enclosures.discs import ComplexBalls, Discs, acb_array, complex_balls
+from mdexact.algebra.enclosures.lyapunov import solve_lyapunov
+from mdexact.algebra.precision import UNDERFLOW
+from mdexact.arrays import Complexes, Floats
+
+_ENTRIES_AT_ONCE = 2**19
+
+
+def response(A: Enclosed, B: Enclosed, C: Enclosed, points: ComplexBalls) -> ComplexBalls:
+    """C (zI - A)^-1 B as [..., point, output, input], for `Balls` (or stacks) or `ArbMatrix`.
+
+    Each of the `points` is a ball round a number of modulus exactly 1, and the result holds the
+    response at that number. Where nothing can be proved, the radius is not finite.
+    """
+    if isinstance(A, ArbMatrix):
+        return _in_arb(A, B, C, points)
+    with np.errstate(all="ignore"):
+        return _in_doubles(A, B, C, points)
+
+
+def _in_arb(A: ArbMatrix, B: ArbMatrix, C: ArbMatrix, points: ComplexBalls) -> ComplexBalls:
+    """Arb's own enclosed solve at each point, from the narrower side."""
+    if C.shape[0] < B.shape[1]:
+        return _in_arb(A.mT, C.mT, B.mT, points).mT
+    a, b, c = (acb_mat(matrix.flint) for matrix in (A, B, C))
+    identity = acb_mat(A.flint**0)
+    values = np.empty((len(points), C.shape[0], B.shape[1]), object)
+    for index, z in enumerate(points):
+        values[index] = acb_array(c * (identity * z - a).solve(b, nonstop=True))
+    return values
+
+
+def _in_doubles(A: Balls, B: Balls, C: Balls, points: Discs) -> Discs:
+    """One Schur form gives untrusted guesses X at M^-1 B and Y at C M^-1, for M = zI - A.
+
+    With the enclosed residuals R = B - M X and L = C - Y M, the response is exactly
+    C X + Y R + L M^-1 R. The last term is a product of two residuals, so a rough bound on M^-1
+    costs nothing, and the radius follows the sensitivity at each point, however defective A is.
+    """
+    stack = np.broadcast_shapes(A.shape[:-2], B.shape[:-2], C.shape[:-2])
+    states, inputs, outputs, count = A.shape[-1], B.shape[-1], C.shape[-2], points.shape[0]
+    shape = (*stack, count, outputs, inputs)
+    mid, rad = np.zeros(shape, complex), np.zeros(shape)
+    if not states or not mid.size:
+        return Discs(mid, rad)
+    T, U = _schur(A.mid)
+    flipped = np.ascontiguousarray(T.mT[..., ::-1, ::-1]), U.conj()[..., ::-1].copy()
+    bound = resolvent_bound(A)[..., None, None, None]
+    step = max(1, _ENTRIES_AT_ONCE // (int(np.prod(stack)) * states * max(inputs, outputs)))
+    for start in range(0, count, step):
+        z = points[start : start + step]
+        X, R = _solution(A, B, T, U, z)
+        Y, L = _solution(A.mT, C.mT, *flipped, z)
+        value = complex_balls(C[..., None, :, :]) @ X + Y.mT @ R
+        rest = bound * _column_norms(L)[..., :, None] * _column_norms(R)[..., None, :]
+        at = np.s_[..., start : start + step, :, :]
+        mid[at], rad[at] = value.mid, (value.rad + rest) * (1 + rounding(4))
+    return Discs(mid, np.where(np.isfinite(mid) & np.isfinite(rad), rad, np.inf))
+
+
+def resolvent_bound(A: Balls) -> Floats:
+    """A bound on the norm of (zI - A)^-1 all round the unit circle; infinite if none is proved.
+
+    Let X be symmetric, with X - A X A' >= 3/4. If u (zI - A) = r for a row u, then u A = z u - r,
+    so 3/4 |u|^2 <= u X u* - (z u - r) X (z u - r)* <= 2 |X| |u| |r|, provided that X >= 0.
+    """
+    identity = np.eye(A.shape[-1])
+    X = solve_lyapunov(A.mid, identity, DOUBLES, tolerance=1e-3)
+    proved = (DOUBLES.norm(A @ X @ A.mT - X + identity) < 0.24) & DOUBLES.exceeds(X, 0)
+    return np.where(proved, 2.7 * DOUBLES.norm(X), np.inf)
+
+
+def _schur(A: Floats) -> tuple[Complexes, Complexes]:
+    """Triangular T and unitary U with A near U T U*, for each matrix of a stack."""
+    from scipy.linalg import schur
+
+    T, U = np.empty(A.shape, complex), np.empty(A.shape, complex)
+    finite = np.where(np.isfinite(A), A, 0)
+    for index in np.ndindex(A.shape[:-2]):
+        T[index], U[index] = schur(finite[index], "complex", check_finite=False)
+    return T, U
+
+
+def _solution(A: Balls, B: Balls, T: Complexes, U: Complexes, z: Discs) -> tuple[Any, Discs]:
+    """A guess X at (zI - A)^-1 B, and the enclosed B + A X - z X, as [..., point, state, input].
+
+    Each real part of the residual is a sum of the nonzero terms in a row of A, and three more.
+    Zero terms add no error in any order of summation, so a sparse A is charged only for the rest.
+    """
+    count, inputs = z.shape[0], B.shape[-1]
+    shifts = np.repeat(z.mid, inputs)
+    X = np.tile(U.conj().mT @ B.mid, count)
+    _substitute(T, X, shifts)
+    X = U @ X
+    mid = np.tile(B.mid, count) + (A.mid @ X.view(float)).view(complex) - shifts * X
+    terms = np.count_nonzero(A.mid, axis=-1)[..., None]
+    error, size = rounding(6) + terms * (1.5 * rounding(0) / 4), np.abs(X)
+    rad = (error * np.abs(A.mid) + A.rad) @ size
+    rad += (rounding(6) * np.abs(shifts) + np.repeat(z.rad, inputs)) * size
+    rad += np.tile(rounding(0) * np.abs(B.mid) + B.rad, count)
+    rad = rad * (1 + rounding(A.shape[-1] + 24)) + UNDERFLOW * (1 + size.max(-2, keepdims=True))
+
+    def by_point(flat: Any) -> Any:
+        return flat.reshape(*flat.shape[:-1], count, inputs).swapaxes(-3, -2)
+
+    return by_point(X), Discs(by_point(mid), by_point(rad))
+
+
+def _substitute(T: Complexes, X: Complexes, shifts: Complexes) -> None:
+    """Overwrite each column x by (shift I - T)^-1 x, halving T so that the work is in products."""
+    half = T.shape[-1] // 2
+    if not half:
+        X /= shifts - T
+        return
+    top, bottom = X[..., :half, :], X[..., half:, :]
+    _substitute(T[..., half:, half:], bottom, shifts)
+    top += T[..., :half, half:] @ bottom
+    _substitute(T[..., :half, :half], top, shifts)
+
+
+def _column_norms(x: Discs) -> Floats:
+    squares = np.square(x.size_bound).sum(axis=-2)
+    return np.asarray(np.sqrt(squares) * (1 + rounding(x.shape[-2])) + UNDERFLOW)

@@ -1,0 +1,133 @@
+"""The enclosed filters between a process and its innovations, in doubles or in Arb.
+
+Given the past of a set of outputs, the best predictor is x(t+1) = A x(t) + K e(t) with
+y(t) = C x(t) + e(t). Every measure by frequency is a formula in V = cov e and these responses.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat
+from numpy.typing import NDArray
+
+from mdexact.algebra.enclosures.arb import ArbMatrix, Precise
+from mdexact.algebra.enclosures.arithmetic import Arithmetic, Bound, Enclosed
+from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
+from mdexact.algebra.enclosures.discs import ComplexBalls
+from mdexact.algebra.enclosures.resolvent import response
+from mdexact.algebra.precision import UNDERFLOW
+from mdexact.model.process import Process
+from mdexact.spectral.riccati.doubling import Guess, precise_guesses, solve_riccati
+from mdexact.spectral.riccati.innovations import selection
+from mdexact.spectral.riccati.sandwich import sandwich
+
+Outputs = Sequence[int] | None
+
+
+@dataclass(frozen=True)
+class Filter:
+    """I + C (zI - A)^-1 B, with enclosed matrices or stacks of them."""
+
+    A: Enclosed
+    B: Enclosed
+    C: Enclosed
+
+    def at(self, points: ComplexBalls, rows: Outputs = None, columns: Outputs = None) -> Any:
+        """Complex balls [..., point, row, column]. Fewer rows and columns cost less."""
+        every = range(self.C.shape[-2])
+        rows, columns = (list(every if kept is None else kept) for kept in (rows, columns))
+        strict = response(self.A, _rows(self.B.mT, columns).mT, _rows(self.C, rows), points)
+        return strict + np.equal.outer(rows, columns).astype(int)
+
+
+@dataclass(frozen=True)
+class InnovationForm:
+    """A process as its best predictor sees it. Where not `proved`, K and V have infinite radii."""
+
+    process: Process[Any]
+    K: Enclosed
+    """The steady-state gain. The true one is zero in the columns whose past is not given."""
+    V: Enclosed
+    """The covariance of the errors in all outputs. Its block on the set is the innovations'."""
+    proved: Any
+
+    def colouring(self) -> Filter:
+        """Ψ = I + C (zI - A)^-1 K, from errors to outputs: on the set, the canonical factor."""
+        return Filter(self.process.A, self.K, self.process.C)
+
+    def whitening(self) -> Filter:
+        """The inverse of Ψ, I - C (zI - A + K C)^-1 K."""
+        A, C = self.process.A, self.process.C
+        return Filter(A - self.K @ C, self.K * -1.0, C)
+
+    def whitening_of(self, other: "InnovationForm") -> Filter:
+        """The other's Ψ and then this inverse: it takes the other's errors to this one's.
+
+        Both predict one process. The difference d of their states obeys
+        d(t+1) = (A - K C) d(t) + (K_other - K) e_other(t), and e = e_other + C d. So the cascade
+        needs no more states, and the poles of A cancel exactly.
+        """
+        A, C = self.process.A, self.process.C
+        return Filter(A - self.K @ C, other.K - self.K, C)
+
+
+@np.errstate(all="ignore")
+def innovation_form(
+    process: Process[Any],
+    given: NDArray[np.bool_],
+    arithmetic: Arithmetic = DOUBLES,
+    guess: Guess | None = None,
+) -> InnovationForm:
+    """Enclose K and V for the outputs that `given` marks; in doubles, for each of a stack of sets.
+
+    It is rigorous whatever the guess, and tightest on a `balanced` process. Let P and K be the
+    guess, and F = A - K C. `sandwich` proves that the true solution is P + E with -eX <= E <= eX.
+    The true gain is K + (G + F E C') W^-1 on the set, where G = F P C' + (B - K D) S D' and
+    W = C P C' + D S D' + C E C'. Only W is inverted, so D S D' may be singular.
+    """
+    kept: Any = selection(given)
+    guesses: Any = [guess]
+    if isinstance(arithmetic, Precise):
+        kept = arithmetic.exactly(kept)
+        guesses = guesses if guess else precise_guesses(process, kept, arithmetic)
+    elif not guess:
+        guesses = [solve_riccati(process, kept, arithmetic)]
+    for best in guesses:
+        bounds = sandwich(process, kept, best, arithmetic)
+        if np.all(bounds.proved):
+            break
+    A, B, C, D, S = process
+    P, K, X = best.P, best.K, best.X
+    F, seen = A - K @ C, C @ X @ C.mT
+    V = bounds.V + _deviation(bounds.step, seen, seen, bounds.proved)
+    G = F @ (P @ C.mT) + (B - K @ D) @ S @ D.mT
+    G = G + _deviation(bounds.step, F @ X @ F.mT, seen, bounds.proved)
+    inverse = arithmetic.inverse(kept @ V @ kept + (arithmetic.identity(C.shape[-2]) - kept))
+    return InnovationForm(process, G @ kept @ inverse @ kept + K, V, bounds.proved)
+
+
+def _deviation(step: Bound, left: Enclosed, right: Enclosed, proved: Any) -> Enclosed:
+    """Balls round L E R' for all -eX <= E <= eX, from e, L X L' and R X R'.
+
+    X^-1/2 E X^-1/2 has norm at most e, so by Cauchy and Schwarz |l E r'|^2 <= e^2 (l X l')(r X r').
+    """
+    if isinstance(left, ArbMatrix):
+        rows, columns = (
+            [matrix.flint[k, k].abs_upper().sqrt() for k in range(matrix.shape[0])]
+            for matrix in (left, right)
+        )
+        radii = [(step * a * b).abs_upper() if proved else np.inf for a in rows for b in columns]
+        return ArbMatrix(arb_mat(len(rows), len(columns), [arb(0, radius) for radius in radii]))
+    a, b = (np.sqrt((np.abs(m.mid) + m.rad).diagonal(0, -2, -1))[..., None] for m in (left, right))
+    rad = np.asarray(step)[..., None, None] * a * b.mT * (1 + rounding(6)) + UNDERFLOW
+    return Balls(np.zeros_like(rad), np.where(np.asarray(proved)[..., None, None], rad, np.inf))
+
+
+def _rows(matrix: Enclosed, rows: list[int]) -> Enclosed:
+    if isinstance(matrix, ArbMatrix):
+        width = matrix.shape[1]
+        entries = [matrix.flint[row, column] for row in rows for column in range(width)]
+        return ArbMatrix(arb_mat(len(rows), width, entries))
+    return matrix[..., rows, :]
