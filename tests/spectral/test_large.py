@@ -59,13 +59,11 @@ def test_floats_from_a_part_are_those_of_the_whole(monkeypatch):
 @pytest.mark.parametrize("bits", [128, 1024])
 def test_a_warm_start_reaches_the_precision_of_a_cold_one(monkeypatch, bits):
     wiring, pasts = wire(mx.LDIM(**shapes.sparse(6))), frozenset([Signal(0, 1), Signal(3, 1)])
-    monkeypatch.setattr(predictor, "_WARM_STATES", 1000)
+    monkeypatch.setattr(riccati, "_WARM_STATES", 1000)
     cold = predictor.predictor(wiring, pasts, bits).error(Signal(1), [2])
-    monkeypatch.setattr(predictor, "_WARM_STATES", 0)
-    refined = []
-    monkeypatch.setattr(
-        predictor, "refine", lambda *a: refined.append(riccati.refine(*a)) or refined[0]
-    )
+    monkeypatch.setattr(riccati, "_WARM_STATES", 0)
+    refined, refine = [], riccati.refine
+    monkeypatch.setattr(riccati, "refine", lambda *a: refined.append(refine(*a)) or refined[0])
     warm = predictor.predictor(wiring, pasts, bits)
     assert warm.guess is refined[0]
     assert warm.error(Signal(1), [2]).overlaps(cold)
