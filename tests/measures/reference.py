@@ -1,15 +1,16 @@
 """Every measure from its definition, in floats. It shares no code and no method with mdexact.
 
 A process is its spectrum: a function from frequencies, in cycles a sample, to matrices. Its
-autoregression solves the Yule-Walker equations, with lags added until the last vanish. There is
-no state space and no Riccati equation. Poles and zeros must keep away from the unit circle.
+autoregression solves the Yule-Walker equations by Whittle's (1963) recursion, which adds lags until
+the last vanish. There is no state space and no Riccati equation. Poles and zeros must keep away
+from the unit circle.
 """
 
 from functools import cached_property
 
 import numpy as np
 import sympy
-from scipy.linalg import block_diag, solve
+from scipy.linalg import block_diag
 
 GRID = 2048
 
@@ -48,13 +49,18 @@ class Process:
         n = self.size
         R = np.fft.ifft(self.spectrum(np.arange(GRID) / GRID), axis=0).real  # E y(t + k) y(t)'
         assert abs(R[GRID // 2 - 8 : GRID // 2]).max() < 1e-13 * abs(R).max(), "a slow pole"
-        for lags in (16, 48, 128, 384):
-            k = np.arange(lags)
-            toeplitz = R[k - k[:, None]].transpose(0, 2, 1, 3).reshape(n * lags, -1)
-            cross = np.hstack(R[1 : lags + 1])
-            weights = solve(toeplitz, cross.T, assume_a="pos").T
-            if abs(weights[:, -n * (lags // 4) :]).max() < 1e-11:
-                return weights.reshape(n, lags, n).swapaxes(0, 1), R[0] - weights @ cross.T
+        forward = backward = np.zeros((0, n, n))
+        V = W = R[0]  # The errors of predicting forward and backward.
+        for lag in range(1, GRID // 2):
+            gap = R[lag] - (forward @ R[lag - 1 : 0 : -1]).sum(axis=0)
+            K, L = gap @ np.linalg.inv(W), gap.T @ np.linalg.inv(V)
+            forward, backward = (
+                np.r_[forward - K @ backward[::-1], [K]],
+                np.r_[backward - L @ forward[::-1], [L]],
+            )
+            V, W = V - K @ gap.T, W - L @ gap
+            if lag > 8 and abs(forward[-8:]).max() < 1e-12:
+                return forward, V
         raise AssertionError("a slow zero")
 
     @property

@@ -1,0 +1,154 @@
+"""Measures: a matrix of spectra, a heat map in time, and the spectrum of one question.
+
+Like H, a matrix has a row for each target and a column for each source.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+
+from mdexact.arrays import Floats
+from mdexact.errors import InputError, require_known
+from mdexact.measures.result import Measure
+from mdexact.render import style
+
+_SPECTRA = 50
+"""The most nodes along one side of a matrix of spectra."""
+_NUMBERED = 8
+"""The most nodes for which each cell has its own scale, or its value, written out."""
+_NAMES = 50
+_FILL = "#a9c4e4"
+_BOUNDED = ("coherence", "partial-coherence", "pdc", "gpdc", "dtf")
+_TITLES = {
+    "granger": "Granger causality",
+    "instantaneous": "instantaneous causality",
+    "spectrum": "modulus of the spectrum",
+    "pdc": "PDC",
+    "gpdc": "generalized PDC",
+    "dtf": "DTF",
+}
+
+
+def plot_measure(result: Measure, nodes: Sequence[str] | None = None) -> Figure:
+    """Spectra; or a heat map in time, at one frequency, or of the peaks of very many spectra."""
+    names = list(result.nodes if nodes is None else [nodes] if isinstance(nodes, str) else nodes)
+    if not names:
+        raise InputError("nodes is empty. Name the nodes to draw, or leave it out.")
+    for name in names:
+        require_known("node", name, result.nodes)
+    places = [result.nodes.index(name) for name in names]
+    values = np.abs(np.atleast_3d(result.values)[np.ix_(places, places)])
+    kind = {True: "conditional ", False: "pairwise ", None: ""}[result.conditional]
+    title = kind + _TITLES.get(result.name, result.name.replace("-", " "))
+    title = title[0].upper() + title[1:] + " (grid, not proved)" * (result.engine != "exact")
+    top = 1.0 if result.name in _BOUNDED else _largest(values)
+    if (frequencies := result.frequencies) is None:
+        return _heat_map(values[..., 0], names, title, top)
+    if not np.ptp(frequencies):
+        title += f" at {frequencies[0]:g} {_unit(result.fs)}"
+    elif len(names) > _SPECTRA:
+        title += ", peak over frequency"
+    else:
+        order = np.argsort(frequencies)
+        scale = _decades(values) if result.name == "spectrum" else (0, top)
+        return _spectra(values[..., order], frequencies[order], result.fs, names, title, scale)
+    return _heat_map(values.max(axis=2), names, title, top)
+
+
+def _unit(fs: float | None) -> str:
+    return "cycles a sample" if fs is None else "Hz"
+
+
+def _largest(values: Floats) -> float:
+    return float(values[np.isfinite(values)].max(initial=0)) or 1.0
+
+
+def _decades(values: Floats) -> tuple[float, float]:
+    """A logarithmic scale, from below the least power of a node to the greatest."""
+    return 10 ** np.floor(np.log10(np.diagonal(values).min()) - 0.3), _largest(values)
+
+
+def _grid(names: Sequence[str], side: float, key: float = 0) -> tuple[Figure, Axes]:
+    """One panel in which cell (source, target) is the unit square with that corner."""
+    size = len(names)
+    ticks = np.arange(0, size, -(-size // _NAMES))
+    labels = [style.shortened(names[k], 24) for k in ticks]
+    points = 9 if size <= 20 else 7
+    widest = max(style.inches(label, points) for label in labels)
+    turned = widest > 0.9 * side / len(ticks)
+    figure, (panel,) = style.panels(1, 1, side + widest + 0.9 + key, side + 1.1 + turned * widest)
+    panel.set(xlim=(0, size), ylim=(size, 0), xlabel="Source", ylabel="Target")
+    panel.xaxis.tick_top()
+    panel.xaxis.set_label_position("top")
+    panel.set_xticks(ticks + 0.5, labels, rotation=90 * turned, size=points, **style.LITERAL)
+    panel.set_yticks(ticks + 0.5, labels, size=points, **style.LITERAL)
+    panel.tick_params(length=0)
+    panel.spines[:].set_visible(False)
+    return figure, panel
+
+
+def _heat_map(values: Floats, names: Sequence[str], title: str, top: float) -> Figure:
+    size = len(names)
+    figure, panel = _grid(names, float(np.clip(0.7 * size, 3, 7)), key=0.9)
+    panel.set_facecolor("0.88")
+    cells = np.minimum(values.T, top)
+    image = panel.imshow(cells, "Blues", vmin=0, vmax=top, extent=(0, size, size, 0))
+    image.set_interpolation("nearest")
+    figure.colorbar(image, shrink=0.8)
+    if size <= _NUMBERED:
+        for source, target in np.argwhere(~np.isnan(values)):
+            value = values[source, target]
+            colour = "white" if value > 0.6 * top else "black"
+            place = source + 0.5, target + 0.5
+            panel.text(*place, f"{value:.3g}", ha="center", va="center", size=8, color=colour)
+    figure.suptitle(title, size="medium")
+    return figure
+
+
+def _spectra(
+    values: Floats,
+    frequencies: Floats,
+    fs: float | None,
+    names: Sequence[str],
+    title: str,
+    scale: tuple[float, float],
+) -> Figure:
+    """All cells share one scale, which is logarithmic unless it starts at 0.
+
+    They are drawn in one panel, as thousands of panels would take minutes.
+    """
+    size, (low, high) = len(names), scale
+    figure, panel = _grid(names, float(np.clip(1.25 * size, 3.8, 10)), key=0.4)
+    clipped = np.clip(values, low, high)
+    heights = np.log(clipped / low) / np.log(high / low) if low else clipped / high
+    across = (frequencies - frequencies[0]) / np.ptp(frequencies)
+    gap = 0.07
+    span = 1 - 2 * gap
+    frames, curves, areas = [], [], []
+    for source, target in np.argwhere(~np.isnan(values).all(axis=2)):
+        left, bottom = source + gap, target + 1 - gap
+        frames.append([left, bottom] + span * np.array([[0, 0], [1, 0], [1, -1], [0, -1]]))
+        curves.append(np.c_[left + span * across, bottom - span * heights[source, target]])
+        areas.append(np.r_[[[left, bottom]], curves[-1], [[left + span, bottom]]])
+    width = min(1.3, 14 / size)
+    panel.add_collection(PolyCollection(frames, fc="none", ec=style.GUIDE, linewidths=width / 2))
+    panel.add_collection(PolyCollection(areas, fc=_FILL, linewidths=0))
+    panel.add_collection(LineCollection(curves, color=style.BLUE, linewidths=width))
+    ends = f"{frequencies[0]:.4g}", f"{frequencies[-1]:.4g}"
+    limits = f"{low:.3g}", f"{high:.3g}"
+    below, beside = panel.secondary_xaxis("bottom"), panel.secondary_yaxis("right")
+    starts = np.arange(size if size <= _NUMBERED else 0)[:, None]
+    below.set_xticks((starts + np.array([gap, 1 - gap])).ravel(), ends * len(starts), size=7)
+    beside.set_yticks((starts + np.array([1 - gap, gap])).ravel(), limits * len(starts), size=7)
+    for index, label in enumerate(below.get_xticklabels()):
+        label.set_horizontalalignment("right" if index % 2 else "left")
+    below.set_xlabel(f"Frequency, {ends[0]} to {ends[1]} {_unit(fs)}", size="small")
+    beside.set_ylabel(f"{limits[0]} to {limits[1]}{', logarithmic' * bool(low)}", size="small")
+    for axis in below, beside:
+        axis.tick_params(length=0)
+        axis.spines[:].set_visible(False)
+    figure.suptitle(title, size="medium")
+    return figure
