@@ -52,6 +52,8 @@ class InnovationForm:
     V: Enclosed
     """The covariance of the errors in all outputs. Its block on the set is the innovations'."""
     proved: Any
+    P: Enclosed
+    """The covariance of the error in the predicted state."""
 
     def colouring(self) -> Filter:
         """Ψ = I + C (zI - A)^-1 K, from errors to outputs: on the set, the canonical factor."""
@@ -105,7 +107,9 @@ def innovation_form(
     G = F @ (P @ C.mT) + (B - K @ D) @ S @ D.mT
     G = G + _deviation(bounds.step, F @ X @ F.mT, seen, bounds.proved)
     inverse = arithmetic.inverse(kept @ V @ kept + (arithmetic.identity(C.shape[-2]) - kept))
-    return InnovationForm(process, G @ kept @ inverse @ kept + K, V, bounds.proved)
+    shape = X if isinstance(X, ArbMatrix) else Balls(X, np.zeros_like(X))
+    P = _deviation(bounds.step, shape, shape, bounds.proved) + P
+    return InnovationForm(process, G @ kept @ inverse @ kept + K, V, bounds.proved, P)
 
 
 def _deviation(step: Bound, left: Enclosed, right: Enclosed, proved: Any) -> Enclosed:

@@ -15,10 +15,11 @@ uncertain state even when its input is known, so it stays with its target throug
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 from mdexact import limits, progress
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls
@@ -27,6 +28,7 @@ from mdexact.model.adjacency import adjacency
 from mdexact.model.districts import districts
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks, indicators, mask_of, members
+from mdexact.model.process import Process
 from mdexact.model.realization import Wiring, stack, wire
 from mdexact.model.signals import Signal
 from mdexact.spectral.riccati.innovations import balanced, enclose_blocks, enclose_innovations
@@ -46,6 +48,21 @@ class _Star(NamedTuple):
     signals: list[int]
 
 
+class StarStack(NamedTuple):
+    """Stars of like size, each with one past withheld."""
+
+    chosen: list[int]
+    """Their places in the list that was asked for."""
+    signals: Indices
+    """The outputs of each, padded with -1."""
+    given: NDArray[np.bool_]
+    system: Process[Balls]
+    exponents: NDArray[Any]
+    """As `balanced` returns them with the system."""
+    loop: Balls
+    """It takes errors in the outputs, in their own units, to r."""
+
+
 def has_small_districts(net: LDIM) -> bool:
     """Whether stars are within reach: each signal takes an equation on its district at least."""
     work = sum(len(district) ** 4 for district in districts(net).all)
@@ -53,7 +70,7 @@ def has_small_districts(net: LDIM) -> bool:
 
 
 class FullPastCovariances:
-    """For a model that is observed at every step."""
+    """For a model that is observed at every step. It keeps `T`, and V(all) as `V`."""
 
     def __init__(self, net: LDIM) -> None:
         self._net, self._districts, self._children = net, districts(net), adjacency(net).children
@@ -70,7 +87,7 @@ class FullPastCovariances:
         size, alone = len(self._net.observed), [*map(self._star, self._districts.all)]
         self._rows = DOUBLES.matrix((size, max(len(star.signals) for star in alone)), {})
         self._place, self._district = np.zeros((2, size), np.intp)
-        for chosen, padded, R in _residual_covariances(alone, [-1] * len(alone)):
+        for chosen, padded, R in map(_residual_covariances, _stacked(alone, [-1] * len(alone))):
             which, place = np.nonzero(padded >= 0)
             signals = padded[which, place]
             self._rows[signals, : padded.shape[1]] = R[which, place]
@@ -89,22 +106,22 @@ class FullPastCovariances:
         exposed = indicators([self._districts.exposed], len(every_node))[0]
         signal_of = np.zeros(len(every_node), np.intp)
         signal_of[modelled] = range(size)
-        self._T, self._V = (DOUBLES.matrix((size, size), {}) for _ in range(2))
+        self.T, self.V = (DOUBLES.matrix((size, size), {}) for _ in range(2))
         bands = _bands(net)
         for rows, ancestors in progress.track(bands, "Closing feedthroughs"):
             T = DOUBLES.inverse(loop[np.ix_(ancestors, ancestors)])
             kept = np.flatnonzero(exposed[ancestors])
             within = np.ix_(np.searchsorted(ancestors, modelled[rows]), kept)
-            self._T[np.ix_(rows, signal_of[ancestors[kept]])] = T[within]
+            self.T[np.ix_(rows, signal_of[ancestors[kept]])] = T[within]
         for node, sensor in net.sensors.items():
             row = signal_of[node]
-            self._T[row] = self._T[row] * DOUBLES.matrix((1,), {0: sensor.filter.at_infinity})
-            self._T[row, row] = Balls(np.ones(()), np.zeros(()))
+            self.T[row] = self.T[row] * DOUBLES.matrix((1,), {0: sensor.filter.at_infinity})
+            self.T[row, row] = Balls(np.ones(()), np.zeros(()))
         for rows, ancestors in bands:
             feeding = self._district[signal_of[ancestors[exposed[ancestors]]]]
             among = np.flatnonzero(np.isin(self._district, [*feeding, *self._district[rows]]))
-            T = self._T[:, among]
-            self._V[rows] = T[rows] @ self._R(among) @ T.mT
+            T = self.T[:, among]
+            self.V[rows] = T[rows] @ self._R(among) @ T.mT
 
     def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
         """For each row, V(pasts) on the nodes `among`, and its slack."""
@@ -113,7 +130,7 @@ class FullPastCovariances:
         if any(mask & (mask - 1) for mask in missing):
             raise ValueError("At most one past may be withheld.")
         withheld = np.array([mask.bit_length() - 1 for mask in missing])
-        V = self._V[among[:, :, None], among[:, None, :]]
+        V = self.V[among[:, :, None], among[:, None, :]]
         with np.errstate(all="ignore"):
             groups = defaultdict(list)
             for row in np.flatnonzero(withheld >= 0):
@@ -125,7 +142,7 @@ class FullPastCovariances:
                 change = Balls(
                     np.array([c.mid for c in changes]), np.array([c.rad for c in changes])
                 )
-                T = self._T[among[rows][:, :, None], np.array(stars)[:, None, :]]
+                T = self.T[among[rows][:, :, None], np.array(stars)[:, None, :]]
                 V[rows] = V[rows] + T @ change @ T.mT
             innovations = enclose_blocks(V)
         return innovations.V, innovations.slack
@@ -137,12 +154,16 @@ class FullPastCovariances:
         Stars are padded to a common width with entries that count for nothing.
         """
         centres = sorted(nodes - self._changes.keys())
-        stars = [self._star_of(self._net.observed_indices[centre]) for centre in centres]
-        for chosen, padded, R in _residual_covariances(stars, centres):
+        for chosen, padded, R in map(_residual_covariances, self.stars(centres)):
             real = (padded[:, :, None] >= 0) & (padded[:, None, :] >= 0)
             change = (R - self._R(padded)) * real
             for row, k in enumerate(chosen):
                 self._changes[centres[k]] = padded[row], change[row]
+
+    def stars(self, centres: Sequence[int]) -> Iterator[StarStack]:
+        """The systems on which withholding the past of each of these signals has an effect."""
+        stars = [self._star_of(self._net.observed_indices[centre]) for centre in centres]
+        return _stacked(stars, centres)
 
     def _star_of(self, centre: int) -> _Star:
         near = centre, *members(self._children[centre])
@@ -182,10 +203,14 @@ def _bands(net: LDIM) -> list[tuple[Indices, Indices]]:
     return bands if cheaper else [(signals, np.arange(len(net.nodes)))]
 
 
-def _residual_covariances(
-    stars: Sequence[_Star], withheld: Sequence[int]
-) -> Iterator[tuple[list[int], Indices, Balls]]:
-    """In stacks of like size: the stars, their signals padded with -1, and the covariances of r."""
+def _residual_covariances(stars: StarStack) -> tuple[list[int], Indices, Balls]:
+    """The stars, their signals, and the covariances of r."""
+    V = enclose_innovations(stars.system, stars.given).balls()
+    V = DOUBLES.scaled(V, stars.exponents, stars.exponents)
+    return stars.chosen, stars.signals, stars.loop @ V @ stars.loop.mT
+
+
+def _stacked(stars: Sequence[_Star], withheld: Sequence[int]) -> Iterator[StarStack]:
     by_size = defaultdict(list)
     for index, (wiring, signals) in enumerate(stars):
         by_size[(max(wiring.order, 4) - 1).bit_length(), wiring.size - len(signals)].append(index)
@@ -207,5 +232,4 @@ def _residual_covariances(
             loop = DOUBLES.inverse(DOUBLES.inverse(loop)[:, unseen:, unseen:])
         system, exponents = balanced(stacked)
         given = (padded < 0) | (padded != np.array([withheld[k] for k in chosen])[:, None])
-        V = DOUBLES.scaled(enclose_innovations(system, given).balls(), exponents, exponents)
-        yield chosen, padded, loop @ V @ loop.mT
+        yield StarStack(chosen, padded, given, system, exponents, loop)
