@@ -4,7 +4,13 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from flint import acb
 
+from mdexact.algebra.enclosures.arb import Precise
+from mdexact.algebra.enclosures.arithmetic import Arithmetic
+from mdexact.algebra.enclosures.balls import DOUBLES
+from mdexact.algebra.enclosures.discs import ComplexBalls, Discs, real_balls
+from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Floats
 from mdexact.errors import InputError
 
@@ -64,3 +70,19 @@ def as_given(frequencies: Any) -> Floats:
 def even_frequencies(fs: float | None = None, points: int = DEFAULT_POINTS) -> Floats:
     """From 0 to the Nyquist limit in equal steps, in the user's units."""
     return np.linspace(0, 0.5, points) * read_rate(fs)
+
+
+def circle_points(cycles: Floats, arithmetic: Arithmetic = DOUBLES) -> ComplexBalls:
+    """Balls round exp(2πif), where f is exactly the double that is given."""
+    if isinstance(arithmetic, Precise):
+        return np.array([acb(2 * f).exp_pi_i() for f in np.ravel(cycles).tolist()], object)
+    with working_precision(128):
+        return rounded_to_discs(circle_points(cycles, Precise(128)))
+
+
+def rounded_to_discs(balls: ComplexBalls) -> Discs:
+    """Complex balls of either arithmetic, in doubles."""
+    if isinstance(balls, Discs):
+        return balls
+    real, imaginary = real_balls(balls), real_balls(balls * acb(0, -1))
+    return Discs(real.mid + 1j * imaginary.mid, np.nextafter(real.rad + imaginary.rad, np.inf))
