@@ -5,7 +5,7 @@ y(t) = C x(t) + e(t). Every measure by frequency is a formula in V = cov e and t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from mdexact.algebra.enclosures.arb import ArbMatrix, Precise
 from mdexact.algebra.enclosures.arithmetic import Arithmetic, Bound, Enclosed
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
 from mdexact.algebra.enclosures.discs import ComplexBalls
+from mdexact.algebra.enclosures.lyapunov import solve_lyapunov
 from mdexact.algebra.enclosures.resolvent import response
 from mdexact.algebra.precision import UNDERFLOW
 from mdexact.model.process import Process
@@ -95,7 +96,7 @@ def innovation_form(
         kept = arithmetic.exactly(kept)
         guesses = guesses if guess else precise_guesses(process, kept, arithmetic)
     elif not guess:
-        guesses = [solve_riccati(process, kept, arithmetic)]
+        guesses = [_polished(process, solve_riccati(process, kept, arithmetic))]
     for best in guesses:
         bounds = sandwich(process, kept, best, arithmetic)
         if np.all(bounds.proved):
@@ -112,6 +113,16 @@ def innovation_form(
     return InnovationForm(process, G @ kept @ inverse @ kept + K, V, bounds.proved, P)
 
 
+def _polished(process: Process[Balls], guess: Guess) -> Guess:
+    """Recompute P as the error of the guessed gain, a sum of squares with no cancellation.
+
+    Doubling errs by roundings of 1 however small P is, and P is 0 for many a full set.
+    """
+    A, B, C, D, S = process.map(DOUBLES.approximate)
+    N = B - guess.K @ D
+    return replace(guess, P=solve_lyapunov(A - guess.K @ C, N @ S @ N.mT, DOUBLES))
+
+
 def _deviation(step: Bound, left: Enclosed, right: Enclosed, proved: Any) -> Enclosed:
     """Balls round L E R' for all -eX <= E <= eX, from e, L X L' and R X R'.
 
@@ -124,7 +135,8 @@ def _deviation(step: Bound, left: Enclosed, right: Enclosed, proved: Any) -> Enc
         )
         radii = [(step * a * b).abs_upper() if proved else np.inf for a in rows for b in columns]
         return ArbMatrix(arb_mat(len(rows), len(columns), [arb(0, radius) for radius in radii]))
-    a, b = (np.sqrt((np.abs(m.mid) + m.rad).diagonal(0, -2, -1))[..., None] for m in (left, right))
+    sizes = (np.abs(m.mid) + m.rad if isinstance(m, Balls) else np.abs(m) for m in (left, right))
+    a, b = (np.sqrt(size.diagonal(0, -2, -1))[..., None] for size in sizes)
     rad = np.asarray(step)[..., None, None] * a * b.mT * (1 + rounding(6)) + UNDERFLOW
     return Balls(np.zeros_like(rad), np.where(np.asarray(proved)[..., None, None], rad, np.inf))
 

@@ -20,7 +20,7 @@ def block(M, rows, columns):
 
 
 def predictor(system, given):
-    """K and V by Hewer's iteration from the gain 0, which is stabilizing as A is stable."""
+    """K, V and P by Hewer's iteration from the gain 0, which is stabilizing as A is stable."""
     A, B, C, D, S = system
     pick = block(mp.eye(C.rows), given, range(C.rows))
     K = mp.zeros(A.rows, C.rows)
@@ -32,7 +32,7 @@ def predictor(system, given):
         V = C * P * C.T + D * S * D.T
         last, K = K, (A * P * C.T + B * S * D.T) * pick.T * (pick * V * pick.T) ** -1 * pick
         if mp.mnorm(K - last, 1) < 1e-55:
-            return K, V
+            return K, V, P
     raise AssertionError("The reference did not converge.")
 
 

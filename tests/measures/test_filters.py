@@ -61,15 +61,15 @@ def points(frequencies, bits=53):
 
 @cache
 def truth(name):
-    """K, V, Ψ, its inverse and the cascade, without the first past. The last two by definition."""
+    """K, V, P, Ψ, its inverse and the cascade, without the first past. Each by definition."""
     system = floats(name).map(precise.matrix)
     size = system.C.rows
-    (full, _), (K, V) = (precise.predictor(system, range(first, size)) for first in (0, 1))
+    (full, _, _), (K, V, P) = (precise.predictor(system, range(first, size)) for first in (0, 1))
     colour, whole = ([precise.colouring(system, k, f) for f in FREQUENCIES] for k in (K, full))
     white = [value**-1 for value in colour]
     cascade = [a * b for a, b in zip(white, whole, strict=True)]
     lists = [[value.tolist() for value in values] for values in (colour, white, cascade)]
-    return [np.array(values, object) for values in (K.tolist(), V.tolist(), *lists)]
+    return [np.array(values, object) for values in (K.tolist(), V.tolist(), P.tolist(), *lists)]
 
 
 def enclosures(process, arithmetic, guess=None):
@@ -78,11 +78,11 @@ def enclosures(process, arithmetic, guess=None):
     form = innovation_form(process, outputs >= 1, arithmetic, guess)
     filters = form.colouring(), form.whitening(), form.whitening_of(full)
     with np.errstate(all="ignore"):
-        return [complex_balls(form.K), complex_balls(form.V), *(each.at(z) for each in filters)]
+        return [*map(complex_balls, (form.K, form.V, form.P)), *(each.at(z) for each in filters)]
 
 
 def widest(balls, values):
-    """The largest radius over the largest value, once every ball is seen to hold its value."""
+    """The largest radius over the largest value or 1, once each ball is seen to hold its value."""
     assert balls.shape == values.shape
     radii = []
     for index, value in np.ndenumerate(values):
@@ -95,7 +95,7 @@ def widest(balls, values):
             radius = float(ball.rad()) if ball.is_finite() else np.inf
             assert radius == np.inf or ball.overlaps(true)
         radii.append(radius)
-    return max(radii) / float(np.abs(values).max())
+    return max(radii) / max(1, float(np.abs(values).max()))
 
 
 def width(process, arithmetic, name, guess=None):
@@ -159,7 +159,7 @@ def test_a_stack_of_sets_and_a_choice_of_entries():
     process, z = floats("dense").map(exact), points(FREQUENCIES)
     forms = innovation_form(process, ~np.eye(3, dtype=bool)[::-1])
     part = forms.whitening().at(z, rows=[2, 0], columns=[2])
-    assert widest(part[2], truth("dense")[3][:, [2, 0]][..., [2]]) < 1e-9
+    assert widest(part[2], truth("dense")[4][:, [2, 0]][..., [2]]) < 1e-9
 
 
 @pytest.mark.parametrize(("pole", "states"), [(0, 300), (0.25, 200)])
@@ -169,6 +169,24 @@ def test_a_long_chain_of_equal_poles_stays_tight(pole, states):
     values = [[[((1 - pole) / (precise.point(f) - pole)) ** states]] for f in FREQUENCIES]
     balls = resolvent.response(exact(A), exact(B), exact(C), points(FREQUENCIES))
     assert widest(balls, np.array(values, object)) < 1e-11
+
+
+@pytest.mark.parametrize("bits", [128, 256])
+@pytest.mark.parametrize("error", [0, 1e-7, 0.1])
+def test_refinement_in_arb_reaches_the_precision_from_any_schur_form(monkeypatch, bits, error):
+    schur, states = resolvent._schur, 60
+    monkeypatch.setattr(resolvent, "_schur", lambda A: [m + error for m in schur(A)])
+    A = np.eye(states) / 4 + 0.75 * np.eye(states, k=-1)
+    with precision(bits) as arithmetic:
+        z = points(FREQUENCIES, bits)
+        system = map(arithmetic.exactly, (A, np.eye(states, 2), np.eye(states)[-3:]))
+        balls = resolvent.response(*system, z)
+    with precision(600):
+        z = points(FREQUENCIES, 600)
+        for (at, row, column), ball in np.ndenumerate(balls):
+            steps = states - 3 + row - column
+            assert ball.contains(arb(0.75) ** steps / (z[at] - 0.25) ** (steps + 1))
+            assert ball.rad() < 2.0 ** (30 - bits)
 
 
 def test_a_pole_on_the_circle_proves_nothing():
@@ -206,5 +224,5 @@ def test_discs_hold_what_arb_computes_from_their_rims(operation, radius):
 
 def test_the_reference_meets_a_closed_form():
     system = [precise.matrix(m) for m in ([[0]], [[1]], [[3]], [[1]], [[1]])]
-    K, V = precise.predictor(system, [0])
+    K, V, _ = precise.predictor(system, [0])
     assert abs(V[0, 0] - 9) + abs(K[0, 0] - mp.mpf(1) / 9) < 1e-50

@@ -3,17 +3,27 @@
 from typing import Any
 
 import numpy as np
-from flint import acb_mat
+from flint import acb, acb_mat, arb, ctx
 
-from mdexact.algebra.enclosures.arb import ArbMatrix
+from mdexact.algebra.enclosures.arb import ArbMatrix, Precise
 from mdexact.algebra.enclosures.arithmetic import Enclosed
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
-from mdexact.algebra.enclosures.discs import ComplexBalls, Discs, acb_array, complex_balls
+from mdexact.algebra.enclosures.discs import (
+    ComplexBalls,
+    Discs,
+    acb_array,
+    complex_balls,
+    real_balls,
+)
 from mdexact.algebra.enclosures.lyapunov import solve_lyapunov
 from mdexact.algebra.precision import UNDERFLOW
 from mdexact.arrays import Complexes, Floats
 
 _ENTRIES_AT_ONCE = 2**19
+_BITS_PER_STATE = 10
+"""Refinement takes a product for each input and 50 bits; a solve, about one for each state."""
+_LEAST_GAIN = 10
+"""The bits that a step of refinement must add."""
 
 
 def response(A: Enclosed, B: Enclosed, C: Enclosed, points: ComplexBalls) -> ComplexBalls:
@@ -29,15 +39,57 @@ def response(A: Enclosed, B: Enclosed, C: Enclosed, points: ComplexBalls) -> Com
 
 
 def _in_arb(A: ArbMatrix, B: ArbMatrix, C: ArbMatrix, points: ComplexBalls) -> ComplexBalls:
-    """Arb's own enclosed solve at each point, from the narrower side."""
+    """From the narrower side: by refinement where that pays, else by Arb's solve at each point."""
     if C.shape[0] < B.shape[1]:
         return _in_arb(A.mT, C.mT, B.mT, points).mT
+    if 0 < B.shape[1] * ctx.prec < _BITS_PER_STATE * A.shape[0] and len(points):
+        with np.errstate(all="ignore"):
+            if (refined := _by_refinement(A, B, C, points)) is not None:
+                return refined
     a, b, c = (acb_mat(matrix.flint) for matrix in (A, B, C))
     identity = acb_mat(A.flint**0)
     values = np.empty((len(points), C.shape[0], B.shape[1]), object)
     for index, z in enumerate(points):
         values[index] = acb_array(c * (identity * z - a).solve(b, nonstop=True))
     return values
+
+
+def _by_refinement(A: ArbMatrix, B: ArbMatrix, C: ArbMatrix, points: ComplexBalls) -> Any:
+    """Correct X, a guess at (zI - A)^-1 B, in doubles. Only its residual R needs many bits.
+
+    The response is C X + C (zI - A)^-1 R. None if doubles do not bound that inverse, or gain
+    too little in a step.
+    """
+    rough = real_balls(complex_balls(A))
+    if not np.isfinite(bound := float(resolvent_bound(rough))):
+        return None
+    (T, U), a, inputs = _schur(rough.mid), acb_mat(A.flint), B.shape[1]
+    shifts, right = np.repeat(points, inputs), np.tile(complex_balls(B), len(points))
+    X, R, last = np.full(right.shape, acb(0)), right, arb("inf")
+    goal = Precise(ctx.prec).norm(B) * arb(2) ** -ctx.prec
+    while True:
+        size = max(abs(entry.mid()).mid() for entry in R.flat)
+        blur = max(entry.rad() for entry in R.flat)
+        if size <= 4 * blur or size < goal:
+            break
+        if not size * 2**_LEAST_GAIN < last:
+            return None
+        step = U.conj().T @ (R / size).astype(complex)
+        _substitute(T, step, shifts.astype(complex))
+        X, last = _midpoints(X + (U @ step).astype(object) * acb(size)), size
+        R = right + acb_array(a * acb_mat(X.tolist())) - X * shifts
+    reach = np.outer(_lengths(complex_balls(C).T) * arb(bound), _lengths(R))
+    values = acb_array(acb_mat(C.flint) * acb_mat(X.tolist())) + reach * acb(arb(0, 1), arb(0, 1))
+    return values.reshape(-1, len(points), inputs).swapaxes(0, 1)
+
+
+_midpoints = np.frompyfunc(acb.mid, 1, 1)
+
+
+def _lengths(x: ComplexBalls) -> Any:
+    """An upper bound on the norm of each column."""
+    squares = (sum((entry.abs_upper() ** 2 for entry in column), arb(0)) for column in x.T)
+    return np.array([square.sqrt().upper() for square in squares], object)
 
 
 def _in_doubles(A: Balls, B: Balls, C: Balls, points: Discs) -> Discs:
