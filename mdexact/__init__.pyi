@@ -17,6 +17,7 @@ from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import ModelError as ModelError
 from .errors import UndecidedError as UndecidedError
+from .measures.granger import granger as granger
 from .measures.measure import measure as measure
 from .measures.result import Measure as Measure
 from .model.files import examples as examples

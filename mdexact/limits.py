@@ -5,6 +5,8 @@ PRECISIONS = (128, 320, 1024, 4096)
 """Bits of the ball arithmetic tried in turn once doubles have failed."""
 PRECISE_WORK = 2e9
 """The cube of the states times the bits, for one Riccati equation in ball arithmetic."""
+BAND_WORK = 3e11
+"""The fourth power of the states times the bits, for the mean of a Granger spectrum over a band."""
 FIELD_DEGREE = 64
 """Degree of the number field of one exact filter or factor. At 0, no verdict uses algebra."""
 EXACT_STATES = 64
@@ -90,6 +92,10 @@ SWEEP_DIRECT_WORK = 400_000
 """Operations on small scalars, for one region's closed forms that need no factorization."""
 SWEEP_SOLVER_WORK = 100_000
 """The same, for those that need one."""
+
+# Measures
+MEASURE_VALUES = 150_000_000
+"""Pairs times frequencies of one measure. Each takes 16 bytes, or 24 if it is complex."""
 
 # The grid engine
 GRID_POINTS = 2**17
