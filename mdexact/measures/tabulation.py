@@ -1,0 +1,183 @@
+"""Evaluate the formulas of the full factor for all pairs, at the precision that each needs."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact import limits, progress
+from mdexact.algebra.enclosures.arb import precision
+from mdexact.algebra.enclosures.arithmetic import Arithmetic
+from mdexact.algebra.enclosures.balls import DOUBLES, rounding
+from mdexact.algebra.enclosures.discs import complex_balls, real_balls
+from mdexact.algebra.enclosures.intervals import Intervals
+from mdexact.algebra.precision import UNDERFLOW
+from mdexact.arrays import Floats, Indices
+from mdexact.errors import LimitError
+from mdexact.measures.filters import innovation_form
+from mdexact.measures.formulas import BY_FREQUENCY, instantaneous
+from mdexact.measures.frequencies import circle_points, rounded_to_discs
+from mdexact.measures.fullfactor import Factors, FullFactor, checked_wiring
+from mdexact.measures.supports import Pattern, Supports
+from mdexact.model.ldim import LDIM
+from mdexact.oracle.structure import time_graph
+from mdexact.spectral.riccati.innovations import balanced
+
+_RELATIVE, _ABSOLUTE = 1e-7, 1e-9
+"""The radii aimed at. The second is relative too, for values above 1."""
+_ENTRIES_AT_ONCE = 2**20
+_PRECISE_ITEMS = 20
+"""How many times `limits.PRECISE_WORK` one precision may take, over all frequencies or pairs."""
+
+
+class Tabulated(NamedTuple):
+    values: NDArray[Any]
+    radius: Floats
+    notes: tuple[str, ...]
+
+
+def by_frequency(
+    name: str,
+    factors: Callable[[Arithmetic], FullFactor],
+    cycles: Floats,
+    support: Pattern,
+    order: int | None,
+) -> Tabulated:
+    """[source, target, frequency]. `support` and `order` are as for `tabulate`."""
+    formula, factor = BY_FREQUENCY[name], lru_cache(maxsize=1)(factors)
+
+    def evaluate(at: Indices, arithmetic: Arithmetic) -> Any:
+        return formula.of(factor(arithmetic), circle_points(cycles[at], arithmetic))
+
+    kind = complex if name == "spectrum" else float
+    values, radius, notes = tabulate(evaluate, len(cycles), support, order, formula.diagonal, kind)
+    if kind is complex:  # What is known to be real is shown so.
+        nodes = np.arange(len(support))
+        values.imag[:, nodes, nodes] = values.imag[cycles % 0.5 == 0] = 0
+    return Tabulated(values.T, radius.T, notes)
+
+
+def of_model(net: LDIM, name: str, cycles: Floats) -> Tabulated:
+    """A measure of the full factor by frequency."""
+    factors, support = Factors(net), getattr(Supports(net), BY_FREQUENCY[name].support)
+    return by_frequency(name, factors, cycles, support, factors.order)
+
+
+def conditional_instantaneous(net: LDIM) -> Tabulated:
+    """From the innovations of all observed nodes."""
+    factors = Factors(net)
+
+    def evaluate(_: Indices, arithmetic: Arithmetic) -> Any:
+        return instantaneous(factors(arithmetic).covariance[None])
+
+    values, radius, notes = tabulate(evaluate, 1, Supports(net).covariance, factors.order, np.nan)
+    return Tabulated(mirrored(values[0]), mirrored(radius[0]), notes)
+
+
+def mirrored(matrix: Floats) -> Floats:
+    """The symmetric matrix with this lower triangle."""
+    return np.where(np.tri(len(matrix), dtype=bool), matrix, matrix.T)
+
+
+def pairwise_instantaneous(net: LDIM) -> Tabulated:
+    """From the innovations of each pair on its own, which take a Riccati equation."""
+    wiring, size, graph = checked_wiring(net), len(net.observed), time_graph(net)
+
+    def is_separated(s: int, t: int) -> bool:
+        pasts = graph.pasts(1 << s | 1 << t)
+        return graph.separates(t, pasts, pasts | 1 << s)
+
+    related = np.argwhere(np.triu(Supports(net).spectrum, 1)).tolist()
+    pairs = np.array([pair for pair in related if not is_separated(*pair)], np.intp).reshape(-1, 2)
+    if len(pairs) * wiring.order**3 > limits.SEARCH_WORK:
+        raise LimitError(
+            f"The pairwise measure needs {len(pairs):,} Riccati equations of {wiring.order:,} "
+            "states, which is beyond the limit. The conditional one needs one at most."
+        )
+    process = lru_cache(maxsize=1)(lambda arithmetic: balanced(wiring, arithmetic)[0])
+
+    def evaluate(at: Indices, arithmetic: Arithmetic) -> Any:
+        (pair,) = pairs[at]
+        form = innovation_form(process(arithmetic), np.isin(range(size), pair), arithmetic)
+        return instantaneous(complex_balls(form.V)[np.ix_(pair, pair)][None])
+
+    found = tabulate(evaluate, len(pairs), np.ones((2, 2), bool), wiring.order, np.nan, at_once=1)
+    values, radius = np.zeros((2, size, size))
+    for matrix, blocks in (values, found.values), (radius, found.radius):
+        matrix[tuple(pairs.T)] = matrix.T[tuple(pairs.T)] = blocks[:, 0, 1]
+        np.fill_diagonal(matrix, np.nan)
+    return Tabulated(values, radius, found.notes)
+
+
+@np.errstate(all="ignore")
+def tabulate(
+    evaluate: Callable[[Indices, Arithmetic], Any],
+    count: int,
+    support: Pattern,
+    order: int | None,
+    diagonal: float | None,
+    kind: type = float,
+    at_once: int | None = None,
+) -> Tabulated:
+    """Enclose `count` matrices in doubles, and again in Arb those with a wide entry.
+
+    Entries outside `support` are proved zeros. `order` is the size of the matrices behind each
+    one, or None where there are only doubles.
+    """
+    values = np.zeros((count, *support.shape), kind)
+    radius = np.zeros(values.shape)
+    nodes = np.arange(len(support))
+    wanted = support if diagonal is None else support & (nodes != nodes[:, None])
+    wide, rough = np.full(count, wanted.any()), np.zeros(count, int)
+
+    def improve(arithmetic: Arithmetic, step: int) -> None:
+        items = np.flatnonzero(wide)
+        for start in progress.track(range(0, len(items), step), _activity(arithmetic)):
+            at = items[start : start + step]
+            mid, rad = _in_doubles(evaluate(at, arithmetic), kind)
+            if arithmetic is not DOUBLES:
+                better = rad < radius[at]
+                mid, rad = np.where(better, mid, values[at]), np.where(better, rad, radius[at])
+            values[at], radius[at] = mid, rad = np.where(wanted, mid, 0), np.where(wanted, rad, 0)
+            size = np.abs(mid)
+            few_digits = rad > _RELATIVE * size + UNDERFLOW**2
+            rough[at] = few_digits.sum(axis=(1, 2))
+            wide[at] = (few_digits | (rad > _ABSOLUTE * np.maximum(size, 1))).any(axis=(1, 2))
+
+    improve(DOUBLES, at_once or max(1, _ENTRIES_AT_ONCE // support.size))
+    for bits in limits.PRECISIONS if order else ():
+        work = (order or 0) ** 3 * bits * max(1, wide.sum() / _PRECISE_ITEMS)
+        if wide.any() and work <= limits.PRECISE_WORK:
+            with precision(bits) as arithmetic:
+                improve(arithmetic, 1)
+    if not np.isfinite(radius).all():
+        raise LimitError(
+            "Some values cannot be bounded within the limits on precision and the range of "
+            "doubles. Rescale the nodes, or use a smaller network or fewer frequencies."
+        )
+    if diagonal is not None:
+        values[:, nodes, nodes], radius[:, nodes, nodes] = diagonal, 0 * diagonal
+    note = (
+        f"{rough.sum():,} values may have fewer than six correct digits, because more precision "
+        "is beyond the limits on work. Their radii still hold."
+    )
+    return Tabulated(values, radius, (note,) if order and rough.any() else ())
+
+
+def _in_doubles(enclosed: Any, kind: type) -> tuple[NDArray[Any], Floats]:
+    """Midpoints and radii. A ball that holds zero is centred there, so it shows no false digits."""
+    if isinstance(enclosed, Intervals):
+        balls: Any = enclosed.balls()
+    else:
+        balls = rounded_to_discs(enclosed) if kind is complex else real_balls(enclosed)
+    size = np.abs(balls.mid)
+    bounded = np.isfinite(size + balls.rad)
+    nonzero = bounded & (size > balls.rad)
+    around_zero = np.where(bounded, (size + balls.rad) * (1 + rounding(16)), np.inf)
+    return np.where(nonzero, balls.mid, 0), np.where(nonzero, balls.rad, around_zero)
+
+
+def _activity(arithmetic: Arithmetic) -> str:
+    return "Evaluating the measure" + f" with {arithmetic.bits} bits" * (arithmetic is not DOUBLES)
