@@ -101,10 +101,11 @@ def test_the_weakest_set_is_found_below_doubles():
 
 def test_a_margin_that_precision_cannot_reach_prints_as_its_bounds(monkeypatch):
     monkeypatch.setattr(limits, "PRECISIONS", ())
-    net = mx.LDIM(links={"a -> b": "1e-6/z", "c -> b": "1/z"})
-    for found in mx.reconstruct(net).test("delayed", "a", "b"), mx.separated(net, "b", "a/z"):
+    weak, weaker = (mx.LDIM(links={"a -> b": f"{g}/z", "c -> b": "0.7/z"}) for g in (1e-6, 1e-13))
+    searched = mx.reconstruct(weaker).test("delayed", "a", "b")  # A search has twice the digits.
+    for found, margin in (mx.separated(weak, "b", "a/z"), 1e-12 / 1.49), (searched, 1e-26 / 1.49):
         low, high = map(float, str(found.margin).split(" to "))
-        assert 0 < low < 5e-13 < high < 1e-12
+        assert 0 < low < margin < high < 2 * margin
 
 
 def test_sets_that_separate_do_not_count_as_small_margins(monkeypatch):

@@ -19,6 +19,7 @@ from mdexact.discovery.questions import Cost, Findings, Part, Questions, margins
 from mdexact.discovery.sources.covariances import ModelCovariances
 from mdexact.discovery.sources.noncausal import proved_pairs
 from mdexact.discovery.sources.separations import prune_by_structure
+from mdexact.discovery.sources.small import SmallMargins
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.realization import realize
@@ -32,17 +33,23 @@ from mdexact.spectral.riccati.fullpast import FullPastCovariances, has_small_dis
 _ENCLOSED = Evidence("enclosure", "the margin of every set is enclosed away from zero")
 _WALKS = 4096
 """Walks through the graph that are kept, since the tests of one target share their sets."""
+_WIDE_ORDER = 64
+"""Above this, equations on the whole network cost more than the ladder's, which shed states."""
 
 Test = tuple[Part, int, int]
 """With its source and its target."""
 Sets = tuple[int, int]
 """The pasts and presents of a question."""
 Blurred = tuple[int, int, float, float]
-"""Those, and the bounds on a margin that doubles prove positive but leave with too few digits."""
+"""Those, and the bounds on a margin that is proved positive but may have too few digits."""
+Columns = Sequence[NDArray[Any]]
+"""The same fields for some questions of one test, each as an array."""
+Seen = set[tuple[int, ...]]
 
 
 class ExactSource:
-    """Encloses all margins in batched doubles, and takes the few that stay open up the ladder."""
+    """Encloses all margins in batched doubles, then the small ones with twice the digits, and takes
+    the few that stay open up the ladder."""
 
     def __init__(self, net: LDIM) -> None:
         self.net, self.nodes, self._graph = net, net.observed, time_graph(net)
@@ -50,6 +57,7 @@ class ExactSource:
         self._reached = lru_cache(maxsize=_WALKS)(self._graph.reached)
         self.ladder = ExactOracle(net)
         self.covariances = ModelCovariances(partial(realize, net, None), full_past)
+        self._small = SmallMargins(self.covariances.wiring)
 
     def prune(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
@@ -64,7 +72,8 @@ class ExactSource:
             return
         covariances = self.covariances.prepared(batches)
         doubts: dict[Test, list[Sets]] = defaultdict(list)
-        blurred: dict[Test, list[Blurred]] = defaultdict(list)
+        unsharp: dict[Test, list[Columns]] = defaultdict(list)
+        seen: dict[Test, Seen] = defaultdict(set)
         chunks = [chunk for batch in batches for chunk in batch.chunks()]
         for asked in progress.track(chunks, "Enclosing margins"):
             standing = findings.verdict[asked.source, asked.target] != Findings.NO_LINK
@@ -80,14 +89,23 @@ class ExactSource:
             with np.errstate(all="ignore"):
                 low, high = _enclosure(asked.part, margin, slack[:, None])
             proved = low > 0
-            self._note_doubts(findings, asked, ~proved, doubts)
+            self._note_doubts(findings, asked, ~proved, doubts, seen)
             ceiling = np.minimum(
                 np.where(proved, high, np.inf).min(axis=1),
                 findings.strength[asked.source, asked.target],
             )
             contending = proved & ~sharp & (low <= ceiling[:, None])
             for test, found in _by_test(asked, contending, low, high):
-                blurred[test].extend(found)
+                unsharp[test].append(found)
+        blurred: dict[Test, list[Blurred]] = defaultdict(list)
+        for test, pieces in unsharp.items():
+            ceiling = min(findings.strength[test[1:]], *(piece[3].min() for piece in pieces))
+            for piece in pieces:
+                rivals = [column[piece[2] <= ceiling] for column in piece]
+                blurred[test].extend(self._distinct(test, rivals, seen[test]))
+        if self.covariances.wiring.order <= _WIDE_ORDER:
+            for part in Part:
+                self._sharpen(findings, part, doubts, blurred)
         for test in progress.track(list(doubts | blurred), "Proving small margins"):
             if findings.verdict[test[1:]] != Findings.NO_LINK:
                 self._resolve(findings, test, doubts[test], blurred[test])
@@ -102,10 +120,11 @@ class ExactSource:
         asked: Questions,
         unproved: NDArray[np.bool_],
         doubts: dict[Test, list[Sets]],
+        seen: dict[Test, Seen],
     ) -> None:
         """Settle each test that one of these questions separates by structure. List the rest."""
         for test, found in _by_test(asked, unproved):
-            for sets in found:
+            for sets in self._distinct(test, found, seen[test]):
                 if self._graph.separates(test[2], *self._vertices(test, sets)):
                     _settle(findings, test, sets, Verdict(True, BY_STRUCTURE, 0.0))
                     doubts.pop(test, None)
@@ -118,6 +137,46 @@ class ExactSource:
                 limits.SMALL_MARGINS,
             )
 
+    def _sharpen(
+        self,
+        findings: Findings,
+        part: Part,
+        doubts: dict[Test, list[Sets]],
+        blurred: dict[Test, list[Blurred]],
+    ) -> None:
+        """Enclose all open margins again, with twice the digits. Keep those that stay open."""
+        tests = [
+            test
+            for test in doubts | blurred
+            if test[0] is part and findings.verdict[test[1:]] != Findings.NO_LINK
+        ]
+        asked = [
+            (test, entry)
+            for test in tests
+            for entry in [(*sets, 0.0, 1.0) for sets in doubts.pop(test, [])]
+            + _contenders(findings, test, blurred.pop(test, []))
+        ]
+        if not asked:
+            return
+        ends = np.array([test[1:] for test, _ in asked])
+        sets = np.array([entry[:2] for _, entry in asked], findings.pasts.dtype)
+        lows, highs = self._small.enclose(part, *ends.T, *sets.T)
+        for (test, entry), low, high in zip(asked, lows.tolist(), highs.tolist(), strict=True):
+            pasts, presents, low, high = *entry[:2], max(low, entry[2]), min(high, entry[3])
+            if not low > 0:
+                doubts[test].append((pasts, presents))
+            else:
+                blurred[test].append((pasts, presents, low, high))
+        for test in tests:
+            found = _contenders(findings, test, blurred[test])
+            sharp = [entry for entry in found if entry[3] - entry[2] < ACCURACY * entry[2]]
+            if sharp:
+                pasts, presents, low, high = min(sharp, key=lambda entry: entry[3])
+                verdict = enclosed(arb(low).union(arb(high)))
+                if _is_weaker(verdict, findings, test):
+                    _settle(findings, test, (pasts, presents), verdict)
+            blurred[test] = _contenders(findings, test, found)
+
     def _vertices(self, test: Test, sets: Sets) -> tuple[int, int]:
         """What each side of a question is given, in the graph of pasts and presents."""
         part, source, _ = test
@@ -126,13 +185,24 @@ class ExactSource:
         given = sets[1] | self._graph.pasts(sets[0])
         return given & ~past, given | present | past
 
-    def _is_new(self, test: Test, sets: Sets, seen: set[tuple[int, ...]]) -> bool:
-        """Sets that differ only in what the target is independent of have the same margin."""
-        sides = self._vertices(test, sets)
-        relevant = tuple(given & self._reached(test[2], given) for given in sides)
-        is_new = relevant not in seen
-        seen.add(relevant)
-        return is_new
+    def _distinct(self, test: Test, questions: Columns, seen: Seen) -> Iterator[Any]:
+        """The first question of each kind that has not been seen.
+
+        Sets that differ only in what the target is independent of have the same margin, and the
+        graph separates all of them or none. A walk looks only at the vertices that it reaches, so
+        one pair of walks serves all the sets that agree there.
+        """
+        pasts, presents = questions[:2]
+        left = np.lexsort((presents, pasts))
+        while len(left):
+            first = tuple(column.item(left[0]) for column in questions)
+            sides = self._vertices(test, first[:2])
+            fewer, more = (self._reached(test[2], given) for given in sides)
+            if (relevant := (sides[0] & fewer, sides[1] & more)) not in seen:
+                seen.add(relevant)
+                yield first
+            earlier, now = self._graph.nodes_in(fewer | more)
+            left = left[(pasts[left] ^ first[0]) & earlier | (presents[left] ^ first[1]) & now != 0]
 
     def _resolve(
         self, findings: Findings, test: Test, doubts: list[Sets], blurred: list[Blurred]
@@ -140,10 +210,8 @@ class ExactSource:
         """One proved zero settles a test. A link needs a proof for every set, and six digits for
         every set that could be its weakest."""
         ends, floor = test[1:], np.inf
-        seen: set[tuple[int, ...]] = set()
         # Sorted, so that like equations follow each other.
-        doubts = [sets for sets in sorted(doubts) if self._is_new(test, sets, seen)]
-        for sets, verdict in self._proofs(test, doubts):
+        for sets, verdict in self._proofs(test, sorted(doubts)):
             if verdict.value is not False or _is_weaker(verdict, findings, test):
                 _settle(findings, test, sets, verdict)
             if verdict.value:
@@ -158,7 +226,7 @@ class ExactSource:
                 continue
             if floor < np.inf:  # The precision has run out, and would again.
                 floor = min(floor, low)
-            elif len(blurred) == 1 or self._is_new(test, sets, seen):
+            else:
                 question = predictions(*test, *sets)
                 verdict = self.ladder.by_numbers(
                     *question, skip_doubles=True, quick=True, weak=True
@@ -193,7 +261,7 @@ class ExactSource:
 
 def _by_test(
     asked: Questions, chosen: NDArray[np.bool_], *values: Floats
-) -> Iterator[tuple[Test, Iterator[Any]]]:
+) -> Iterator[tuple[Test, Columns]]:
     """For each test, the pasts, presents and `values` of its chosen questions, in their order."""
     rows, columns = np.nonzero(chosen)
     if not len(rows):
@@ -203,7 +271,14 @@ def _by_test(
     fields = asked.pasts[rows], asked.presents(rows, columns), *(v[rows, columns] for v in values)
     for group in np.split(order, np.flatnonzero(np.diff(ends[order])) + 1):
         test = asked.part, *divmod(int(ends[group[0]]), asked.size)
-        yield test, zip(*(field[group].tolist() for field in fields), strict=True)
+        yield test, [field[group] for field in fields]
+
+
+def _contenders(findings: Findings, test: Test, blurred: list[Blurred]) -> list[Blurred]:
+    """The sets that could change the digits of the least margin of a test."""
+    least = findings.strength[test[1:]] * (1 - ACCURACY)
+    ceiling = min((high for *_, high in blurred), default=np.inf)
+    return [entry for entry in blurred if entry[2] < least and entry[2] <= ceiling]
 
 
 def _error(part: Part, slack: Floats) -> Floats:

@@ -20,7 +20,7 @@ _SLOW_STATES, _USUAL_ROUNDS = 1000, 10
 _WARM_STATES = 6
 _LEAST_GAIN = 20
 """The bits that a step of refinement must add."""
-_LAST_STEP_BITS = 84
+_LAST_STEP_BITS = 64
 """A step from this near the precision is the last. It adds some 50 bits, and needs no check."""
 
 

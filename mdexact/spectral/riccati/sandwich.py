@@ -1,4 +1,4 @@
-"""Prove that the true Riccati solution lies between P - eX and P + eX, in doubles or in Arb.
+"""Prove that the true Riccati solution lies between P - eX and P + eX, in any arithmetic.
 
 With F = A - K C and N = B - K D, a predictor of gain K takes an error covariance P to
 L(P) = F P F' + N S N'. The best gain gives L(P) - G V^-1 G', with G = F P C' + N S D' and
