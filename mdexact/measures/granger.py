@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from flint import arb
@@ -22,9 +22,11 @@ from mdexact.display import ROWS, Description, Entry, Shown, Table, answer, node
 from mdexact.errors import InputError, LimitError, listed, require_known
 from mdexact.measures.contrast import Contrast, is_sharp
 from mdexact.measures.frequencies import as_given, read_frequencies
+from mdexact.measures.grid import NUMERICAL, GridContrast
 from mdexact.measures.shortfall import Shortfall
 from mdexact.model.ldim import LDIM
 from mdexact.model.signals import refuse_latent, split_signal
+from mdexact.oracle.grid import judge
 from mdexact.oracle.queries import separated
 from mdexact.oracle.verdict import Verdict
 from mdexact.spectral.engines import subject
@@ -94,12 +96,16 @@ class Granger(Shown):
     engine = "exact"
 
     def __init__(
-        self, net: LDIM, groups: Groups, frequencies: Any = None, fs: float | None = None
+        self, net: Any, groups: Groups, frequencies: Any = None, fs: float | None = None
     ) -> None:
         self.net, self.groups, self.fs = net, groups, fs
         self.source, self.target, self.given = groups.source, groups.target, groups.given
         self._cycles = read_frequencies(frequencies, fs)
         self.frequencies = None if frequencies is None else as_given(frequencies)
+
+    @property
+    def _free(self) -> tuple[str, ...]:
+        return tuple(self.net.free_parameters)
 
     @cached_property
     def zero(self) -> Verdict:
@@ -108,7 +114,7 @@ class Granger(Shown):
         for target in self.target:
             for k, source in enumerate(self.source):
                 before = _pasts(*self.target, *self.given, *self.source[:k])
-                steps.append((separated(self.net, target, *_pasts(source), before), source, target))
+                steps.append((separated(self.net, target, f"{source}/z", before), source, target))
                 if steps[-1][0].value is False:
                     return self._joined(steps)
         return self._joined(steps)
@@ -178,7 +184,7 @@ class Granger(Shown):
                 return sympy.Integer(0)
         without = _pasts(*self.target, *self.given)
         ratio = self._determinant(without) / self._determinant([*without, *_pasts(*self.source)])
-        if self.net.free_parameters:
+        if self._free:
             return sympy.log(sympy.piecewise_fold(ratio))
         return sympy.log(ratio if ratio.has(sympy.CRootOf) else sympy.radsimp(ratio).expand())
 
@@ -194,8 +200,8 @@ class Granger(Shown):
         """None where the measure is proved zero for all values of any parameters."""
         if self.zero.value and not self.zero.generic:
             return None
-        if self.net.free_parameters:
-            raise values_needed(self.net.free_parameters)
+        if self._free:
+            raise values_needed(self._free)
         place = {name: k for k, name in enumerate(self.net.observed)}
         groups = self.source, self.target, self.given
         return Contrast(self.net, *([place[name] for name in group] for group in groups))
@@ -226,7 +232,7 @@ class Granger(Shown):
     @property
     def _shown_shortfall(self) -> Shortfall | None:
         """The shortfall, if it is known or quick to find."""
-        if self.net.free_parameters:
+        if self._free:
             return None
         quick = not self._contrast or self._contrast.states <= _QUICK_STATES
         with suppress(LimitError):
@@ -236,7 +242,7 @@ class Granger(Shown):
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the numbers should know."""
-        if self.net.free_parameters:
+        if self._free:
             return ("There are free parameters. Ask for exact, or give them values.",)
         notes, shortfall = [], self._shown_shortfall
         if not shortfall:
@@ -255,7 +261,7 @@ class Granger(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         """Fit for JSON: what is infinite, or needs values for free parameters, is None."""
-        numbers, shortfall = not self.net.free_parameters, self._shown_shortfall
+        numbers, shortfall = not self._free, self._shown_shortfall
         arrays = {"frequencies": self.frequencies, "spectrum": self.spectrum, "radius": self.radius}
         return {
             **{role: list(names) for role, names in vars(self.groups).items()},
@@ -271,7 +277,7 @@ class Granger(Shown):
 
     def describe(self) -> Description:
         title = f"Granger causality {self.groups}"
-        if self.net.free_parameters:
+        if self._free:
             return Description(title, notes=self.notes)
         zero = answer(self.zero.value) + f", proved by {self.zero.evidence.kind}" * self.zero.proved
         entries: list[Entry] = [("Value", self.value), ("Enclosure", list(self.enclosure))]
@@ -281,6 +287,31 @@ class Granger(Shown):
             rows = np.column_stack([self.frequencies, *self._by_frequency])  # type: ignore[list-item]
             body = [Table(columns, rows.tolist(), most=ROWS)]
         return Description(title, body, [*entries, ("Zero", zero)], self.notes)
+
+
+class GridGranger(Granger):
+    """The same from a spectrum on a grid: numerical evidence, whose enclosures are estimates."""
+
+    engine, _free = "grid", ()
+
+    @cached_property
+    def zero(self) -> Verdict:
+        """Whether the measure is too small to see."""
+        ball = self._contrast.in_time()
+        return judge(-math.expm1(-float(ball)), float(ball.rad()), self._contrast.points)
+
+    @property
+    def exact(self) -> NoReturn:  # type: ignore[override]
+        raise InputError('A grid gives no closed form. That takes a model, and engine="exact".')
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return NUMERICAL, *[self.shortfall.reason] * bool(self.shortfall.falls_short)
+
+    @cached_property
+    def _contrast(self) -> Any:
+        groups = self.source, self.target, self.given
+        return GridContrast(self.net, *([*map(self.net.index, group)] for group in groups))
 
 
 def _pasts(*names: str) -> list[str]:
@@ -310,7 +341,7 @@ def read_band(low: float, high: float, fs: float | None) -> tuple[float, float]:
     assert ends is not None
     if not ends[0] < ends[1]:
         raise InputError(
-            f"The band from {float(low):g} to {float(high):g} is empty. Its low end must be below "
+            f"The band from {low!s} to {high!s} is empty. Its low end must be below "
             "its high end; for one frequency, use frequencies=."
         )
     return float(ends[0]), float(ends[1])
@@ -329,7 +360,7 @@ def granger(
     """Geweke's measure of how much the past of `source` helps to predict `target`, in nats.
 
     Args:
-        net: A model, a path or the name of an example.
+        net: A model, a path or an example's name. For the grid, also a spectrum or its samples.
         source, target: A node, or a list of nodes.
         given: The other nodes whose past is known. None is all observed ones, and [] is none.
         frequencies: Where `spectrum` is wanted, from 0 to 0.5 cycles a sample.
@@ -344,7 +375,9 @@ def granger(
     """
     net = subject(net, engine)
     if not isinstance(net, LDIM):
-        raise InputError('The Granger measure of a group needs engine="exact".')
+        estimate = GridGranger(net, Groups.read(net.nodes, source, target, given), frequencies, fs)
+        _ = estimate.value, estimate.spectrum
+        return estimate
     result = Granger(net, Groups.read(net.observed, source, target, given), frequencies, fs)
     if frequencies is not None and net.free_parameters:
         raise values_needed(net.free_parameters, "A spectrum needs numbers.")

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import combinations
 
 import numpy as np
+from flint import arb
 
 from mdexact import progress
 from mdexact.algebra.enclosures.balls import Balls
@@ -24,6 +25,7 @@ NUMERICAL = (
     "value below its error is shown as 0."
 )
 _POWERS_AT_ONCE = 2**20
+_PIECES = 100
 
 
 class Sampled(FullFactor):
@@ -32,7 +34,7 @@ class Sampled(FullFactor):
     def __init__(self, spectrum: Spectrum, signals: Sequence[int]) -> None:
         found = spectrum.factor([spectrum.nodes[k] for k in signals])
         self.lags, self.V, self.error = found.factor, found.covariance, found.error
-        self._deviations = np.sqrt(self.V.diagonal())
+        self.points, self._deviations = found.points, np.sqrt(self.V.diagonal())
 
     @cached_property
     def covariance(self) -> ComplexBalls:
@@ -53,8 +55,8 @@ class Sampled(FullFactor):
         )
 
 
-class GridGranger:
-    """Geweke's measure from the factors of the signals `among`, with and without the sources."""
+class _Factorings:
+    """Geweke's measure from the factors of some signals, with and without the sources."""
 
     def __init__(self, full: Sampled, reduced: Sampled, kept: Sequence[int]) -> None:
         """`kept` are the reduced factor's signals, as positions in the full one."""
@@ -83,6 +85,49 @@ class GridGranger:
         return determinant(self._reduced, rows), determinant(self._full, self._kept[rows])
 
 
+class GridContrast:
+    """A `Contrast` between groups of a spectrum's signals. Its balls hold estimates, not bounds."""
+
+    states = 0
+
+    def __init__(
+        self, spectrum: Spectrum, source: list[int], target: list[int], given: list[int]
+    ) -> None:
+        kept = [*target, *given]
+        full, reduced = Sampled(spectrum, [*kept, *source]), Sampled(spectrum, kept)
+        self._factorings, self.points = _Factorings(full, reduced, range(len(kept))), full.points
+        self._targets = [range(len(target))]
+
+    def in_time(self) -> arb:
+        return _first_group(self._factorings.in_time(self._targets)[None])[0]
+
+    def by_frequency(self, cycles: Floats) -> list[arb]:
+        return _first_group(self._factorings.by_frequency(self._targets, cycles))
+
+    def band(self, low: float, high: float) -> arb:
+        """The mean by adaptive quadrature. A sharper spectrum starts from more pieces."""
+        from scipy.integrate import quad_vec
+
+        def integrand(share: float) -> Floats:
+            at = np.array([low + share * (high - low)])
+            found = self._factorings.by_frequency(self._targets, at)
+            return np.array([found.mid[0, 0], found.rad[0, 0]])
+
+        breaks = np.linspace(0, 1, 2 + min(int(self.points * (high - low) / 8), _PIECES))
+        (mean, radius), error = quad_vec(
+            integrand, 0, 1, epsabs=1e-12, epsrel=1e-10, limit=4 * _PIECES, points=breaks
+        )
+        return arb(mean, radius + error)
+
+    def shortfall(self) -> tuple[arb, list[complex]]:
+        """A grid does not locate the zeros that cause it."""
+        return self.in_time() - self.band(0, 0.5), []
+
+
+def _first_group(found: Balls) -> list[arb]:
+    return list(map(arb, found.mid[:, 0].tolist(), found.rad[:, 0].tolist()))
+
+
 def grid_granger(spectrum: Spectrum, cycles: Floats | None, conditional: bool) -> Tabulated:
     """All pairs: one factorization for each source, or else for each pair."""
     size = len(spectrum.nodes)
@@ -94,7 +139,7 @@ def grid_granger(spectrum: Spectrum, cycles: Floats | None, conditional: bool) -
         jobs = [(source, pair) for pair in combinations(range(size), 2) for source in pair]
     for source, among in progress.track(jobs, "Factoring spectra"):
         rest = [k for k in among if k != source]
-        solved = GridGranger(factor(among), factor(tuple(rest)), [*map(among.index, rest)])
+        solved = _Factorings(factor(among), factor(tuple(rest)), [*map(among.index, rest)])
         each = [[k] for k in range(len(rest))]
         found = solved.in_time(each) if cycles is None else solved.by_frequency(each, cycles)
         values[source, rest], radius[source, rest] = found.mid.T, found.rad.T
