@@ -87,7 +87,8 @@ def _from_lags(arrays: LagArrays, wanted: Pattern) -> Iterator[Withheld]:
         S = arrays.covariance[outputs[:, :, None], outputs[:, None, :]]
         A = _exactly(np.tile(np.eye(lags, k=-1), (len(chosen), 1, 1)))
         A[:, 0] = C[:, 0]
-        process = Process(A, _exactly(np.eye(lags, width)), C, _exactly(np.eye(width)), S)
+        B, D = _exactly(np.eye(lags, 1) * np.eye(1, width)), _exactly(np.eye(width))
+        process = Process(A, B, C, D, S)
         form = innovation_form(process, outputs != chosen[:, None])
         yield Withheld(chosen, outputs[:, 1:], _loop(form), form.P, C[:, 1:], _diagonal(S)[:, 1:])
 

@@ -65,10 +65,20 @@ def test_a_var_in_small_stacks_matches_the_definition(frequencies, conditional, 
 
 
 @WAYS
+@BOTH
+def test_a_dense_var_needs_only_doubles(frequencies, conditional, doubles_only):
+    rng = np.random.default_rng(0)
+    mixing = rng.normal(size=(4, 8))
+    model = rng.uniform(-0.2, 0.2, (3, 4, 4)), mixing @ mixing.T
+    check(from_var(*model), reference.of_var(*model), frequencies, conditional)
+
+
+@WAYS
 def test_units_do_not_matter(frequencies, doubles_only):
     coefs, covariance = sparse_var(5, 2, seed=1)
     units = 10.0 ** np.array([-12, 0, 9, 3, -5])
-    scaled = from_var(coefs * units[:, None] / units, covariance * np.outer(units, units))
+    model = coefs * units[:, None] / units, covariance * np.outer(units, units)
+    scaled = from_var(*model, threshold=0)
     check(scaled, reference.of_var(coefs, covariance), frequencies, True)
 
 
