@@ -18,7 +18,7 @@ from flint import arb
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.precision import cached_property
 from mdexact.arrays import Floats
-from mdexact.display import ROWS, Description, Entry, Shown, Table, answer, nodes_text
+from mdexact.display import ROWS, Description, Drawn, Entry, Table, answer, nodes_text
 from mdexact.errors import InputError, LimitError, listed, require_known
 from mdexact.measures.contrast import Contrast, is_sharp
 from mdexact.measures.frequencies import as_given, read_frequencies
@@ -87,7 +87,7 @@ def _require_node(name: Any, role: str, observed: Sequence[str], known: dict[str
     require_known("node", name, known)
 
 
-class Granger(Shown):
+class Granger(Drawn):
     """What `granger` returns. With free parameters it offers only `zero` and `exact`.
 
     `frequencies` are as they were given, in the units of `fs` or in cycles a sample.
