@@ -4,6 +4,7 @@ import sys
 from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 import mdexact as mx
@@ -37,6 +38,7 @@ def results() -> dict:
         "plant": mx.compare(large, mx.infer(mx.simulate(large, 400, seed=1))),
         "filter": mx.wiener(net, "y3", ["y1", "y2/z", "y3/z", "y4"]),
         "sweep": mx.sweep(net, "a41", -1, 1.5),
+        "spectra": mx.measure("ding2006", "granger", np.linspace(0, 100, 129), False, fs=200),
         "calibration": mx.calibrate(net, 500, 300, jobs=1),
     }
 

@@ -12,6 +12,7 @@ from mdexact.cli import (
     factor,
     grade,
     infer,
+    measure,
     recheck,
     reconstruct,
     roc,
@@ -57,6 +58,7 @@ def main(
 app.command()(reconstruct.reconstruct)
 app.command()(wiener.wiener)
 app.command()(factor.factor)
+app.command()(measure.measure)
 app.command()(verify.verify)
 app.command()(simulate.simulate)
 app.command()(infer.infer)

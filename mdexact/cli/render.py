@@ -1,6 +1,7 @@
 """Results go to standard output and messages to standard error. No text is read as markup."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -12,6 +13,11 @@ def print_text(text: str = "") -> None:
     """Print a result. Characters that the output cannot encode appear as escapes."""
     encoding = sys.stdout.encoding
     typer.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def spreadsheet_text(name: str) -> str:
+    """A name for CSV, with an apostrophe before it if a spreadsheet would take it for a formula."""
+    return re.sub(r"^(?='*[=+\-@])", "'", name)
 
 
 def print_message(message: str) -> None:

@@ -1,6 +1,5 @@
 """`mdexact simulate`: from a model to a CSV file."""
 
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Annotated
@@ -9,7 +8,7 @@ import typer
 
 from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
-from mdexact.cli.render import print_text
+from mdexact.cli.render import print_text, spreadsheet_text
 from mdexact.output import replacing, require_distinct
 from mdexact.progress import report
 
@@ -56,7 +55,7 @@ def _header_line(names: Sequence[str]) -> str:
     """A CSV header that spreadsheets show as text, and that reads back as these names."""
     from mdexact.sampled.reading.text import MISSING, marks
 
-    guarded = [re.sub(r"^(?='*[=+\-@])", "'", name) for name in names]
+    guarded = list(map(spreadsheet_text, names))
     if all(name.isidentifier() and name not in MISSING and not marks(name) for name in guarded):
         return ",".join(guarded)
     return ",".join('"' + name.replace('"', '""') + '"' for name in guarded)

@@ -8,9 +8,11 @@ from matplotlib.figure import Figure
 from mdexact.discovery.comparison import Comparison
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.sweeps.changes import Sweep
+from mdexact.measures.granger import Granger
+from mdexact.measures.result import Measure
 from mdexact.model.ldim import LDIM
 from mdexact.model.representations import Representation
-from mdexact.render import calibration, filters, graphs, roc, sweep
+from mdexact.render import calibration, filters, graphs, measures, roc, sweep
 from mdexact.spectral.wiener import WienerFilter
 from mdexact.studies.calibration.report import Calibration
 from mdexact.studies.roc.experiment import Experiment
@@ -27,5 +29,7 @@ figure.register(Reconstruction, graphs.plot_reconstruction)
 figure.register(Comparison, graphs.plot_comparison)
 figure.register(Sweep, sweep.plot_sweep)
 figure.register(WienerFilter, filters.plot_filter)
+figure.register(Measure, measures.plot_measure)
+figure.register(Granger, measures.plot_granger)
 figure.register(Calibration, calibration.plot_calibration)
 figure.register(Experiment, roc.plot_roc)

@@ -4,6 +4,7 @@ Like H, a matrix has a row for each target and a column for each source.
 """
 
 from collections.abc import Sequence
+from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +13,8 @@ from matplotlib.figure import Figure
 
 from mdexact.arrays import Floats
 from mdexact.errors import InputError, require_known
+from mdexact.measures.frequencies import even_frequencies
+from mdexact.measures.granger import Granger, granger
 from mdexact.measures.result import Measure
 from mdexact.render import style
 
@@ -20,6 +23,9 @@ _SPECTRA = 50
 _NUMBERED = 8
 """The most nodes for which each cell has its own scale, or its value, written out."""
 _NAMES = 50
+_MARKED = 20
+"""The most frequencies that are marked on a curve."""
+_UNPROVED = " (grid, not proved)"
 _FILL = "#a9c4e4"
 _BOUNDED = ("coherence", "partial-coherence", "pdc", "gpdc", "dtf")
 _TITLES = {
@@ -43,7 +49,7 @@ def plot_measure(result: Measure, nodes: Sequence[str] | None = None) -> Figure:
     values = np.abs(np.atleast_3d(result.values)[np.ix_(places, places)])
     kind = {True: "conditional ", False: "pairwise ", None: ""}[result.conditional]
     title = kind + _TITLES.get(result.name, result.name.replace("-", " "))
-    title = title[0].upper() + title[1:] + " (grid, not proved)" * (result.engine != "exact")
+    title = title[0].upper() + title[1:] + _UNPROVED * (result.engine != "exact")
     top = 1.0 if result.name in _BOUNDED else _largest(values)
     if (frequencies := result.frequencies) is None:
         return _heat_map(values[..., 0], names, title, top)
@@ -56,6 +62,32 @@ def plot_measure(result: Measure, nodes: Sequence[str] | None = None) -> Figure:
         scale = _decades(values) if result.name == "spectrum" else (0, top)
         return _spectra(values[..., order], frequencies[order], result.fs, names, title, scale)
     return _heat_map(values.max(axis=2), names, title, top)
+
+
+def plot_granger(result: Granger) -> Figure:
+    """The spectrum, on an even grid if none was asked for, and the measure in time."""
+    frequencies, spectrum = result.frequencies, result.spectrum
+    if frequencies is None or spectrum is None:
+        question = result.net, result.source, result.target, result.given
+        grid = even_frequencies(result.fs)
+        return plot_granger(granger(*question, grid, fs=result.fs, engine=result.engine))
+    order = np.argsort(frequencies)
+    top = 1.1 * _largest(np.r_[spectrum, result.value])
+    points = frequencies[order], np.minimum(spectrum[order], top)
+    figure, (panel,) = style.panels(1, 1, 6.4, 3.6)
+    panel.fill_between(*points, color=_FILL, linewidth=0)
+    marker = "o" if len(order) <= _MARKED else ""
+    (curve,) = panel.plot(*points, color=style.BLUE, marker=marker, markersize=4, clip_on=False)
+    level = panel.axhline(result.value, color="black", linestyle="--", linewidth=1)
+    panel.set(xlabel=f"Frequency ({_unit(result.fs)})", ylabel="Granger causality", ylim=(0, top))
+    panel.margins(x=0)
+    title = f"F{str(result.groups)[1:]}{_UNPROVED * (result.engine != 'exact')}"
+    panel.set_title(fill(title, 64), size="medium", **style.LITERAL)
+    if result.zero.value and result.zero.proved:
+        style.remark(panel, "proved zero")
+    keys = [(curve, "by frequency"), (level, f"in time, {result.value:.4g}")]
+    style.legend(figure, keys, loc="outside lower center", ncols=2)
+    return figure
 
 
 def _unit(fs: float | None) -> str:
