@@ -18,10 +18,9 @@ import numpy as np
 from flint import acb, acb_mat, arb, arb_mat
 
 from mdexact import limits, progress
-from mdexact.algebra.enclosures.arb import precision
-from mdexact.algebra.enclosures.arithmetic import Enclosed
+from mdexact.algebra.enclosures.arb import ArbMatrix, precision
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls
-from mdexact.algebra.enclosures.discs import Discs
+from mdexact.algebra.enclosures.discs import ComplexBalls, Discs
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
 from mdexact.measures.filters import Filter, innovation_form
@@ -41,12 +40,16 @@ _ABSOLUTE = 1e-9
 """A sharp enclosure has six right digits, and is no wider than this. It decides no verdict."""
 _POINTS_AT_ONCE = {True: 4096, False: 16}
 """Between two reports of progress, in doubles and in Arb."""
+_BALLS: Any = np.frompyfunc(arb, 2, 1)
 
 
 def is_sharp(ball: arb, scale: arb | float = 0.0) -> bool:
     """Whether it is narrow, also beside its own size or `scale`, whichever is larger."""
-    size = ball.mid().max(arb(scale).mid())
-    return bool(ball.rad() <= _ABSOLUTE and ball.rad() < ACCURACY * size)
+    return bool(ball.rad() <= _ABSOLUTE) and _has_digits(ball, scale)
+
+
+def _has_digits(ball: arb, scale: arb | float) -> bool:
+    return bool(ball.rad() < ACCURACY * ball.mid().max(arb(scale).mid()))
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,8 @@ class Contrast:
                     for index, M in zip(batch, _matrices(values), strict=True):
                         balls[index] = precise_geweke(solved.W, solved.V, M.det() * solved.V)
             wide = np.array([k for k in wide if not is_sharp(balls[k], scale)], int)
+            if len(wide) * self.states**3 * bits > limits.PRECISE_WORK:  # Six digits must do.
+                wide = np.array([k for k in wide if not _has_digits(balls[k], scale)], int)
             if not wide.size:
                 break
         return balls
@@ -185,7 +190,9 @@ def _relevant_part(
             for pasts in (kept, [*kept, *sources])
         )
         nodes, known = reducer.relevant(fewer, more)
-        if nodes.bit_count() < len(net.nodes) and (smaller := reducer.network(nodes, known)):
+        # `realize` itself drops the known states of a network that is directly observed.
+        gains = nodes.bit_count() < len(net.nodes) or (given and not net.is_directly_observed)
+        if gains and (smaller := reducer.network(nodes, known)):
             return smaller, {node: k for k, node in enumerate(members(reducer.signals(nodes)))}
     return net, {node: node for node in range(len(net.observed))}
 
@@ -197,23 +204,17 @@ def _working(bits: int) -> Iterator[Any]:
         yield DOUBLES if bits == DOUBLES.bits else precise
 
 
-def _det(matrix: Enclosed) -> arb:
+def _det(matrix: ArbMatrix | Balls) -> arb:
     if isinstance(matrix, Balls):
-        return arb_mat(*matrix.shape, map(arb, matrix.mid.flat, matrix.rad.flat)).det()
-    return matrix.flint.det()  # type: ignore[no-any-return]
+        return arb_mat(_BALLS(matrix.mid, matrix.rad).tolist()).det()
+    return matrix.flint.det()
 
 
-def _matrices(stack: Any) -> list[acb_mat]:
+def _matrices(stack: ComplexBalls) -> list[acb_mat]:
     """A stack of complex balls as Arb's matrices."""
-    if not isinstance(stack, Discs):
-        return [acb_mat(matrix.tolist()) for matrix in stack]
-    return [
-        acb_mat(
-            *mid.shape,
-            [acb(arb(m.real, r), arb(m.imag, r)) for m, r in zip(mid.flat, rad.flat, strict=True)],
-        )
-        for mid, rad in zip(stack.mid, stack.rad, strict=True)
-    ]
+    if isinstance(stack, Discs):
+        stack = _BALLS(stack.mid.real, stack.rad) + _BALLS(stack.mid.imag, stack.rad) * acb(0, 1)
+    return [acb_mat(matrix.tolist()) for matrix in stack]
 
 
 def _characteristic(matrix: arb_mat) -> LogModulus:

@@ -301,7 +301,7 @@ class GridGranger(Granger):
         return judge(-math.expm1(-float(ball)), float(ball.rad()), self._contrast.points)
 
     @property
-    def exact(self) -> NoReturn:  # type: ignore[override]
+    def exact(self) -> NoReturn:
         raise InputError('A grid gives no closed form. That takes a model, and engine="exact".')
 
     @property

@@ -8,8 +8,11 @@ import mpmath
 import numpy as np
 import pytest
 import sympy
+from flint import acb, arb, arb_poly
 
 import mdexact as mx
+from mdexact.algebra.precision import working_precision
+from mdexact.measures.logmeans import LogModulus
 from tests.measures import reference
 
 FREQUENCIES = np.array([0, 0.07, 0.21, 0.38, 0.5])
@@ -139,7 +142,9 @@ def random_keys(seed, size):
     return {"nodes": nodes, "links": links, **measured[seed % 4]}
 
 
-@pytest.mark.parametrize(("seed", "size"), [*((seed, 5) for seed in range(4)), (4, 15)])
+@pytest.mark.parametrize(
+    ("seed", "size"), [*((seed, 5) for seed in range(4)), (4, 15), (5, 15), (6, 16)]
+)
 def test_groups_agree_with_the_definitions(seed, size):
     keys = random_keys(seed, size)
     net, process = mx.LDIM(**keys), reference.of_model(**keys)
@@ -161,6 +166,17 @@ def test_the_closed_form_and_the_zero_of_groups():
     net = mx.LDIM(["a", "b", "c", "d"], links={"a -> b": "1/z", "a -> c": "2/z", "b -> c": "1"})
     assert mx.granger(net, ["d", "a"], ["b", "c"]).exact == sympy.log(6)
     assert mx.granger(net, ["b", "c"], ["d", "a"]).zero
+
+
+def test_poor_guesses_at_the_roots_only_widen_a_mean():
+    true = mpmath.quad(lambda f: 2 * mpmath.log(abs(mpmath.expjpi(2 * f) ** 2 - 4)), [0, 0.125]) * 8
+    for error in 0, 1e-9, 1e-2, 1:
+        with working_precision(100):
+            logarithm = LogModulus(arb_poly([-4, 0, 1]), [acb(2, error), acb(-2 + error)])
+            mean = logarithm.mean(arb(0), arb(0.125))
+            assert mean.contains(arb(str(true))) and (
+                error > 0.1 or mean.rad() < 99 * error + 1e-25
+            )
 
 
 def test_hertz():
