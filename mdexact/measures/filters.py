@@ -45,7 +45,7 @@ class Filter:
 
 @dataclass(frozen=True)
 class InnovationForm:
-    """A process as its best predictor sees it. Where not `proved`, K and V have infinite radii."""
+    """A process as its best predictor sees it. Where not `proved`, no radius is finite."""
 
     process: Process[Any]
     K: Enclosed
@@ -108,8 +108,7 @@ def innovation_form(
     G = F @ (P @ C.mT) + (B - K @ D) @ S @ D.mT
     G = G + _deviation(bounds.step, F @ X @ F.mT, seen, bounds.proved)
     inverse = arithmetic.inverse(kept @ V @ kept + (arithmetic.identity(C.shape[-2]) - kept))
-    shape = X if isinstance(X, ArbMatrix) else Balls(X, np.zeros_like(X))
-    P = _deviation(bounds.step, shape, shape, bounds.proved) + P
+    P = _deviation(bounds.step, X, X, bounds.proved) + P
     return InnovationForm(process, G @ kept @ inverse @ kept + K, V, bounds.proved, P)
 
 
