@@ -38,7 +38,9 @@ class Sampled(FullFactor):
 
     @cached_property
     def covariance(self) -> ComplexBalls:
-        return Discs(self.V + 0j, self.error * np.outer(self._deviations, self._deviations))
+        return Discs(
+            self.V.astype(complex), self.error * np.outer(self._deviations, self._deviations)
+        )
 
     def transfer(self, z: ComplexBalls) -> ComplexBalls:
         values = self.at(np.angle(z.mid) / (2 * np.pi))
@@ -131,7 +133,7 @@ def _first_group(found: Balls) -> list[arb]:
 def grid_granger(spectrum: Spectrum, cycles: Floats | None, conditional: bool) -> Tabulated:
     """All pairs: one factorization for each source, or else for each pair."""
     size = len(spectrum.nodes)
-    values, radius = np.full((2, size, size, *np.shape(cycles)), np.nan)
+    values, radius = np.full((2, size, size, *(() if cycles is None else cycles.shape)), np.nan)
     factor = lru_cache(maxsize=2 * size)(lambda signals: Sampled(spectrum, signals))
     if conditional and size > 1:
         jobs = [(source, tuple(range(size))) for source in range(size)]

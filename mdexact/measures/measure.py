@@ -61,7 +61,7 @@ def measure(
         frequencies = even_frequencies(fs)
     cycles, source = read_frequencies(frequencies, fs), subject(net, engine)
     nodes = source.observed if isinstance(source, LDIM) else source.nodes
-    if (count := len(nodes) ** 2 * np.size(cycles)) > limits.MEASURE_VALUES:
+    if (count := len(nodes) ** 2 * (1 if cycles is None else len(cycles))) > limits.MEASURE_VALUES:
         raise LimitError(
             f"That is {count:,} values, beyond the limit of {limits.MEASURE_VALUES:,}. "
             "Ask for fewer frequencies at a time."

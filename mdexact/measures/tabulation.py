@@ -46,7 +46,8 @@ def by_frequency(
     order: int | None,
 ) -> Tabulated:
     """[source, target, frequency]. `support` and `order` are as for `tabulate`."""
-    formula, factor = BY_FREQUENCY[name], lru_cache(maxsize=1)(factors)
+    formula = BY_FREQUENCY[name]
+    factor: Callable[[Any], FullFactor] = lru_cache(maxsize=1)(factors)
 
     def evaluate(at: Indices, arithmetic: Arithmetic) -> Any:
         return formula.of(factor(arithmetic), circle_points(cycles[at], arithmetic))
@@ -96,11 +97,11 @@ def pairwise_instantaneous(net: LDIM) -> Tabulated:
             f"The pairwise measure needs {len(pairs):,} Riccati equations of {wiring.order:,} "
             "states, which is beyond the limit. The conditional one needs one at most."
         )
-    process = lru_cache(maxsize=1)(lambda arithmetic: balanced(wiring, arithmetic)[0])
+    process: Callable[[Any], Any] = lru_cache(maxsize=1)(lambda each: balanced(wiring, each)[0])
 
     def evaluate(at: Indices, arithmetic: Arithmetic) -> Any:
         (pair,) = pairs[at]
-        form = innovation_form(process(arithmetic), np.isin(range(size), pair), arithmetic)
+        form = innovation_form(process(arithmetic), np.isin(np.arange(size), pair), arithmetic)
         return instantaneous(complex_balls(form.V)[np.ix_(pair, pair)][None])
 
     found = tabulate(evaluate, len(pairs), np.ones((2, 2), bool), wiring.order, np.nan, at_once=1)
@@ -126,7 +127,7 @@ def tabulate(
     Entries outside `support` are proved zeros. `order` is the size of the matrices behind each
     one, or None where there are only doubles.
     """
-    values = np.zeros((count, *support.shape), kind)
+    values: NDArray[Any] = np.zeros((count, *support.shape), kind)
     radius = np.zeros(values.shape)
     nodes = np.arange(len(support))
     wanted = support if diagonal is None else support & (nodes != nodes[:, None])

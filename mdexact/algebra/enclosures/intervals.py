@@ -23,7 +23,8 @@ class Intervals:
     @classmethod
     def moduli(cls, balls: Any) -> "Intervals":
         """Of real or complex balls."""
-        size = _outwards(*[np.abs(balls.mid)] * 2, _LIBRARY)
+        computed = np.abs(balls.mid)
+        size = _outwards(computed, computed, _LIBRARY)
         return _outwards(size.low - balls.rad, size.high + balls.rad)
 
     @property
