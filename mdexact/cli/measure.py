@@ -116,6 +116,8 @@ def measure(
         print_text(table.removesuffix("\n"))
         for note in result.notes:
             print_message(f"Note: {note}")
+        if exact:
+            print_message(f"Exactly: {extras['exact']}")
     elif as_json:
         print_json(result.to_dict() | extras, result.notes)
     else:

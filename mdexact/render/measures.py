@@ -107,7 +107,7 @@ def _grid(names: Sequence[str], side: float, key: float = 0) -> tuple[Figure, Ax
     """One panel in which cell (source, target) is the unit square with that corner."""
     size = len(names)
     ticks = np.arange(0, size, -(-size // _NAMES))
-    labels = [style.shortened(names[k], 24) for k in ticks]
+    labels = [style.shortened(names[k], 24) for k in ticks.tolist()]
     points = 9 if size <= 20 else 7
     widest = max(style.inches(label, points) for label in labels)
     turned = widest > 0.9 * side / len(ticks)
