@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 class Measure(Drawn):
     """What `mx.measure` returns.
 
+    Args:
+        name, conditional, engine: The measure, and how it was asked for.
+        nodes, frequencies, fs: What the axes stand for.
+        values, radius: The numbers, and a bound on the error of each.
+        notes: What a reader of the numbers should know.
+
     >>> mx.measure("fig4", "coherence", [0.1, 0.2]).to_frame().columns.tolist()
     ['source', 'target', 'frequency', 'value', 'radius']
     """
