@@ -60,6 +60,7 @@ def factor(model, nodes):
     return V, [precise.colouring(system, K, f) for f in FREQUENCIES]
 
 
+@cache
 def granger(model, sources, targets, given):
     """Geweke's measure in time, and then at each frequency."""
     kept, first = (*targets, *given), range(len(targets))
@@ -82,12 +83,9 @@ def of_factor(name, V, Psi, s, t):
     if name.endswith("coherence"):
         M = Phi if name == "coherence" else Phi**-1
         return abs(M[t, s] ** 2 / (M[t, t] * M[s, s]))
-    return {
-        "spectrum": Phi[t, s],
-        "pdc": share(Psi**-1, column),
-        "gpdc": share(Psi**-1, column, [V[k, k] for k in range(V.rows)]),
-        "dtf": share(Psi, [(t, k) for k in range(V.rows)]),
-    }[name]
+    if name.endswith("pdc"):
+        return share(Psi**-1, column, [V[k, k] if name == "gpdc" else 1 for k in range(V.rows)])
+    return Phi[t, s] if name == "spectrum" else share(Psi, [(t, k) for k in range(V.rows)])
 
 
 def check(values, radius, truths):
@@ -99,7 +97,7 @@ def check(values, radius, truths):
 @pytest.mark.parametrize("model", MODELS)
 def test_granger_between_groups(model, spoilt):
     net = mx.LDIM(**MODELS[model])
-    for groups in ([0], [1], [2]), ([0], [2], []), ([0], [2, 1], []), ([1, 2], [0], []):
+    for groups in ((0,), (1,), (2,)), ((0,), (2,), ()), ((0,), (2, 1), ()), ((1, 2), (0,), ()):
         found = mx.granger(net, *([net.observed[k] for k in g] for g in groups), FREQUENCIES)
         in_time, spectrum = granger(model, *groups)
         assert found.enclosure[0] - mp.mpf(1e-52) <= in_time <= found.enclosure[1] + mp.mpf(1e-52)
@@ -119,8 +117,8 @@ def test_granger_and_instantaneous_causality_of_all_pairs(model, conditional, sp
         )
     )
     for s, t, other in permutations(range(3)):
-        given = [other] * conditional
-        in_time, spectrum = granger(model, [s], [t], given)
+        given = (other,) * conditional
+        in_time, spectrum = granger(model, (s,), (t,), given)
         V, _ = factor(model, (t, *given, s))
         last = V.rows - 1
         shared = V[0, last] ** 2 / (V[0, 0] * V[last, last])
