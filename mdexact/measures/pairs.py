@@ -55,10 +55,11 @@ def all_granger(
     for source, target in progress.track(np.argwhere(wide).tolist(), "Raising the precision"):
         try:
             found[source, target] = _alone(net, source, target, frequencies, conditional)
-            wide[source, target] = False
         except LimitError:
             if not np.isfinite(found.rad[source, target]).all():
                 raise
+        pair = found[source, target]
+        wide[source, target] = _is_rough(pair.mid, pair.rad)
     diagonal = np.diag_indices(len(wanted))
     found.mid[diagonal] = found.rad[diagonal] = np.nan
     return found.mid, found.rad, _notes(net, short, wide)
@@ -102,7 +103,7 @@ def _quadratic_forms(F: Balls, drive: Balls, rows: Balls, weighted: Balls, point
     count, targets, states = rows.shape
     if targets < states:
         forms = response(F, drive @ weighted.mT, rows, points).diagonal(-2, -1).mT
-        return forms  # type: ignore[no-any-return]
+        return forms
     identity = np.broadcast_to(np.eye(states), F.shape)
     shared = response(F, drive, Balls(identity, np.zeros(F.shape)), points)
     products = rows[..., :, None] * weighted[..., None, :]
@@ -175,6 +176,12 @@ def _alone(
     return Balls(np.array(pair.value), np.array(radius and np.nextafter(radius, np.inf)))
 
 
+def _is_rough(values: Floats, radius: Floats) -> bool:
+    """Whether a pair lacks six digits beside its largest value, as far as doubles can hold them."""
+    largest = np.max(values, where=np.isfinite(values), initial=0)
+    return not np.all(radius <= 1e-6 * largest + np.finfo(float).tiny)
+
+
 def _notes(net: LDIM, short: Pattern, wide: Pattern) -> tuple[str, ...]:
     def named(pairs: Pattern) -> str:
         places = np.argwhere(pairs)
@@ -190,7 +197,7 @@ def _notes(net: LDIM, short: Pattern, wide: Pattern) -> tuple[str, ...]:
         )
     if wide.any():
         notes.append(
-            f"Fewer than six digits are proved for {named(wide)}: the model is beyond the limits "
-            "of higher precision. The radii still hold."
+            f"Within the limits on precision, fewer than six digits were proved for {named(wide)}. "
+            "The radii hold, and are infinite where the measure itself may be."
         )
     return tuple(notes)

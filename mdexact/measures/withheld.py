@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from mdexact import progress
+from mdexact import limits, progress
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls
 from mdexact.arrays import Indices
+from mdexact.errors import LimitError
 from mdexact.measures.filters import InnovationForm, innovation_form
 from mdexact.measures.supports import Pattern
 from mdexact.model.lagarrays import LagArrays
@@ -111,9 +112,10 @@ def _from_stars(net: LDIM, wanted: Pattern) -> Iterator[Withheld]:
 
 def _from_all_states(net: LDIM, wanted: Pattern) -> Iterator[Withheld]:
     process, everyone = _process(net), np.arange(len(wanted))
+    sources = np.flatnonzero(wanted.any(axis=1))
+    _require_within_reach(len(sources), process)
     more = innovation_form(process, everyone >= 0)
-    stacks = _split(np.flatnonzero(wanted.any(axis=1)), max(process.B.shape))
-    for chosen in progress.track(stacks, _WORK):
+    for chosen in progress.track(_split(sources, max(process.B.shape)), _WORK):
         fewer, targets = (
             innovation_form(process, everyone != chosen[:, None]),
             _padded(wanted[chosen]),
@@ -142,6 +144,7 @@ def _among(
         A, B, C, D, S = process
         return innovation_form(Process(A, B, C[outputs], D[outputs], S), outputs >= 0)
 
+    _require_within_reach(len(pairs), process)
     order, states = max(process.B.shape), process.A.shape[-1]
     F, P = (_exactly(np.zeros((len(nodes), states, states))) for _ in range(2))
     for outputs in _split(np.unique(pairs), order):
@@ -154,6 +157,15 @@ def _among(
         rows, variance = process.C[targets][:, None], both.V[which, side, side][:, None]
         excess = P[targets] - both.P[which]
         yield Withheld(nodes[sources], nodes[targets][:, None], F[targets], excess, rows, variance)
+
+
+def _require_within_reach(equations: int, process: Process[Balls]) -> None:
+    states = process.A.shape[-1]
+    if equations * states**3 > limits.SEARCH_WORK:
+        raise LimitError(
+            f"All pairs would take {equations} Riccati equations of {states} states, which is "
+            "beyond the limit. Ask mx.granger for the pairs that matter."
+        )
 
 
 def _process(net: LDIM) -> Process[Balls]:
@@ -172,7 +184,7 @@ def _standardized(arrays: LagArrays) -> LagArrays:
 
 
 def _loop(form: InnovationForm) -> Balls:
-    return form.whitening().A  # type: ignore[no-any-return]
+    return form.whitening().A
 
 
 def _split(items: Indices, order: int) -> list[Indices]:

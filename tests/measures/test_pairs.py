@@ -1,12 +1,16 @@
 """Each way of withholding pasts gives the values of the definitions."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 import pytest
 
 import mdexact as mx
-from mdexact import progress
+from mdexact import limits, progress
+from mdexact.errors import LimitError
 from mdexact.interop import from_var
-from mdexact.measures import pairs, withheld
+from mdexact.measures import filters, pairs, withheld
 from mdexact.measures.pairs import all_granger
 from tests.measures import reference
 from tests.networks import measured_document, random_document
@@ -16,7 +20,7 @@ WAYS = pytest.mark.parametrize("frequencies", [None, FREQUENCIES], ids=["time", 
 BOTH = pytest.mark.parametrize("conditional", [True, False])
 DOCUMENTS = {
     "feedthroughs": random_document(5, 1),
-    "measured": measured_document(5, 2, latent=1, sensors=2, correlated=1),
+    "measured": measured_document(4, 2, latent=1, sensors=2, correlated=1),
     "subsampled": random_document(3, 3) | {"every": 2},
     "instant loop": {
         "nodes": ["a", "b", "c", "d"],
@@ -28,6 +32,11 @@ DOCUMENTS = {
 @pytest.fixture
 def doubles_only(monkeypatch):
     monkeypatch.setattr(pairs, "_alone", lambda *pair: pytest.fail(f"{pair[1:3]} was wide"))
+
+
+@cache
+def defined(name):
+    return reference.of_model(**DOCUMENTS[name])
 
 
 def sparse_var(nodes, lags, seed):
@@ -49,8 +58,7 @@ def check(net, process, frequencies, conditional):
 @BOTH
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_networks_match_the_definition(name, frequencies, conditional):
-    document = DOCUMENTS[name]
-    check(mx.LDIM(**document), reference.of_model(**document), frequencies, conditional)
+    check(mx.LDIM(**DOCUMENTS[name]), defined(name), frequencies, conditional)
 
 
 @WAYS
@@ -136,3 +144,36 @@ def test_progress_is_reported():
     with progress.watching(lambda *step: steps.append(step)):
         all_granger(from_var(*sparse_var(5, 2, seed=0)), None, True)
     assert ("Withholding pasts", 1, 1) in steps
+
+
+def test_a_narrow_peak():
+    net = mx.LDIM(nodes=["x", "y"], links={"y -> x": "0.5/z", "y -> y": "0.999999/z"})
+    frequencies = np.array([0, 1e-7, 1e-5, 0.5])
+    values, radius, _ = all_granger(net, frequencies, True)
+    true = np.log1p(0.25 / (1e-12 + 4 * 0.999999 * np.sin(np.pi * frequencies) ** 2))
+    assert (abs(values[1, 0] - true) <= np.minimum(radius[1, 0], 1e-9)).all()
+
+
+@WAYS
+@pytest.mark.parametrize("error", [1e-5, 1e-3])
+def test_the_radii_hold_when_the_guess_is_spoilt(error, frequencies, monkeypatch):
+    def spoilt(*problem, solve=filters.solve_riccati):
+        guess = solve(*problem)
+        return replace(guess, P=guess.P * (1 + error), K=guess.K * (1 - error))
+
+    def refuse(*pair):
+        raise LimitError("no higher precision")
+
+    monkeypatch.setattr(filters, "solve_riccati", spoilt)
+    monkeypatch.setattr(pairs, "_alone", refuse)
+    model = sparse_var(5, 2, seed=1)
+    values, radius, notes = all_granger(from_var(*model), frequencies, True)
+    miss = abs(values - reference.measure(reference.of_var(*model), "granger", frequencies))
+    assert np.nanmax(miss) > error**2 / 1000 and not (miss > radius + 1e-13).any()
+    assert any("six digits" in note for note in notes) == (error > 1e-4)
+
+
+def test_too_many_large_equations_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "SEARCH_WORK", 100)
+    with pytest.raises(LimitError, match="Riccati equations of 10 states"):
+        all_granger(from_var(*sparse_var(5, 2, seed=0)), None, False)
