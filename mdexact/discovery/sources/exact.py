@@ -191,6 +191,10 @@ class ExactSource:
         Sets that differ only in what the target is independent of have the same margin, and the
         graph separates all of them or none. A walk looks only at the vertices that it reaches, so
         one pair of walks serves all the sets that agree there.
+
+        They also agree on which reached values follow from the given ones without noise. A walk
+        that rises to such a value reaches all its parents. One that falls to it comes from a
+        parent that is not known, so it is not known either.
         """
         pasts, presents = questions[:2]
         left = np.lexsort((presents, pasts))
