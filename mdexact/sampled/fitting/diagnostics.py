@@ -1,0 +1,248 @@
+"""Whether a fit leaves anything in its residuals: a score test of each term that it omits.
+
+For a node with residual e, let w be an omitted term less its fit on the node's regressors. If the
+model is right, the products e(t) w(t) have mean zero given the past, so
+
+    z = Σ e w / √(Σ e² w²)
+
+is standard normal in the limit, however the variance changes (Wooldridge 1991, J. Econometrics
+47). Whiteness takes for w each lag of each node, and correlation the other residuals. A check
+judges its largest |z| by Bonferroni's bound, so one omitted link is not drowned by the rest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+
+from mdexact.arrays import Floats, Indices
+from mdexact.display import Description, Shown, Table, answer, link_text
+from mdexact.sampled.moments import Moments
+from mdexact.sampled.series import MOST_TERMS, SPARE_ROWS, Series
+
+LEVEL = 0.025
+"""The chance that one of the two checks fails on a right model."""
+FURTHER_LAGS = 12
+"""How far beyond the fitted lags whiteness looks, if the trials are long enough."""
+KEPT_ROWS = 0.75
+"""The share of the fit's rows that those longer windows must keep."""
+SHORTLIST = 32
+"""At each lag, z is computed for so many terms: those of the largest partial correlation. Leaving
+the others out can only lower the largest |z|, so the level holds."""
+_DETERMINED = 1e-9
+"""A term adds nothing to regressors that leave less than this share of its variance."""
+
+
+@dataclass(frozen=True)
+class Omission:
+    """A term that the model leaves out. At lag 0 it is the correlation of two residuals."""
+
+    source: str
+    target: str
+    lag: int
+    correlation: float
+    z: float
+
+    def __str__(self) -> str:
+        link = link_text("delayed" if self.lag else "feedthrough", self.source, self.target)
+        return f"{link} at lag {self.lag}"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One family of tests."""
+
+    name: str
+    count: int
+    """The omitted terms that it covers."""
+    omissions: tuple[Omission, ...]
+    """The shortlist, from the largest |z| down."""
+
+    @property
+    def worst(self) -> Omission | None:
+        return self.omissions[0] if self.omissions else None
+
+    @property
+    def p_value(self) -> float:
+        """Adjusted for `count`. It is 1 if the model omits nothing."""
+        return min(2 * self.count * float(ndtr(-abs(self.worst.z))), 1.0) if self.worst else 1.0
+
+    @property
+    def limit(self) -> float:
+        """The |z| above which the check fails."""
+        return -float(ndtri(LEVEL / 2 / max(self.count, 1)))
+
+    @property
+    def passed(self) -> bool:
+        return self.p_value >= LEVEL
+
+    def to_dict(self) -> dict[str, Any]:
+        worst = self.worst and asdict(self.worst)
+        return {"passed": self.passed, "p_value": self.p_value, "count": self.count, "worst": worst}
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnostics(Shown):
+    """Two checks of a fit's residuals. A right model passes both about 95 times in 100."""
+
+    whiteness: Check
+    """No residual can be predicted from the past of any node."""
+    correlation: Check
+    """Residuals are uncorrelated, except where the model says otherwise."""
+    lags: int
+    horizon: int
+    """The longest lag that was tested."""
+
+    @property
+    def checks(self) -> tuple[Check, Check]:
+        return self.whiteness, self.correlation
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+    @property
+    def advice(self) -> list[str]:
+        """What to try, for each check that fails."""
+        advice = []
+        if (worst := self.whiteness.worst) and not self.whiteness.passed:
+            remedy = (
+                f"Try lags={worst.lag} or more, or name a trend or a season in `covariates`"
+                if worst.lag > self.lags
+                else "Try a graph with that link, inferred with a larger alpha, or graph='full'"
+            )
+            advice.append(f"The residuals are not white: the model omits {worst}. {remedy}.")
+        if (worst := self.correlation.worst) and not self.correlation.passed:
+            advice.append(
+                f"The residuals of {worst.source} and {worst.target} have correlation "
+                f"{worst.correlation:.2g}, which the graph does not explain. Try a graph with a "
+                "feedthrough between them, or graph='full'. A common cause has the same effect."
+            )
+        if self.horizon == self.lags:
+            advice.append(
+                f"The data allow no test beyond lag {self.lags}, so a longer lag would not show."
+            )
+        return advice
+
+    def table(self) -> Table:
+        def row(check: Check) -> list[object]:
+            worst = check.worst
+            found = [check.p_value, str(worst), worst.correlation] if worst else [None] * 3
+            return [check.name, answer(check.passed), check.count, *found]
+
+        columns = ["check", "passed", "terms", "p-value", "worst", "its correlation"]
+        return Table(columns, self.checks, row, f"Residuals, tested up to lag {self.horizon}:")
+
+    def describe(self) -> Description:
+        entries = [("Passed", answer(self.passed))]
+        return Description("Diagnostics", [self.table()], entries, self.advice)
+
+    def to_dict(self) -> dict[str, Any]:
+        checks = {check.name: check.to_dict() for check in self.checks}
+        return {"passed": self.passed, **checks, "horizon": self.horizon, "advice": self.advice}
+
+
+def diagnose(
+    series: Series, lags: int, terms: Sequence[Indices], correlated: NDArray[np.bool_]
+) -> Diagnostics:
+    """Test a structure on the data, in one pass over the windows.
+
+    Args:
+        terms: For each node its regressors, numbered as in `Moments`.
+        correlated: True for the pairs whose noises the model lets correlate.
+    """
+    size, counts = len(series.nodes), np.array([len(own) for own in terms])
+    horizon = _horizon(series, lags, int(counts.max()))
+    moments = series.moments(horizon)
+    residuals, partial = _partial_correlations(moments, terms, correlated)
+    shortlist = [
+        (int(place) // size, lag, int(place) % size)
+        for lag, block in enumerate(abs(partial).transpose(1, 0, 2).reshape(horizon + 1, -1))
+        for place in np.argsort(-block)[:SHORTLIST]
+        if not np.isnan(block[place])
+    ]
+    omitted = np.zeros((len(shortlist), len(moments.gram)))
+    for rows, own in _sharing([terms[target] for target, _, _ in shortlist]):
+        later = [row for row in rows if shortlist[row][1]]
+        columns = [shortlist[row][1] * size + shortlist[row][2] for row in later]
+        omitted[later] = _less_fit(moments.gram, columns, own)
+    for row, (_, lag, source) in enumerate(shortlist):
+        if not lag:
+            omitted[row] = residuals[source]
+
+    targets = np.array([target for target, _, _ in shortlist], int)
+    sums, squares = np.zeros((2, len(shortlist)))
+    for piece in series.designs(horizon):
+        products = (residuals @ piece)[targets] * (omitted @ piece)
+        sums += products.sum(axis=1)
+        squares += np.einsum("ij,ij->i", products, products)
+    # Residuals are smaller than the noise, by the share of the rows that the fit used up.
+    spare = 1 - (counts[targets] + moments.spent) / moments.rows
+    scores = sums * np.sqrt(spare / squares)
+
+    found = [
+        Omission(series.nodes[j], series.nodes[i], lag, float(partial[i, lag, j]), float(z))
+        for (i, lag, j), z in zip(shortlist, scores, strict=True)
+    ]
+    found.sort(key=lambda omission: -abs(omission.z))
+    tested = np.isfinite(partial).sum(axis=(0, 2))
+    return Diagnostics(
+        Check("whiteness", int(tested[1:].sum()), tuple(each for each in found if each.lag)),
+        Check("correlation", int(tested[0]), tuple(each for each in found if not each.lag)),
+        lags,
+        horizon,
+    )
+
+
+def _horizon(series: Series, lags: int, regressors: int) -> int:
+    """The longest lag to test. One beyond the fit is worth any loss of rows that leaves enough."""
+    columns = len(series.nodes) + len(series.covariates)
+    for horizon in range(min(lags + FURTHER_LAGS, MOST_TERMS // columns - 1), lags, -1):
+        spent = series.spent(horizon) + len(series.covariates) * (horizon + 1)
+        spare = series.windows(horizon) - regressors - spent
+        wanted = KEPT_ROWS * (series.windows(lags) - regressors) * (horizon > lags + 1)
+        if spare >= max(wanted, SPARE_ROWS):
+            return horizon
+    return lags
+
+
+def _partial_correlations(
+    moments: Moments, terms: Sequence[Indices], correlated: NDArray[np.bool_]
+) -> tuple[Floats, Floats]:
+    """The weights [node, term] that give the residuals, and their correlations [target, lag,
+    source] with the omitted terms. Those are NaN where there is nothing to test."""
+    size, gram = len(moments.nodes), moments.gram
+    residuals, left = np.empty((2, size, len(gram)))
+    for nodes, own in _sharing(terms):
+        residuals[nodes] = _less_fit(gram, nodes, own)
+        weights = np.linalg.solve(gram[np.ix_(own, own)], gram[own])
+        left[nodes] = gram.diagonal() - np.einsum("ij,ij->j", weights, gram[own])
+        left[np.ix_(nodes, own)] = 0
+    left[left <= _DETERMINED * gram.diagonal()] = np.nan
+    covariances = residuals @ gram
+    noise = covariances @ residuals.T
+    explained = correlated | np.isnan(left[:, :size])
+    covariances[:, :size] = np.where(np.tril(~(explained | explained.T), -1), noise, np.nan)
+    left[:, :size] = noise.diagonal()
+    partial = covariances / np.sqrt(noise.diagonal()[:, None] * left)
+    return residuals, partial.reshape(size, -1, size)
+
+
+def _less_fit(gram: Floats, chosen: list[int], regressors: Indices) -> Floats:
+    """The weights on all terms that give each chosen one less its fit on the regressors."""
+    weights = np.zeros((len(chosen), len(gram)))
+    weights[range(len(chosen)), chosen] = 1
+    block = gram[regressors]
+    weights[:, regressors] -= np.linalg.solve(block[:, regressors], block[:, chosen]).T
+    return weights
+
+
+def _sharing(terms: Sequence[Indices]) -> list[tuple[list[int], Indices]]:
+    """The places that have the same regressors, as all do in a plain VAR, with those regressors."""
+    places: dict[bytes, list[int]] = {}
+    for place, own in enumerate(terms):
+        places.setdefault(own.tobytes(), []).append(place)
+    return [(same, terms[same[0]]) for same in places.values()]
