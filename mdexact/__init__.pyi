@@ -29,6 +29,8 @@ from .model.representations import representations as representations
 from .oracle.queries import separated as separated
 from .oracle.queries import strictly_causal as strictly_causal
 from .oracle.verdict import Verdict as Verdict
+from .sampled.fitting.fit import fit as fit
+from .sampled.fitting.result import Fit as Fit
 from .sampled.inference.ftest import f_test as f_test
 from .sampled.inference.infer import infer as infer
 from .sampled.preparation.stationarity import NonStationaryWarning as NonStationaryWarning

@@ -73,43 +73,58 @@ class _Autoregression(LDIM):
         return MappingProxyType(
             {
                 pair: RationalFunction.from_coefficients(map(_decimal, reversed(taps)), delay)
-                for pair, taps in self._taps().items()
+                for pair, taps in _taps(self.lag_arrays.coefs.mid).items()
             }
         )
 
     @cached_property
     def covariance(self) -> Mapping[tuple[int, int], Scalar]:  # type: ignore[override]
-        return MappingProxyType({pair: _decimal(c) for pair, c in self._correlated().items()})
+        pairs = _correlated(self.lag_arrays.covariance.mid)
+        return MappingProxyType({pair: _decimal(c) for pair, c in pairs.items()})
 
     @cached_property
     def _document(self) -> dict[str, Any]:
-        names, variances = self.nodes, self.lag_arrays.covariance.mid.diagonal().tolist()
-        document = {
-            "nodes": list(names),
-            "links": {f"{names[i]} -> {names[j]}": _text(b) for (i, j), b in self._taps().items()},
-            "noise": {n: {"variance": repr(v)} for n, v in zip(names, variances, strict=True)},
-        }
-        pairs = {f"{names[i]} <-> {names[j]}": repr(c) for (i, j), c in self._correlated().items()}
-        return document | {"covariance": pairs} if pairs else document
+        arrays = self.lag_arrays
+        return document_of(self.nodes, arrays.coefs.mid, arrays.covariance.mid, first=1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         arrays = self.lag_arrays
         return autoregression, (self.nodes, arrays.coefs.mid, arrays.covariance.mid)
 
-    def _taps(self) -> dict[tuple[int, int], list[float]]:
-        """(source, target) -> the coefficients of a nonzero link, from lag 1."""
-        taps = self.lag_arrays.coefs.mid.T
-        return {(i, j): taps[i, j].tolist() for i, j in np.argwhere(taps.any(axis=2)).tolist()}
 
-    def _correlated(self) -> dict[tuple[int, int], float]:
-        spread = self.lag_arrays.covariance.mid
-        return {(i, j): float(spread[i, j]) for i, j in np.argwhere(np.triu(spread, 1)).tolist()}
+def document_of(
+    nodes: Sequence[str], coefs: Floats, covariance: Floats, first: int = 0
+) -> dict[str, Any]:
+    """The keywords of `LDIM` for coefficients [lag - first, target, source]."""
+    variances = covariance.diagonal().tolist()
+    document = {
+        "nodes": list(nodes),
+        "links": {
+            f"{nodes[i]} -> {nodes[j]}": _text(b, first) for (i, j), b in _taps(coefs).items()
+        },
+        "noise": {n: {"variance": repr(v)} for n, v in zip(nodes, variances, strict=True)},
+    }
+    pairs = {f"{nodes[i]} <-> {nodes[j]}": repr(c) for (i, j), c in _correlated(covariance).items()}
+    return document | {"covariance": pairs} if pairs else document
+
+
+def _taps(coefs: Floats) -> dict[tuple[int, int], list[float]]:
+    """(source, target) -> the coefficients of a nonzero link."""
+    return {(i, j): coefs[:, j, i].tolist() for i, j in np.argwhere(coefs.any(axis=0).T).tolist()}
+
+
+def _correlated(covariance: Floats) -> dict[tuple[int, int], float]:
+    return {
+        (i, j): float(covariance[i, j]) for i, j in np.argwhere(np.triu(covariance, 1)).tolist()
+    }
 
 
 def _decimal(value: float) -> fmpq:
     return fmpq(*Decimal(repr(value)).as_integer_ratio())
 
 
-def _text(taps: list[float]) -> str:
-    terms = (f"{c!r}/z" + f"^{lag}" * (lag > 1) for lag, c in enumerate(taps, start=1) if c)
+def _text(taps: list[float], first: int) -> str:
+    terms = (
+        repr(c) + "/z" * (lag > 0) + f"^{lag}" * (lag > 1) for lag, c in enumerate(taps, first) if c
+    )
     return " + ".join(terms).replace("+ -", "- ")

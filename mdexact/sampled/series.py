@@ -59,6 +59,8 @@ class Series(Named):
         """The rows given, whether usable or not."""
         self.notes = table.notes
         """Remarks on the data, for the result."""
+        self.scales = np.ones(self.values.shape[1])
+        """For each column, one unit of `values` in the data's own units."""
         self._removed = 0
         self._groups: tuple[Indices, ...] = ()
         self._reset(self._find_gaps())
@@ -310,10 +312,11 @@ class Series(Named):
         for column in np.flatnonzero(constant[: len(self.nodes)]):
             raise InputError(f"Column {self.nodes[column]!r} is constant. Leave it out.")
         x[:, constant] = 0  # A constant covariate only repeats the intercept.
-        x /= np.ldexp(0.5, np.frexp(extent)[1])
+        x /= (power := np.ldexp(0.5, np.frexp(extent)[1]))
         x -= by_column(np.add, x) / count
         x[gaps] = 0
-        x /= np.sqrt(column_squares(x) / count) + constant
+        x /= (spread := np.sqrt(column_squares(x) / count) + constant)
+        self.scales = self.scales * power * spread
         self._column_sums = by_column(np.add, x)
 
 

@@ -1,0 +1,1 @@
+"""From data and a graph to a model, with standard errors."""

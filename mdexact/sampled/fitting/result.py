@@ -1,0 +1,103 @@
+"""A fitted network."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mdexact.arrays import Floats
+from mdexact.discovery.result import Reconstruction
+from mdexact.display import ROWS, Description, Drawn, Table, nodes_text
+from mdexact.model.ldim import LDIM
+from mdexact.sampled.fitting.estimates import Estimate
+from mdexact.sampled.fitting.model import to_model
+from mdexact.sampled.fitting.structure import Structure
+from mdexact.sampled.series import Series
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_COLUMNS = "source", "target", "lag", "estimate", "error"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Drawn):
+    """What `fit` returns: coefficients with standard errors, and the model that they make.
+
+    >>> fitted = mx.fit(mx.simulate(mx.LDIM(links={"a -> b": "1/z"}), 500, seed=0))
+    >>> mx.reconstruct(fitted.model).delayed
+    [('a', 'b')]
+    """
+
+    series: Series
+    """The data as they were fitted."""
+    graph: Reconstruction | None
+    """None for the plain VAR."""
+    structure: Structure
+    estimate: Estimate
+    errors: Floats
+    """The standard errors, laid out as `estimate.coefs`."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        return self.series.nodes
+
+    @property
+    def lags(self) -> int:
+        """The longest lag."""
+        return self.structure.lags
+
+    @property
+    def rows(self) -> int:
+        """The rows that the regressions used."""
+        return self.series.windows(self.lags)
+
+    @cached_property
+    def model(self) -> LDIM:
+        """The fitted network. Raises `ModelError` if the fit is unstable."""
+        return to_model(self.nodes, self.estimate)
+
+    @cached_property
+    def coefficients(self) -> "DataFrame":
+        """A row for each term: `source`, `target`, `lag`, `estimate` and its standard `error`."""
+        from pandas import DataFrame
+
+        source, target, lag = np.nonzero(self.structure.terms.T)
+        names, at = np.array(self.nodes, object), (lag, target, source)
+        columns = names[source], names[target], lag, self.estimate.coefs[at], self.errors[at]
+        return DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
+
+    @property
+    def covariance(self) -> "DataFrame":
+        """Of the noises."""
+        from pandas import DataFrame
+
+        return DataFrame(self.estimate.covariance, list(self.nodes), list(self.nodes), copy=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "nodes": list(self.nodes),
+            "lags": self.lags,
+            "rows": self.rows,
+            "coefficients": self.coefficients.to_dict("records"),
+            "covariance": self.estimate.covariance.tolist(),
+            "notes": list(self.notes),
+        }
+
+    def describe(self) -> Description:
+        terms = self.coefficients.to_numpy().tolist()
+        blocks = self.structure.blocks
+        correlated = [
+            nodes_text([self.nodes[k] for k in np.flatnonzero(blocks == label)])
+            for label in np.flatnonzero(np.bincount(blocks) > 1)
+        ]
+        entries = [
+            ("Rows", self.rows),
+            ("Longest lag", self.lags),
+            ("Coefficients", len(terms)),
+            ("Correlated noise", "; ".join(correlated) or None),
+        ]
+        title = f"{'Fit' if self.graph else 'Full VAR'} on {nodes_text(self.nodes)}"
+        return Description(title, [Table(_COLUMNS, terms, most=5 * ROWS)], entries, self.notes)

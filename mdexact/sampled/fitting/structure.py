@@ -1,0 +1,126 @@
+"""Which terms each node's equation has, and which noises are correlated.
+
+Feedthroughs without an arrow join nodes into blocks. Solving a block's equations for its presents
+removes them: each member then depends on whatever any member did, and all their noises are
+correlated, also those of two members that are not neighbours. That holds whichever way the
+feedthroughs run, so no direction is assumed.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+
+from mdexact.arrays import Indices
+from mdexact.discovery.result import Reconstruction
+from mdexact.errors import InputError
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """The form of y(t) = Σ coefs[lag] y(t - lag) + e(t), from lag 0, without its numbers."""
+
+    terms: Mask
+    """[lag, target, source]: whether the coefficient is free. The others are zero."""
+    blocks: Indices
+    """A label for each node. The noises of nodes with the same label are correlated."""
+
+    @classmethod
+    def full(cls, size: int, lags: int) -> "Structure":
+        """The plain VAR."""
+        terms = np.ones((lags + 1, size, size), bool)
+        terms[0] = False
+        return cls(terms, np.zeros(size, np.intp))
+
+    @property
+    def lags(self) -> int:
+        return len(self.terms) - 1
+
+    @property
+    def correlated(self) -> Mask:
+        """[node, node]: whether the covariance of the noises is free. True on the diagonal."""
+        return np.asarray(self.blocks[:, None] == self.blocks)
+
+    @cached_property
+    def equations(self) -> list[tuple[Indices, Indices]]:
+        """(targets, their regressors), one for each distinct set of regressors.
+
+        Regressors are numbered as the terms of `Moments`: lag * nodes + source.
+        """
+        shared: dict[bytes, tuple[list[int], Indices]] = {}
+        for target in range(len(self.blocks)):
+            regressors = np.flatnonzero(self.terms[:, target])
+            shared.setdefault(regressors.tobytes(), ([], regressors))[0].append(target)
+        return [(np.array(targets), regressors) for targets, regressors in shared.values()]
+
+
+class Outline(NamedTuple):
+    """What a graph says of the structure, before lags are chosen. Masks are [target, source]."""
+
+    presents: Mask
+    pasts: Mask
+    """The sources that may have lags."""
+    delayed: Mask
+    """Those that must."""
+    blocks: Indices
+    notes: list[str]
+
+    def with_lags(self, lags: int) -> Structure:
+        """Every lag up to `lags`, of every source that may have one."""
+        return Structure(np.stack([self.presents, *[self.pasts] * lags]), self.blocks)
+
+
+def outline(graph: Reconstruction, nodes: tuple[str, ...]) -> Outline:
+    """The graph, in the order of the data's nodes. An undecided link counts as present."""
+    _require_same_nodes(graph.nodes, nodes)
+    index = {name: k for k, name in enumerate(nodes)}
+
+    def mask(pairs: Iterable[tuple[str, ...]]) -> Mask:
+        chosen = np.zeros((len(nodes),) * 2, bool)
+        for source, target in pairs:
+            chosen[index[target], index[source]] = True
+        return chosen
+
+    open_presents, open_pasts = (
+        mask(entry[1:] for entry in graph.undecided if entry[0] == test)
+        for test in ("feedthrough", "delayed")
+    )
+    arrows, delayed = mask(graph.oriented), mask(graph.delayed + graph.hidden)
+    instant = mask(graph.feedthrough) | open_presents
+    plain = (instant | instant.T) & ~(arrows | arrows.T)
+    # An arrow on a loop with unoriented pairs is confounded by them, and so joins their block.
+    blocks = connected_components(arrows | plain, connection="strong")[1]
+    together = blocks[:, None] == blocks
+    members = together.astype(float)
+    presents = (members @ arrows > 0) & ~together
+    pasts = (members @ (arrows | delayed | open_pasts) > 0) | together
+
+    notes = []
+    if absorbed := [f"{nodes[s]} -> {nodes[t]}" for t, s in np.argwhere(arrows & together)]:
+        notes.append(
+            f"Correlated noise also stands for {', '.join(absorbed)}: feedthroughs without an "
+            "arrow join the same nodes, so the direct effect is unknown. Orient them with order=."
+        )
+    if graph.undecided:
+        notes.append("The graph's undecided links were fitted as if they were present.")
+    return Outline(presents, pasts, delayed, blocks.astype(np.intp), notes)
+
+
+def _require_same_nodes(named: tuple[str, ...], nodes: tuple[str, ...]) -> None:
+    sides = ("graph", set(named) - set(nodes)), ("data", set(nodes) - set(named))
+    causes = [
+        f"{', '.join(map(repr, sorted(odd)[:6]))}{', ...' * (len(odd) > 6)} only in the {side}"
+        for side, odd in sides
+        if odd
+    ]
+    if causes:
+        raise InputError(
+            f"The graph's nodes are not the data's columns: {'; '.join(causes)}. "
+            "Rename or select the columns, or name those that are no nodes in covariates."
+        )
