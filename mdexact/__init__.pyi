@@ -20,6 +20,7 @@ from .errors import UndecidedError as UndecidedError
 from .measures.granger import granger as granger
 from .measures.measure import measure as measure
 from .measures.result import Measure as Measure
+from .measures.result import MeasureIntervals as MeasureIntervals
 from .model.files import examples as examples
 from .model.files import load as load
 from .model.files import save as save

@@ -1,4 +1,4 @@
-"""One measure between all pairs of nodes."""
+"""One measure between all pairs of nodes: of a model, or with intervals from data."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -43,6 +43,9 @@ class Measure(Drawn):
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each value with a meaning. A complex one has `real` and `imag` for `value`."""
+        return self._frame(radius=self.radius)
+
+    def _frame(self, **beside: Floats) -> "pd.DataFrame":
         import pandas as pd
 
         at = np.nonzero(~np.isnan(self.values))
@@ -50,12 +53,15 @@ class Measure(Drawn):
         columns: dict[str, Any] = {"source": names[at[0]], "target": names[at[1]]}
         if self.frequencies is not None:
             columns["frequency"] = self.frequencies[at[2]]
-        columns |= {key: part[at] for key, part in self._parts("value").items()}
-        return pd.DataFrame(columns | {"radius": self.radius[at]}, copy=False)
+        columns |= {key: part[at] for key, part in (self._parts("value") | beside).items()}
+        return pd.DataFrame(columns, copy=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Fit for JSON: what is not finite is None, and complex values are `real` and `imag`."""
-        arrays = self._parts("values") | {"radius": self.radius}
+        return self._document(radius=self.radius)
+
+    def _document(self, **beside: Floats) -> dict[str, Any]:
+        arrays = self._parts("values") | beside
         return {
             "name": self.name,
             "nodes": list(self.nodes),
@@ -68,14 +74,16 @@ class Measure(Drawn):
         }
 
     def describe(self) -> Description:
-        kind = {True: "Conditional ", False: "Pairwise ", None: ""}[self.conditional]
-        title = f"{kind}{self.name} of {nodes_text(self.nodes)}"
         error = "Error at most" if self.engine == "exact" else "Estimated error"
         largest = np.nanmax(self.radius, initial=0)
         entries = [("Frequencies", self._range()), (error, f"{1.05 * largest:.2g}")]
-        return Description(title, [self._table()], entries, self.notes)
+        return Description(self._title(), [self._table()], entries, self.notes)
 
-    def _table(self) -> Table:
+    def _title(self) -> str:
+        kind = {True: "Conditional ", False: "Pairwise ", None: ""}[self.conditional]
+        return f"{kind}{self.name} of {nodes_text(self.nodes)}"
+
+    def _table(self, **beside: Floats) -> Table:
         """A row for each pair: its value, or its peak. If there are many, the largest first."""
         values = np.atleast_3d(self.values)
         sizes = np.abs(values) if np.iscomplexobj(values) else values
@@ -91,13 +99,18 @@ class Measure(Drawn):
         def row(k: int) -> list[object]:
             source, target = pair = tuple(pairs[k])
             cells: list[object] = [self.nodes[source], self.nodes[target]]
+            others = [np.atleast_3d(array)[pair][where[pair]] for array in beside.values()]
             if self.frequencies is None or not several:
                 value = values[source, target, 0].item()
-                return [*cells, f"{value:.6g}" if isinstance(value, complex) else value]
+                return [*cells, f"{value:.6g}" if isinstance(value, complex) else value, *others]
             flat = np.ptp(sizes[pair]) <= 2 * self.radius[pair].max()
-            return [*cells, peaks[pair], "all" if flat else self.frequencies[where[pair]]]
+            return [*cells, peaks[pair], *others, "all" if flat else self.frequencies[where[pair]]]
 
-        columns = ["source", "target", *([peak, "at frequency"] if several else ["value"])]
+        columns = [
+            "source",
+            "target",
+            *([peak, *beside, "at frequency"] if several else ["value", *beside]),
+        ]
         return Table(columns, range(len(pairs)), row, caption, ROWS)
 
     def _range(self) -> str | None:
@@ -111,6 +124,86 @@ class Measure(Drawn):
         if np.iscomplexobj(self.values):
             return {"real": self.values.real, "imag": self.values.imag}
         return {name: self.values}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MeasureIntervals(Drawn):
+    """What `Fit.measure` returns. Its intervals are statistical evidence, and not enclosures.
+
+    Args:
+        estimate: The measure of the fitted model, with its name, nodes and frequencies.
+        low, high: The ends of a confidence interval for each of `values`.
+        level, runs, seed: How the bootstrap was asked for.
+        unstable: How many of the runs gave no stable model, and were left out.
+
+    >>> data = mx.simulate(mx.LDIM(links={"a -> b": "1/z"}), 500, seed=0)
+    >>> mx.fit(data, "full", 1).measure("granger", runs=40, jobs=1).to_frame().columns.tolist()
+    ['source', 'target', 'value', 'low', 'high']
+    """
+
+    estimate: Measure
+    low: Floats
+    high: Floats
+    level: float
+    runs: int
+    seed: int
+    unstable: int
+
+    @property
+    def values(self) -> Floats:
+        """[source, target], or [source, target, frequency]. Of the spectrum, its modulus."""
+        return self.estimate.values
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The sources, and the targets."""
+        return self.estimate.nodes
+
+    @property
+    def frequencies(self) -> Floats | None:
+        """In the units of `fs`, or in cycles a sample. None for a measure in time."""
+        return self.estimate.frequencies
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of the numbers should know."""
+        notes = [
+            "The intervals are statistical evidence, and no proof. Each is for one value on its "
+            "own, and takes the fit's graph and lags as right."
+        ]
+        if self.estimate.name == "spectrum":
+            notes += ["The values and their intervals are of the spectrum's modulus."]
+        if ((self.values == 0) & (self.high == 0)).any():
+            notes += [
+                "An interval from 0 to 0 is assumed by the graph, and is no finding. To estimate "
+                'those pairs too, fit the graph "full".'
+            ]
+        if self.unstable:
+            notes += [
+                f"{self.unstable} of {self.runs} runs were unstable and are left out, so the "
+                "intervals may be too narrow. Remove any trend, or use more rows or fewer lags."
+            ]
+        return (*notes, *self.estimate.notes)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each value with a meaning, with its `low` and `high`."""
+        return self.estimate._frame(low=self.low, high=self.high)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Fit for JSON: what is not finite is None."""
+        document = self.estimate._document(low=self.low, high=self.high)
+        del document["engine"]
+        bootstrap = {key: getattr(self, key) for key in ("level", "runs", "seed", "unstable")}
+        return document | bootstrap | {"notes": list(self.notes)}
+
+    def describe(self) -> Description:
+        entries = [
+            ("Frequencies", self.estimate._range()),
+            ("Intervals", f"{100 * self.level:g}%, by bootstrap"),
+            ("Runs", f"{self.runs:,}, of which {self.unstable:,} unstable"),
+        ]
+        table = self.estimate._table(low=self.low, high=self.high)
+        return Description(f"{self.estimate._title()}, from data", [table], entries, self.notes)
 
 
 def _nested(array: Floats) -> Any:

@@ -9,10 +9,11 @@ from mdexact.discovery.comparison import Comparison
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.sweeps.changes import Sweep
 from mdexact.measures.granger import Granger
-from mdexact.measures.result import Measure
+from mdexact.measures.result import Measure, MeasureIntervals
 from mdexact.model.ldim import LDIM
 from mdexact.model.representations import Representation
-from mdexact.render import calibration, filters, graphs, measures, roc, sweep
+from mdexact.render import calibration, filters, fit, graphs, measures, roc, sweep
+from mdexact.sampled.fitting.result import Fit
 from mdexact.spectral.wiener import WienerFilter
 from mdexact.studies.calibration.report import Calibration
 from mdexact.studies.roc.experiment import Experiment
@@ -30,6 +31,8 @@ figure.register(Comparison, graphs.plot_comparison)
 figure.register(Sweep, sweep.plot_sweep)
 figure.register(WienerFilter, filters.plot_filter)
 figure.register(Measure, measures.plot_measure)
+figure.register(MeasureIntervals, measures.plot_measure)
 figure.register(Granger, measures.plot_granger)
+figure.register(Fit, fit.plot_fit)
 figure.register(Calibration, calibration.plot_calibration)
 figure.register(Experiment, roc.plot_roc)

@@ -15,7 +15,7 @@ from mdexact.arrays import Floats
 from mdexact.errors import InputError, require_known
 from mdexact.measures.frequencies import even_frequencies
 from mdexact.measures.granger import Granger, granger
-from mdexact.measures.result import Measure
+from mdexact.measures.result import Measure, MeasureIntervals
 from mdexact.render import style
 
 _SPECTRA = 50
@@ -38,8 +38,12 @@ _TITLES = {
 }
 
 
-def plot_measure(result: Measure, nodes: Sequence[str] | None = None) -> Figure:
-    """Spectra; or a heat map in time, at one frequency, or of the peaks of very many spectra."""
+def plot_measure(shown: Measure | MeasureIntervals, nodes: Sequence[str] | None = None) -> Figure:
+    """Spectra; or a heat map in time, at one frequency, or of the peaks of very many spectra.
+
+    Intervals are bands round the spectra, or are written in the cells of a small heat map.
+    """
+    result = shown if isinstance(shown, Measure) else shown.estimate
     names = list(result.nodes if nodes is None else [nodes] if isinstance(nodes, str) else nodes)
     if not names:
         raise InputError("nodes is empty. Name the nodes to draw, or leave it out.")
@@ -50,18 +54,21 @@ def plot_measure(result: Measure, nodes: Sequence[str] | None = None) -> Figure:
     kind = {True: "conditional ", False: "pairwise ", None: ""}[result.conditional]
     title = kind + _TITLES.get(result.name, result.name.replace("-", " "))
     title = title[0].upper() + title[1:] + _UNPROVED * (result.engine != "exact")
-    top = 1.0 if result.name in _BOUNDED else _largest(values)
-    if (frequencies := result.frequencies) is None:
-        return _heat_map(values[..., 0], names, title, top)
-    if not np.ptp(frequencies):
-        title += f" at {frequencies[0]:g} {_unit(result.fs)}"
-    elif len(names) > _SPECTRA:
-        title += ", peak over frequency"
-    else:
-        order = np.argsort(frequencies)
-        scale = _decades(values) if result.name == "spectrum" else (0, top)
-        return _spectra(values[..., order], frequencies[order], result.fs, names, title, scale)
-    return _heat_map(values.max(axis=2), names, title, top)
+    frequencies, ends = result.frequencies, None
+    curves = frequencies is not None and np.ptp(frequencies) > 0 and len(names) <= _SPECTRA
+    if frequencies is not None and not curves:
+        single = f" at {frequencies[0]:g} {_unit(result.fs)}"
+        title += ", peak over frequency" if np.ptp(frequencies) else single
+    if isinstance(shown, MeasureIntervals) and (curves or len(names) <= _NUMBERED):
+        ends = np.array([np.atleast_3d(e)[np.ix_(places, places)] for e in (shown.low, shown.high)])
+        title += f"\nwith {100 * shown.level:g}% bootstrap intervals"
+    top = 1.0 if result.name in _BOUNDED else _largest(values if ends is None else ends)
+    if frequencies is None or not curves:
+        return _heat_map(values.max(axis=2), ends, names, title, top)
+    order = np.argsort(frequencies)
+    scale = (_floor(values) if result.name == "spectrum" else 0, top)
+    bands = None if ends is None else ends[..., order]
+    return _spectra(values[..., order], bands, frequencies[order], result.fs, names, title, scale)
 
 
 def plot_granger(result: Granger) -> Figure:
@@ -98,9 +105,9 @@ def _largest(values: Floats) -> float:
     return float(values[np.isfinite(values)].max(initial=0)) or 1.0
 
 
-def _decades(values: Floats) -> tuple[float, float]:
-    """A logarithmic scale, from below the least power of a node to the greatest."""
-    return 10 ** np.floor(np.log10(np.diagonal(values).min()) - 0.3), _largest(values)
+def _floor(values: Floats) -> float:
+    """The foot of a logarithmic scale, below the least power of a node."""
+    return float(10 ** np.floor(np.log10(np.diagonal(values).min()) - 0.3))
 
 
 def _grid(names: Sequence[str], side: float, key: float = 0) -> tuple[Figure, Axes]:
@@ -122,7 +129,9 @@ def _grid(names: Sequence[str], side: float, key: float = 0) -> tuple[Figure, Ax
     return figure, panel
 
 
-def _heat_map(values: Floats, names: Sequence[str], title: str, top: float) -> Figure:
+def _heat_map(
+    values: Floats, ends: Floats | None, names: Sequence[str], title: str, top: float
+) -> Figure:
     size = len(names)
     figure, panel = _grid(names, float(np.clip(0.7 * size, 3, 7)), key=0.9)
     panel.set_facecolor("0.88")
@@ -135,13 +144,17 @@ def _heat_map(values: Floats, names: Sequence[str], title: str, top: float) -> F
             value = values[source, target]
             colour = "white" if value > 0.6 * top else "black"
             place = source + 0.5, target + 0.5
-            panel.text(*place, f"{value:.3g}", ha="center", va="center", size=8, color=colour)
+            text = f"{value:.3g}"
+            if ends is not None:
+                text += "\n[{:.3g},\n{:.3g}]".format(*ends[:, source, target, 0])
+            panel.text(*place, text, ha="center", va="center", size=8, color=colour)
     figure.suptitle(title, size="medium")
     return figure
 
 
 def _spectra(
     values: Floats,
+    bands: Floats | None,
     frequencies: Floats,
     fs: float | None,
     names: Sequence[str],
@@ -150,11 +163,14 @@ def _spectra(
 ) -> Figure:
     """All cells share one scale, which is logarithmic unless it starts at 0.
 
-    They are drawn in one panel, as thousands of panels would take minutes.
+    The shade lies between the two `bands`, or without them under each curve.
+    The cells are drawn in one panel, as thousands of panels would take minutes.
     """
     size, (low, high) = len(names), scale
     figure, panel = _grid(names, float(np.clip(1.25 * size, 3.8, 10)), key=0.4)
-    clipped = np.clip(values, low, high)
+    clipped = np.clip(
+        [values, *((np.zeros_like(values), values) if bands is None else bands)], low, high
+    )
     heights = np.log(clipped / low) / np.log(high / low) if low else clipped / high
     across = (frequencies - frequencies[0]) / np.ptp(frequencies)
     gap = 0.07
@@ -163,8 +179,11 @@ def _spectra(
     for source, target in np.argwhere(~np.isnan(values).all(axis=2)):
         left, bottom = source + gap, target + 1 - gap
         frames.append([left, bottom] + span * np.array([[0, 0], [1, 0], [1, -1], [0, -1]]))
-        curves.append(np.c_[left + span * across, bottom - span * heights[source, target]])
-        areas.append(np.r_[[[left, bottom]], curves[-1], [[left + span, bottom]]])
+        curve, lower, upper = (
+            np.c_[left + span * across, bottom - span * line] for line in heights[:, source, target]
+        )
+        curves.append(curve)
+        areas.append(np.r_[upper, lower[::-1]])
     width = min(1.3, 14 / size)
     panel.add_collection(PolyCollection(frames, fc="none", ec=style.GUIDE, linewidths=width / 2))
     panel.add_collection(PolyCollection(areas, fc=_FILL, linewidths=0))

@@ -8,6 +8,7 @@ from scipy.linalg import cho_solve
 
 from mdexact.arrays import Floats
 from mdexact.sampled.fitting.structure import Structure
+from mdexact.sampled.moments import Moments
 from mdexact.sampled.series import Series
 
 
@@ -30,12 +31,16 @@ class Estimate(NamedTuple):
 
 def estimate(series: Series, structure: Structure) -> Estimate:
     """From the Gram matrix alone. The covariance is positive definite, or the data are refused."""
-    size, lags = len(series.nodes), structure.lags
     counts = structure.terms.sum(axis=(0, 2))
     # A block's residuals need a spare row each for their covariance to have full rank.
     widest = int((counts + structure.correlated.sum(axis=1)).max()) - 1
-    series.require(lags, widest, "Use fewer lags, or a graph with fewer links.")
-    moments = series.moments(lags)
+    series.require(structure.lags, widest, "Use fewer lags, or a graph with fewer links.")
+    return least_squares(series.moments(structure.lags), structure, series.scales)
+
+
+def least_squares(moments: Moments, structure: Structure, scales: Floats) -> Estimate:
+    """The same from any Gram matrix of the standardized values, whose units are `scales`."""
+    size, lags, counts = len(moments.nodes), structure.lags, structure.terms.sum(axis=(0, 2))
     weights = np.zeros((size, len(moments.gram)))
     for targets, regressors in structure.equations:
         factor = moments.factor(np.concatenate([regressors, targets]))
@@ -44,10 +49,10 @@ def estimate(series: Series, structure: Structure) -> Estimate:
             solved = cho_solve((factor[:count, :count], True), products, check_finite=False)
             weights[np.ix_(targets, regressors)] = solved.T
     errors = np.eye(*weights.shape) - weights
-    scales = series.scales[:size]
+    scales = scales[:size]
     errors *= (scales * np.sqrt(moments.rows / (moments.rows - moments.spent - counts)))[:, None]
     covariance = errors @ moments.gram @ errors.T * structure.correlated
-    coefs = weights.reshape(size, lags + 1, size).transpose(1, 0, 2) * _units(series)
+    coefs = weights.reshape(size, lags + 1, size).transpose(1, 0, 2) * (scales[:, None] / scales)
     return Estimate(coefs, (covariance + covariance.T) / 2)
 
 

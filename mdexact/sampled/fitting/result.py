@@ -1,7 +1,7 @@
 """A fitted network."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,11 @@ import numpy as np
 from mdexact.arrays import Floats
 from mdexact.discovery.result import Reconstruction
 from mdexact.display import ROWS, Description, Drawn, Table, nodes_text
+from mdexact.measures.measure import measure
+from mdexact.measures.result import MeasureIntervals
 from mdexact.model.ldim import LDIM
+from mdexact.sampled.fitting.bootstrap import intervals
+from mdexact.sampled.fitting.diagnostics import Diagnostics, diagnose
 from mdexact.sampled.fitting.estimates import Estimate
 from mdexact.sampled.fitting.model import to_model
 from mdexact.sampled.fitting.structure import Structure
@@ -69,12 +73,48 @@ class Fit(Drawn):
         columns = names[source], names[target], lag, self.estimate.coefs[at], self.errors[at]
         return DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
 
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """The checks of the residuals, with `passed` and `advice`."""
+        return diagnose(self.series, self.structure)
+
     @property
     def covariance(self) -> "DataFrame":
         """Of the noises."""
         from pandas import DataFrame
 
         return DataFrame(self.estimate.covariance, list(self.nodes), list(self.nodes), copy=True)
+
+    def measure(
+        self,
+        name: str,
+        frequencies: Any = None,
+        conditional: bool = True,
+        *,
+        fs: float | None = None,
+        level: float = 0.95,
+        runs: int = 200,
+        seed: int = 0,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> MeasureIntervals:
+        """A measure between all pairs, with bootstrap intervals that hold under changing variance.
+
+        Args:
+            name, frequencies, conditional, fs: As for `mx.measure`.
+            level: The chance that one interval holds the true value, if graph and lags are right.
+            runs, seed: How many refits, and the seed that fixes them for any number of workers.
+            jobs, scheduler: Workers, by default all cores, or the address of a Dask scheduler.
+        Returns: `values`, `low` and `high`, as [source, target] or [source, target, frequency].
+
+        >>> data = mx.simulate(mx.LDIM(links={"a -> b": "1/z"}), 2000, seed=0)
+        >>> found = mx.fit(data, "full", 1).measure("granger", jobs=1)
+        >>> bool(found.low[0, 1] < 0.693 < found.high[0, 1])
+        True
+        """
+        ask = partial(measure, name=name, frequencies=frequencies, conditional=conditional, fs=fs)
+        fitted = self.series, self.structure, self.model
+        return intervals(*fitted, ask, level, runs, seed, jobs, scheduler)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -83,6 +123,7 @@ class Fit(Drawn):
             "rows": self.rows,
             "coefficients": self.coefficients.to_dict("records"),
             "covariance": self.estimate.covariance.tolist(),
+            "diagnostics": self.diagnostics.to_dict(),
             "notes": list(self.notes),
         }
 
@@ -98,6 +139,8 @@ class Fit(Drawn):
             ("Longest lag", self.lags),
             ("Coefficients", len(terms)),
             ("Correlated noise", "; ".join(correlated) or None),
+            ("Diagnostics", "passed" if self.diagnostics.passed else "failed"),
         ]
         title = f"{'Fit' if self.graph else 'Full VAR'} on {nodes_text(self.nodes)}"
-        return Description(title, [Table(_COLUMNS, terms, most=5 * ROWS)], entries, self.notes)
+        body = [Table(_COLUMNS, terms, most=5 * ROWS), self.diagnostics.table()]
+        return Description(title, body, entries, [*self.notes, *self.diagnostics.advice])
