@@ -16,6 +16,10 @@ from mdexact.sampled.series import Series, whole_lags
 
 _QUICK_STATES = 1000
 """Up to so many nodes times lags, the poles take about a second, and instability gets a note."""
+_DENSE = (
+    "The network looks dense: links too weak for infer to find one by one matter together, so "
+    "every pair got lags. To fit the found links alone, pass the graph."
+)
 
 
 def fit(
@@ -52,7 +56,7 @@ def fit(
         series.require(lags or 1, len(series.nodes) * (lags or 1), "Use fewer lags or columns.")
         structure = Structure.full(len(series.nodes), lags or choose_lags(series))
     else:
-        notes = []
+        notes, fixed = [], graph is not None
         if graph is None:
             graph = infer(series, lags=lags, orient=True)
             notes += graph.notes
@@ -63,7 +67,9 @@ def fit(
             series.require(lags, lags, "Use fewer lags.")
             structure = links.with_lags(lags)
         else:
-            structure = choose_structure(series, links, graph.settings.get("lags"))
+            structure = choose_structure(series, links, graph.settings.get("lags"), fixed)
+            if (structure.terms[1:] & ~links.pasts).any():
+                notes.append(_DENSE)
     found = estimate(series, structure)
     if len(series.nodes) * structure.lags <= _QUICK_STATES and (unstable := instability(found)):
         notes.append(unstable)

@@ -1,9 +1,162 @@
-"""The lags of each link."""
+"""The lags of each link.
 
-from mdexact.sampled.fitting.structure import Outline, Structure
-from mdexact.sampled.inference.lags import choose_lags
+A link gets one unbroken run of lags, its delay and its length, by Schwarz's criterion. That is
+strict, so a term hardly ever enters by chance, and the intervals of those that do still cover.
+It also drops terms that are real but weak, as in a decaying tail or a dense network. Those show
+when they are pooled, so all runs then grow together while the added terms jointly matter.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import chdtri
+
+from mdexact.arrays import Floats, Indices
+from mdexact.sampled.fitting.estimates import estimate, standard_errors
+from mdexact.sampled.fitting.structure import Mask, Outline, Structure
+from mdexact.sampled.inference.selection.reach import choose_reach
+from mdexact.sampled.inference.selection.tuning import COLLINEAR
 from mdexact.sampled.series import Series
 
+ROWS_A_TERM = 3
+"""No equation is given more terms than the rows over this."""
+GROWTH_LEVEL = 0.005
+"""The chance that terms without effect pass as a pool."""
+CROWDING = 7
+"""Where most terms of a pool are in already, the rest are likely real and cost little. The level
+rises to their share to this power, which is about `GROWTH_LEVEL` at one half."""
+LEAST_MEAN_GAIN = 1.25
+"""The mean χ² that a pool needs besides, however large it is. Terms without effect have 1."""
+MOST_SWEEPS = 5
 
-def choose_structure(series: Series, links: Outline, reach: int | None) -> Structure:
-    return links.with_lags(choose_lags(series))
+
+def choose_structure(series: Series, links: Outline, reach: int | None, fixed: bool) -> Structure:
+    """`reach` is the longest lag at which the graph was tested, if it came from data. Unless the
+    graph is `fixed`, the links that it lacks are a pool too."""
+    series.require(1, int(links.presents.sum(axis=1).max()) + 1)
+    search = _Search(series, links, max(choose_reach(series), reach or 1))
+    terms = search.common_orders()
+    search.inflation = _inflation(series, _trimmed(terms, links))
+    for target in range(len(series.nodes)):
+        search.choose_runs(target, terms[:, target])
+    while (grown := search.grown(terms, fixed)) is not None:
+        terms = grown
+    return _trimmed(terms, links)
+
+
+class _Search:
+    """Scores sets of terms [lag, target, source], all on the same rows."""
+
+    def __init__(self, series: Series, links: Outline, reach: int) -> None:
+        moments = series.moments(reach)
+        self._links, self._reach, self._size = links, reach, len(series.nodes)
+        self._gram, self._spare = moments.gram.copy(), moments.rows - moments.spent
+        self._gram.flat[:: len(self._gram) + 1] += COLLINEAR
+        self._most = self._spare // ROWS_A_TERM
+        self.inflation = np.ones(self._size)
+        """For each node, the factor by which changing variance inflates a χ²."""
+
+    def common_orders(self) -> Mask:
+        """The start: for each node, as many lags of all its sources as Akaike's criterion picks."""
+        terms = self._links.with_lags(self._reach).terms
+        for target in range(self._size):
+            counts = terms[:, target].sum(axis=1).cumsum()
+            counts = counts[: max(np.count_nonzero(counts <= self._most), 1)]
+            gains = self._gains(target, np.flatnonzero(terms[:, target])[: counts[-1]])
+            terms[1 + (gains[counts] - 2 * counts).argmax() :, target] = False
+        return terms
+
+    def choose_runs(self, target: int, chosen: Mask) -> None:
+        """Give each source in turn its best run given the others, in `chosen` [lag, source]."""
+        for _ in range(MOST_SWEEPS):
+            before = chosen.copy()
+            for source in np.flatnonzero(self._links.pasts[target]):
+                chosen[1:, source] = False
+                chosen[self._best_run(target, source, np.flatnonzero(chosen)), source] = True
+            if (chosen == before).all():
+                return
+
+    def _best_run(self, target: int, source: int, given: Indices) -> slice:
+        reach, steps = self._reach, np.arange(self._reach)
+        own = np.append(source + self._size * (steps + 1), target)
+        across = self._gram[given[:, None], own]
+        explained = across.T @ np.linalg.solve(self._gram[given[:, None], given], across)
+        # Row k of `runs` lists the lags from k + 1 on, then padding, then the target.
+        padded = np.eye(2 * reach + 1)
+        places = np.append(steps, 2 * reach)
+        padded[places[:, None], places] = self._gram[own[:, None], own] - explained
+        ends = steps[:, None] + steps
+        runs = np.column_stack([ends, np.full(reach, 2 * reach)])
+        factors = np.linalg.cholesky(padded[runs[:, :, None], runs[:, None]])
+        gains = self._chi_squares(target, factors[:, -1], len(given))[:, 1:]
+        # A run also pays for its place, since a late one is the best of many.
+        net = gains - np.log(self._spare) * (steps + 1) - 2 * np.log(steps + 1)[:, None]
+        net[(ends >= reach) | (steps >= max(self._most - len(given), 1))] = -np.inf
+        first, extra = divmod(int(net.argmax()), reach)
+        required = self._links.delayed[target, source]
+        if not required and (net[first, extra] <= 0 or len(given) >= self._most):
+            return slice(0)
+        return slice(first + 1, first + extra + 2)
+
+    def grown(self, terms: Mask, fixed: bool) -> Mask | None:
+        """The terms with the pool that matters most, if any does."""
+        best, lead = None, 0.0
+        for pool in self._pools(terms, fixed):
+            added = pool & ~terms
+            if not (count := added.sum()) or (pool | terms).sum(axis=(0, 2)).max() > self._most:
+                continue
+            gain = 0.0
+            for target in np.flatnonzero(added.any(axis=(0, 2))):
+                old, new = np.flatnonzero(terms[:, target]), np.flatnonzero(added[:, target])
+                gains = self._gains(target, np.concatenate([old, new]))
+                gain += gains[-1] - gains[len(old)]
+            across = pool & ~np.eye(self._size, dtype=bool)
+            share = (across & terms).sum() / (across.sum() + 1)
+            level = max(GROWTH_LEVEL, share**CROWDING)
+            excess = gain - max(chdtri(count, level), LEAST_MEAN_GAIN * count)
+            if excess > lead:
+                best, lead = pool | terms, excess
+        return best
+
+    def _pools(self, terms: Mask, fixed: bool) -> Iterator[Mask]:
+        """The lag after each run; and the first so many lags of each run, or of every source."""
+        later = np.zeros_like(terms)
+        later[2:] = terms[1:-1]
+        yield later
+        lags = np.arange(len(terms))[:, None, None]
+        kinds = [terms[1:].any(axis=0), self._links.pasts]
+        kinds += [np.ones_like(self._links.pasts)] * (not fixed)
+        for order in range(1, min(_longest(terms) + 1, self._reach) + 1):
+            for sources in kinds:
+                yield (lags > 0) & (lags <= order) & sources
+
+    def _gains(self, target: int, regressors: Indices) -> Floats:
+        """The χ² of the first 0, 1, 2, ... regressors."""
+        terms = np.append(regressors, target)
+        factor = np.linalg.cholesky(self._gram[terms[:, None], terms])
+        return self._chi_squares(target, factor[-1], 0)
+
+    def _chi_squares(self, target: int, last_rows: Floats, given: int) -> Floats:
+        """The same from the target's row of a Cholesky factor, after `given` other regressors."""
+        errors = np.cumsum(last_rows[..., ::-1] ** 2, axis=-1)[..., ::-1]
+        spare = np.maximum(self._spare - given - np.arange(errors.shape[-1]) + 0.5, 0)
+        falls = -np.diff(np.log(errors), prepend=np.log(errors[..., :1]))
+        return np.asarray(np.cumsum(falls * spare, axis=-1) / self.inflation[target])
+
+
+def _inflation(series: Series, structure: Structure) -> Floats:
+    """For each node, the mean ratio of its terms' robust variances to the steady ones, from 1."""
+    robust, steady = standard_errors(series, structure, estimate(series, structure))
+    ratios = np.divide(robust, steady, out=np.zeros_like(robust), where=structure.terms) ** 2
+    counts = structure.terms.sum(axis=(0, 2))
+    # A node without terms yet takes the network's mean.
+    overall = ratios.sum() / max(counts.sum(), 1)
+    return np.asarray(np.maximum((ratios.sum(axis=(0, 2)) + overall) / (counts + 1), 1))
+
+
+def _longest(terms: Mask) -> int:
+    return int(np.flatnonzero(terms.any(axis=(1, 2))).max(initial=1))
+
+
+def _trimmed(terms: Mask, links: Outline) -> Structure:
+    return Structure(terms[: _longest(terms) + 1].copy(), links.blocks)
