@@ -10,6 +10,7 @@ from mdexact.cli import (
     cases,
     examples,
     factor,
+    fit,
     grade,
     infer,
     measure,
@@ -62,6 +63,7 @@ app.command()(measure.measure)
 app.command()(verify.verify)
 app.command()(simulate.simulate)
 app.command()(infer.infer)
+app.command()(fit.fit)
 app.command()(calibrate.calibrate)
 app.command()(roc.roc)
 app.command()(sweep.sweep)

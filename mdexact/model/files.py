@@ -57,6 +57,11 @@ def load(model: Model, parameters: Mapping[str, object] | None = None) -> LDIM:
         return LDIM(**with_values(_decode(_read(path), _is_json(path)), parameters or {}))
 
 
+def require_format(path: str | os.PathLike[str]) -> None:
+    if user_path(path).suffix.lower() not in (".toml", ".json"):
+        raise InputError(f"Cannot tell the format of {path}. End its name in .toml or .json.")
+
+
 def save(net: Model, path: str | os.PathLike[str]) -> None:
     """Write a model to a file.
 
@@ -69,8 +74,7 @@ def save(net: Model, path: str | os.PathLike[str]) -> None:
     """
     import tomli_w
 
-    if user_path(path).suffix.lower() not in (".toml", ".json"):
-        raise InputError(f"Cannot tell the format of {path}. End its name in .toml or .json.")
+    require_format(path)
     document = versioned(load(net).to_dict())
     if _is_json(path):
         text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"

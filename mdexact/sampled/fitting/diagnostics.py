@@ -10,21 +10,20 @@ is standard normal in the limit, however the variance changes (Wooldridge 1991, 
 judges its largest |z| by Bonferroni's bound, so one omitted link is not drowned by the rest.
 """
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from mdexact.arrays import Floats, Indices
 from mdexact.display import Description, Shown, Table, answer, link_text
+from mdexact.sampled.fitting.structure import Structure
 from mdexact.sampled.moments import Moments
 from mdexact.sampled.series import MOST_TERMS, SPARE_ROWS, Series
 
-LEVEL = 0.025
-"""The chance that one of the two checks fails on a right model."""
+LEVEL = 0.05
+"""The chance that a right model fails. The checks that have something to test share it."""
 FURTHER_LAGS = 12
 """How far beyond the fitted lags whiteness looks, if the trials are long enough."""
 KEPT_ROWS = 0.75
@@ -56,6 +55,7 @@ class Check:
     """One family of tests."""
 
     name: str
+    level: float
     count: int
     """The omitted terms that it covers."""
     omissions: tuple[Omission, ...]
@@ -73,11 +73,11 @@ class Check:
     @property
     def limit(self) -> float:
         """The |z| above which the check fails."""
-        return -float(ndtri(LEVEL / 2 / max(self.count, 1)))
+        return -float(ndtri(self.level / 2 / max(self.count, 1)))
 
     @property
     def passed(self) -> bool:
-        return self.p_value >= LEVEL
+        return self.p_value >= self.level
 
     def to_dict(self) -> dict[str, Any]:
         worst = self.worst and asdict(self.worst)
@@ -145,43 +145,31 @@ class Diagnostics(Shown):
         return {"passed": self.passed, **checks, "horizon": self.horizon, "advice": self.advice}
 
 
-def diagnose(
-    series: Series, lags: int, terms: Sequence[Indices], correlated: NDArray[np.bool_]
-) -> Diagnostics:
-    """Test a structure on the data, in one pass over the windows.
-
-    Args:
-        terms: For each node its regressors, numbered as in `Moments`.
-        correlated: True for the pairs whose noises the model lets correlate.
-    """
-    size, counts = len(series.nodes), np.array([len(own) for own in terms])
+def diagnose(series: Series, structure: Structure) -> Diagnostics:
+    """Test a structure in one pass over the windows, on which it is fitted again."""
+    size, lags, counts = len(series.nodes), structure.lags, structure.terms.sum(axis=(0, 2))
     horizon = _horizon(series, lags, int(counts.max()))
     moments = series.moments(horizon)
-    residuals, partial = _partial_correlations(moments, terms, correlated)
+    residuals, partial = _partial_correlations(moments, structure)
     shortlist = [
         (int(place) // size, lag, int(place) % size)
         for lag, block in enumerate(abs(partial).transpose(1, 0, 2).reshape(horizon + 1, -1))
         for place in np.argsort(-block)[:SHORTLIST]
         if not np.isnan(block[place])
     ]
-    omitted = np.zeros((len(shortlist), len(moments.gram)))
-    for rows, own in _sharing([terms[target] for target, _, _ in shortlist]):
-        later = [row for row in rows if shortlist[row][1]]
-        columns = [shortlist[row][1] * size + shortlist[row][2] for row in later]
-        omitted[later] = _less_fit(moments.gram, columns, own)
-    for row, (_, lag, source) in enumerate(shortlist):
-        if not lag:
-            omitted[row] = residuals[source]
+    targets, delays, sources = np.array(shortlist, int).reshape(-1, 3).T
+    omitted = residuals[sources]
+    for nodes, own in structure.equations:
+        if (rows := np.isin(targets, nodes) & (delays > 0)).any():
+            omitted[rows] = _less_fit(moments.gram, delays[rows] * size + sources[rows], own)
 
-    targets = np.array([target for target, _, _ in shortlist], int)
-    sums, squares = np.zeros((2, len(shortlist)))
+    sums = np.zeros((3, len(shortlist)))
     for piece in series.designs(horizon):
         products = (residuals @ piece)[targets] * (omitted @ piece)
-        sums += products.sum(axis=1)
-        squares += np.einsum("ij,ij->i", products, products)
-    # Residuals are smaller than the noise, by the share of the rows that the fit used up.
-    spare = 1 - (counts[targets] + moments.spent) / moments.rows
-    scores = sums * np.sqrt(spare / squares)
+        squares = products**2
+        sums += [products.sum(axis=1), squares.sum(axis=1), (squares**2).sum(axis=1)]
+    correlations = partial[targets, delays, sources]
+    scores = _scores(sums, correlations, moments.rows, counts[targets] + moments.spent)
 
     found = [
         Omission(series.nodes[j], series.nodes[i], lag, float(partial[i, lag, j]), float(z))
@@ -189,12 +177,29 @@ def diagnose(
     ]
     found.sort(key=lambda omission: -abs(omission.z))
     tested = np.isfinite(partial).sum(axis=(0, 2))
+    pasts, presents = int(tested[1:].sum()), int(tested[0])
+    level = LEVEL / 2 if pasts and presents else LEVEL
     return Diagnostics(
-        Check("whiteness", int(tested[1:].sum()), tuple(each for each in found if each.lag)),
-        Check("correlation", int(tested[0]), tuple(each for each in found if not each.lag)),
+        Check("whiteness", level, pasts, tuple(each for each in found if each.lag)),
+        Check("correlation", level, presents, tuple(each for each in found if not each.lag)),
         lags,
         horizon,
     )
+
+
+def _scores(sums: Floats, correlations: Floats, rows: int, used: Indices) -> Floats:
+    """z, from the sums of the products e w, of their squares and of their fourth powers.
+
+    Bonferroni's bound reads far into the tails, where two corrections matter. A sum divided by its
+    own norm has light tails, which a Cornish-Fisher term undoes. Skewed noise makes one tail heavy,
+    and the other tail of the classical statistic, so the smaller of the two is taken.
+    """
+    total, squares, fourths = sums
+    spare = rows - used  # Residuals are smaller than the noise, by what the fit used up.
+    robust = abs(total) * np.sqrt(spare / rows / squares)
+    robust += fourths / squares**2 * (robust**3 - 3 * robust) / 12
+    classical = np.sqrt(-(spare - 1.5) * np.log(np.maximum(1 - correlations**2, _DETERMINED)))
+    return np.asarray(np.copysign(np.minimum(robust, classical), correlations))
 
 
 def _horizon(series: Series, lags: int, regressors: int) -> int:
@@ -209,14 +214,12 @@ def _horizon(series: Series, lags: int, regressors: int) -> int:
     return lags
 
 
-def _partial_correlations(
-    moments: Moments, terms: Sequence[Indices], correlated: NDArray[np.bool_]
-) -> tuple[Floats, Floats]:
+def _partial_correlations(moments: Moments, structure: Structure) -> tuple[Floats, Floats]:
     """The weights [node, term] that give the residuals, and their correlations [target, lag,
     source] with the omitted terms. Those are NaN where there is nothing to test."""
     size, gram = len(moments.nodes), moments.gram
     residuals, left = np.empty((2, size, len(gram)))
-    for nodes, own in _sharing(terms):
+    for nodes, own in structure.equations:
         residuals[nodes] = _less_fit(gram, nodes, own)
         weights = np.linalg.solve(gram[np.ix_(own, own)], gram[own])
         left[nodes] = gram.diagonal() - np.einsum("ij,ij->j", weights, gram[own])
@@ -224,25 +227,17 @@ def _partial_correlations(
     left[left <= _DETERMINED * gram.diagonal()] = np.nan
     covariances = residuals @ gram
     noise = covariances @ residuals.T
-    explained = correlated | np.isnan(left[:, :size])
+    explained = structure.correlated | np.isnan(left[:, :size])
     covariances[:, :size] = np.where(np.tril(~(explained | explained.T), -1), noise, np.nan)
     left[:, :size] = noise.diagonal()
     partial = covariances / np.sqrt(noise.diagonal()[:, None] * left)
     return residuals, partial.reshape(size, -1, size)
 
 
-def _less_fit(gram: Floats, chosen: list[int], regressors: Indices) -> Floats:
+def _less_fit(gram: Floats, chosen: Indices, regressors: Indices) -> Floats:
     """The weights on all terms that give each chosen one less its fit on the regressors."""
     weights = np.zeros((len(chosen), len(gram)))
     weights[range(len(chosen)), chosen] = 1
     block = gram[regressors]
     weights[:, regressors] -= np.linalg.solve(block[:, regressors], block[:, chosen]).T
     return weights
-
-
-def _sharing(terms: Sequence[Indices]) -> list[tuple[list[int], Indices]]:
-    """The places that have the same regressors, as all do in a plain VAR, with those regressors."""
-    places: dict[bytes, list[int]] = {}
-    for place, own in enumerate(terms):
-        places.setdefault(own.tobytes(), []).append(place)
-    return [(same, terms[same[0]]) for same in places.values()]

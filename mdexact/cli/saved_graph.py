@@ -1,0 +1,59 @@
+"""The graph in what `infer --json` or `reconstruct --json` printed."""
+
+from typing import Any
+
+from mdexact.discovery.orientation.rules import Orientation
+from mdexact.discovery.questions import Findings
+from mdexact.discovery.result import Reconstruction
+from mdexact.errors import InputError, require_known
+from mdexact.output import user_path
+from mdexact.sampled.series import whole_lags
+from mdexact.testing.stored import read_json
+
+_REMEDY = "Save one with `mdexact infer DATA --orient --json`, or give --graph full."
+
+
+def read_graph(path: str) -> Reconstruction:
+    """The lists of links, which a user may have edited. The tests behind them are not read."""
+    if path.lower().endswith(".toml") or not user_path(path).exists():
+        raise InputError(f"--graph takes a JSON file of a reconstruction, not {path}. {_REMEDY}")
+    document = read_json(user_path(path))
+    try:
+        return _graph(document)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (KeyError, TypeError, ValueError):
+        raise InputError(
+            f"{path} is not a reconstruction, with a list of names under 'nodes' and lists of "
+            f"pairs under 'feedthrough' and 'delayed'. {_REMEDY}"
+        ) from None
+
+
+def _graph(document: dict[str, Any]) -> Reconstruction:
+    nodes = tuple(dict.fromkeys(map(str, document["nodes"])))
+    findings = {test: Findings(len(nodes)) for test in ("feedthrough", "delayed")}
+
+    def link(source: str, target: str) -> tuple[int, int]:
+        for name in source, target:
+            require_known("node", name, nodes)
+        if source == target:
+            raise InputError(f"{source!r} is linked to itself. Each node has its own lags anyway.")
+        return nodes.index(source), nodes.index(target)
+
+    def mark(test: str, ends: tuple[int, int], verdict: int) -> None:
+        findings[test].verdict[tuple(sorted(ends)) if test == "feedthrough" else ends] = verdict
+
+    for test, *pair in document.get("undecided", ()):
+        mark(test, link(*pair), Findings.UNDECIDED)
+    for test in findings:
+        for pair in document[test]:
+            mark(test, link(*pair), Findings.LINK)
+    arrows = {link(*pair): "as saved" for pair in document.get("oriented", ())}
+    for arrow in arrows:
+        mark("feedthrough", arrow, Findings.LINK)
+    hidden = [link(*pair) for pair in document.get("hidden", ())]
+    settings: dict[str, Any] = {"robust": document.get("robust", True)}
+    if document.get("lags") is not None:
+        settings["lags"] = whole_lags(document["lags"])
+    orientation = Orientation(arrows, {}, hidden, [])
+    return Reconstruction(nodes, findings, settings, orientation=orientation)
