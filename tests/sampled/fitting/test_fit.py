@@ -1,0 +1,115 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.api import OLS
+from statsmodels.tsa.api import VAR
+
+import mdexact as mx
+from tests.sampled.fitting.truth import NODES, coverage, simulate, truth
+
+
+def terms(fitted):
+    return set(fitted.coefficients[["source", "target", "lag"]].itertuples(index=False, name=None))
+
+
+def test_the_full_var_agrees_with_statsmodels():
+    data = simulate(400, 0)
+    ours, theirs = mx.fit(data, "full", 3), VAR(data).fit(3)
+    np.testing.assert_allclose(ours.estimate.coefs[1:], theirs.coefs, rtol=1e-7)
+    np.testing.assert_allclose(ours.covariance, theirs.sigma_u, rtol=1e-9)
+    assert ours.model == mx.interop.from_var(*ours.estimate.reduced(), nodes=NODES)
+
+
+def test_errors_are_hc2_with_trials_gaps_and_covariates():
+    trials = [simulate(150, seed, "burst") for seed in range(3)]
+    for seed, trial in enumerate(trials):
+        trial["u"] = np.random.default_rng(10 + seed).normal(size=150)
+        trial["b"] += 500 * trial["u"]
+    trials[1].loc[40, "c"] = np.nan
+    fitted = mx.fit(trials, "full", 1, covariates=["u"])
+    rows = pd.concat([t.join(t.shift().add_suffix("1")).dropna() for t in trials]).assign(one=1)
+    pasts = ["a1", "b1", "c1", "d1"]
+    peer = OLS(rows["b"], rows[[*pasts, "u", "u1", "one"]]).fit(cov_type="HC2")
+    ours = fitted.coefficients.query("target == 'b'")
+    assert fitted.rows == len(rows)
+    np.testing.assert_allclose(ours.estimate, peer.params[pasts], rtol=1e-7)
+    # Each row is given the covariates' mean leverage.
+    np.testing.assert_allclose(ours.error, peer.bse[pasts], rtol=0.01)
+
+
+@pytest.mark.parametrize("variance", ["steady", "burst"])
+def test_intervals_cover(variance):
+    assert all(0.91 <= share <= 0.99 for share in coverage(variance, None, 50))
+
+
+def test_each_link_gets_its_own_lags_in_the_units_of_the_data():
+    fitted = mx.fit(simulate(20_000, 0))
+    assert (fitted.structure.terms == (truth() != 0)).all()
+    np.testing.assert_allclose(fitted.estimate.coefs, truth(), rtol=0.08)
+    assert json.loads(json.dumps(fitted.to_dict()))["lags"] == 2
+
+
+def test_a_long_delay_is_one_term():
+    data = mx.simulate(mx.LDIM(links={"a -> b": "0.5/z^17"}), 3000, seed=0)
+    assert terms(mx.fit(data)) == {("a", "b", 17)}
+
+
+def test_given_lags_are_all_kept_and_the_columns_may_stand_in_any_order():
+    net = mx.LDIM(links={"a -> b": "0.5/z"})
+    fitted = mx.fit(mx.simulate(net, 500, seed=0)[["b", "a"]], mx.reconstruct(net), lags=2)
+    assert terms(fitted) == {(*pair, lag) for pair in ("aa", "ab", "bb") for lag in (1, 2)}
+
+
+@pytest.mark.parametrize("rows", [5000, 50_000])
+def test_the_fitted_benchmark_gives_fig_5b(rows):
+    again = mx.reconstruct(mx.fit(mx.simulate("benchmark", rows, seed=1)).model)
+    assert again.feedthrough == [("y1", "y3"), ("y1", "y4"), ("y2", "y4"), ("y3", "y4")]
+    assert again.delayed == [("y2", "y3")] and not again.undecided
+
+
+def test_feedthroughs_without_arrows_become_noise_and_keep_the_spectrum():
+    net = mx.LDIM(links={"a -> b": "0.8", "b -> c": "0.7", "d -> a": "0.6/z", "a -> a": "0.5/z"})
+    fitted = mx.fit(mx.simulate(net, 50_000, seed=0), mx.reconstruct(net))
+    assert fitted.coefficients.lag.min() == 1 and ("d", "c", 1) in terms(fitted)
+    assert set(fitted.model.to_dict()["covariance"]) == {"a <-> b", "a <-> c", "b <-> c"}
+    ours, true = (mx.measure(m, "spectrum", [0, 0.2, 0.5]).values for m in (fitted.model, net))
+    np.testing.assert_allclose(ours, true, rtol=0.06, atol=0.06)
+
+
+def test_a_dense_network_of_weak_links_keeps_them_all():
+    coefs = 0.07 * np.random.default_rng(0).choice([-1, 1], (1, 6, 6))
+    data = mx.simulate(mx.interop.from_var(coefs, np.eye(6)), 1000, seed=0)
+    fitted = mx.fit(data)
+    assert fitted.structure.terms[1].all() and "looks dense" in str(fitted)
+    assert not mx.fit(data, fitted.graph).structure.terms[1].all()
+
+
+def test_independent_noise_has_no_terms():
+    fitted = mx.fit(np.random.default_rng(0).normal(size=(500, 3)))
+    assert fitted.coefficients.empty and not fitted.model.links and str(fitted)
+
+
+@pytest.mark.parametrize("graph", [None, "full"])
+def test_an_unstable_fit_gives_coefficients_and_no_model(graph):
+    y = np.random.default_rng(0).normal(size=(200, 2))
+    for t in range(1, len(y)):
+        y[t, 0] += 1.03 * y[t - 1, 0]
+    fitted = mx.fit(y, graph, 1)
+    assert fitted.coefficients.estimate[0] == pytest.approx(1.03, abs=0.01)
+    assert "unstable" in str(fitted)
+    with pytest.raises(mx.ModelError, match=r"unstable.*modulus 1\.0"):
+        _ = fitted.model
+
+
+def test_bad_input_names_its_cause():
+    data, graph = simulate(100, 0), mx.reconstruct(mx.LDIM(links={"a -> x": "1/z"}))
+    with pytest.raises(mx.InputError, match="'x' only in the graph; 'b', 'c', 'd' only in the"):
+        mx.fit(data, graph)
+    with pytest.raises(mx.InputError, match="Too few rows"):
+        mx.fit(data, "full", 30)
+    with pytest.raises(mx.InputError, match="Too few rows"):
+        mx.fit(data[:10])
+    with pytest.raises(mx.InputError, match="graph must be"):
+        mx.fit(data, "sparse")
