@@ -14,6 +14,7 @@ TERMINAL_COLUMNS = 8
 """Columns of numbers that a terminal holds side by side."""
 _ALIGNED = 16
 """The longest name of an entry with which the others line up."""
+_MESSAGE_LENGTH = 300
 
 Entry = tuple[str, object]
 
@@ -47,6 +48,11 @@ def nodes_text(nodes: Sequence[str]) -> str:
 def answer(value: bool | None) -> str:
     """A three-valued verdict in a word."""
     return {True: "yes", False: "no", None: "undecided"}[value]
+
+
+def one_line(message: object) -> str:
+    """An implementation's words, made safe for a terminal, a comment or XML."""
+    return "".join(c if c.isprintable() else " " for c in str(message)[:_MESSAGE_LENGTH])
 
 
 def shortened(name: str, length: int) -> str:

@@ -5,10 +5,11 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from multiprocessing import resource_tracker
+from pickle import PicklingError
 from typing import Any, TypeVar
 
 from mdexact.errors import Error, InputError
@@ -21,6 +22,10 @@ CLUSTER_PATIENCE = 10
 """Seconds to wait for a scheduler to answer."""
 WORKER_PATIENCE = 60
 """Seconds to wait for its first worker."""
+_UNSENDABLE = (
+    "The work cannot be sent to other processes: a function holds something that cannot be "
+    "pickled, such as an open file or a lock. Create that inside the function."
+)
 
 
 def workers(jobs: int | None) -> int:
@@ -74,6 +79,13 @@ def _on_cores(
     try:
         for result in results:  # noqa: UP028 (`yield from` would close it with the warning)
             yield result
+    except PicklingError as error:
+        raise InputError(f"{_UNSENDABLE} Or pass jobs=1, to work in this process.") from error
+    except BrokenExecutor as error:
+        raise Error(
+            "A worker process died or could not load its job. It may have run out of memory, or "
+            "met a fault in compiled code. Try fewer jobs; jobs=1 works in this process."
+        ) from error
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib warns of the jobs that it drops
             results.close()
@@ -86,7 +98,11 @@ def _on_cluster(
     with _client(address) as client:
         from distributed import KilledWorker, as_completed
 
-        futures = client.map(job, list(items), pure=False)
+        work = list(items)
+        try:
+            futures = client.map(job, work, pure=False)
+        except (PicklingError, TypeError) as error:
+            raise InputError(_UNSENDABLE) from error
         try:
             for future in futures if ordered else as_completed(futures, loop=client.loop):
                 yield future.result()

@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+import threading
 from unittest.mock import Mock
 
 import pytest
@@ -31,6 +32,15 @@ def test_workers_have_one_thread_and_leave_interrupts_to_the_parent(monkeypatch)
     assert sorted(results) == [(k, "1", signal.SIG_IGN) for k in range(6)]
 
 
+@pytest.mark.skipif(workers(None) < 2, reason="needs two cores")
+def test_work_that_cannot_be_sent_or_that_ends_its_worker():
+    lock = threading.Lock()
+    with pytest.raises(mx.InputError, match="cannot be pickled"):
+        list(parallel_map(lambda _: lock.locked(), range(2), 2, "Work", jobs=2))
+    with pytest.raises(mx.Error, match="worker process died"):
+        list(parallel_map(os._exit, [1, 1], 2, "Work", jobs=2))
+
+
 @pytest.mark.parametrize("jobs", [0, -3, 1.5, "2"])
 def test_bad_jobs(jobs):
     with pytest.raises(mx.Error, match="jobs must be"):
@@ -57,8 +67,13 @@ def test_a_dask_cluster_does_the_work_and_changes_no_score(monkeypatch):
             mx.roc(**settings, scheduler=address)
         cluster.scale(1)
         remote = mx.roc(**settings, scheduler=address)
+        study = {"mine": lambda data: data.corr().abs() > 0.3, "crash": lambda data: 1 / 0}, 2, 50
+        there = mx.testing.benchmark(*study, runs=2, scheduler=address)
         with Client(cluster) as client:
             tasks = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    here = mx.testing.benchmark(*study, runs=2, jobs=1)
+    assert (there.tallies[..., :-1] == here.tallies[..., :-1]).all()
+    assert there.failed == here.failed
     assert sum(tasks.values()) >= 2
     assert (remote.scores == mx.roc(**settings, jobs=1).scores).all()
 

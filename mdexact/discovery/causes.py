@@ -105,24 +105,27 @@ class Causes:
         if self._flaws:
             self._wire()
 
-    def of(self, test: LinkTest) -> tuple[Origin, ...]:
-        """The causes of a test's link. None, if the measurement is not to blame."""
+    def of(self, kind: str, ends: tuple[str, str], test: LinkTest | None) -> tuple[Origin, ...]:
+        """The causes of a link, with or without its test. None, if the measurement is blameless."""
         if not self._flaws:
             return ()
         graph, index = adjacency(self.net), self.net.index
-        instant = test.test == "feedthrough"
-        source, target = index(test.source), index(test.target)
+        instant = kind == "feedthrough"
+        source, target = map(index, (test.source, test.target) if test else ends)
         pasts = graph.ancestors([source, target])
         presents = graph.instantaneous_ancestors(1 << target | instant << source)
         best = _Question(instant, source, target, pasts, presents)
-        # A rival or a restricted search may never try that set, and fail at its own.
-        latent, tried = mask_of(self._latent), mask_of(map(index, test.present))
-        own = best._replace(
-            pasts=pasts & latent | tried | mask_of([source, target, *map(index, test.past)]),
-            presents=presents & latent | tried,
-        )
+        origins = list(self._origins(best))
+        if test and not origins:
+            # A rival or a restricted search may never try that set, and fail at its own.
+            latent, tried = mask_of(self._latent), mask_of(map(index, test.present))
+            own = best._replace(
+                pasts=pasts & latent | tried | mask_of([source, target, *map(index, test.past)]),
+                presents=presents & latent | tried,
+            )
+            origins = list(self._origins(own))
         found: dict[tuple[str, tuple[str, ...]], Origin] = {}
-        for origin in list(self._origins(best)) or self._origins(own):
+        for origin in origins:
             found.setdefault((origin.cause, origin.nodes), origin)
         return tuple(found.values())
 

@@ -1,9 +1,10 @@
 """A reconstruction beside the true graph, with the reason for each difference."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from mdexact.discovery.answers import StatedGraph
 from mdexact.discovery.causes import CauseKind, Causes, Origin
 from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import LinkTest, Reconstruction
@@ -45,7 +46,7 @@ class Difference:
 @dataclass(frozen=True, repr=False)
 class Comparison(Drawn):
     net: LDIM
-    result: Reconstruction
+    result: Reconstruction | StatedGraph
     differences: tuple[Difference, ...]
 
     def of_kind(self, kind: Kind) -> list[tuple[str, str]]:
@@ -62,7 +63,7 @@ class Comparison(Drawn):
     __repr__ = Drawn.__str__
 
 
-def compare(net: Model, result: Reconstruction | None = None) -> Comparison:
+def compare(net: Model, result: Reconstruction | Mapping[str, Any] | None = None) -> Comparison:
     """Explain where a reconstruction departs from the model's graph, self-loops apart.
 
     Only links between observed nodes are compared.
@@ -70,6 +71,7 @@ def compare(net: Model, result: Reconstruction | None = None) -> Comparison:
     Args:
         net: A model, a path or the name of an example.
         result: A reconstruction from the model or from its data. By default, exhaustive MD's.
+            Or any method's graph, as a dict of the pairs that are "feedthrough" and "delayed".
     Returns: A comparison, whose `differences` each have a kind and an explanation. A link that
         the measurement creates also has `causes`, and `origins` with their nodes and paths.
 
@@ -79,18 +81,32 @@ def compare(net: Model, result: Reconstruction | None = None) -> Comparison:
     frozenset({'latent-cause'})
     """
     net = load(net)
-    result = reconstruct(net) if result is None else result
+    graph = _graph(net, result)
+    unsure = {frozenset(pair) for _, *pair in graph.undecided}
+    differences = (d for d in _differences(net, graph) if {d.source, d.target} not in unsure)
+    return Comparison(net, graph, tuple(differences))
+
+
+def _graph(net: LDIM, result: object) -> Reconstruction | StatedGraph:
+    if result is None:
+        return reconstruct(net)
+    if isinstance(result, Mapping):
+        try:
+            return StatedGraph.of(result, net.observed)
+        except InputError as error:
+            raise InputError(f"Cannot read the dict as a graph of this model. {error}") from None
     if not isinstance(result, Reconstruction):
-        raise InputError(f"Compare a model with what reconstruct or infer returns, not {result!r}.")
+        raise InputError(
+            "Compare a model with what reconstruct or infer returns, or with a dict of "
+            f"'feedthrough' and 'delayed' pairs, not {result!r}."
+        )
     if set(result.nodes) != set(net.observed):
         strangers = ", ".join(sorted(set(result.nodes) ^ set(net.observed)))
         raise InputError(f"The model and the reconstruction do not share the nodes {strangers}.")
-    unsure = {frozenset(pair) for _, *pair in result.undecided}
-    differences = (d for d in _differences(net, result) if {d.source, d.target} not in unsure)
-    return Comparison(net, result, tuple(differences))
+    return result
 
 
-def _differences(net: LDIM, result: Reconstruction) -> Iterator[Difference]:
+def _differences(net: LDIM, result: Reconstruction | StatedGraph) -> Iterator[Difference]:
     observed = set(net.observed_indices)
     delays = {
         (net.nodes[i], net.nodes[j]): link.delay
@@ -100,10 +116,11 @@ def _differences(net: LDIM, result: Reconstruction) -> Iterator[Difference]:
     instant = {*result.feedthrough, *(pair[::-1] for pair in result.feedthrough)}
     delayed, hidden, oriented = set(result.delayed), set(result.hidden), set(result.oriented)
     cause, causes = _cause(net, result), Causes(net)
+    stated = isinstance(result, StatedGraph)
 
     def created(kind: Kind, test: str, pair: tuple[str, str], what: str) -> Difference:
         linking = result.test(test, *pair)
-        origins = causes.of(linking) if linking and linking.link else ()
+        origins = causes.of(test, pair, linking) if stated or (linking and linking.link) else ()
         why = f"it comes from {_in_words(origins)}" if origins else cause
         return Difference(kind, *pair, f"{what}; {why}", origins=origins)
 
@@ -128,7 +145,7 @@ def _differences(net: LDIM, result: Reconstruction) -> Iterator[Difference]:
                 yield Difference("hidden", *pair, why)
         elif delay and pair not in delayed:
             yield _explained("missed", pair, "it is not listed", cause, second)
-    unseparated = "no set that was tried separates its ends"
+    unseparated = "the model lacks it" if stated else "no set that was tried separates its ends"
     for pair in result.feedthrough:
         if pair not in delays and pair[::-1] not in delays:
             yield created("false", "feedthrough", pair, unseparated)
@@ -162,8 +179,10 @@ def _explained(
     return Difference(kind, *pair, "; ".join([what, *clauses, cause]), separating)
 
 
-def _cause(net: LDIM, result: Reconstruction) -> str:
+def _cause(net: LDIM, result: Reconstruction | StatedGraph) -> str:
     """The one thing that can lie behind a wrong entry of this kind of result."""
+    if isinstance(result, StatedGraph):
+        return "the graph came without the tests that would say why"
     if result.knowledge:
         return "prior knowledge was applied, which may be the cause"
     if "lags" in result.settings:

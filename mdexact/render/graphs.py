@@ -7,6 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from mdexact.discovery.answers import StatedGraph
 from mdexact.discovery.comparison import Comparison
 from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, listed, unknown
@@ -55,7 +56,7 @@ def represented_edges(graph: Representation) -> list[Edge]:
     return single + [Edge(*pair, DOUBLE) for pair in sorted(graph.double)]
 
 
-def found_edges(result: Reconstruction) -> list[Edge]:
+def found_edges(result: Reconstruction | StatedGraph) -> list[Edge]:
     arrows = set(map(frozenset, result.oriented))
     return [
         *(Edge(*pair, PLAIN) for pair in result.feedthrough if frozenset(pair) not in arrows),

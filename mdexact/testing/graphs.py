@@ -1,16 +1,14 @@
 """An answer: the graph that an implementation returns, or the reason that it gave none."""
 
-import reprlib
-from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
+from mdexact.discovery.answers import KINDS, stated_links
 from mdexact.discovery.result import Reconstruction
 from mdexact.display import link_text
+from mdexact.display import one_line as one_line
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
-
-KINDS = ("feedthrough", "delayed")
-_MESSAGE_LENGTH = 300
 
 Pair = frozenset[str]
 
@@ -51,11 +49,6 @@ class Fault(NamedTuple):
 
 
 Answer = Graph | Fault
-
-
-def one_line(message: object) -> str:
-    """An implementation's words, made safe for a terminal, a comment or XML."""
-    return "".join(c if c.isprintable() else " " for c in str(message)[:_MESSAGE_LENGTH])
 
 
 def graph_of(result: Reconstruction, skeleton_only: bool = False) -> Graph:
@@ -99,35 +92,8 @@ def read_answer(answer: object, nodes: Sequence[str], skeleton_only: bool) -> An
     if isinstance(answer, Reconstruction):
         answer = {kind: getattr(answer, kind) for kind in KINDS}
     try:
-        graph = frozenset(_links(answer, nodes, skeleton_only))
+        links = stated_links(answer, nodes, skeleton_only)
+        graph = frozenset(Link.of(kind, *pair) for kind, pair in links)
     except InputError as error:
         return Fault("malformed", one_line(error))
     return skeleton(graph) if skeleton_only else graph
-
-
-def _links(answer: object, nodes: Sequence[str], skeleton_only: bool) -> Iterable[Link]:
-    if not isinstance(answer, Mapping):
-        raise InputError(
-            f"It must be a dict with 'feedthrough' and 'delayed', not {reprlib.repr(answer)}."
-        )
-    for kind in KINDS:
-        if kind not in answer:
-            raise InputError(f"It has no {kind!r}. Give an empty list if there is no such link.")
-        for pair in _items(answer[kind], f"{kind!r} must be a list of pairs of names"):
-            ends = _items(pair, f"Each entry of {kind!r} must be a pair of names")
-            if len(ends) != 2 or not all(isinstance(end, str) and end in nodes for end in ends):
-                raise InputError(
-                    f"{kind!r} holds {reprlib.repr(pair)}, which is not a pair of the names "
-                    f"{', '.join(nodes)}."
-                )
-            if ends[0] == ends[1]:
-                raise InputError(f"{kind!r} links {ends[0]} to itself. Leave self-loops out.")
-            if kind == "delayed" and isinstance(pair, Set) and not skeleton_only:
-                raise InputError("'delayed' holds a set, which has no order. Use (source, target).")
-            yield Link.of(kind, str(ends[0]), str(ends[1]))
-
-
-def _items(value: object, rule: str) -> list[Any]:
-    if not isinstance(value, Iterable) or isinstance(value, str | bytes):
-        raise InputError(f"{rule}, not {reprlib.repr(value)}.")
-    return list(value)

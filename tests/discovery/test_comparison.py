@@ -36,3 +36,25 @@ def test_grangers_false_link_is_named():
     assert mx.compare("fig3", mx.reconstruct("fig3", method="granger")).of_kind("false") == [
         ("y1", "y4")
     ]
+
+
+@pytest.mark.parametrize("name", ["benchmark", "latent-driver", "sensor-noise", "subsampled"])
+@pytest.mark.parametrize("orient", [False, True])
+def test_a_dict_is_judged_as_its_reconstruction_is(name, orient):
+    result = mx.reconstruct(name, orient=orient)
+    stated, proved = (
+        [(d.kind, d.source, d.target, d.causes) for d in mx.compare(name, graph).differences]
+        for graph in (result.to_dict(), result)
+    )
+    assert stated == proved
+
+
+def test_a_dict_typed_by_hand():
+    net = mx.LDIM(links={"a -> b": "1/z", "b -> c": "1"})
+    comparison = mx.compare(net, {"feedthrough": [{"c", "b"}], "delayed": [["b", "a"]]})
+    assert [(d.kind, d.source) for d in comparison.differences] == [("missed", "a"), ("false", "b")]
+    assert comparison.plot().axes
+    with pytest.raises(mx.InputError, match="has no 'feedthrough'"):
+        mx.compare(net, {"delayed": []})
+    with pytest.raises(mx.InputError, match="not a pair of the names a, b, c"):
+        mx.compare(net, {"feedthrough": [], "delayed": [("a", "x")]})

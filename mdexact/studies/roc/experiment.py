@@ -2,10 +2,11 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import cached_property
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,22 +17,16 @@ from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.arrays import Floats
 from mdexact.discovery.methods import METHODS
 from mdexact.display import Description, Drawn, Table
-from mdexact.errors import (
-    InputError,
-    LimitError,
-    ModelError,
-    listed,
-    require_known,
-    unknown,
-    whole_number,
-)
+from mdexact.errors import InputError, ModelError, require_known, unknown, whole_number
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
-from mdexact.parallel import parallel_map, workers
-from mdexact.sampled.series import LEAST_ROWS
+from mdexact.parallel import workers
 from mdexact.studies.roc import auc
-from mdexact.studies.roc.checkpoint import opened
-from mdexact.studies.roc.runs import PAPER, Block, score_block, without
+from mdexact.studies.roc.runs import PAPER, judge_pairs, without
+from mdexact.studies.runner import blocks
+from mdexact.studies.runner.answers import observed_links, true_skeleton
+from mdexact.studies.runner.checkpoint import opened
+from mdexact.studies.runner.methods import read_methods
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,8 +36,6 @@ ROWS = ("md", "granger", "directed-information", "two-step", "extended-granger",
 SAMPLES = (500, 1000, 10_000, 100_000)
 RESAMPLES = 200
 """Of the runs, for each standard error."""
-MOST_SCORES = 250_000_000
-"""Methods times sample sizes times runs times pairs: 2 GB as doubles."""
 _BLOCK_PAIRS = 240
 """Runs times pairs in one job. Changing it changes the format of checkpoints."""
 
@@ -60,6 +53,8 @@ class Experiment(Drawn):
     scores: Floats
     """[method, sample size, run, pair]. Higher means a link."""
     notes: tuple[str, ...] = ()
+    failed: tuple[blocks.Failure, ...] = ()
+    """The calls of users' functions that raised an error or gave an unusable answer."""
 
     def auc(self, method: str, samples: int) -> float:
         """The area under one curve."""
@@ -113,6 +108,7 @@ class Experiment(Drawn):
 
     @cached_property
     def _areas(self) -> list[dict[str, Any]]:
+        failures = Counter((self.methods[f.method], self.samples[f.size]) for f in self.failed)
         cells = [(method, samples) for method in self.methods for samples in self.samples]
         return [
             {
@@ -121,6 +117,7 @@ class Experiment(Drawn):
                 "auc": self.auc(method, samples),
                 "standard_error": self.standard_error(method, samples),
             }
+            | ({"failures": failures[method, samples]} if failures else {})
             for method, samples in progress.track(cells, "Resampling runs")
         ]
 
@@ -142,7 +139,7 @@ def roc(
     net: Any = "benchmark",
     runs: int = 3000,
     samples: int | Iterable[int] = SAMPLES,
-    methods: str | Iterable[str] = ROWS,
+    methods: Any = ROWS,
     seed: int = 0,
     *,
     jobs: int | None = None,
@@ -153,9 +150,12 @@ def roc(
 
     Args:
         net, runs, samples, seed: What to simulate, how often, and at which lengths.
-        methods: The methods to score. All see the same data.
+        methods: Names of built-in methods, or a dict of those and of functions of a DataFrame.
+            A function returns a matrix of scores, higher for a link, or a graph. All see the
+            same data.
         jobs, scheduler: The number of workers, or a Dask cluster's address. No result changes.
         checkpoint: A file that keeps finished work, from which the same call resumes.
+            It serves only the built-in methods.
     Returns: An experiment, with `table`, `auc(method, samples)` and `curve(method, samples)`.
 
     >>> mx.roc(runs=2, samples=[500], methods=["md"], jobs=1).auc("md", 500) > 0.5
@@ -165,60 +165,47 @@ def roc(
     if net.free_parameters:
         raise values_needed(net.free_parameters)
     runs, seed = whole_number("runs", runs), whole_number("seed", seed, 0)
-    sizes = sorted({whole_number("samples", n, LEAST_ROWS) for n in _listed("samples", samples)})
-    rows = _listed("methods", methods)
-    for method in rows:
-        require_known("method", method, (*METHODS, PAPER))
-    rows = list(dict.fromkeys(rows))
+    sizes, named = blocks.read_sizes(samples), read_methods(methods, (*METHODS, PAPER))
+    names, rows = tuple(named), list(named.values())
+    built_in = [row for row in rows if isinstance(row, str)]
+    if checkpoint is not None and built_in != rows:
+        raise InputError(
+            "A checkpoint cannot tell whether a function has changed since its scores were kept. "
+            "Leave out the checkpoint, or use only built-in methods."
+        )
     workers(jobs)
     pairs = len(net.observed) * (len(net.observed) - 1) // 2
-    if (count := len(rows) * len(sizes) * 2 * runs * max(pairs, 1)) > MOST_SCORES:
-        raise LimitError(
-            f"This experiment would keep {count:,} scores, and the limit is {MOST_SCORES:,}. "
-            "Use fewer runs, methods or sample sizes."
-        )
-    removed, linked, notes = _design(net, runs, seed)
+    blocks.require_room(len(rows) * len(sizes) * 2 * runs * max(pairs, 1))
+    removed, linked, models, notes = _design(net, runs, seed)
 
-    step, model = max(1, _BLOCK_PAIRS // pairs), json.dumps(net.to_dict())
-    blocks = {
-        (size, first): Block(model, tuple(rows), seed, size, first, removed[first : first + step])
-        for first in range(0, len(removed), step)
-        for size in sizes
-    }
-    score_block(replace(blocks[sizes[0], 0], removed=(None,)))  # Refusals come before any file.
-    scores = np.empty((len(rows), len(sizes), *linked.shape))
+    plan = [blocks.Run(models[link], (run,)) for run, link in enumerate(removed)]
+    blocks.score_run(partial(judge_pairs, built_in), seed, sizes[0], plan[0])  # Refuse at once.
+    step = max(1, _BLOCK_PAIRS // pairs)
+    study = blocks.Study(partial(judge_pairs, rows), plan, sizes, seed, (len(rows), pairs), step)
     settings = {"mdexact": __version__, "runs": runs, "samples": sizes, "methods": rows}
-    with opened(checkpoint, net, settings | {"seed": seed}) as kept:
-        done = {(size, first) for size, first, _ in kept.blocks()}
-        if left := [block for key, block in blocks.items() if key not in done]:
-            work = "Scoring the remaining runs" if done else "Scoring runs"
-            results = parallel_map(
-                score_block, left, len(left), work, jobs=jobs, ordered=False, scheduler=scheduler
-            )
-            with closing(results):
-                for result in results:
-                    kept.add(*result)
-        for size, first, flat in kept.blocks():
-            scores[:, sizes.index(size), first : first + step] = flat.reshape(len(rows), -1, pairs)
-    return Experiment(net.observed, tuple(rows), tuple(sizes), seed, removed, linked, scores, notes)
-
-
-def _listed(name: str, values: Any) -> list[Any]:
-    if not (entries := listed(values)):
-        raise InputError(f"{name} is empty. Give one or more, or leave it out.")
-    return entries
+    settings |= {"seed": seed}
+    with nullcontext() if checkpoint is None else opened(checkpoint, net, settings) as kept:
+        scores, failed = study.carry_out(jobs, scheduler, kept)
+    if failed:
+        notes += blocks.failure_notes(failed, names, len(plan) * len(sizes))
+        notes += ("A failed call finds no link: all its pairs rank last.",)
+    return Experiment(
+        net.observed, names, tuple(sizes), seed, removed, linked, scores, notes, tuple(failed)
+    )
 
 
 def _design(
     net: LDIM, runs: int, seed: int
-) -> tuple[tuple[str | None, ...], NDArray[np.bool_], tuple[str, ...]]:
-    """The link that each run lacks, each run's skeleton, and a note on each link that must stay."""
+) -> tuple[tuple[str | None, ...], NDArray[np.bool_], dict[str | None, str], tuple[str, ...]]:
+    """Each run's missing link and skeleton, the models as JSON, and notes on links that stay."""
     document, notes = net.to_dict(), []
-    skeletons: dict[str | None, NDArray[np.bool_]] = {None: _skeleton(net)}
-    links = [f"{net.observed[i]} -> {net.observed[j]}" for i, j in _observed_links(net)]
+    skeletons: dict[str | None, NDArray[np.bool_]] = {None: true_skeleton(net)}
+    models: dict[str | None, str] = {None: json.dumps(document)}
+    links = [f"{net.observed[i]} -> {net.observed[j]}" for i, j in observed_links(net)]
     for link in progress.track(links, "Removing each link"):
         try:
-            skeletons[link] = _skeleton(without(document, link))
+            rest = without(document, link)
+            skeletons[link], models[link] = true_skeleton(rest), json.dumps(rest.to_dict())
         except ModelError as error:
             notes.append(f"{link} is never removed, since no usable model would be left. {error}")
     removed: list[str | None] = [None] * runs
@@ -233,17 +220,4 @@ def _design(
             f"{'Every' if linked.any() else 'No'} pair of nodes is linked in these runs, and an "
             "ROC curve needs both linked and unlinked pairs. Use another model."
         )
-    return tuple(removed), linked, tuple(notes)
-
-
-def _observed_links(net: LDIM) -> list[tuple[int, int]]:
-    """The links between two observed nodes, by their positions among those."""
-    at = {node: position for position, node in enumerate(net.observed_indices)}
-    return sorted((at[i], at[j]) for i, j in net.links if i != j and i in at and j in at)
-
-
-def _skeleton(net: LDIM) -> NDArray[np.bool_]:
-    linked = np.zeros((len(net.observed),) * 2, bool)
-    for link in _observed_links(net):
-        linked[link] = True
-    return np.asarray((linked | linked.T)[np.triu_indices(len(linked), 1)])
+    return tuple(removed), linked, models, tuple(notes)

@@ -1,57 +1,45 @@
-"""The runs of an experiment. Each is fixed by the seed, its number and its sample size alone."""
+"""The score of every pair on one run, by a built-in method or by a user's function."""
 
-import json
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Findings
-from mdexact.errors import Error, LimitError
+from mdexact.discovery.result import Reconstruction
+from mdexact.errors import Error, InputError, LimitError
 from mdexact.model.ldim import LDIM
 from mdexact.sampled.inference.infer import infer
 from mdexact.sampled.series import Series
-from mdexact.sampled.simulation.simulator import Simulator
+from mdexact.studies.runner import answers
+from mdexact.studies.runner.blocks import Scored
+from mdexact.studies.runner.methods import Method, attempt
 
 PAPER = "paper"
 """The row of the paper's own procedure: exhaustive MD on 2 lags, scored by margins."""
 
 
-@dataclass(frozen=True)
-class Block:
-    """Some runs at one sample size: one job for a worker, and one entry of a checkpoint."""
-
-    model: str
-    """As JSON."""
-    methods: tuple[str, ...]
-    seed: int
-    samples: int
-    first: int
-    removed: tuple[str | None, ...]
-    """For each run from `first` on, the link that it lacks."""
-
-
-def score_block(block: Block) -> tuple[int, int, Floats]:
-    """The block's sample size and first run, and its scores as [method, run, pair]."""
-    runs = []
-    for run, link in enumerate(block.removed, block.first):
-        seed = np.random.SeedSequence(block.seed, spawn_key=(block.samples, run))
-        series = _SharedSeries(_simulator(block.model, link).draw(block.samples, seed))
-        runs.append([_scores(series, method, block.samples) for method in block.methods])
-    return block.samples, block.first, np.array(runs).swapaxes(0, 1)
+def judge_pairs(
+    methods: Sequence[Method], data: Floats, nodes: tuple[str, ...], _: None
+) -> list[Scored]:
+    """A function that fails finds no link: its pairs all rank last."""
+    series, scored = None, list[Scored]()
+    for method in methods:
+        if isinstance(method, str):
+            series = series or _SharedSeries(data)
+            scored.append((_built_in_scores(series, method, len(data)), None))
+        else:
+            scores, _seconds, failure = attempt(method, data, nodes, _read_scores)
+            last = np.full(len(nodes) * (len(nodes) - 1) // 2, -np.inf)
+            scored.append((last if failure else scores, failure))
+    return scored
 
 
 def without(document: dict[str, Any], link: str | None) -> LDIM:
     """The model of a document, less one link."""
     links: Any = {key: text for key, text in document["links"].items() if key != link}
     return LDIM(**document | {"links": links})
-
-
-@lru_cache(maxsize=64)
-def _simulator(model: str, link: str | None) -> Simulator:
-    return Simulator(without(json.loads(model), link))
 
 
 class _SharedSeries(Series):
@@ -68,8 +56,7 @@ class _SharedSeries(Series):
         return self._by_lags[lags]
 
 
-def _scores(series: Series, method: str, samples: int) -> Floats:
-    """For each pair, minus the least p-value of its tests, or the largest of their margins."""
+def _built_in_scores(series: Series, method: str, samples: int) -> Floats:
     try:
         if method == PAPER:
             result = infer(series, search="exhaustive", lags=2, threshold=0)
@@ -80,15 +67,28 @@ def _scores(series: Series, method: str, samples: int) -> Floats:
         raise type(error)(
             f"{method!r} cannot run on {samples:,} samples. {remedy} {error}"
         ) from None
-    best = np.max(
-        [
-            np.where(
-                found.verdict == Findings.UNTESTED,
-                -np.inf,
-                found.margin if method == PAPER else -abs(found.strength),
-            )
-            for found in result.findings.values()
-        ],
-        axis=0,
-    )
-    return np.asarray(np.maximum(best, best.T)[~np.tri(len(best), dtype=bool)])
+    return answers.either_way(_evidence(result, margins=method == PAPER))
+
+
+def _read_scores(answer: Any, nodes: tuple[str, ...]) -> Floats:
+    """A matrix holds scores, a reconstruction ranks by its tests, and any other graph by 0 or 1."""
+    if isinstance(answer, Reconstruction):
+        matrix = answers.in_order(_evidence(answer), answer.nodes, answer.nodes, nodes)
+    elif answers.names_links(answer):
+        return answers.read_skeleton(answer, nodes).astype(float)
+    elif np.iscomplexobj(matrix := answers.read_matrix(answer, nodes)):
+        raise InputError("Complex numbers have no order. Return their modulus.")
+    return np.minimum(answers.either_way(matrix).astype(float), np.finfo(float).max)
+
+
+def _evidence(result: Reconstruction, margins: bool = False) -> Floats:
+    """For each pair, minus the least p-value of its tests, or the largest of their margins."""
+    scores = [
+        np.where(
+            found.verdict == Findings.UNTESTED,
+            -np.inf,
+            found.margin if margins else -abs(found.strength),
+        )
+        for found in result.findings.values()
+    ]
+    return np.asarray(np.max(scores, axis=0))

@@ -124,6 +124,37 @@ def test_a_checkpoint_refuses_anything_but_its_own_experiment(tmp_path):
     assert (tmp_path / "kept").read_text() == "My notes"
 
 
+def test_a_block_of_the_wrong_size_is_scored_again(small, tmp_path):
+    mx.roc(**SMALL, checkpoint=tmp_path / "kept")
+    with closing(sqlite3.connect(tmp_path / "kept")) as database, database:
+        database.execute("UPDATE blocks SET scores = zeroblob(16) WHERE first = 0")
+        database.execute("INSERT INTO blocks VALUES (7, 0, zeroblob(8))")
+    assert np.array_equal(mx.roc(**SMALL, checkpoint=tmp_path / "kept").scores, small.scores)
+
+
+def test_functions_stand_beside_the_built_in_methods():
+    def spoil(data):
+        data.iloc[:] = 0
+        raise RuntimeError("no")
+
+    methods = {
+        "spoil": spoil,
+        "built in": "granger",
+        "wrapped": lambda data: mx.infer(data[data.columns[::-1]], "granger"),
+        "matrix": lambda data: data.corr().abs(),
+        "graph": lambda data: {"feedthrough": [], "delayed": [("y4", "y3")]},
+    }
+    result = mx.roc(runs=3, samples=100, methods=methods, jobs=1)
+    spoilt, built_in, wrapped, matrix, graph = result.scores[:, 0]
+    data = mx.simulate("benchmark", 100, seed=np.random.SeedSequence(0, spawn_key=(100, 0)))
+    assert matrix[0] == pytest.approx(abs(np.corrcoef(data.T))[np.triu_indices(4, 1)])
+    assert wrapped == pytest.approx(built_in, rel=1e-6, abs=0)
+    assert graph[0].tolist() == [0, 0, 0, 0, 0, 1]
+    assert (spoilt == -np.inf).all()
+    assert result.table["failures"].tolist() == [6, 0, 0, 0, 0]
+    assert "'spoil' failed on 6 of 6" in result.notes[0]
+
+
 def test_a_link_that_stabilises_the_network_stays():
     links = {"a -> a": "1.1/z", "a -> b": "1", "b -> a": "-0.8/z"}
     result = mx.roc(mx.LDIM(links=links | {"b -> c": "0.5/z"}), **SMALL | {"runs": 4})
@@ -141,6 +172,7 @@ def test_a_link_that_stabilises_the_network_stays():
         ({"samples": []}, "samples is empty"),
         ({"samples": 5}, "20 or more"),
         ({"methods": "grainger"}, "Did you mean 'granger'"),
+        ({"methods": {"mine": abs}}, "whether a function has changed"),
         ({"scheduler": ""}, "no address"),
         ({"seed": None}, "seed must be"),
         ({"net": mx.LDIM(["a", "b"])}, "No pair"),

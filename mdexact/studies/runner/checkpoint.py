@@ -34,13 +34,13 @@ class Checkpoint:
 
 @contextmanager
 def opened(
-    path: str | os.PathLike[str] | None, net: LDIM, settings: Mapping[str, Any]
+    path: str | os.PathLike[str], net: LDIM, settings: Mapping[str, Any]
 ) -> Iterator[Checkpoint]:
-    """The checkpoint at `path`, begun if it is new, or one that is not kept if that is None.
+    """The checkpoint at `path`, begun if it is new.
 
     Refuses any other file, and the checkpoint of another model or other settings.
     """
-    place = "" if path is None else os.path.abspath(user_path(path))
+    place = os.path.abspath(user_path(path))
     ours = {"format": FORMAT, **settings, "model": net.to_dict()}
     empty = not os.path.lexists(place)
     try:

@@ -1,0 +1,1 @@
+"""Any methods against the truth of any networks."""

@@ -1,0 +1,1 @@
+"""Methods on simulated data: the one runner of `roc` and `benchmark`."""

@@ -1,0 +1,101 @@
+"""What methods return, and the truth, as arrays over the pairs of observed nodes.
+
+Unordered pairs are in the order of `itertools.combinations`.
+"""
+
+import reprlib
+from collections.abc import Mapping, Sequence, Set
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.discovery.answers import named_pairs, stated_links
+from mdexact.discovery.result import Reconstruction
+from mdexact.errors import InputError, abridged
+from mdexact.measures.result import Measure
+from mdexact.model.ldim import LDIM
+
+
+def observed_links(net: LDIM) -> list[tuple[int, int]]:
+    """The links between two observed nodes, by their positions among those."""
+    at = {node: position for position, node in enumerate(net.observed_indices)}
+    return sorted((at[i], at[j]) for i, j in net.links if i != j and i in at and j in at)
+
+
+def true_skeleton(net: LDIM) -> NDArray[np.bool_]:
+    return _skeleton(observed_links(net), len(net.observed))
+
+
+def either_way(matrix: NDArray[Any]) -> NDArray[Any]:
+    """For each unordered pair, the larger of its two entries."""
+    return np.asarray(np.maximum(matrix, matrix.T)[np.triu_indices(len(matrix), 1)])
+
+
+def names_links(answer: object) -> bool:
+    """Whether an answer lists its links by name, as a matrix does not."""
+    if isinstance(answer, list | tuple):
+        return all(isinstance(row, Set) or np.asarray(row).dtype.kind == "U" for row in answer)
+    return isinstance(answer, Reconstruction | Mapping | Set)
+
+
+def read_skeleton(answer: Any, nodes: Sequence[str]) -> NDArray[np.bool_]:
+    """From a reconstruction, a dict like one, pairs of names, or an adjacency matrix."""
+    if not names_links(answer):
+        matrix = read_matrix(answer, nodes)
+        if not np.isin(matrix, (0, 1)).all():
+            raise InputError(
+                "An adjacency matrix holds only 0 and 1, or False and True. "
+                "Apply a threshold, or give measure= to score strengths."
+            )
+        return either_way(matrix == 1)
+    if isinstance(answer, Mapping):
+        pairs = [pair for _, pair in stated_links(answer, nodes, skeleton_only=True)]
+    else:
+        listed = answer.skeleton if isinstance(answer, Reconstruction) else answer
+        pairs = list(named_pairs(listed, "skeleton", nodes))
+    return _skeleton([(nodes.index(a), nodes.index(b)) for a, b in pairs], len(nodes))
+
+
+def read_matrix(answer: Any, nodes: Sequence[str], more: tuple[int, ...] = ()) -> NDArray[Any]:
+    """Numbers as [source, target, *more], with zeros for the diagonal. Labels set the order."""
+    import pandas as pd
+
+    if isinstance(answer, Measure):
+        answer = in_order(answer.values, answer.nodes, answer.nodes, nodes)
+    elif isinstance(answer, pd.DataFrame) and answer.shape == (len(nodes),) * 2:
+        rows, columns = (
+            list(nodes if axis.equals(pd.RangeIndex(len(nodes))) else axis) for axis in answer.axes
+        )
+        rows = columns if answer.index.equals(pd.RangeIndex(len(nodes))) else rows
+        answer = in_order(answer.infer_objects().to_numpy(), rows, columns, nodes)
+    matrix, shape = np.array(np.ma.getdata(answer)), (len(nodes), len(nodes), *more)
+    if matrix.dtype.kind not in "biufc" or matrix.shape != shape:
+        numeric = matrix.dtype.kind in "biufc" and matrix.ndim
+        got = f"one of shape {matrix.shape}" if numeric else reprlib.repr(answer)
+        raise InputError(f"Expected an array of numbers of shape {shape}, but got {got}.")
+    matrix = np.where(np.ma.getmask(answer), np.nan, matrix)
+    matrix[np.diag_indices(len(nodes))] = 0
+    if np.isnan(matrix).any():
+        raise InputError("It holds NaN off the diagonal.")
+    return matrix
+
+
+def in_order(
+    matrix: NDArray[Any], rows: Sequence[str], columns: Sequence[str], nodes: Sequence[str]
+) -> NDArray[Any]:
+    """A labelled matrix, in the order of `nodes`."""
+    for labels in rows, columns:
+        if set(labels) != set(nodes):
+            raise InputError(
+                f"It is about {abridged(list(map(str, labels)))}, "
+                f"but the data's columns are {abridged(list(nodes))}."
+            )
+    return matrix[np.ix_(*([labels.index(node) for node in nodes] for labels in (rows, columns)))]
+
+
+def _skeleton(links: Sequence[tuple[int, int]], size: int) -> NDArray[np.bool_]:
+    linked = np.zeros((size, size), bool)
+    for link in links:
+        linked[link] = True
+    return either_way(linked)
