@@ -56,7 +56,7 @@ def measure(
     [0.5]
     """
     require_known("measure", name, NAMES)
-    _require_meaning(name, frequencies, conditional)
+    require_meaning(name, frequencies, conditional)
     if frequencies is None and name in BY_FREQUENCY:
         frequencies = even_frequencies(fs)
     cycles, source = read_frequencies(frequencies, fs), subject(net, engine)
@@ -80,7 +80,7 @@ def measure(
     return Measure(name, tuple(nodes), values, radius, given, rate, choice, tuple(notes), engine)
 
 
-def _require_meaning(name: str, frequencies: Any, conditional: object) -> None:
+def require_meaning(name: str, frequencies: Any, conditional: object) -> None:
     if not isinstance(conditional, bool | np.bool_):
         raise InputError(f"conditional must be True or False, not {conditional!r}.")
     if name == "instantaneous" and frequencies is not None:

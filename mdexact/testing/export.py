@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,30 +18,78 @@ from mdexact.model.realization import realize
 from mdexact.output import output_folder
 from mdexact.progress import track
 from mdexact.spectral.wiener import wiener
-from mdexact.testing.stored import CASES_FILE, FORMAT, VERSION, identity, read_cases
+from mdexact.testing.measures.stored import entry_of
+from mdexact.testing.measures.suite import MeasureOptions, build_cases
+from mdexact.testing.stored import CASES_FILE, FORMAT, GRAPHS, MEASURES, identity, read_cases
 from mdexact.testing.suite import Case, Options, Suite, build_suite
 
 TAPS = 12
 """Entries of each reference impulse response."""
 _DATA = "data"
+_OF_MEASURES = ("conditional", "in_time", "tolerance", "seed")
 
 
 def export_cases(
-    folder: str | os.PathLike[str], takes: str = "model", alpha: float = 0.01, **options: Any
+    folder: str | os.PathLike[str],
+    takes: str = "model",
+    alpha: float = 0.01,
+    *,
+    measure: str | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
-    """Write the suite of `checks` as files, for an implementation in any language.
+    """Write the suite of `checks` or `check_measure` as files, for use in any language.
 
     Args:
         folder: Gets cases.json and any CSV files. Only an earlier export there is replaced.
         takes, alpha, options: As for `checks`.
+        measure: The name of a measure, for VARs and its exact values on them. The options are
+            then `conditional`, `in_time`, `tolerance` and `seed`, as for `check_measure`.
     Returns: The contents of cases.json.
 
     >>> mx.testing.export_cases("suite")["format"]
     'mdexact-cases'
     """
+    if measure is not None:
+        if (takes, alpha) != ("model", 0.01) or options.keys() - _OF_MEASURES:
+            raise InputError(
+                f"The cases of a measure are VARs, with the options {', '.join(_OF_MEASURES)}. "
+                "Leave out the others."
+            )
+        return _export_measure(folder, MeasureOptions.of(measure, **options))
+    for key in options.keys() & set(_OF_MEASURES) - {"seed"}:
+        raise InputError(f"{key} is an option of a measure. Name the measure too.")
     suite = build_suite(Options.of(takes, alpha, **options))
     inputs = _inputs(suite)
-    names = [*(it["file"] for listed in inputs for it in listed if "file" in it), CASES_FILE]
+
+    def write(scratch: Path) -> list[dict[str, Any]]:
+        work = track(list(zip(suite.cases, inputs, strict=True)), "Writing cases")
+        return [_written(case, listed, scratch) for case, listed in work]
+
+    files = [it["file"] for listed in inputs for it in listed if "file" in it]
+    return _export(folder, GRAPHS, asdict(suite.options), files, write)
+
+
+def _export_measure(folder: str | os.PathLike[str], options: MeasureOptions) -> dict[str, Any]:
+    cases = {f"case{k:02}": case for k, case in enumerate(build_cases(options), 1)}
+    tables = {id: f"{_DATA}/{id}_exact.csv" for id in cases}
+
+    def write(scratch: Path) -> list[dict[str, Any]]:
+        for id, case in cases.items():
+            case.exact.to_frame().to_csv(scratch / Path(tables[id]).name, index=False)
+        return [entry_of(case, id, tables[id]) for id, case in cases.items()]
+
+    return _export(folder, MEASURES, asdict(options), list(tables.values()), write)
+
+
+def _export(
+    folder: str | os.PathLike[str],
+    version: int,
+    options: dict[str, Any],
+    files: list[str],
+    write: Callable[[Path], list[dict[str, Any]]],
+) -> dict[str, Any]:
+    """Replace an earlier export. `write` puts the files in a scratch folder, and gives cases."""
+    names = [*files, CASES_FILE]
     with output_folder(folder) as root, TemporaryDirectory(prefix=".mdexact-", dir=root) as scratch:
         old = _earlier_export(root)
         for name in names:
@@ -50,10 +98,8 @@ def export_cases(
                     f"{root / name} exists, and is no part of an export that can be read. "
                     "Choose another folder, or move the file."
                 )
-        work = track(list(zip(suite.cases, inputs, strict=True)), "Writing cases")
-        cases = [_written(case, listed, Path(scratch)) for case, listed in work]
-        document: dict[str, Any] = {"options": asdict(suite.options), "cases": cases}
-        document = {"format": FORMAT, "version": VERSION, "suite": identity(document)} | document
+        document: dict[str, Any] = {"options": options, "cases": write(Path(scratch))}
+        document = {"format": FORMAT, "version": version, "suite": identity(document)} | document
         Path(scratch, CASES_FILE).write_text(json.dumps(document, indent=1) + "\n", "utf-8")
         for name in names:
             (root / name).parent.mkdir(exist_ok=True)
@@ -70,7 +116,8 @@ def _earlier_export(root: Path) -> set[str]:
     except InputError:
         return set()
     present = {f"{_DATA}/{path.name}" for path in root.glob(f"{_DATA}/*.csv")}
-    return {CASES_FILE} | present & {it.get("file") for case in cases for it in case["inputs"]}
+    listed = {it.get("file") for case in cases for it in case["inputs"]}
+    return {CASES_FILE} | present & (listed | {case.get("table") for case in cases})
 
 
 def _inputs(suite: Suite) -> list[list[dict[str, str]]]:

@@ -1,19 +1,21 @@
 """Scoring a file of answers against an exported suite."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mdexact.errors import InputError, UndecidedError, unknown
 from mdexact.output import user_path
-from mdexact.testing.graphs import Answer, Fault, one_line, read_answer
+from mdexact.testing.graphs import Fault, one_line, read_answer
 from mdexact.testing.judging import judge_case, judge_rate, rate_checks, with_mistakes_named
+from mdexact.testing.measures.judging import judge_all
+from mdexact.testing.measures.stored import cases_of, stored_values
 from mdexact.testing.report import Report, smallest_failure
 from mdexact.testing.stored import read_cases, read_json, suite_of
-from mdexact.testing.suite import Case
 
-_SHAPE = '{"suite": "...", "answers": [{"id": "...", "feedthrough": [], "delayed": []}]}'
+_SHAPE = '{"suite": "...", "answers": [{"id": "...", ...}, ...]}'
 
 
 def grade(folder: str | os.PathLike[str], answers: str | os.PathLike[str]) -> Report:
@@ -30,13 +32,22 @@ def grade(folder: str | os.PathLike[str], answers: str | os.PathLike[str]) -> Re
     False
     """
     document = read_cases(folder)
-    suite = suite_of(document)
     ids = [[it["id"] for it in case["inputs"]] for case in document["cases"]]
     entries = _entries(user_path(answers), document["suite"], [i for s in ids for i in s])
+    if "measure" in document["options"]:
+        cases = cases_of(document)
+        values = {
+            case: _answer(id, entries.get(id), partial(stored_values, case=case))
+            for case, (id,) in zip(cases, ids, strict=True)
+        }
+        outcomes = judge_all(values)
+        return Report(cases[0].options, tuple(outcomes), smallest_failure(outcomes))
+    suite = suite_of(document)
+    graph = partial(read_answer, skeleton_only=suite.options.skeleton_only)
     for case in (case for case in suite.cases if case.result.undecided):
         raise UndecidedError(f"The case {case.name} has no proved answer. Export the cases again.")
     given = {
-        case: [_answer(case, id, entries.get(id)) for id in listed]
+        case: [_answer(id, entries.get(id), partial(graph, nodes=case.net.nodes)) for id in listed]
         for case, listed in zip(suite.cases, ids, strict=True)
     }
     outcomes = with_mistakes_named([judge_case(c, a, suite.tolerance) for c, a in given.items()])
@@ -68,10 +79,11 @@ def _entries(path: Path, suite: str, ids: list[str]) -> dict[str, Mapping[str, A
     return entries
 
 
-def _answer(case: Case, id: str, entry: Mapping[str, Any] | None) -> Answer:
+def _answer(id: str, entry: Mapping[str, Any] | None, read: Callable[[Any], Any]) -> Any:
+    """What `read` makes of an entry, or the `Fault` that stands in its place."""
     if entry is None:
         return Fault("unanswered", f"There is none for {id}.")
     if entry.get("error"):
         return Fault("crash", f"{id}: {one_line(entry['error'])}")
-    answer = read_answer(entry, case.net.nodes, case.options.skeleton_only)
+    answer = read(entry)
     return Fault(answer.kind, f"{id}: {answer.message}") if isinstance(answer, Fault) else answer

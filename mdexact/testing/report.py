@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, ClassVar, Protocol
 from xml.etree import ElementTree
 
 import tomli_w
@@ -13,10 +13,22 @@ from mdexact.display import Description, Shown
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
 from mdexact.output import user_path
-from mdexact.testing.mistakes import DESCRIPTIONS, Wrong
-from mdexact.testing.suite import Options
+from mdexact.testing.descriptions import DESCRIPTIONS
+from mdexact.testing.mistakes import Wrong
 
 _SUFFIXES = (".toml", ".json")
+
+
+class Settings(Protocol):
+    """The options of a run, on graphs or on a measure."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def group(self) -> str: ...
+
+    @property
+    def summary(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,14 @@ class Outcome:
     """The most common of the wrong graphs."""
     rate: float | None = None
     """For a check on all data sets together, the mean share of pairs in error."""
+    also: tuple[str, ...] = ()
+    """Further mistakes that are made at once with the first."""
+    code: str = field(default="", repr=False)
+    """For a measure, Python that defines the arguments of the function."""
+
+    @property
+    def mistakes(self) -> tuple[str, ...]:
+        return (self.mistake, *self.also) if self.mistake else ()
 
     @property
     def passed(self) -> bool:
@@ -40,15 +60,15 @@ class Outcome:
 
     @property
     def message(self) -> str:
-        return f"{DESCRIPTIONS[self.mistake]} {self.detail}" if self.mistake else self.detail
+        return " ".join([*(DESCRIPTIONS[kind] for kind in self.mistakes), self.detail])
 
     @property
     def model_text(self) -> str:
-        """A model file, with what went wrong on it as a comment."""
+        """A model file, or for a measure its arrays, with what went wrong on it as a comment."""
         if not self.model:
             return ""
         size = f"With {self.samples:,} samples. " if self.samples else ""
-        return f"# {size}{self.detail}\n{tomli_w.dumps(self.model.to_dict())}"
+        return f"# {size}{self.detail}\n{self.code or tomli_w.dumps(self.model.to_dict())}"
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -83,7 +103,7 @@ def require_model_path(path: str | os.PathLike[str]) -> None:
 
 @dataclass(frozen=True, repr=False)
 class Report(Shown):
-    options: Options
+    options: Settings
     checks: tuple[Outcome, ...]
     smallest: Outcome | None
     """The failure on the smallest network that was found."""
@@ -99,7 +119,7 @@ class Report(Shown):
     @property
     def mistakes(self) -> list[str]:
         """The kinds of mistake, the most common first."""
-        counts = Counter(outcome.mistake for outcome in self.checks if outcome.mistake)
+        counts = Counter(kind for outcome in self.checks for kind in outcome.mistakes)
         return [kind for kind, _ in counts.most_common()]
 
     @property
@@ -124,7 +144,7 @@ class Report(Shown):
         root = ElementTree.Element("testsuites", counts)
         suite = ElementTree.SubElement(root, "testsuite", counts, name="mdexact", errors="0")
         for outcome in self.checks:
-            where = f"mdexact.{self.options.takes}"
+            where = f"mdexact.{self.options.group}"
             case = ElementTree.SubElement(suite, "testcase", name=outcome.name, classname=where)
             if outcome.mistake:
                 about = {"type": outcome.mistake, "message": outcome.message}
@@ -133,18 +153,13 @@ class Report(Shown):
         return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
 
     def describe(self) -> Description:
-        options, total = self.options, len(self.checks)
-        settings = [f"{options.search or 'any'} search", f"seed {options.seed}"]
-        settings += [f"alpha {options.alpha:g}"] * (options.takes == "data")
-        settings += ["skeleton only"] * options.skeleton_only
         verdict = "Passed all" if self.passed else f"Failed {len(self.failures)} of"
-        subject = "data" if options.takes == "data" else "models"
         body = []
-        for kind in self.mistakes:
-            cases = [f"  {it.name}: {it.detail}" for it in self.checks if it.mistake == kind]
-            body.append("\n".join([DESCRIPTIONS[kind], *cases]))
+        for kinds, _ in Counter(it.mistakes for it in self.failures).most_common():
+            cases = [f"  {it.name}: {it.detail}" for it in self.checks if it.mistakes == kinds]
+            body.append("\n".join([*(DESCRIPTIONS[kind] for kind in kinds), *cases]))
         if self.smallest:
             body += ["The smallest failing network:", self.smallest.model_text.rstrip()]
-        return Description(f"{verdict} {total} checks on {subject} ({', '.join(settings)}).", body)
+        return Description(f"{verdict} {len(self.checks)} checks on {self.options.summary}.", body)
 
     __repr__ = Shown.__str__

@@ -15,7 +15,7 @@ from mdexact.progress import track
 from mdexact.strategies import shrinking
 from mdexact.testing.graphs import Answer, Fault, one_line, read_answer
 from mdexact.testing.judging import judge_case, judge_rate, rate_checks, with_mistakes_named
-from mdexact.testing.report import Outcome, Report, require_model_path, smallest_failure
+from mdexact.testing.report import Outcome, Report, Settings, require_model_path, smallest_failure
 from mdexact.testing.suite import Case, Options, build_suite, fit_case
 
 SHRINK_STEPS = {"model": 200, "data": 25}
@@ -28,10 +28,7 @@ class _Run:
     """An implementation on a suite. It is asked about each case once, when first needed."""
 
     def __init__(self, function: Implementation, options: Options) -> None:
-        if not callable(function):
-            raise InputError(
-                f"The implementation must be a function, not {reprlib.repr(function)}."
-            )
+        require_function(function)
         self.function, self.options, self.suite = function, options, build_suite(options)
         self._answers: dict[Case, list[Answer]] = {}
 
@@ -42,22 +39,11 @@ class _Run:
             yield Check(name, partial(self._judge_rate, name), self.shrunk)
 
     def shrunk(self, failure: Outcome) -> Outcome:
-        """The same failure on a network as small as can be found."""
-        found = {failure.model: failure}
+        def judge(net: LDIM) -> Outcome | None:
+            case = fit_case(failure.name, net, self.options) if len(net.nodes) > 1 else None
+            return self._judge(case) if case else None
 
-        def fails(net: LDIM) -> bool:
-            if net not in found:
-                case = fit_case(failure.name, net, self.options) if len(net.nodes) > 1 else None
-                outcome = case and self._judge(case)
-                if not outcome or outcome.passed or _fault(outcome) != _fault(failure):
-                    return False
-                found[net] = replace(outcome, mistake=failure.mistake)
-            return True
-
-        if not failure.model:
-            return failure
-        steps = SHRINK_STEPS[self.options.takes]
-        return found[shrinking.shrink(failure.model, fails, max_calls=steps)]
+        return shrunk(failure, judge, SHRINK_STEPS[self.options.takes])
 
     def _judge(self, case: Case) -> Outcome:
         return judge_case(case, self._answers_to(case), self.suite.tolerance)
@@ -89,7 +75,47 @@ class _Run:
         try:
             return read_answer(self.function(argument), case.net.nodes, self.options.skeleton_only)
         except (Exception, SystemExit) as error:
-            return Fault("crash", f"{type(error).__name__}: {one_line(error)}", error)
+            return crash(error)
+
+
+def require_function(function: object) -> None:
+    if not callable(function):
+        raise InputError(f"The implementation must be a function, not {reprlib.repr(function)}.")
+
+
+def crash(error: BaseException) -> Fault:
+    return Fault("crash", f"{type(error).__name__}: {one_line(error)}", error)
+
+
+def shrunk(failure: Outcome, judge: Callable[[LDIM], Outcome | None], steps: int) -> Outcome:
+    """The same failure on a network as small as can be found. `judge` is None of an unfit one."""
+    found = {failure.model: failure}
+
+    def fails(net: LDIM) -> bool:
+        if net not in found:
+            outcome = judge(net)
+            if not outcome or outcome.passed or _fault(outcome) != _fault(failure):
+                return False
+            found[net] = replace(outcome, mistake=failure.mistake, also=failure.also)
+        return True
+
+    if not failure.model:
+        return failure
+    return found[shrinking.shrink(failure.model, fails, max_calls=steps)]
+
+
+def reported(
+    options: Settings,
+    outcomes: list[Outcome],
+    shrink: Callable[[Outcome], Outcome] | None,
+    out: str | os.PathLike[str] | None,
+) -> Report:
+    """The report of a run, once its smallest failure is shrunk and saved."""
+    smallest = smallest_failure(outcomes)
+    report = Report(options, tuple(outcomes), shrink(smallest) if smallest and shrink else smallest)
+    if report.counterexample and out is not None:
+        save(report.counterexample, out)
+    return report
 
 
 def _fault(failure: Outcome) -> tuple[str | None, type] | None:
@@ -160,13 +186,7 @@ def check_implementation(
         require_model_path(out)
     run = _Run(function, Options.of(takes, alpha, search, skeleton_only, seed, distribution))
     outcomes = with_mistakes_named([c.judge() for c in track(list(run.checks()), "Checking")])
-    smallest = smallest_failure(outcomes)
-    if smallest and shrink:
-        smallest = run.shrunk(smallest)
-    report = Report(run.options, tuple(outcomes), smallest)
-    if report.counterexample and out is not None:
-        save(report.counterexample, out)
-    return report
+    return reported(run.options, outcomes, run.shrunk if shrink else None, out)
 
 
 def parametrize_with_checks(function: Implementation, *arguments: Any, **options: Any) -> Any:

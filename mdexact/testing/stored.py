@@ -1,4 +1,4 @@
-"""The stored form of a suite, and its identity. Format 1 is described in docs/conformance.md."""
+"""The stored form of a suite, and its identity. Its formats are in docs/conformance.md."""
 
 import json
 import os
@@ -14,7 +14,8 @@ from mdexact.output import user_path
 from mdexact.testing.suite import Case, Options, Suite
 
 FORMAT = "mdexact-cases"
-VERSION = 1
+GRAPHS, MEASURES = 1, 2
+"""The versions. An export is written in the oldest that holds it."""
 CASES_FILE = "cases.json"
 MOST_BYTES = 50_000_000
 """Size of a file of cases or of answers."""
@@ -39,13 +40,14 @@ def read_cases(folder: str | os.PathLike[str]) -> dict[str, Any]:
     document = read_json(path)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} was not written by `mdexact cases`. Give the folder that was.")
-    if document.get("version") != VERSION:
+    if document.get("version") not in (GRAPHS, MEASURES):
         raise InputError(
             f"{path} has format version {document.get('version')!r}, and this mdexact reads "
-            f"version {VERSION}. Upgrade mdexact."
+            f"versions {GRAPHS} and {MEASURES}. Upgrade mdexact."
         )
     try:
         whole = identity(document) == document["suite"]
+        whole &= document["version"] == MEASURES or "measure" not in document["options"]
     except (KeyError, TypeError):
         whole = False
     if not whole:

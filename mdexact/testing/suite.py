@@ -63,6 +63,18 @@ class Options:
         search = search or ("exhaustive" if takes == "model" else None)
         return cls(takes, float(alpha), search, bool(skeleton_only), seed, distribution)
 
+    @property
+    def group(self) -> str:
+        """What a JUnit report files the checks under."""
+        return self.takes
+
+    @property
+    def summary(self) -> str:
+        settings = [f"{self.search or 'any'} search", f"seed {self.seed}"]
+        settings += [f"alpha {self.alpha:g}"] * (self.takes == "data")
+        settings += ["skeleton only"] * self.skeleton_only
+        return f"{'data' if self.takes == 'data' else 'models'} ({', '.join(settings)})"
+
 
 @dataclass(frozen=True)
 class Case:

@@ -82,7 +82,7 @@ def test_unusable_answers_are_refused(run, answers, change, cause):
     ("old", "new", "cause"),
     [
         ("0.8/z", "0.9/z", "has been changed"),
-        ('"version": 1', '"version": 2', "Upgrade mdexact"),
+        ('"version": 1', '"version": 3', "Upgrade mdexact"),
         ("mdexact-cases", "mine", "was not written by"),
         ("{", "", "not valid JSON"),
     ],
@@ -109,3 +109,21 @@ def test_the_javascript_example_passes(run, tmp_path):
     (tmp_path / "answers.json").write_bytes(output)
     result = run("grade", tmp_path, tmp_path / "answers.json")
     assert (result.exit_code, result.stdout.split(" (")[0]) == (0, "Passed all 22 checks on data")
+
+
+def test_an_exported_measure_is_graded(run, tmp_path):
+    assert run("cases", tmp_path, "--measure", "granger", "--in-time").exit_code == 0
+    suite = json.loads((tmp_path / "cases.json").read_text())
+    given = [case["inputs"][0] | {"values": case["values"]} for case in suite["cases"]]
+    for status in 0, 1:
+        (tmp_path / "a.json").write_text(json.dumps({"suite": suite["suite"], "answers": given}))
+        result = run("grade", tmp_path, tmp_path / "a.json", "--junit", tmp_path / "junit.xml")
+        assert result.exit_code == status
+        given[0]["values"][0][1] += 1e-4
+    assert "Failed 1 of 14 checks on granger (in time" in result.stdout
+
+
+def test_format_2_is_still_graded(run):
+    folder = STORED.with_name("format-2")
+    result = run("grade", folder, folder / "answers.json")
+    assert (result.exit_code, result.stdout.split(" (")[0]) == (0, "Passed all 2 checks on granger")
