@@ -8,12 +8,14 @@ import typer
 
 import mdexact as mx
 from mdexact.cli import datafiles, options
+from mdexact.cli import measure as measures
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.render import print_json, print_text
-from mdexact.errors import ModelError
+from mdexact.errors import InputError, ModelError
 from mdexact.output import replacing, require_distinct
 
 if TYPE_CHECKING:
+    from mdexact.measures.result import MeasureIntervals
     from mdexact.sampled.fitting.result import Fit
 
 Graph = Annotated[
@@ -28,12 +30,27 @@ Out = Annotated[
     str | None,
     typer.Option("--out", "-o", metavar="FILE", help="Write the model, as .toml or .json."),
 ]
+Name = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Add granger, pdc or another measure, with intervals."),
+]
+Level = Annotated[float, typer.Option(metavar="P", help="The confidence of each interval.")]
+Runs = Annotated[int, typer.Option(metavar="N", help="Refits of the bootstrap.")]
+Intervals = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Write every value and its interval as CSV.")
+]
+
+_OF_THE_BOOTSTRAP = "level", "runs", "seed", "jobs", "scheduler"
+_OF_THE_MEASURE = "frequencies", "points", "fs", "conditional", "intervals", *_OF_THE_BOOTSTRAP
 
 
 def fit(
+    context: typer.Context,
     data: datafiles.Paths,
     graph: Graph = None,
-    lags: options.Lags = None,
+    lags: Annotated[
+        int | None, typer.Option(metavar="P", help="Give every link lags 1 to P. Default: chosen.")
+    ] = None,
     out: Out = None,
     columns: datafiles.Columns = None,
     covariates: datafiles.Covariates = None,
@@ -44,26 +61,43 @@ def fit(
     sort: datafiles.Sort = None,
     missing: datafiles.Missing = None,
     trial: datafiles.Trial = None,
+    measure: Name = None,
+    frequencies: measures.Frequencies = None,
+    points: measures.Points = None,
+    fs: measures.Rate = None,
+    conditional: measures.Conditional = True,
+    level: Level = 0.95,
+    runs: Runs = 200,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    intervals: Intervals = None,
     as_json: options.AsJson = False,
     plot: options.Plot = None,
 ) -> None:
     """Fit a model to measured series, and check its residuals.
 
     Each link gets its lags, with estimates and standard errors. Files are read as by `infer`.
+    With --measure, --plot draws that measure and its intervals.
     """
     from mdexact.cli.saved_graph import read_graph
     from mdexact.model.files import require_format
 
     saved = None if graph == "full" else graph
-    require_distinct([out, plot], [*data, saved] if saved else data)
+    if measure is None:
+        _refuse_options_of_the_measure(context)
+    at = measures.chosen_frequencies(frequencies, points, fs)
+    bootstrap = {key: context.params[key] for key in _OF_THE_BOOTSTRAP}
+    require_distinct([out, plot, intervals], [*data, saved] if saved else data)
     if out is not None:
         require_format(out)
-    result = None
+    result = found = None
     try:
         with (
             progress_bar(),
             nullcontext() if out is None else replacing(out) as scratch,
             options.picture(plot) as draw,
+            measures.csv_file(intervals) as write,
             datafiles.warnings_shown() as shown,
         ):
             given = graph if saved is None else read_graph(saved)
@@ -73,18 +107,41 @@ def fit(
             result = mx.fit(recording.data, given, lags, covariates=recording.covariates)
             if scratch:
                 mx.save(result.model, scratch)
-            draw(result)
+            if measure is not None:
+                found = result.measure(measure, at, conditional, fs=fs, **bootstrap)
+                if intervals is not None:
+                    write(measures.csv_text(found.to_frame()))
+            draw(found or result)
     except ModelError:
         if result is not None:  # An unstable fit has no model, but it has coefficients.
-            _show(result, recording, shown, as_json)
+            _show(result, found, recording, shown, as_json)
         raise
-    _show(result, recording, shown, as_json)
+    _show(result, found, recording, shown, as_json)
 
 
-def _show(result: "Fit", recording: datafiles.Recording, shown: list[str], as_json: bool) -> None:
+def _refuse_options_of_the_measure(context: typer.Context) -> None:
+    for option in context.command.params:
+        name = option.name or ""
+        if name in _OF_THE_MEASURE and context.params[name] not in (option.default, (), []):
+            flag = (option.secondary_opts or option.opts)[0]
+            raise InputError(f"{flag} is for a measure. Name one, as in --measure granger.")
+
+
+def _show(
+    result: "Fit",
+    found: "MeasureIntervals | None",
+    recording: datafiles.Recording,
+    shown: list[str],
+    as_json: bool,
+) -> None:
     notes, unseen = recording.all_notes(result.notes, shown)
     unseen += result.diagnostics.advice
     if as_json:
-        print_json(result.to_dict() | {"notes": notes}, unseen)
+        document = result.to_dict() | {"notes": notes}
+        if found:
+            document["measure"], unseen = found.to_dict(), [*unseen, *found.notes]
+        print_json(document, unseen)
     else:
         print_text(replace(result.describe(), notes=unseen).text())
+        if found:
+            print_text(f"\n{found}")

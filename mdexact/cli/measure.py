@@ -81,7 +81,7 @@ def measure(
     --source and --target, granger is asked of these nodes alone, and takes --given, --band and
     --exact.
     """
-    at, extras = _frequencies(frequencies, points, fs), {}
+    at, extras = chosen_frequencies(frequencies, points, fs), {}
     one_question = bool(source or target or given or band or exact)
     if one_question and not (name == "granger" and source and target):
         raise InputError(
@@ -97,7 +97,7 @@ def measure(
         raise InputError("--json and --csv would both be printed. Write the CSV with --out FILE.")
     require_distinct([out, plot], [model])
     result: Any
-    with progress_bar(), _csv_file(out) as write, options.picture(plot, model) as draw:
+    with progress_bar(), csv_file(out) as write, options.picture(plot, model) as draw:
         net = options.load_model(model, settings)
         if one_question:
             groups = [options.comma_separated(g, net.observed) for g in (source, target, given)]
@@ -108,7 +108,7 @@ def measure(
             result = mx.measure(net, name, at, conditional, fs=fs, engine=engine)
         table = ""
         if as_csv or out:
-            table = _csv(_question_frame(result, extras) if one_question else result.to_frame())
+            table = csv_text(_question_frame(result, extras) if one_question else result.to_frame())
         write(table)
         draw(result)
     if as_csv:
@@ -126,7 +126,7 @@ def measure(
         raise typer.Exit(FAILED)
 
 
-def _frequencies(listed: list[str] | None, points: int | None, fs: float | None) -> Any:
+def chosen_frequencies(listed: list[str] | None, points: int | None, fs: float | None) -> Any:
     from mdexact.measures.frequencies import even_frequencies
 
     if listed and points:
@@ -179,14 +179,14 @@ def _width(enclosure: tuple[float, float]) -> float:
     return 0.0 if low == high else math.nextafter(high - low, math.inf)
 
 
-def _csv(frame: "pd.DataFrame") -> str:
+def csv_text(frame: "pd.DataFrame") -> str:
     for column in {"source", "target"} & set(frame):
         frame[column] = frame[column].astype("category").map(spreadsheet_text)
     return str(frame.to_csv(index=False, lineterminator="\n"))
 
 
 @contextmanager
-def _csv_file(path: str | None) -> Iterator[Callable[[str], object]]:
+def csv_file(path: str | None) -> Iterator[Callable[[str], object]]:
     """Yield the function that writes `--out`. A bad path is refused at once."""
     if path is None:
         yield lambda text: None

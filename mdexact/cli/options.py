@@ -62,6 +62,7 @@ Distribution = Annotated[
 ]
 Seed = Annotated[int, typer.Option(metavar="K", help="The same seed gives the same draws.")]
 Jobs = Annotated[int | None, typer.Option(metavar="J", help="Workers. Default: all cores.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 Latex = Annotated[bool, typer.Option("--latex", help="Write closed forms in LaTeX.")]
 Digits = Annotated[

@@ -35,9 +35,7 @@ def roc(
         str, typer.Option("--out", "-o", metavar="DIR", help="The folder of the results.")
     ] = "roc",
     jobs: options.Jobs = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    scheduler: options.Scheduler = None,
     settings: options.Settings = None,
     as_json: options.AsJson = False,
 ) -> None:
