@@ -58,5 +58,6 @@ def plot_benchmark(result: Benchmark) -> Figure:
             panel.axhline(0, color=style.GUIDE, linewidth=0.8, zorder=0)
         elif table[column].min() > 0:
             panel.set_yscale("log")
+            panel.tick_params(which="minor", labelsize="small")
     style.legend(figure, entries, loc="outside lower center", ncols=_KEY_COLUMNS, handlelength=3)
     return figure

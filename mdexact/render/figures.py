@@ -14,7 +14,9 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.representations import Representation
 from mdexact.render import calibration, filters, fit, graphs, measures, roc, sweep
 from mdexact.sampled.fitting.result import Fit
+from mdexact.render.benchmark import plot_benchmark
 from mdexact.spectral.wiener import WienerFilter
+from mdexact.studies.benchmark.result import Benchmark
 from mdexact.studies.calibration.report import Calibration
 from mdexact.studies.roc.experiment import Experiment
 
@@ -35,4 +37,5 @@ figure.register(MeasureIntervals, measures.plot_measure)
 figure.register(Granger, measures.plot_granger)
 figure.register(Fit, fit.plot_fit)
 figure.register(Calibration, calibration.plot_calibration)
+figure.register(Benchmark, plot_benchmark)
 figure.register(Experiment, roc.plot_roc)
