@@ -1,5 +1,6 @@
 """`mx.fit`: the steps from data to a fitted network."""
 
+import warnings
 from typing import Any
 
 from mdexact.discovery.result import Reconstruction
@@ -12,6 +13,7 @@ from mdexact.sampled.fitting.structure import Structure, outline
 from mdexact.sampled.inference.infer import infer
 from mdexact.sampled.inference.lags import choose_lags
 from mdexact.sampled.preparation.cleaning import prepared
+from mdexact.sampled.preparation.stationarity import NonStationaryWarning, nonstationarity
 from mdexact.sampled.series import Series, whole_lags
 
 _QUICK_STATES = 1000
@@ -73,5 +75,9 @@ def fit(
     found = estimate(series, structure)
     if len(series.nodes) * structure.lags <= _QUICK_STATES and (unstable := instability(found)):
         notes.append(unstable)
+    elif drifting := nonstationarity(series, series.moments(structure.lags)):
+        notes += [drifting] * (drifting not in notes)
+        if not isinstance(data, Series):
+            warnings.warn(drifting, NonStationaryWarning, stacklevel=2)
     errors = standard_errors(series, structure, found)[0]
     return Fit(series, graph, structure, found, errors, tuple(notes))

@@ -49,14 +49,14 @@ class Structure:
 
     @cached_property
     def equations(self) -> list[tuple[Indices, Indices]]:
-        """(targets, their regressors), one for each distinct set of regressors.
+        """(targets, their regressors), for the nodes of a block that share their regressors.
 
         Regressors are numbered as the terms of `Moments`: lag * nodes + source.
         """
-        shared: dict[bytes, tuple[list[int], Indices]] = {}
-        for target in range(len(self.blocks)):
+        shared: dict[tuple[int, bytes], tuple[list[int], Indices]] = {}
+        for target, block in enumerate(self.blocks.tolist()):
             regressors = np.flatnonzero(self.terms[:, target])
-            shared.setdefault(regressors.tobytes(), ([], regressors))[0].append(target)
+            shared.setdefault((block, regressors.tobytes()), ([], regressors))[0].append(target)
         return [(np.array(targets), regressors) for targets, regressors in shared.values()]
 
 

@@ -86,6 +86,16 @@ def test_a_dense_network_of_weak_links_keeps_them_all():
     assert not mx.fit(data, fitted.graph).structure.terms[1].all()
 
 
+def test_more_nodes_than_rows_are_fitted_if_the_graph_is_sparse():
+    fitted = mx.fit(np.random.default_rng(0).normal(size=(40, 60)))
+    assert np.linalg.eigvalsh(fitted.covariance).min() > 0
+
+
+def test_a_random_walk_is_flagged_though_its_fit_is_stable():
+    with pytest.warns(mx.NonStationaryWarning):
+        mx.fit(np.random.default_rng(0).normal(size=(300, 3)).cumsum(axis=0), "full")
+
+
 def test_independent_noise_has_no_terms():
     fitted = mx.fit(np.random.default_rng(0).normal(size=(500, 3)))
     assert fitted.coefficients.empty and not fitted.model.links and str(fitted)
