@@ -92,6 +92,8 @@ class Diagnostics(Shown):
     """No residual can be predicted from the past of any node."""
     correlation: Check
     """Residuals are uncorrelated, except where the model says otherwise."""
+    linked: bool
+    """Whether the model has the link of whiteness's worst term, at other lags."""
     lags: int
     horizon: int
     """The longest lag that was tested."""
@@ -109,11 +111,11 @@ class Diagnostics(Shown):
         """What to try, for each check that fails."""
         advice = []
         if (worst := self.whiteness.worst) and not self.whiteness.passed:
-            remedy = (
-                f"Try lags={worst.lag} or more, or name a trend or a season in `covariates`"
-                if worst.lag > self.lags
-                else "Try a graph with that link, inferred with a larger alpha, or graph='full'"
-            )
+            remedy = f"Try lags={max(worst.lag, self.lags)} or more"
+            if not self.linked:
+                remedy = "Try a graph with that link, inferred with a larger alpha, or graph='full'"
+            elif worst.source == worst.target:
+                remedy += ", or name a trend or a season in covariates"
             advice.append(f"The residuals are not white: the model omits {worst}. {remedy}.")
         if (worst := self.correlation.worst) and not self.correlation.passed:
             advice.append(
@@ -179,12 +181,11 @@ def diagnose(series: Series, structure: Structure) -> Diagnostics:
     tested = np.isfinite(partial).sum(axis=(0, 2))
     pasts, presents = int(tested[1:].sum()), int(tested[0])
     level = LEVEL / 2 if pasts and presents else LEVEL
-    return Diagnostics(
-        Check("whiteness", level, pasts, tuple(each for each in found if each.lag)),
-        Check("correlation", level, presents, tuple(each for each in found if not each.lag)),
-        lags,
-        horizon,
-    )
+    whiteness = Check("whiteness", level, pasts, tuple(each for each in found if each.lag))
+    correlation = Check("correlation", level, presents, tuple(e for e in found if not e.lag))
+    links, worst = structure.terms.any(axis=0) | structure.correlated, whiteness.worst
+    linked = worst and links[series.nodes.index(worst.target), series.nodes.index(worst.source)]
+    return Diagnostics(whiteness, correlation, bool(linked), lags, horizon)
 
 
 def _scores(sums: Floats, correlations: Floats, rows: int, used: Indices) -> Floats:
