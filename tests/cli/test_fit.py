@@ -47,7 +47,8 @@ def test_an_unstable_fit_prints_its_coefficients_and_keeps_the_old_model(run):
         values[t, 0] += 1.03 * values[t - 1, 0]
     pd.DataFrame(values, columns=["a", "b"]).to_csv("grows.csv", index=False)
     Path("m.toml").write_text("old")
-    result = run(*"fit grows.csv --graph full --lags 1 --out m.toml --json".split())
+    words = "fit grows.csv --graph full --lags 1 --out m.toml --json"
+    result = run(*words.split())
     assert result.exit_code == 2 and "unstable" in result.stderr
     first = json.loads(result.stdout)["coefficients"][0]
     assert first["estimate"] == pytest.approx(1.03, abs=0.01)
