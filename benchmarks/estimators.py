@@ -1,7 +1,7 @@
 """Granger causality from data, by each tool as its own manual says.
 
 An estimator takes an array (rows, nodes) and returns [source, target] in time, or
-[source, target, frequency] on `FREQUENCIES`.
+[source, target, frequency] on `FREQUENCIES`. A value that it fails to give is NaN.
 """
 
 from collections.abc import Callable, Sequence
@@ -78,9 +78,14 @@ def elephant_spectra(data, length, bandwidth):
 
     values = _blank(data, len(FREQUENCIES))
     for i, j in combinations(range(data.shape[1]), 2):
-        grid, result = pairwise_spectral_granger(
-            data[:, i], data[:, j], nw=bandwidth, len_segment=length
-        )
+        try:
+            grid, result = pairwise_spectral_granger(
+                data[:, i], data[:, j], nw=bandwidth, len_segment=length
+            )
+        except Exception as error:  # it has no narrower class
+            if "did not converge" in str(error):
+                continue
+            raise
         values[i, j] = _on_grid(result.directional_causality_x_y, grid)
         values[j, i] = _on_grid(result.directional_causality_y_x, grid)
     return values
@@ -146,7 +151,6 @@ def _every(**choices: Sequence) -> list[dict]:
 PAIRWISE_SPECTRA, CONDITIONAL_SPECTRA = Quantity(False, True), Quantity(True, True)
 PAIRWISE, CONDITIONAL = Quantity(False, False), Quantity(True, False)
 QUANTITIES = (PAIRWISE_SPECTRA, CONDITIONAL_SPECTRA, PAIRWISE, CONDITIONAL)
-TAPERS = {"length": (64, 256), "bandwidth": (2, 4, 8)}
 ESTIMATORS = [
     *(
         Estimator(tool, quantity, through_fit(quantity, graph), [{}])
@@ -157,13 +161,20 @@ ESTIMATORS = [
         "mne-connectivity",
         PAIRWISE_SPECTRA,
         mne_spectra,
-        _every(length=(256,), bandwidth=(2,), lags=(2, 3, 4, 6, 10)),
+        _every(length=(256,), bandwidth=(2,), lags=(3, 6, 10, 16)),
     ),
     Estimator(
-        "spectral_connectivity", PAIRWISE_SPECTRA, spectral_connectivity_spectra, _every(**TAPERS)
+        "spectral_connectivity",
+        PAIRWISE_SPECTRA,
+        spectral_connectivity_spectra,
+        _every(length=(256,), bandwidth=(2, 4, 8, 16)),
     ),
-    Estimator("Elephant", PAIRWISE_SPECTRA, elephant_spectra, _every(**TAPERS)),
-    Estimator("nitime", PAIRWISE_SPECTRA, nitime_spectra, _every(order=(None, 2, 3, 4, 6, 10))),
+    Estimator(
+        "Elephant", PAIRWISE_SPECTRA, elephant_spectra, _every(length=(256,), bandwidth=(4, 8))
+    ),
+    Estimator(
+        "nitime", PAIRWISE_SPECTRA, nitime_spectra, _every(order=(None, 2, 3, 4, 6, 8, 10, 16))
+    ),
     Estimator("Elephant", PAIRWISE, elephant_pairwise, _every(criterion=("aic", "bic"))),
     Estimator("Elephant", CONDITIONAL, elephant_conditional, _every(criterion=("aic", "bic")), 3),
     Estimator("pyMVGC", CONDITIONAL, mvgc_conditional, _every(criterion=("AIC", "BIC"))),

@@ -58,19 +58,21 @@ NETWORKS: dict[str, Callable[[np.random.Generator], mx.LDIM]] = {
 class Score(NamedTuple):
     rms: float
     absolute: float
+    missing: int
     seconds: float
     setting: str
 
 
 def score(estimator: Estimator, setting: dict, samples: Sequence, truths: Sequence) -> Score:
     """The errors over all pairs and frequencies, averaged over data sets, and the median time."""
-    with redirect_stdout(StringIO()), warnings.catch_warnings(action="ignore"):
+    with redirect_stdout(StringIO()):
         runs = [timed(partial(estimator.estimate, data, **setting)) for data in samples]
     pairs = ~np.eye(samples[0].shape[1], dtype=bool)
     errors = [(run.result - truth)[pairs] for run, truth in zip(runs, truths, strict=True)]
     return Score(
-        fmean(np.sqrt(np.mean(error**2)) for error in errors),
-        fmean(np.abs(error).mean() for error in errors),
+        fmean(np.sqrt(np.nanmean(error**2)) for error in errors),
+        fmean(np.nanmean(np.abs(error)) for error in errors),
+        sum(np.isnan(error).reshape(len(error), -1).any(axis=1).sum() for error in errors),
         median(run.seconds for run in runs),
         " ".join(f"{name}={value}" for name, value in setting.items()),
     )
@@ -106,9 +108,10 @@ def main() -> None:
     except PackageNotFoundError as error:
         raise SystemExit(f"{error.name} is missing: pip install '.[scoreboard]'") from None
 
+    warnings.simplefilter("ignore")
     print_machine()
     estimators = [estimator for estimator in ESTIMATORS if estimator.tool in options.tools]
-    columns = ["Quantity", "Tool", "RMS error", "Mean absolute error", "Seconds", "Best setting"]
+    columns = ["Quantity", "Tool", "RMS error", "Mean error", "Pairs failed", "Seconds", "Setting"]
     for network in options.networks:
         table = compare(network, options.rows, range(options.seeds), estimators)
         print_table(network, columns, table)
