@@ -15,6 +15,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from mdexact import limits, progress
 from mdexact.arrays import Floats
@@ -62,7 +63,8 @@ def intervals(
             f"All runs together have {count:,} values, beyond the limit of "
             f"{limits.BOOTSTRAP_VALUES:,}. Ask for fewer frequencies at a time, or fewer runs."
         )
-    draws = _reweighted(series.moments(structure.lags), _blocks(series, structure.lags), runs, seed)
+    moments, blocks = series.moments(structure.lags), _blocks(series, structure.lags)
+    draws = _reweighted(moments, blocks, runs, seed)
     job = partial(_run, structure, series.scales, question)
     found, stable = np.empty((runs, *estimate.values.shape)), 0
     results = parallel_map(job, draws, runs, "Bootstrapping", jobs=jobs, scheduler=scheduler)
@@ -76,7 +78,7 @@ def intervals(
             f"{needed:,} stable ones. The data are close to drifting: difference them, name the "
             "trend in covariates, or ask for more runs."
         )
-    low, high = _ends(estimate, found[:stable], level)
+    low, high = _ends(estimate, found[:stable], level, _widening(moments, blocks[0], level))
     return MeasureIntervals(estimate, low, high, level, runs, seed, runs - stable)
 
 
@@ -128,8 +130,26 @@ def _run(
     return np.asarray(np.abs(question(model).values))
 
 
-def _ends(estimate: Measure, found: Floats, level: float) -> tuple[Floats, Floats]:
-    """Percentiles of the runs, less twice their bias, within the range of the measure.
+def _widening(moments: Moments, sums: Floats, level: float) -> Floats:
+    """[source, target]: how much the runs understate the error, when a few loud blocks dominate.
+
+    The fit follows those blocks, by their leverage, and the spread of the runs has only
+    Satterthwaite's degrees of freedom (after Bell and McCaffrey, Survey Methodology 28, 2002).
+    A block's share of a node's power stands for its leverage. A pair takes its worse node.
+    """
+    rows, columns = np.triu_indices(len(moments.gram))
+    power = sums[:, (rows == columns) & (rows < len(moments.nodes))]
+    shares = power / power.sum(axis=0)
+    second, third, fourth = ((shares**k).sum(axis=0) for k in (2, 3, 4))
+    leverage, freedom, tail = third / second, second**2 / fourth, (1 + level) / 2
+    each = stdtrit(freedom, tail) / ndtri(tail) / (1 - leverage)
+    return np.asarray(np.maximum.outer(each, each))
+
+
+def _ends(
+    estimate: Measure, found: Floats, level: float, widening: Floats
+) -> tuple[Floats, Floats]:
+    """Percentiles of the runs, widened and less twice their bias, within the measure's range.
 
     Noise in the coefficients raises a measure, as it does a sum of squares. The estimate has that
     bias once and the runs have it twice, so plain percentiles would lie above a weak link.
@@ -141,7 +161,10 @@ def _ends(estimate: Measure, found: Floats, level: float) -> tuple[Floats, Float
         unit = np.where(points[2] > 0, points[2], 1)  # Squares in the data's units may underflow.
         lower, middle, upper = (points / unit) ** power
         bias = middle - (values / unit) ** power
-        low, high = unit * np.maximum([lower, upper] - 2 * bias, 0) ** (1 / power)
+        spread = ([lower, upper] - middle) * widening.reshape(
+            *widening.shape, *[1] * (values.ndim - 2)
+        )
+        low, high = unit * np.maximum(middle - 2 * bias + spread, 0) ** (1 / power)
     high = np.minimum(high, 1 if estimate.name in _SHARES else np.inf)
     # A zero of the structure is only nearly zero in a run, whose feedthroughs are multiplied out.
     high[(values == 0) & (estimate.radius == 0)] = 0

@@ -138,3 +138,14 @@ def test_limits_on_memory(full, monkeypatch):
     monkeypatch.setattr(limits, "BOOTSTRAP_VALUES", 400)
     with pytest.raises(mx.LimitError, match="make 4 terms"):
         full.measure("granger", **QUICK)
+
+
+def test_one_loud_stretch_is_covered():
+    """Nearly all the information lies in three of the blocks, whose spread the runs understate."""
+    variance = np.where(np.arange(1000) // 30 == 10, 1000.0, 1.0)
+    held = 0
+    for seed in range(20):
+        a, e = np.random.default_rng(seed).normal(size=(2, 1000)) * np.sqrt(variance)
+        found = mx.fit(np.c_[np.roll(a, -1), a + e], "full", 1).measure("pdc", 0.25, **QUICK)
+        held += bool(found.low[0, 1] < 0.5**0.5 < found.high[0, 1])
+    assert held >= 18
