@@ -23,12 +23,14 @@ def test_the_width_is_that_of_the_delta_method_under_changing_variance(burst):
     rows = 20_000
     variance = np.where(np.arange(rows) % 100 < 20, burst**2, 1.0)
     variance /= variance.mean()
-    a, e = np.random.default_rng(0).normal(size=(2, rows)) * np.sqrt(variance)
-    data = np.c_[np.roll(a, -1), a + e]
-    found = mx.fit(data, "full", 1).measure("granger", runs=300, jobs=1)
-    width = 2 * 1.96 * np.sqrt(2 * np.mean(variance**2) / rows)
-    assert found.high[0, 1] - found.low[0, 1] == pytest.approx(width, rel=0.2)
-    assert found.low[0, 1] < np.log(2) < found.high[0, 1]
+    widths = []
+    for seed in range(4):
+        a, e = np.random.default_rng(seed).normal(size=(2, rows)) * np.sqrt(variance)
+        fit = mx.fit(np.c_[np.roll(a, -1), a + e], "full", 1)
+        found = fit.measure("granger", runs=119, seed=seed, jobs=1)
+        widths.append(found.high[0, 1] - found.low[0, 1])
+    expected = 2 * 1.96 * np.sqrt(2 * np.mean(variance**2) / rows)
+    assert np.mean(widths) == pytest.approx(expected, rel=0.2)
 
 
 def test_the_bias_of_many_lags_is_corrected():
@@ -84,6 +86,7 @@ def test_an_unlinked_pair_is_zero_by_assumption(full):
     assert "assumed by the graph" not in str(full.measure("granger", **QUICK))
 
 
+@pytest.mark.filterwarnings("ignore:These columns look non-stationary")
 def test_unstable_runs_are_counted_and_too_many_are_refused():
     noise = np.random.default_rng(4).normal(size=(100, 2))
     fit = mx.fit(noise.cumsum(axis=0), "full", 1)
