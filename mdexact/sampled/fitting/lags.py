@@ -23,7 +23,7 @@ ROWS_A_TERM = 3
 GROWTH_LEVEL = 0.005
 """The chance that terms without effect pass as a pool."""
 CROWDING = 7
-"""Where most terms of a pool are in already, the rest are likely real and cost little. The level
+"""Where most terms of a pool entered alone, the rest are likely real and cost little. The level
 rises to their share to this power, which is about `GROWTH_LEVEL` at one half."""
 LEAST_MEAN_GAIN = 1.25
 """The mean χ² that a pool needs besides, however large it is. Terms without effect have 1."""
@@ -39,7 +39,8 @@ def choose_structure(series: Series, links: Outline, reach: int | None, fixed: b
     search.inflation = _inflation(series, _trimmed(terms, links))
     for target in range(len(series.nodes)):
         search.choose_runs(target, terms[:, target])
-    while (grown := search.grown(terms, fixed)) is not None:
+    strong = terms
+    while (grown := search.grown(terms, strong, fixed)) is not None:
         terms = grown
     return _trimmed(terms, links)
 
@@ -98,8 +99,8 @@ class _Search:
             return slice(0)
         return slice(first + 1, first + extra + 2)
 
-    def grown(self, terms: Mask, fixed: bool) -> Mask | None:
-        """The terms with the pool that matters most, if any does."""
+    def grown(self, terms: Mask, strong: Mask, fixed: bool) -> Mask | None:
+        """The terms with the pool that matters most, if any does. `strong` ones entered alone."""
         best, lead = None, 0.0
         for pool in self._pools(terms, fixed):
             added = pool & ~terms
@@ -111,7 +112,7 @@ class _Search:
                 gains = self._gains(target, np.concatenate([old, new]))
                 gain += gains[-1] - gains[len(old)]
             across = pool & ~np.eye(self._size, dtype=bool)
-            share = (across & terms).sum() / (across.sum() + 1)
+            share = (across & strong).sum() / (across.sum() + 1)
             level = max(GROWTH_LEVEL, share**CROWDING)
             excess = gain - max(chdtri(count, level), LEAST_MEAN_GAIN * count)
             if excess > lead:

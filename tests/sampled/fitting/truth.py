@@ -50,7 +50,10 @@ def hits(fitted, coefs):
 
 def coverage(variance, graph, runs):
     """The shares covered: of the nonzero coefficients, and of the terms that a fit lists."""
-    coefs = truth(reduced=graph == "full")
-    fits = (mx.fit(simulate(1000, seed, variance), graph) for seed in range(runs))
-    nonzero, covered, listed = np.sum([hits(fitted, coefs) for fitted in fits], axis=0)
-    return float(nonzero / runs / np.count_nonzero(abs(coefs) > 1e-12)), float(covered / listed)
+    counts = np.zeros(4)
+    for seed in range(runs):
+        fitted = mx.fit(simulate(1000, seed, variance), graph)
+        # Without the arrow b -> c, the coefficients are total effects.
+        coefs = truth(reduced=not fitted.structure.terms[0].any())
+        counts += [np.count_nonzero(abs(coefs) > 1e-12), *hits(fitted, coefs)]
+    return float(counts[1] / counts[0]), float(counts[2] / counts[3])
