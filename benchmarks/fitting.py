@@ -1,6 +1,7 @@
 """The coverage of `fit`'s intervals, and its time and memory as the rows grow.
 
-The exit status is 1 if a coverage lies outside 92% to 98%, or a fit needs more than 2 GB.
+The exit status is 1 if the coverage of the true terms lies outside 92% to 98%, or a fit needs more
+than 2 GB. That of the listed terms is lower: one that enters by chance hardly ever covers its zero.
 """
 
 import argparse
@@ -47,7 +48,7 @@ def main() -> int:
         ["graph", "rows", "seconds", "peak MB"],
         costs,
     )
-    uncovered = any(not 0.92 <= share <= 0.98 for row in covered for share in row[2:])
+    uncovered = any(not 0.92 <= row[2] <= 0.98 for row in covered)
     return int(uncovered or any(row[-1] > MOST_MEGABYTES for row in costs))
 
 
