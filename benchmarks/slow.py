@@ -1,0 +1,87 @@
+"""Ordinary jobs that were slow or refused in release 0.1.0, each timed in a process of its own.
+
+    python -m benchmarks.slow [--release CHECKOUT] [WORD ...]
+
+runs the jobs whose names hold any of the words, or all of them. A job is a function of no
+arguments, which uses only what both versions have. Its models are in `benchmarks/models/`.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import mdexact as mx
+
+PATIENCE = 60
+"""Processor seconds after which a job is stopped."""
+
+
+def model(name: str) -> "mx.LDIM":
+    return mx.load(Path(__file__).parent / "models" / f"{name}.toml")
+
+
+def reconstruct(name: str, **options: object) -> None:
+    assert not mx.reconstruct(model(name), **options).undecided
+
+
+JOBS: dict[str, Callable[[], object]] = {
+    "star18 local": partial(reconstruct, "star18", search="local"),
+    "out100ft local": partial(reconstruct, "out100ft", search="local"),
+    "in100ft local": partial(reconstruct, "in100ft", search="local"),
+    "var20 local": partial(reconstruct, "var20", search="local"),
+}
+
+
+def run_here(name: str) -> None:
+    """Print the processor time of one job, and whether it was refused."""
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CPU, (PATIENCE, PATIENCE))
+    mx.reconstruct(mx.LDIM(links={"a -> b": "1/z"}))  # Imports are not part of the job.
+    start, outcome = time.process_time(), ""
+    try:
+        JOBS[name]()
+    except mx.LimitError:
+        outcome = ", refused"
+    print(json.dumps(f"{time.process_time() - start:.3g}{outcome}"))
+
+
+def seconds(name: str, checkout: Path) -> str:
+    """What `run_here` prints with the package of a checkout."""
+    settings = {"PYTHONPATH": str(checkout.resolve()), "OPENBLAS_NUM_THREADS": "1"}
+    command = [sys.executable, "-P", __file__, "--job", name]
+    done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    if done.returncode < 0:
+        return f"stopped (limit {PATIENCE})"
+    if done.returncode:
+        return f"failed: {done.stderr.splitlines()[-1][:80]}"
+    return str(json.loads(done.stdout.splitlines()[-1]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--release", type=Path, help="a checkout of 0.1.0, to time as well")
+    parser.add_argument("--job", help=argparse.SUPPRESS)
+    asked = parser.parse_args()
+    if asked.job:
+        return run_here(asked.job)
+    from benchmarks.harness import print_machine, print_table
+
+    checkouts = {"now": Path(__file__).parents[1]}
+    if asked.release:
+        checkouts["release"] = asked.release
+    names = [name for name in JOBS if any(word in name for word in asked.words or [""])]
+    print_machine()
+    rows = [[name, *(seconds(name, path) for path in checkouts.values())] for name in names]
+    print_table("Processor seconds", ["job", *checkouts], rows)
+
+
+if __name__ == "__main__":
+    main()
