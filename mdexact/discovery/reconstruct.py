@@ -38,7 +38,7 @@ def reconstruct(
 
     Args:
         net: A model, a path or an example's name. Free parameters give the generic graph.
-        method: "md", or a rival such as "granger" (docs/rivals.md).
+        method: "md", or a rival such as "granger" (docs/searches.md).
         search: The conditioning sets to try: "exhaustive", "blanket", "full-past" or "local".
         engine: "exact", or "grid", which proves nothing and also takes what `Spectrum` does.
         orient: Whether to look for the directions of feedthroughs.

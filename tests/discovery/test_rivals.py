@@ -30,7 +30,7 @@ def graph(result):
     return " ".join(links + [f"{a[1]}>{b[1]}" for a, b in result.delayed])
 
 
-# Each follows from the equations of the model, as docs/rivals.md explains.
+# Each follows from the equations of the model, as docs/searches.md explains.
 EXPECTED = [
     ("fig4", "granger", ""),
     ("fig4", "extended-granger", "1-2"),
