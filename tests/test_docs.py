@@ -131,6 +131,15 @@ def test_every_name_and_module_that_the_manual_mentions_exists():
         assert (ROOT / "mdexact" / module).exists() or (ROOT / module).exists(), module
 
 
+def test_every_page_that_the_code_mentions_exists():
+    code = [
+        file for top in ("mdexact", "benchmarks", "tests") for file in (ROOT / top).rglob("*.py")
+    ]
+    for file in [ROOT / "pyproject.toml", *code]:
+        for page in re.findall(r"\bdocs/[\w-]+\.md", text(file)):
+            assert (ROOT / page).exists(), name(file)
+
+
 def test_the_changelog_and_the_citation_have_this_version():
     assert f"\n## {mx.__version__}\n" in text(ROOT / "CHANGELOG.md")
     assert f"\nversion: {mx.__version__}\n" in text(ROOT / "CITATION.cff")
