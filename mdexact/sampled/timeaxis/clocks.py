@@ -197,12 +197,13 @@ def _is_even(steps: Floats, share: float = _EVEN) -> bool:
 def _in_blocks(cells: pd.Series, restarts: bool) -> bool:
     """Whether each value fills one stretch of rows, as the labels of trials do.
 
-    So do a step and a running count of events. Unless a clock `restarts`, it therefore takes three
-    stretches of like length.
+    So do a step, a running count of events and a slow sensor that holds its reading. Unless a clock
+    `restarts`, it therefore takes three stretches of like length, and values without a fraction.
     """
     starts = np.flatnonzero(cells.ne(cells.shift()).fillna(True))
     sizes = np.diff(starts, append=len(cells))
     if len(cells) < 2 * _FEW or np.median(sizes) <= 1 or not cells.iloc[starts].is_unique:
         return False
     alike = np.mean(abs(sizes / np.median(sizes) - 1) < 0.25) > _EVEN
-    return bool(len(sizes) > 1 if restarts else len(sizes) > 2 and alike)
+    measured = cells.dtype.kind == "f" and (cells.iloc[starts] % 1 > 0).any()
+    return bool(len(sizes) > 1 if restarts else len(sizes) > 2 and alike and not measured)

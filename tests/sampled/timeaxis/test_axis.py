@@ -291,3 +291,11 @@ def test_an_unbalanced_panel_with_row_numbers_is_refused():
     frame = FRAME.assign(row=COUNT, s=np.repeat(range(4), sizes), t=np.hstack([*map(range, sizes)]))
     with pytest.raises(InputError, match=r"'s'.*--trial"):
         with_time_index(frame)
+
+
+def test_a_sensor_that_holds_its_reading_is_a_series_and_no_panel():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"fast": rng.normal(size=300), "slow": rng.normal(size=60).repeat(5)})
+    assert mx.Series(frame).nodes == ("fast", "slow")
+    with pytest.raises(mx.InputError, match="panel"):
+        mx.Series(frame.assign(slow=rng.permutation(60).repeat(5)))
