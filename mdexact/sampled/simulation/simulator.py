@@ -9,8 +9,7 @@ import numpy as np
 
 from mdexact.arrays import Floats
 from mdexact.errors import InputError, LimitError, unknown, whole_number
-from mdexact.model.files import load
-from mdexact.model.ldim import LDIM
+from mdexact.model.files import Model, load
 from mdexact.model.realization import realize
 from mdexact.sampled.simulation.equilibrium import Stationary
 from mdexact.sampled.simulation.recursions import Lifted, SideBySide
@@ -60,11 +59,12 @@ class Simulator:
     Args:
         net, distribution, df: As for `simulate`.
 
-    >>> mx.Simulator(mx.LDIM(links={"a -> b": "1/z"})).draw(100, seed=0).shape
+    >>> mx.Simulator("fig4").draw(100, seed=0).shape
     (100, 2)
     """
 
-    def __init__(self, net: LDIM, distribution: str = "gaussian", *, df: float = 5) -> None:
+    def __init__(self, net: Model, distribution: str = "gaussian", *, df: float = 5) -> None:
+        net = load(net)
         self.distribution, self.df = _distribution(distribution, df), df
         wiring, self._thinning = realize(net), 1
         if wiring.fast and self.distribution != "gaussian":

@@ -19,7 +19,7 @@ from mdexact.discovery.md import count_text
 from mdexact.discovery.questions import Findings, Part, Questions
 from mdexact.discovery.reconstruct import named_search
 from mdexact.errors import InputError, LimitError, probability
-from mdexact.model.ldim import LDIM
+from mdexact.model.files import Model, load
 from mdexact.model.nodesets import members
 from mdexact.model.realization import realize
 from mdexact.model.signals import Prediction, Signal
@@ -89,7 +89,8 @@ class FiniteLag:
     [('delayed', 'a', 'b')]
     """
 
-    def __init__(self, net: LDIM, search: str = "local") -> None:
+    def __init__(self, net: Model, search: str = "local") -> None:
+        net = load(net)
         self.net, self.system = net, Stationary.of(realize(net), net.observed)
         size = len(net.observed)
         if not 2 <= size <= MOST_TERMS // 2:
