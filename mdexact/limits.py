@@ -24,6 +24,10 @@ ZERO_WORK = 500_000
 # Searches
 SEARCH_SETS = 400_000_000
 """Conditioning sets that one search may try."""
+BOUND_STEPS = 1000
+"""Bounds on boxes of sets, for each test of MD, where the sets are too many to list."""
+BOUND_STEPS_A_POOL = 30
+"""What each wide pool adds to that allowance."""
 SEARCH_WORK = 2e11
 """Riccati equations times the cube of their states, in one search."""
 SMALL_MARGINS = 2_000_000

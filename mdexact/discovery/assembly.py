@@ -39,6 +39,18 @@ def incomplete(findings: Mapping[str, Findings], max_set: int | None) -> list[st
     ]
 
 
+def unlisted(findings: Mapping[str, Findings]) -> list[str]:
+    """A note if bounds proved some link, so that its margin need not be the least."""
+    tests = findings.values()
+    count = sum(test.verdict[ends] == Findings.LINK for test in tests for ends in test.unlisted)
+    if not count:
+        return []
+    return [
+        f"The sets are too many to list for {count} of the links. Bounds prove each link at all "
+        "its sets, but its margin is that of the weakest set found, and may not be the least."
+    ]
+
+
 def assemble(
     nodes: tuple[str, ...],
     findings: Mapping[str, Findings],

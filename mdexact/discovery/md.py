@@ -7,9 +7,11 @@ pseudocode, both directions are always tested, so that the order of the nodes do
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from mdexact import limits
-from mdexact.discovery.questions import Cost, Findings, Source
+from mdexact.discovery.hubs import WIDE, Enclosing, Hubs, UnboundedError
+from mdexact.discovery.questions import Cost, Findings, Questions, Source
 from mdexact.discovery.searches import Plan, Search
 from mdexact.errors import LimitError
 
@@ -31,10 +33,33 @@ def carry_out(source: Source, plans: Sequence[Plan]) -> None:
         max(plan.cost.pasts for plan in plans),
         all(plan.cost.full_past for plan in plans),
     )
+    pooled = cost.sets > 2**WIDE and all(plan.whole_pools for plan in plans)
+    if pooled and isinstance(source, Enclosing):
+        source.afford(cost)
+        return _around_hubs(source, plans, cost)
     require_few_sets(cost, limits.SEARCH_SETS)
     source.afford(cost)
     for plan in plans:
         source.run(list(plan.batches()), plan.findings)
+
+
+def _around_hubs(source: Enclosing, plans: Sequence[Plan], cost: Cost) -> None:
+    """List the sets if the limit allows, for the least margin. If not, bound the wide pools."""
+    tests = [Hubs(source, list(plan.batches()), plan.findings) for plan in plans]
+    narrow = sum(_count(test.narrow) for test in tests)
+    sets = narrow + sum(_count(test.wide) for test in tests)
+    require_few_sets(replace(cost, sets=narrow), limits.SEARCH_SETS)
+    try:
+        left = [test.wide if sets <= limits.SEARCH_SETS else test.bounded() for test in tests]
+    except UnboundedError as cause:
+        listing = too_large(f"try {count_text(sets)} conditioning sets", limits.SEARCH_SETS)
+        raise _TooLargeError(f"{listing} {cause}") from None
+    for test, batches in zip(tests, left, strict=True):
+        source.run(test.narrow + batches, test.findings)
+
+
+def _count(batches: Sequence[Questions]) -> int:
+    return sum(len(asked.source) << asked.pool.shape[1] for asked in batches)
 
 
 def require_few_sets(cost: Cost, limit: int) -> None:

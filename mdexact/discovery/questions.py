@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.arrays import Floats, Indices
+from mdexact.discovery.tables import Shared, Table
 from mdexact.model.nodesets import Masks, bits
 from mdexact.oracle.verdict import Evidence
 
@@ -87,7 +88,7 @@ class Covariances(Protocol):
         """Compute, in batches, what these questions will need."""
 
     def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
-        """For each row, V(pasts) on the nodes `among`, in any units, and its relative error."""
+        """For each row, V(pasts) on the nodes `among`, in fixed units, and its relative error."""
 
 
 def margins(covariances: Covariances, questions: Questions) -> tuple[Floats, Floats]:
@@ -140,13 +141,16 @@ class Findings:
         self.size = size
         self.capped = False
         """Whether a cap kept some test from trying all its sets."""
+        self.unlisted: set[tuple[int, int]] = set()
+        """The tests whose sets were proved by bounds. Their weakest set is the weakest found."""
         self.verdict = np.full(shape, self.UNTESTED, np.int8)
         self.strength = np.full(shape, np.inf)
         """How the source ranks sets, lowest first: by margin, or by minus the p-value."""
         self.margin = np.zeros(shape)
-        self.pasts: Masks = np.zeros(shape, bits(size).dtype)
-        self.presents: Masks = np.zeros(shape, bits(size).dtype)
-        self.evidence: NDArray[np.object_] = np.empty(shape, object)
+        wide = bits(size).dtype == object
+        self.pasts: Table = Shared(size, 0) if wide else np.zeros(shape, np.int64)
+        self.presents: Table = Shared(size, 0) if wide else np.zeros(shape, np.int64)
+        self.evidence: Table = Shared(size, None) if wide else np.empty(shape, object)
 
     def standing(self, symmetric: bool) -> tuple[Indices, Indices]:
         """The sources and targets of the tests that no set has separated yet."""

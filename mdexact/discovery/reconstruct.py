@@ -6,7 +6,7 @@ from typing import Any
 
 from mdexact import limits
 from mdexact.discovery import searches
-from mdexact.discovery.assembly import assemble, by_triples, check_options, incomplete
+from mdexact.discovery.assembly import assemble, by_triples, check_options, incomplete, unlisted
 from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.md import advising
 from mdexact.discovery.methods import METHODS, SEARCHING, remedies
@@ -67,7 +67,7 @@ def reconstruct(
     settings: dict[str, Any] = {"method": method, "search": search if searching else None}
     settings["engine"] = engine
     hold, notes = _guarantee(model) if searching else (False, [])
-    notes += capped
+    notes += capped + unlisted(findings)
     if orient and model is None:
         notes.append(
             "A spectrum cannot show whether paths cancel. The arrows are those of a directly "

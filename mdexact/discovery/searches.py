@@ -26,6 +26,8 @@ class Plan:
     findings: Findings
     cost: Cost
     batches: Callable[[], Iterable[Questions]]
+    whole_pools: bool = False
+    """Whether the batches give every past and have one row a pool, however many its sets."""
 
 
 class Search(Protocol):
@@ -76,9 +78,11 @@ class PoolSearch:
                 for width, rows in widths.items()
             )
 
-        findings.capped |= any(self._capped(width) < width for width in widths)
+        capped = any(self._capped(width) < width for width in widths)
+        findings.capped |= capped
         if self.full_past:
-            return Plan(findings, Cost(count(2), findings.size + 1, full_past=True), batches)
+            cost = Cost(count(2), findings.size + 1, full_past=True)
+            return Plan(findings, cost, batches, whole_pools=not capped)
         return Plan(findings, Cost(count(3), min(2 * count(2), 2**findings.size)), batches)
 
     def _capped(self, width: int) -> int:

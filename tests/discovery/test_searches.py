@@ -56,8 +56,9 @@ def test_a_capped_search_is_marked_incomplete():
 
 
 def test_a_hub_states_its_cost_and_a_cap_gets_past_it():
-    net = mx.LDIM(links={f"hub -> n{k}": "0.5" for k in range(40)})
-    with pytest.raises(mx.LimitError, match=r"conditioning sets.*max_set"):
+    links = [link for k in range(30) for link in (f"hub -> c{k}", f"p{k} -> hub")]
+    net = mx.LDIM(links=dict.fromkeys(links, "0.5"))
+    with pytest.raises(mx.LimitError, match=r"sets.*hub.* 59 presents.*too many ways.*max_set"):
         mx.reconstruct(net, search="local")
     assert mx.reconstruct(net, search="local", max_set=1).skeleton == true_skeleton(net)
 

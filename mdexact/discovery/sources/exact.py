@@ -15,7 +15,7 @@ from mdexact import limits, progress
 from mdexact.algebra.enclosures.balls import ROUNDING
 from mdexact.arrays import Floats
 from mdexact.discovery.md import count_text, too_large
-from mdexact.discovery.questions import Cost, Findings, Part, Questions, margins
+from mdexact.discovery.questions import Cost, Covariances, Findings, Part, Questions, margins
 from mdexact.discovery.sources.covariances import ModelCovariances
 from mdexact.discovery.sources.noncausal import proved_pairs
 from mdexact.discovery.sources.separations import prune_by_structure
@@ -66,6 +66,9 @@ class ExactSource:
 
     def afford(self, cost: Cost) -> None:
         self.covariances.afford(cost)
+
+    def enclosures(self, batches: Sequence[Questions]) -> Covariances:
+        return self.covariances.prepared(batches)
 
     def run(self, batches: Sequence[Questions], findings: Findings) -> None:
         if not batches:
