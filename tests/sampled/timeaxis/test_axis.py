@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import mdexact as mx
 from mdexact.errors import InputError
 from mdexact.sampled.table import read_table
 from mdexact.sampled.timeaxis.axis import with_time_index
