@@ -7,16 +7,23 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import fmpq
+from flint import acb_mat, fmpq
 
 from mdexact import limits
 from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES
-from mdexact.algebra.enclosures.discs import ComplexBalls, complex_balls, complex_inverse
+from mdexact.algebra.enclosures.discs import (
+    ComplexBalls,
+    Discs,
+    acb_array,
+    complex_balls,
+    complex_inverse,
+)
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
 from mdexact.errors import LimitError
 from mdexact.measures.filters import innovation_form
+from mdexact.measures.sparse import is_sparse, sparse_inverse
 from mdexact.model.ldim import LDIM
 from mdexact.model.loops import nodes_of
 from mdexact.model.noise import Noise, from_spectrum
@@ -44,11 +51,11 @@ class FullFactor(ABC):
 
     def spectrum(self, z: ComplexBalls) -> ComplexBalls:
         transfer = self.transfer(z)
-        return transfer @ self.covariance @ transfer.conj().mT
+        return _product(_product(transfer, self.covariance), transfer.conj().mT)
 
     def inverse_spectrum(self, z: ComplexBalls) -> ComplexBalls:
         whitening = self.whitening(z)
-        return whitening.conj().mT @ self._precision @ whitening
+        return _product(_product(whitening.conj().mT, self._precision), whitening)
 
     @cached_property
     def _precision(self) -> ComplexBalls:
@@ -117,25 +124,52 @@ class _Equations(FullFactor):
         size = len(noises)
         loop = {(target, source): -link for (source, target), link in net.links.items()}
         loop |= {(k, k): ONE + loop.get((k, k), ZERO) for k in range(size)}
+        self._rows, self._columns = np.transpose(list(loop))
         self._places = np.full((size, size), len(loop))
-        self._places[tuple(np.transpose(list(loop)))] = range(len(loop))
+        self._places[self._rows, self._columns] = range(len(loop))
+        self._sparse = arithmetic is DOUBLES and is_sparse(len(loop), size)
         self._entries = _on_circle([*loop.values(), ZERO], arithmetic)
         self._filters = _on_circle([noise.filter for noise in noises], arithmetic)
         white = {(k, k): noise.variance for k, noise in enumerate(noises)} | dict(net.covariance)
         white |= {(j, i): value for (i, j), value in white.items()}
         self._white = complex_balls(arithmetic.matrix((size, size), white))
-        no_delay = complex_balls(arithmetic.matrix((1, 1), {(0, 0): fmpq(0)}))[0]
-        self._unmixing = complex_inverse(self._M(no_delay)[0])
+        self._no_delay = complex_balls(arithmetic.matrix((1, 1), {(0, 0): fmpq(0)}))[0]
+        self._independent = not net.covariance
+
+    @cached_property
+    def _unmixing(self) -> ComplexBalls:
+        return self._inverse(self._no_delay)[0]
 
     @cached_property
     def covariance(self) -> ComplexBalls:
-        return self._unmixing @ self._white @ self._unmixing.mT
+        return self._covariance_through(self._unmixing)
 
     def whitening(self, z: ComplexBalls) -> ComplexBalls:
-        return self._unmixing @ self._M(z.conj())
+        return _product(self._unmixing, self._M(z.conj()))
+
+    def transfer(self, z: ComplexBalls) -> ComplexBalls:
+        return _product(self._inverse(z.conj()), self._M(self._no_delay)[0])
+
+    def spectrum(self, z: ComplexBalls) -> ComplexBalls:
+        """M(∞) cancels, and y is M⁻¹ times the white noises."""
+        return self._covariance_through(self._inverse(z.conj()))
+
+    def _covariance_through(self, mixing: ComplexBalls) -> ComplexBalls:
+        if self._independent:
+            return _product(mixing * self._white.diagonal(axis1=0, axis2=1), mixing.conj().mT)
+        return _product(_product(mixing, self._white), mixing.conj().mT)
 
     def _M(self, delay: ComplexBalls) -> ComplexBalls:
-        return self._entries(delay)[:, self._places] / self._filters(delay)[:, :, None]
+        return self._terms(delay)[:, self._places]
+
+    def _terms(self, delay: ComplexBalls) -> ComplexBalls:
+        """[point, entry]: the entries of M that may be nonzero, and then a zero."""
+        return self._entries(delay) / self._filters(delay)[:, np.append(self._rows, 0)]
+
+    def _inverse(self, delay: ComplexBalls) -> ComplexBalls:
+        if self._sparse:
+            return sparse_inverse(self._terms(delay)[:, :-1], self._rows, self._columns)
+        return complex_inverse(self._M(delay))
 
 
 class _Autoregressive(FullFactor):
@@ -152,6 +186,17 @@ class _Autoregressive(FullFactor):
         lags, size, _ = self._arrays.coefs.shape
         terms = [np.eye(size), *(-self._arrays.coefs[lag] for lag in range(lags))]
         return _horner(terms, z.conj()[:, None, None])
+
+
+def _product(left: ComplexBalls, right: ComplexBalls) -> ComplexBalls:
+    """left @ right. Arb multiplies whole matrices far faster than NumPy does its entries."""
+    if isinstance(left, Discs):
+        return left @ right
+    left, right = np.broadcast_arrays(left, right)
+    products = np.empty(left.shape, object)
+    for at in np.ndindex(left.shape[:-2]):
+        products[at] = acb_array(acb_mat(left[at].tolist()) * acb_mat(right[at].tolist()))
+    return products
 
 
 def _invertible_noises(net: LDIM) -> list[Noise]:

@@ -22,7 +22,7 @@ def rounding(operations: int) -> float:
     return 1.01 * (operations + 4) * ROUNDING
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Balls:
     """Every matrix within `rad` of `mid`. A plain array, as the other operand, counts as exact."""
 
@@ -54,7 +54,9 @@ class Balls:
         return _rounded(self.mid + other, self.rad)
 
     def __sub__(self, other: "Balls | Floats") -> "Balls":
-        return self + -other
+        if isinstance(other, Balls):
+            return _rounded(self.mid - other.mid, self.rad + other.rad)
+        return _rounded(self.mid - other, self.rad)
 
     def __mul__(self, other: "Balls | NDArray[Any]") -> "Balls":
         """The entrywise product."""
@@ -75,7 +77,11 @@ class Balls:
         return Balls(self.mid @ right, rad)
 
     def __rmatmul__(self, other: Floats) -> "Balls":
-        return (self.mT @ other.mT).mT
+        error = rounding(other.shape[-1])
+        rad = np.abs(other) @ (error * np.abs(self.mid) + (self.rad + UNDERFLOW))
+        rad *= 1 + 2 * error
+        rad += UNDERFLOW
+        return Balls(other @ self.mid, rad)
 
 
 def _rounded(mid: Floats, rad: Floats) -> Balls:
@@ -109,14 +115,7 @@ class Doubles:
         guess = self.approximate_inverse(matrix.mid)
         residual = guess @ matrix - np.eye(matrix.shape[-1])
         size = np.abs(residual.mid) + residual.rad
-        bound = np.zeros_like(guess)
-        for _ in range(6):
-            image = size @ (np.abs(guess) + bound) * (1 + rounding(size.shape[-1])) + UNDERFLOW
-            contracts = np.all(image < bound, axis=(-2, -1), keepdims=True)
-            if contracts.all():
-                break
-            bound = np.where(contracts, bound, 1.25 * image)
-        return Balls(guess, np.where(contracts, image, np.inf))
+        return Balls(guess, inverse_error(size, np.abs(guess)))
 
     def exponents(self, covariance: Floats) -> NDArray[Any]:
         variance = np.diagonal(covariance, axis1=-2, axis2=-1)
@@ -147,6 +146,18 @@ class Doubles:
 
 
 DOUBLES = Doubles()
+
+
+def inverse_error(size: Floats, guess: Floats) -> Floats:
+    """A bound on |Z| for Z = R Y + R Z, from bounds on |R| and |Y|, by a strict contraction."""
+    bound = np.zeros(guess.shape)
+    for _ in range(6):
+        image = size @ (guess + bound) * (1 + rounding(size.shape[-1])) + UNDERFLOW
+        contracts = np.all(image < bound, axis=(-2, -1), keepdims=True)
+        if contracts.all():
+            break
+        bound = np.where(contracts, bound, 1.25 * image)
+    return np.where(contracts, image, np.inf)
 
 
 def _where_defined(operation: Callable[[Floats], Any], stack: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from flint import acb, acb_mat
 
 from mdexact.algebra.enclosures.arb import ArbMatrix
-from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
+from mdexact.algebra.enclosures.balls import DOUBLES, Balls, inverse_error, rounding
 from mdexact.algebra.precision import ROUNDING, UNDERFLOW
 from mdexact.arrays import Complexes, Floats
 
@@ -151,15 +151,13 @@ def real_balls(x: ComplexBalls) -> Balls:
 
 
 def complex_inverse(x: ComplexBalls) -> ComplexBalls:
-    """The inverse of each matrix. In doubles, a + ib is inverted as [[a, -b], [b, a]]."""
+    """The inverse of each matrix. In doubles the bound is that of `Doubles.inverse`, on moduli."""
     size = x.shape[-1]
     if isinstance(x, Discs):
-        a, b, rad = x.mid.real, x.mid.imag, x.rad
         with np.errstate(all="ignore"):
-            real = Balls(np.block([[a, -b], [b, a]]), np.block([[rad, rad], [rad, rad]]))
-            inverse = DOUBLES.inverse(real)
-        top, bottom = inverse[..., :size, :size], inverse[..., size:, :size]
-        return Discs(top.mid + 1j * bottom.mid, (top.rad + bottom.rad) * _UP)
+            guess: Any = DOUBLES.approximate_inverse(x.mid)  # type: ignore[arg-type]
+            residual = (guess @ x - np.eye(size)).size_bound
+            return Discs(guess, inverse_error(residual, np.abs(guess) * _UP))
     inverses = np.empty(x.shape, object)
     for index in np.ndindex(x.shape[:-2]):
         inverses[index] = acb_array(acb_mat(x[index].tolist()).inv(nonstop=True))
