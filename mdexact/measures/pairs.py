@@ -49,6 +49,8 @@ def all_granger(
         for stack in withhold(net, wanted, conditional):
             measures, narrow, falls_short = _enclose(stack, points)
             kept = wanted[stack.sources[:, None], stack.targets]
+            if stack.renewal is not None and not narrow[kept].all():
+                measures, narrow, falls_short = _enclose(stack.sharpened(), points)
             pairs = stack.sources[np.nonzero(kept)[0]], stack.targets[kept]
             found[pairs] = measures[kept]
             wide[pairs], short[pairs] = ~narrow[kept], falls_short[kept]

@@ -34,6 +34,8 @@ _ALIKE = 16
 """Stars up to this width share a stack, since a call costs more than their padding."""
 _SHARED_NODES = 48
 """Beyond so many nodes, a pair of a network is solved on its own ancestors."""
+_DOUBLINGS, _NEGLIGIBLE = 12, 1e-6
+"""Powers of F are squared at most so often, or until their norm is this."""
 _WORK = "Withholding pasts"
 
 
@@ -51,6 +53,29 @@ class Withheld(NamedTuple):
     """The c of each target."""
     variance: Balls
     """Of each target's error while the past was given, in the units of `rows`."""
+    renewal: Balls | None = None
+    """Q of Δ = F Δ F' + Q, where Δ is a difference and so may have lost digits."""
+
+    def sharpened(self) -> "Withheld":
+        """The same with the small entries of Δ enclosed more narrowly.
+
+        The difference d of the two predicted states has covariance Δ, and is driven by the better
+        predictor's innovations through the difference G of the gains. So Q = G V G', and for any n
+
+            Δ = Σ F^k Q F'^k + F^n Δ F'^n,  summed over k < n.
+
+        The sum has no difference of squares, and the last term shrinks the old radius.
+        """
+        assert self.renewal is not None
+        total, power, best = self.renewal, self.F, self.excess
+        for _ in range(_DOUBLINGS):
+            total, power = total + power @ total @ power.mT, power @ power
+            if not (DOUBLES.norm(power) > _NEGLIGIBLE).any():
+                break
+        total = total + power @ best @ power.mT
+        narrower = total.rad < best.rad
+        mid, rad = np.where(narrower, total.mid, best.mid), np.where(narrower, total.rad, best.rad)
+        return self._replace(excess=Balls(mid, rad))
 
 
 def withhold(net: LDIM, wanted: Pattern, conditional: bool) -> Iterator[Withheld]:
@@ -107,7 +132,8 @@ def _from_stars(net: LDIM, wanted: Pattern) -> Iterator[Withheld]:
         units = DOUBLES.exponents(variance.mid[targets][..., None, None])[..., 0]
         rows = DOUBLES.scaled(T, -units, stars.exponents) @ stars.system.C
         scaled = variance[targets] * np.ldexp(1.0, -2 * units)
-        yield Withheld(chosen, targets, _loop(fewer), fewer.P - more.P, rows, scaled)
+        excess, renewal = fewer.P - more.P, _renewal(more.K - fewer.K, more.V)
+        yield Withheld(chosen, targets, _loop(fewer), excess, rows, scaled, renewal)
 
 
 def _from_all_states(net: LDIM, wanted: Pattern) -> Iterator[Withheld]:
@@ -121,7 +147,8 @@ def _from_all_states(net: LDIM, wanted: Pattern) -> Iterator[Withheld]:
             _padded(wanted[chosen]),
         )
         rows, variance = process.C[targets], _diagonal(more.V)[targets]
-        yield Withheld(chosen, targets, _loop(fewer), fewer.P - more.P, rows, variance)
+        excess, renewal = fewer.P - more.P, _renewal(more.K - fewer.K, more.V)
+        yield Withheld(chosen, targets, _loop(fewer), excess, rows, variance, renewal)
 
 
 def _from_pairs(net: LDIM, wanted: Pattern) -> Iterator[Withheld]:
@@ -147,16 +174,19 @@ def _among(
     _require_within_reach(len(pairs), process)
     order, states = max(process.B.shape), process.A.shape[-1]
     F, P = (_exactly(np.zeros((len(nodes), states, states))) for _ in range(2))
+    K = _exactly(np.zeros((len(nodes), states, 1)))
     for outputs in _split(np.unique(pairs), order):
         alone = predictor(outputs[:, None])
-        F[outputs], P[outputs] = _loop(alone), alone.P
+        F[outputs], P[outputs], K[outputs] = _loop(alone), alone.P, alone.K
     for chosen in track(_split(pairs, order), _WORK):
         both = predictor(chosen)
         which, side = np.nonzero(wanted[nodes[chosen[:, ::-1]], nodes[chosen]])
         sources, targets = chosen[which, 1 - side], chosen[which, side]
         rows, variance = process.C[targets][:, None], both.V[which, side, side][:, None]
         excess = P[targets] - both.P[which]
-        yield Withheld(nodes[sources], nodes[targets][:, None], F[targets], excess, rows, variance)
+        renewal = _renewal(both.K[which] - K[targets] * np.eye(2)[side, None], both.V[which])
+        ends = nodes[sources], nodes[targets][:, None]
+        yield Withheld(*ends, F[targets], excess, rows, variance, renewal)
 
 
 def _require_within_reach(equations: int, process: Process[Balls]) -> None:
@@ -181,6 +211,10 @@ def _standardized(arrays: LagArrays) -> LagArrays:
     scaled = DOUBLES.scaled(coefs, -units, units), DOUBLES.scaled(S, -units, -units)
     kept = zip(scaled, (coefs, S), strict=True)
     return LagArrays(*(Balls(new.mid, new.rad * (old.rad > 0)) for new, old in kept))
+
+
+def _renewal(gains: Balls, V: Balls) -> Balls:
+    return gains @ V @ gains.mT
 
 
 def _loop(form: InnovationForm) -> Balls:
