@@ -1,9 +1,10 @@
 """Time series as users pass them, checked, and the sums of products of their lags."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from functools import wraps
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,8 @@ MOST_TERMS = 8000
 """Nodes times (lags + 1): the side of the Gram matrix, which then takes 512 MB."""
 COLLINEAR = 1e-11
 """A combination of covariates with less than this share of the largest variance is rounding."""
+
+T = TypeVar("T")
 
 
 class _Regression(NamedTuple):
@@ -90,13 +93,14 @@ class Series(Named):
             )
 
     def _reset(self, gaps: Indices) -> None:
-        """After `values` change: standardize them, and forget the sums of products."""
+        """After `values` change: standardize them, and forget all that was found."""
         self.gaps = gaps
         self._starts, self._stops = np.append(0, gaps + 1), np.append(gaps, len(self.values))
         self.require(0, 0)
         self._standardize(gaps)
         self._products: list[Floats] = []
         self._regression: _Regression | None = None
+        self._found: dict[str, Any] = {}
 
     def revised(
         self,
@@ -146,8 +150,15 @@ class Series(Named):
         counts = np.maximum(self._stops - self._starts - lags, 0)
         return np.arange(counts.sum()) + np.repeat(self._stops - counts.cumsum(), counts)
 
+    def row_pass(self, name: str, lags: int, pieces: Callable[[], Iterable[T]]) -> Iterable[T]:
+        """The pieces of a pass over the windows. A subclass with memory to spare may keep them."""
+        return pieces()
+
     def designs(self, lags: int) -> Iterator[Floats]:
         """The windows in pieces [term, row], less their mean and their fit on the covariates."""
+        return iter(self.row_pass("designs", lags, lambda: self._designs(lags)))
+
+    def _designs(self, lags: int) -> Iterator[Floats]:
         _, means, basis, loadings = self._regress(lags)
         size, ends = len(self.nodes), self.usable(lags)
         for chunk in chunks(len(ends), means.size, least=256):
@@ -318,6 +329,20 @@ class Series(Named):
         x /= (spread := np.sqrt(column_squares(x) / count) + constant)
         self.scales = self.scales * power * spread
         self._column_sums = by_column(np.add, x)
+
+
+def found_once(find: Callable[[Series], T]) -> Callable[[Series], T]:
+    """Keep a function's result with its series, so that all methods on those data share it."""
+
+    @wraps(find)
+    def kept(series: Series) -> T:
+        name = f"{find.__module__}.{find.__name__}"
+        if name not in series._found:
+            series._found[name] = find(series)
+        found: T = series._found[name]
+        return found
+
+    return kept
 
 
 def whole_lags(lags: object) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdexact.sampled.series import MOST_TERMS, Series
+from mdexact.sampled.series import MOST_TERMS, Series, found_once
 
 FIRST_REACH = 26
 """Lags examined at first, if the rows allow. The reach doubles while the choice lies near it."""
@@ -17,6 +17,12 @@ def choose_lags(series: Series, least: int = 1) -> int:
     """The largest order that Akaike's criterion picks for the network, or that a stricter one
     picks for any single node. Both grow with the rows if the true order is infinite.
     It is `least` or more, where the rows allow. It stops where conditioning gives out."""
+    lags, most = _best_and_most(series)
+    return max(lags, min(least, most))
+
+
+@found_once
+def _best_and_most(series: Series) -> tuple[int, int]:
     columns = series.values.shape[1]
     most = widest_reach(series, series.windows(1) // (3 * columns) - 1)
     while most > 1 and series.windows(most) - series.spent(most) < 2 * columns * (most + 1):
@@ -27,7 +33,7 @@ def choose_lags(series: Series, least: int = 1) -> int:
             most = reach = sound
         lags = _order(series, reach)
         if 4 * lags <= 3 * reach or reach == most:
-            return max(lags, min(least, most))
+            return lags, most
         reach = min(most, 2 * reach)
 
 

@@ -13,7 +13,7 @@ from mdexact.model.nodesets import members
 from mdexact.sampled.chunks import chunks
 from mdexact.sampled.inference.robust import score_p_values
 from mdexact.sampled.moments import Moments
-from mdexact.sampled.series import Series
+from mdexact.sampled.series import Series, found_once
 
 _MOST_WEIGHTS = 2**22
 """Held for one pass over the rows."""
@@ -23,6 +23,24 @@ def robust_p_values(
     series: Series, moments: Moments, part: Part, sets: Findings, sources: Indices, targets: Indices
 ) -> Floats:
     """The score test of each source and target, given the set that `sets` holds for them."""
+    given = sets.pasts[sources, targets].tolist(), sets.presents[sources, targets].tolist()
+    asked = zip(sources.tolist(), targets.tolist(), *given, strict=True)
+    tests, known = [(moments.lags, part, *test) for test in asked], _known_p_values(series)
+    new = [k for k, test in enumerate(tests) if test not in known]
+    found = _from_rows(series, moments, part, sets, sources[new], targets[new])
+    known.update(zip((tests[k] for k in new), found.tolist(), strict=True))
+    return np.array([known[test] for test in tests])
+
+
+@found_once
+def _known_p_values(series: Series) -> dict[tuple[object, ...], float]:
+    """Methods on the same data make many of the same tests."""
+    return {}
+
+
+def _from_rows(
+    series: Series, moments: Moments, part: Part, sets: Findings, sources: Indices, targets: Indices
+) -> Floats:
     order = np.argsort(sets.pasts[sources, targets], kind="stable")
     weights = _weights(moments, part, sets, sources[order], targets[order])
     found, width = np.empty(len(order)), len(moments.gram) * (moments.lags + 2)

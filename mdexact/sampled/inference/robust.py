@@ -14,6 +14,8 @@ as to the statistic, so it cannot reject. Such a row also pulls the fit towards 
 shrinks its score, so in Σ s sᵀ that score is divided by one less its leverage, as in the jackknife.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -42,12 +44,10 @@ def score_p_values(series: Series, lags: int, errors: csr_array, tested: csr_arr
     width, moments = tested.shape[0] // tests, series.moments(lags)
     sums = np.zeros((tests, width))
     assumed, measured = np.zeros((2, tests, width, width))
-    leverage = _Leverage(moments)
     fitted = csr_array((errors.data != 0, errors.indices, errors.indptr), errors.shape)
     batches: list[tuple[slice, Floats | csr_array, Floats | csr_array]] = []
-    for design in series.designs(lags):
-        design, ones = np.ascontiguousarray(design), np.ones(design.shape[1])
-        wild, distances = leverage.find(design)
+    for design, wild, distances in series.row_pass("leverage", lags, lambda: _pieces(series, lags)):
+        ones = np.ones(design.shape[1])
         if len(wild):
             inflation = 1 + fitted @ distances
         if not batches:
@@ -68,6 +68,13 @@ def score_p_values(series: Series, lags: int, errors: csr_array, tested: csr_arr
     spare = np.maximum(moments.rows - moments.spent - given - added, 1)
     statistic, freedom = rao_scott(sums, assumed, measured, added, spare)
     return p_values(statistic / moments.rows, freedom, spare)
+
+
+def _pieces(series: Series, lags: int) -> Iterator[tuple[Floats, Indices, Floats]]:
+    """Each piece of the design, with its wild rows and their distances."""
+    leverage = _Leverage(series.moments(lags))
+    for design in series.designs(lags):
+        yield design, *leverage.find(design)
 
 
 def rao_scott(

@@ -11,7 +11,7 @@ from scipy import fft
 from scipy.special import chdtri
 
 from mdexact.arrays import Floats
-from mdexact.sampled.series import Series
+from mdexact.sampled.series import Series, found_once
 
 SEGMENT, SEGMENTS = 256, 8
 """Rows of a segment and segments of Welch's estimate. A depth of many decades needs no more."""
@@ -33,6 +33,7 @@ REMEDY = (
 )
 
 
+@found_once
 def empty_band(series: Series) -> str | None:
     """If a column has an empty band, a message that names both, and the remedy."""
     length = SEGMENT

@@ -8,7 +8,7 @@ from mdexact.sampled.preparation.deterministic import (
     without_evoked_response,
     without_trial_levels,
 )
-from mdexact.sampled.series import Series
+from mdexact.sampled.series import Series, found_once
 
 LEAST_SPIKE = 4.5
 """In standard deviations of a column's steps. A Gaussian series has hardly any spike so high."""
@@ -26,10 +26,17 @@ def prepared(series: Series) -> Series:
 
     The argument is left unchanged, and is itself returned if there is nothing to take out.
     """
+    return _revision(series) or series
+
+
+@found_once
+def _revision(series: Series) -> Series | None:
+    """None in place of the series itself, which would then keep its own memory from being freed."""
     cleaned = _without_outliers(series)
     result = without_cycles(without_trial_levels(without_evoked_response(cleaned)))
     # A large deterministic part can hide a wild row.
-    return result if result is cleaned else _without_outliers(result)
+    result = result if result is cleaned else _without_outliers(result)
+    return None if result is series else result
 
 
 def _without_outliers(series: Series) -> Series:

@@ -1,6 +1,6 @@
 """The score of every pair on one run, by a built-in method or by a user's function."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from mdexact.studies.runner.methods import Method, attempt
 
 PAPER = "paper"
 """The row of the paper's own procedure: exhaustive MD on 2 lags, scored by margins."""
+_KEPT_ENTRIES = 2**23
+"""The largest design that a run keeps for the next method: 64 MB."""
 
 
 def judge_pairs(
@@ -43,12 +45,20 @@ def without(document: dict[str, Any], link: str | None) -> LDIM:
 
 
 class _SharedSeries(Series):
-    """Keeps its moments at every order, since the methods take turns."""
+    """Keeps its moments at every order, and its last passes, since the methods take turns."""
 
     def _reset(self, gaps: Indices) -> None:
         """A revised copy has other values, and so starts afresh."""
         self._by_lags: dict[int, Any] = {}
+        self._passes: dict[str, tuple[int, list[Any]]] = {}
         super()._reset(gaps)
+
+    def row_pass(self, name: str, lags: int, pieces: Callable[[], Iterable[Any]]) -> Iterable[Any]:
+        if self.values.size * (lags + 1) > _KEPT_ENTRIES:
+            return pieces()
+        if name not in self._passes or self._passes[name][0] != lags:
+            self._passes[name] = lags, list(pieces())
+        return self._passes[name][1]
 
     def _regress(self, lags: int) -> Any:
         if lags not in self._by_lags:

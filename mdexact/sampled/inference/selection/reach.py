@@ -16,9 +16,10 @@ from mdexact.sampled.chunks import chunks
 from mdexact.sampled.inference.lags import widest_reach
 from mdexact.sampled.inference.selection import tuning
 from mdexact.sampled.inference.selection.terms import blocks, ridged
-from mdexact.sampled.series import MOST_TERMS, Series
+from mdexact.sampled.series import MOST_TERMS, Series, found_once
 
 
+@found_once
 def choose_reach(series: Series) -> int:
     # Blocks double the terms, so lags get half of their limit.
     room = MOST_TERMS // (2 * series.values.shape[1]) - 1
