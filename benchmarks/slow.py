@@ -30,7 +30,24 @@ def reconstruct(name: str, **options: object) -> None:
     assert not mx.reconstruct(model(name), **options).undecided
 
 
+def certify_and_recheck(name: str) -> None:
+    assert mx.recheck(mx.certify(model(name)))
+
+
+def ring_as_json(size: int) -> None:
+    links = {f"y{k} -> y{(k + 1) % size}": "0.5/z" for k in range(size)}
+    json.dumps(mx.reconstruct(mx.LDIM(links=links), search="local").to_dict())
+
+
+def campaign(networks: int, *claims: str) -> None:
+    assert mx.campaign(networks, 0, claims or None, jobs=1).passed
+
+
 JOBS: dict[str, Callable[[], object]] = {
+    "sparse15 exhaustive": partial(reconstruct, "sparse15"),
+    "campaign of 300, MD": partial(campaign, 300, "MD"),
+    "var10 certificate and recheck": partial(certify_and_recheck, "var10"),
+    "ring4000 json": partial(ring_as_json, 4000),
     "star18 local": partial(reconstruct, "star18", search="local"),
     "out100ft local": partial(reconstruct, "out100ft", search="local"),
     "in100ft local": partial(reconstruct, "in100ft", search="local"),

@@ -1,6 +1,6 @@
 """A reconstruction: the graph that a method returns, and the test behind each entry."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -21,9 +21,36 @@ if TYPE_CHECKING:
 Pair = tuple[str, str]
 
 ALL_TESTS_UP_TO = 100
-"""Above so many nodes, `tests` lists only the pairs that are linked or undecided."""
+"""Above so many nodes, `tests` lists only the pairs that are linked or undecided, and a set that
+holds most nodes is kept and written as those that it lacks."""
 _ALL_SHOWN_UP_TO = 8
 """Above so many nodes, the table leaves out the tests that find no link."""
+
+
+class AllExcept(Sequence[str]):
+    """Most of the nodes, in the space of the rest. It reads and compares as their tuple."""
+
+    def __init__(self, nodes: tuple[str, ...], lacking: tuple[str, ...]) -> None:
+        self._nodes, self.lacking = nodes, lacking
+
+    def __iter__(self) -> Iterator[str]:
+        lacking = set(self.lacking)
+        return (node for node in self._nodes if node not in lacking)
+
+    def __len__(self) -> int:
+        return len(self._nodes) - len(self.lacking)
+
+    def __getitem__(self, index: Any) -> Any:
+        return tuple(self)[index]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, tuple | AllExcept) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __repr__(self) -> str:
+        return f"<all nodes except {', '.join(self.lacking)}>"
 
 
 @dataclass(frozen=True)
@@ -35,9 +62,9 @@ class LinkTest:
     target: str
     link: bool | None
     margin: float
-    present: tuple[str, ...]
+    present: Sequence[str]
     """The other nodes whose present and past the set holds."""
-    past: tuple[str, ...]
+    past: Sequence[str]
     """The other nodes of which it holds the past alone."""
     evidence: Evidence
     p_value: float | None = None
@@ -49,7 +76,12 @@ class LinkTest:
         return [*self.present, *(f"{node}/z" for node in (*self.past, self.target))]
 
     def to_dict(self) -> dict[str, Any]:
-        entry = vars(self) | {"present": list(self.present), "past": list(self.past)}
+        entry = dict(vars(self))
+        for key in "present", "past":
+            if isinstance(entry[key], AllExcept):
+                entry[f"{key}_all_except"] = list(entry.pop(key).lacking)
+            else:
+                entry[key] = list(entry[key])
         if self.p_value is None:
             del entry["p_value"]
         if self.link is None and self.evidence.enclosure:
@@ -173,7 +205,7 @@ class Reconstruction(Drawn):
         def row(place: tuple[str, int, int]) -> list[object]:
             test = self._test(*place)
             assert test
-            signals = ", ".join([*test.present, *(f"{node}/z" for node in test.past)])
+            separating = test.given[:-1] if test.link is False else None
             return [
                 test.test,
                 link_text(test.test, test.source, test.target),
@@ -181,7 +213,7 @@ class Reconstruction(Drawn):
                 "" if test.p_value is None else test.p_value,
                 test.margin,
                 test.evidence.kind if test.p_value is None else "",
-                f"{{{signals}}}" if test.link is False else "",
+                "" if separating is None else f"{{{', '.join(separating)}}}",
             ]
 
         settings = ", ".join(f"{k} {v}" for k, v in self.settings.items() if v is not None)
@@ -240,6 +272,11 @@ class Reconstruction(Drawn):
     def _names(self) -> NDArray[np.object_]:
         return np.array(self.nodes, object)
 
+    def _set(self, chosen: NDArray[np.bool_]) -> Sequence[str]:
+        if len(chosen) > ALL_TESTS_UP_TO and 2 * np.count_nonzero(chosen) > len(chosen):
+            return AllExcept(self.nodes, tuple(self._names[~chosen]))
+        return tuple(self._names[chosen])
+
     def _test(self, test: str, source: int, target: int) -> LinkTest | None:
         findings, at = self.findings[test], (source, target)
         if findings.verdict[at] == Findings.UNTESTED:
@@ -256,8 +293,8 @@ class Reconstruction(Drawn):
             self.nodes[target],
             None if findings.verdict[at] == Findings.UNDECIDED else bool(findings.verdict[at]),
             evidence.stated(float(findings.margin[at])),
-            tuple(self._names[present]),
-            tuple(self._names[past]),
+            self._set(present),
+            self._set(past),
             evidence,
             abs(float(findings.strength[at])) if evidence.kind == "statistical" else None,
         )

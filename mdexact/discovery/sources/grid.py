@@ -97,7 +97,7 @@ class GridSource:
 
     def _judge(self, findings: Findings) -> None:
         """Give their verdict and evidence to the tests whose strength has just been recorded."""
-        asked_here = findings.evidence == _PENDING
+        asked_here = findings.evidence[:] == _PENDING
         zero, unsettled = (asked_here & (findings.strength == s) for s in (_ZERO, _UNSETTLED))
         findings.verdict[zero], findings.verdict[unsettled] = Findings.NO_LINK, Findings.UNDECIDED
         grid = f"resolution, at worst {self._resolution:.2g}, on up to {self._points:,} points"

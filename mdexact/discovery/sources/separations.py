@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from mdexact.discovery.neighbourhoods import neighbourhoods
 from mdexact.discovery.questions import Findings
+from mdexact.discovery.tables import fill
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks, bits, indicators
 from mdexact.oracle.exact import BY_STRUCTURE
@@ -44,4 +45,4 @@ def _mark_separated(findings: Findings, tests: NDArray[np.bool_], sets: Masks) -
         (findings.pasts, sets[0]),
         (findings.presents, sets[1]),
     ):
-        np.copyto(field, value, where=tests)
+        fill(field, value, tests)
