@@ -9,9 +9,9 @@ from typing import Any
 from mdexact import progress
 from mdexact.certificates.checker import document
 from mdexact.certificates.checker.budget import Budget
-from mdexact.certificates.checker.enclosure import margin
+from mdexact.certificates.checker.margins import weakest_margins
 from mdexact.certificates.checker.recheck import encloses, graph_of, named_set
-from mdexact.certificates.checker.sets import Search, Test
+from mdexact.certificates.checker.sets import Given, Search, Test
 from mdexact.certificates.equations import Equations
 from mdexact.certificates.filters import witness
 from mdexact.discovery.reconstruct import reconstruct
@@ -85,7 +85,12 @@ def certify(
     }
     linked = [test for test, entry in entries.items() if entry["link"]]
     sets.require_affordable(linked)
-    needed = {side.pasts for test in linked for s in sets.sets(test) for side in test.sides(s)}
+    needed = {
+        side.pasts
+        for test in linked
+        for pasts, _ in sets.groups(test)
+        for side in test.sides(Given(pasts, frozenset()))
+    }
     budget = Budget(net)
     equations = Equations(net, needed, budget)
     for pasts in progress.track(sorted(needed, key=sorted), "Certifying enclosures"):
@@ -142,15 +147,12 @@ def _prove_link(
     net: LDIM, test: Test, entry: dict[str, Any], search: Search, equations: Equations
 ) -> bool:
     """State the least margin, or else refine the equations that are too coarse and return True."""
-    sides = {others: test.sides(others) for others in search.sets(test)}
-    margins = {
-        others: margin(test.target, fewer, equations[fewer.pasts], more, equations[more.pasts])
-        for others, (fewer, more) in sides.items()
-    }
+    named = named_set(net, entry)
+    margins, _ = weakest_margins(test, search, named, equations.__getitem__)
     weakest = min(margins, key=lambda others: margins[others].high)
     least = margins[weakest]
     coarse = {
-        min((side.pasts for side in sides[others]), key=equations.bits)
+        min((side.pasts for side in test.sides(others)), key=equations.bits)
         for others, bounds in margins.items()
         if not bounds.positive or bounds.low < least.high * (1 - ACCURACY)
     }
@@ -159,7 +161,7 @@ def _prove_link(
     if coarse:
         return True
     entry["evidence"] = "enclosure"
-    if not encloses(margins, named_set(net, entry), entry["margin"]):
+    if not encloses(margins, named, entry["margin"]):
         entry["margin"] = max((least.low + least.high) / 2, math.ulp(0))
         entry["present"] = [net.observed[node] for node in sorted(weakest.presents)]
         entry["past"] = [net.observed[node] for node in sorted(weakest.pasts - weakest.presents)]

@@ -11,7 +11,8 @@ from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import BITS, Rejected
-from mdexact.certificates.checker.enclosure import Enclosure
+from mdexact.certificates.checker.enclosure import Encloser
+from mdexact.certificates.checker.margins import Covariances
 from mdexact.certificates.checker.measured import MeasuredSystem
 from mdexact.certificates.checker.sets import Nodes
 from mdexact.errors import LimitError
@@ -24,14 +25,14 @@ from mdexact.spectral.riccati.sandwich import sandwich
 _PRECISIONS = (DOUBLES.bits, 128, 320, 1024, 4096, BITS)
 
 
-class Equations(dict[Nodes, Enclosure]):
+class Equations(dict[Nodes, Covariances]):
     """The enclosure of each set of pasts that was asked for, and the entries that prove them."""
 
     def __init__(self, net: LDIM, pasts: set[Nodes], budget: Budget) -> None:
-        self._net, self._budget = net, budget
+        self._net, self._encloser = net, Encloser(net, budget)
         self.entries: dict[Nodes, dict[str, Any]] = {}
         for nodes in pasts:
-            self._budget.spend_on_equation(nodes, _PRECISIONS[0])
+            self._encloser.afford(nodes, _PRECISIONS[0])
 
     def bits(self, pasts: Nodes) -> int:
         return self.entries[pasts]["bits"] if pasts in self.entries else 0
@@ -40,10 +41,10 @@ class Equations(dict[Nodes, Enclosure]):
         """Solve an equation at the next precision that the checker accepts."""
         for bits in (bits for bits in _PRECISIONS if bits > self.bits(pasts)):
             if bits > _PRECISIONS[0]:
-                self._budget.spend_on_equation(pasts, bits)
+                self._encloser.afford(pasts, bits)
             with suppress(Rejected):
-                entry = _equation(self._net, pasts, bits)
-                self[pasts] = Enclosure(self._net, pasts, entry, self._budget)
+                entry = _equation(self._net, self._encloser.system(pasts), pasts, bits)
+                self[pasts] = self._encloser.enclose(pasts, entry)
                 self.entries[pasts] = entry
                 return
         raise LimitError(
@@ -52,10 +53,10 @@ class Equations(dict[Nodes, Enclosure]):
 
 
 @np.errstate(all="ignore")
-def _equation(net: LDIM, pasts: Nodes, bits: int) -> dict[str, Any]:
+def _equation(net: LDIM, stored: MeasuredSystem, pasts: Nodes, bits: int) -> dict[str, Any]:
     """K and P ± eX, in the checker's coordinates."""
-    stored, size = MeasuredSystem(net, pasts), len(net.observed)
-    entries: dict[str, Any] = dict(stored.entries)
+    size = len(net.observed)
+    entries: dict[str, Any] = {name: dict(part) for name, part in stored.entries.items()}
     entries["covariance"] = entries.pop("variances")
     if stored.size > size:
         entries["show"] = dict.fromkeys(enumerate(stored.outputs), fmpq(1))

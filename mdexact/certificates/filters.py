@@ -65,7 +65,7 @@ def _solve_in_part(net: LDIM, target: int, sides: list[Prediction]) -> Filter | 
     nodes, known = reducer.relevant(*sides)
     if not (part := reducer.network(nodes, known)):
         return None
-    found = _solve(part, [restricted(side, nodes) for side in sides])
+    found = _solve(part, [restricted(side, reducer.signals(nodes)) for side in sides])
     return _lifted(net, part, list(members(nodes)), target, found)
 
 

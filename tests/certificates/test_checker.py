@@ -4,18 +4,19 @@ import copy
 import json
 import random
 from functools import reduce
-from itertools import permutations
+from itertools import permutations, product
 from operator import getitem
 from pathlib import Path
 
 import pytest
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpz, fmpz_mat
 
 import mdexact as mx
 from mdexact.certificates.checker import matrices, sets
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import Rejected, digest
-from mdexact.certificates.checker.enclosure import Enclosure
+from mdexact.certificates.checker.enclosure import Encloser
+from mdexact.certificates.checker.margins import Covariances
 from mdexact.certificates.checker.recheck import named_set
 from mdexact.certificates.checker.separation import Graph
 from mdexact.certificates.equations import Equations
@@ -77,12 +78,12 @@ def assert_harmless(stored, certificate, path):
     entry = certificate[path[0]][path[1]]
     if path[0] == "equations":
         pasts = frozenset(map(net.index, entry["pasts"]))
-        found = Enclosure(net, pasts, entry, Budget(net))
+        found = Encloser(net, Budget(net)).enclose(pasts, entry)
         for node in pasts:
             error = (
                 ExactOracle(net).error(prediction(node, pasts, frozenset()), 320) * 2**found.unit
             )
-            assert found.below[frozenset([node])] < error < found.above[frozenset([node])]
+            assert found[node, node][0][0] < error < found[node, node][0][1]
     elif path[2] == "witness":
         assert path[-1] == "high"
     else:
@@ -192,13 +193,36 @@ def test_bounds_hold_the_closed_form_and_cannot_be_swapped():
             name: {"exponent": -20, "rows": [[str(round(value * 2**20))]]}
             for name, value in values.items()
         }
-        return Enclosure(net, pasts, {"bits": 30, **matrices}, Budget(net))
+        return Encloser(net, Budget(net)).enclose(pasts, {"bits": 30, **matrices})
 
     found = enclosure(0.25, 0.749, 0.751)
-    assert found.below[pasts] < 4 << found.unit < found.above[pasts]
+    low, high = found[0, 0][0]
+    assert low < 4 << found.unit < high
     for false in (0.25, 0.751, 0.752), (0.25, 0.748, 0.749), (1, 0.749, -0.001), (0.25, -1, 0.751):
         with pytest.raises(Rejected):
             enclosure(*false)
+
+
+def every_set(search, test):
+    return [sets.given_of(pasts, mask) for pasts, masks in search.groups(test) for mask in masks]
+
+
+def test_rounded_pivots_enclose_ratios_of_minors():
+    rng, budget = random.Random(1), Budget(mx.load("fig4"))
+    for _ in range(40):
+        root = fmpz_mat([[rng.randint(-3, 3) for _ in range(5)] for _ in range(5)])
+        rows = [[int(x) for x in row] for row in (root * root.transpose()).tolist()]
+        rows = [[x + (i == j) for j, x in enumerate(row)] for i, row in enumerate(rows)]
+        found = Covariances(rows, rows, 0, budget)
+        for target, mask in product(range(5), range(32)):
+            given = [k for k in range(5) if mask >> k & 1]
+            if target not in given:
+                top, bottom = (
+                    fmpz_mat([[rows[i][j] for j in nodes] for i in nodes]).det()
+                    for nodes in ([*given, target], given)
+                )
+                low, high = found[target, target][mask]
+                assert 0.99 * high < low and low < fmpq(top << found.unit, bottom) < high
 
 
 def test_positivity_agrees_with_leading_minors():
@@ -213,10 +237,10 @@ def test_positivity_agrees_with_leading_minors():
 
 
 def test_radii_cover_products_and_inverses():
-    ball = matrices.Ball(fmpq_mat([[2]]), fmpq(1))
+    ball = matrices.Ball(fmpz_mat([[6]]), fmpz(3), fmpq(1))
     assert (ball @ ball).radius >= 5
-    inverse = matrices.Ball(fmpq_mat([[2]]), fmpq(1, 2)).inverse()
-    assert inverse.mid[0, 0] + inverse.radius >= fmpq(2, 3)
+    inverse = matrices.Ball(fmpz_mat([[6]]), fmpz(3), fmpq(1, 2)).inverse()
+    assert fmpq(inverse.top[0, 0], inverse.bottom) + inverse.radius >= fmpq(2, 3)
     assert ball.is_positive(20) and not (ball @ ball).is_positive(20)
 
 
@@ -227,7 +251,7 @@ def test_no_separation_has_a_positive_margin(name):
     for kind in "feedthrough", "delayed":
         for ends in permutations(range(len(net.nodes)), 2):
             test = sets.Test(kind, *ends)
-            for sides in map(test.sides, search.sets(test)):
+            for sides in map(test.sides, every_set(search, test)):
                 if graph.separates(test.target, *sides):
                     fewer, more = (prediction(test.target, *side) for side in sides)
                     assert not ladder.margin(fewer, more, 53) > 0

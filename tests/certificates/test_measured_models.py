@@ -19,7 +19,7 @@ from mdexact.certificates.checker.unrolled import UnrolledGraph
 from mdexact.certificates.checker.witness import check_witness
 from mdexact.oracle.structure import separated_by_structure
 from tests.certificates.test_certify import confirmed
-from tests.certificates.test_checker import find, prediction
+from tests.certificates.test_checker import every_set, find, prediction
 
 STORED = Path(__file__).with_name("format-2.json")
 STORED_LOCAL = Path(__file__).with_name("format-2-local.json")
@@ -77,7 +77,7 @@ def test_the_graph_is_sound_and_shows_the_zeros_of_the_solver(keys):
         graph, search = UnrolledGraph(net), sets.Search(net, "md", "exhaustive", None)
         covariances = lagged_covariances(net)
         for test in search.tests:
-            for sides in map(test.sides, search.sets(test)):
+            for sides in map(test.sides, every_set(search, test)):
                 if graph.separates(test.target, *sides):
                     fewer, more = (error(covariances, test.target, side) for side in sides)
                     assert fewer == pytest.approx(more, rel=1e-9), (net, test, sides)

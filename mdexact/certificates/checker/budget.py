@@ -2,7 +2,6 @@
 
 from mdexact.algebra.exact.scalars import Scalar
 from mdexact.certificates.checker.measured import MeasuredSystem
-from mdexact.certificates.checker.sets import Nodes
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
 
@@ -23,9 +22,8 @@ class Budget:
                 "Choose a search or max_set with fewer sets, or a smaller model with fewer digits."
             )
 
-    def spend_on_equation(self, pasts: Nodes, bits: int) -> None:
+    def spend_on_equation(self, system: MeasuredSystem, bits: int) -> None:
         """Closing the loops adds up the digits of the feedthroughs, and so does each step."""
-        system = MeasuredSystem(self._net, pasts)
         longest = max(height(x) for part in system.entries.values() for x in part.values())
         closing = sum(map(height, system.entries["loop"].values()))
         order = max(system.states + system.size, 40)

@@ -12,64 +12,87 @@ something larger. The best gain does so too, and iterating it converges to P*. S
 The outputs' block of W(P*) then lies between those of W(P-) and W(P+), as do its Schur complements.
 """
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
-from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
+from flint import fmpz, fmpz_mat
 
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.document import Rejected
-from mdexact.certificates.checker.matrices import Ball, Rows, is_positive
+from mdexact.certificates.checker.margins import Covariances
+from mdexact.certificates.checker.matrices import Ball, is_positive
 from mdexact.certificates.checker.measured import MeasuredSystem
-from mdexact.certificates.checker.sets import Given, Nodes
+from mdexact.certificates.checker.sets import Nodes
 from mdexact.model.ldim import LDIM
 
 _GUARD_BITS = 32
 
 
-class Enclosure:
-    """One entry of "equations", confirmed on construction."""
+class Encloser:
+    """Confirms the entries of "equations" for one model."""
 
-    def __init__(self, net: LDIM, pasts: Nodes, equation: dict[str, Any], budget: Budget) -> None:
-        system, bits = MeasuredSystem(net, pasts), equation["bits"] + _GUARD_BITS
+    def __init__(self, net: LDIM, budget: Budget) -> None:
+        self._net, self._budget = net, budget
+        self._systems: dict[Nodes, MeasuredSystem] = {}
+        self._loops: dict[int, tuple[Ball, ...]] = {}
+
+    def afford(self, pasts: Nodes, bits: int) -> None:
+        """Count the work of an equation, before any is checked."""
+        self._budget.spend_on_equation(self.system(pasts), bits)
+
+    def system(self, pasts: Nodes) -> MeasuredSystem:
+        if pasts not in self._systems:
+            self._systems[pasts] = MeasuredSystem(self._net, pasts)
+        return self._systems[pasts]
+
+    def enclose(self, pasts: Nodes, equation: dict[str, Any]) -> Covariances:
+        """The bounds that an equation proves on the covariance of the presents."""
+        system, bits = self.system(pasts), equation["bits"] + _GUARD_BITS
         m, n, p = system.states, system.size, len(pasts)
 
         def part(name: str, rows: int, columns: int) -> Ball:
             return Ball.of((rows, columns), system.entries[name], 2 * bits)
 
-        def picking(columns: Iterable[int], width: int) -> Ball:
-            entries = dict.fromkeys(enumerate(columns), 1)
-            return Ball.of((len(entries), width), entries, bits)
-
         K = _matrix(equation, "gain", m, p)
         lower, upper = _matrix(equation, "lower", m), _matrix(equation, "upper", m)
-        closed, feed = part("loop", n, n).inverse(), part("feed", m, n)
-        C, D = closed @ part("read", n, m), closed @ part("direct", n, n)
-        A, B = part("shift", m, m) + feed @ C, part("drive", m, n) + feed @ D
-        S, shown = part("variances", n, n), picking(system.outputs, n)
-        C, D, seen = shown @ C, shown @ D, picking(sorted(pasts), len(system.outputs))
+        shown = _picking(tuple(system.outputs), n)
+        seen = _picking(tuple(sorted(pasts)), len(system.outputs))
+        if bits not in self._loops:  # These parts have no states, so all pasts share them.
+            closed, S = part("loop", n, n).inverse(), part("variances", n, n)
+            instant = closed @ part("direct", n, n)
+            D = shown @ instant
+            self._loops[bits] = closed, instant, S, D, D @ S @ D.mT
+        (closed, instant, S, D, direct), feed = self._loops[bits], part("feed", m, n)
+        C = closed @ part("read", n, m)
+        A, B, C = part("shift", m, m) + feed @ C, part("drive", m, n) + feed @ instant, shown @ C
         # From one kept sample to the next: the first step's noise, and the covariance of the rest.
-        unseen = Ball(fmpq_mat(m, m))
-        if net.every > 1:
-            rest, unseen = _steps(A, B @ S @ B.mT, net.every - 1)
+        unseen = Ball(fmpz_mat(m, m), fmpz(1))
+        if self._net.every > 1:
+            rest, unseen = _steps(A, B @ S @ B.mT, self._net.every - 1)
             A, B = rest @ A, rest @ B
 
-        F, N = A - K @ seen @ C, B - K @ seen @ D
+        C_seen, D_seen = seen @ C, seen @ D
+        F, N = A - K @ C_seen, B - K @ D_seen
         excess = upper - F @ upper @ F.mT - N @ S @ N.mT - unseen
         if not (upper.is_positive(bits) and excess.is_positive(bits)):
             raise Rejected("the upper bound does not hold")
 
-        top, bottom = picking(range(m), m + p).mT, picking(range(m, m + p), m + p).mT @ seen
-        G, J = top @ A + bottom @ C, top @ B + bottom @ D
-        direct = D @ S @ D.mT
-        below = (C @ lower @ C.mT + direct).integers(2 * bits, -1)
+        top, bottom = _picking(range(m), m + p).mT, _picking(range(m, m + p), m + p).mT
+        G, J = top @ A + bottom @ C_seen, top @ B + bottom @ D_seen
+        unit = 2 * bits
+        below = (C @ lower @ C.mT + direct).integers(unit, -1)
         growth = G @ lower @ G.mT + J @ S @ J.mT + top @ (unseen - lower) @ top.mT
         if not (growth.is_positive(bits) and is_positive(below)):
             raise Rejected("the lower bound does not hold")
+        above = (C @ upper @ C.mT + direct).integers(unit, +1)
+        return Covariances(below, above, unit, self._budget)
 
-        self.unit = 2 * bits
-        self.below = _Minors(below, budget)
-        self.above = _Minors((C @ upper @ C.mT + direct).integers(self.unit, +1), budget)
+
+@lru_cache(maxsize=64)
+def _picking(columns: Sequence[int], width: int) -> Ball:
+    """These rows of the identity."""
+    return Ball.of((len(columns), width), dict.fromkeys(enumerate(columns), 1), 0)
 
 
 def _steps(A: Ball, Q: Ball, count: int) -> tuple[Ball, Ball]:
@@ -79,43 +102,8 @@ def _steps(A: Ball, Q: Ball, count: int) -> tuple[Ball, Ball]:
         power, total = power @ power, total + power @ total @ power.mT
         if bit == "1":
             power, total = A @ power, Q + A @ total @ A.mT
+        power, total = power.reduced(), total.reduced()
     return power, total
-
-
-class _Minors(dict[Nodes, int]):
-    """The principal minors of an integer matrix, each computed once."""
-
-    def __init__(self, rows: Rows, budget: Budget) -> None:
-        self._rows, self._budget = [list(map(fmpz, row)) for row in rows], budget
-        self._bits = max(row[k] for k, row in enumerate(rows)).bit_length()
-
-    def __missing__(self, nodes: Nodes) -> int:
-        self._budget.spend(len(nodes) ** 3, self._bits / 2)
-        block = [self._rows[i][j] for i in nodes for j in nodes]
-        minor = self[nodes] = int(fmpz_mat(len(nodes), len(nodes), block).det())
-        return minor
-
-
-class Margin(NamedTuple):
-    """Bounds on 1 - error with / error without, each the nearest double to the exact one."""
-
-    positive: bool
-    """Decided in integers."""
-    low: float
-    high: float
-
-
-def margin(target: int, fewer: Given, less: Enclosure, more: Given, most: Enclosure) -> Margin:
-    """The margin of one set. `less` and `most` enclose the pasts of `fewer` and of `more`."""
-    without, with_ = fewer.presents | {target}, more.presents | {target}
-
-    def bound(old: _Minors, new: _Minors) -> tuple[int, int]:
-        whole = old[without] * new[more.presents] << most.unit
-        gain = whole - (new[with_] * old[fewer.presents] << less.unit)
-        return max(gain, 0), whole
-
-    low, high = bound(less.below, most.above), bound(less.above, most.below)
-    return Margin(low[0] > 0, low[0] / low[1], high[0] / high[1])
 
 
 def _matrix(equation: dict[str, Any], name: str, height: int, width: int | None = None) -> Ball:
@@ -131,4 +119,4 @@ def _matrix(equation: dict[str, Any], name: str, height: int, width: int | None 
     if abs(exponent) > 4 * bits or any(entry.bit_length() > bits + 1 for entry in entries):
         raise Rejected(f"the matrix {name!r} is not written at the stated precision")
     shape = height, height if width is None else width
-    return Ball(fmpq_mat(*shape, entries) * fmpq(2) ** exponent)
+    return Ball(fmpz_mat(*shape, entries) * 2 ** max(exponent, 0), fmpz(2) ** max(-exponent, 0))

@@ -1,26 +1,27 @@
 """Rational matrices with a rational radius, which is zero unless the model is irrational."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from math import isqrt
 from operator import mul
 
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.algebra.precision import working_precision
 from mdexact.certificates.checker.document import Rejected
 
 Rows = list[list[int]]
+"""A symmetric matrix. Only its lower triangle is read."""
 _ZERO = fmpq(0)
 
 
-@dataclass(frozen=True)
 class Ball:
-    """Some matrix within `radius` of `mid`, in the spectral norm."""
+    """Some matrix within `radius` of top / bottom, in the spectral norm. `bottom` is positive."""
 
-    mid: fmpq_mat
-    radius: fmpq = _ZERO
+    __slots__ = "bottom", "radius", "top"
+
+    def __init__(self, top: fmpz_mat, bottom: fmpz, radius: fmpq = _ZERO) -> None:
+        self.top, self.bottom, self.radius = top, bottom, radius
 
     @staticmethod
     def of(shape: tuple[int, int], entries: Mapping[tuple[int, int], Scalar], bits: int) -> "Ball":
@@ -33,33 +34,39 @@ class Ball:
             with working_precision(bits):
                 ball = to_arb(value)
                 mid[position], radius = ball.mid().fmpq(), radius + ball.rad().fmpq()
-        return Ball(mid, radius)
+        return Ball(*mid.numer_denom(), radius)
 
     @property
     def mT(self) -> "Ball":
-        return Ball(self.mid.transpose(), self.radius)
+        return Ball(self.top.transpose(), self.bottom, self.radius)
 
     def __add__(self, other: "Ball") -> "Ball":
-        return Ball(self.mid + other.mid, self.radius + other.radius)
+        bottom = self.bottom.lcm(other.bottom)
+        top = self.top * (bottom // self.bottom) + other.top * (bottom // other.bottom)
+        return Ball(top, bottom, self.radius + other.radius)
 
     def __sub__(self, other: "Ball") -> "Ball":
-        return Ball(self.mid - other.mid, self.radius + other.radius)
+        return self + Ball(-other.top, other.bottom, other.radius)
 
     def __matmul__(self, other: "Ball") -> "Ball":
-        radius = self.radius * other.radius
+        radius = _ZERO
         if self.radius:
-            radius += self.radius * _norm(other.mid)
+            radius += self.radius * (other._norm() + other.radius)
         if other.radius:
-            radius += other.radius * _norm(self.mid)
-        return Ball(self.mid * other.mid, radius)
+            radius += other.radius * self._norm()
+        return Ball(self.top * other.top, self.bottom * other.bottom, radius)
+
+    def reduced(self) -> "Ball":
+        """The same, over the least denominator."""
+        return Ball(*(fmpq_mat(self.top) / self.bottom).numer_denom(), self.radius)
 
     def inverse(self) -> "Ball":
         """By the Neumann series round the middle."""
-        if self.mid.det():
-            mid = self.mid.inv()
-            norm = _norm(mid)
+        if self.top.det():
+            mid = Ball(*(fmpq_mat(self.top).inv() * self.bottom).numer_denom())
+            norm = mid._norm()
             if (shrink := norm * self.radius) < 1:
-                return Ball(mid, norm * shrink / (1 - shrink))
+                return Ball(mid.top, mid.bottom, norm * shrink / (1 - shrink))
         raise Rejected("the precision is too low to invert I - H(∞)")
 
     def integers(self, bits: int, side: int) -> Rows:
@@ -67,12 +74,18 @@ class Ball:
 
         Rounding moves each entry by less than 1, so the whole by less than its order.
         """
-        top, bottom = self.mid.numer_denom()
-        shift = side * (top.nrows() + int((self.radius * 2**bits).ceil()))
-        rows = [[int((entry << bits) // bottom) for entry in row] for row in top.tolist()]
-        for k, row in enumerate(rows):
-            row[k] += shift
+        shift = side * (self.top.nrows() + int((self.radius * 2**bits).ceil()))
+        top, bottom = self.top, int(self.bottom)
+        rows = [
+            [(int(top[k, j]) << bits) // bottom for j in range(k + 1)] for k in range(top.nrows())
+        ]
+        for row in rows:
+            row[-1] += shift
         return rows
+
+    def _norm(self) -> fmpq:
+        """A whole number above the spectral norm."""
+        return fmpq(sum(map(abs, self.top.entries())) // self.bottom + 1)
 
     def is_positive(self, bits: int) -> bool:
         """Whether this symmetric matrix is proved positive definite at a resolution of 2^-bits."""
@@ -82,7 +95,9 @@ class Ball:
 def is_positive(rows: Rows) -> bool:
     """Whether a symmetric matrix is L L' plus one whose positive diagonal strictly dominates.
 
-    L is a rounded Cholesky factor of a slightly smaller matrix. Only the last two lines are proof.
+    L is a rounded Cholesky factor of a slightly smaller matrix. It leaves at least `room` on the
+    diagonal. Elsewhere it leaves the remainder of a division by an entry of its own diagonal, which
+    is at most the root of the matrix's largest. A row of those adds up to less than `room`.
     """
     size, factor = len(rows), list[list[int]]()
     room = 2 * size * isqrt(max([1, *(row[k] for k, row in enumerate(rows))]))
@@ -93,12 +108,4 @@ def is_positive(rows: Rows) -> bool:
         if (pivot := row[k] - room - sum(map(mul, line, line))) < 1:
             return False
         factor.append([*line, isqrt(pivot)])
-    L = fmpz_mat([line + [0] * (size - len(line)) for line in factor])
-    rest = (fmpz_mat(rows) - L * L.transpose()).tolist()
-    return all(2 * row[k] > sum(map(abs, row)) for k, row in enumerate(rest))
-
-
-def _norm(matrix: fmpq_mat) -> fmpq:
-    """A whole number above the spectral norm."""
-    top, bottom = matrix.numer_denom()
-    return fmpq(sum(map(abs, top.entries())) // bottom + 1)
+    return True

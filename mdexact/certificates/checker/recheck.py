@@ -17,7 +17,8 @@ from mdexact.certificates.checker.document import (
     read,
     require_model,
 )
-from mdexact.certificates.checker.enclosure import Enclosure, Margin, margin
+from mdexact.certificates.checker.enclosure import Encloser
+from mdexact.certificates.checker.margins import Covariances, Margin, weakest_margins
 from mdexact.certificates.checker.separation import Graph
 from mdexact.certificates.checker.sets import Given, Nodes, Search, Test
 from mdexact.certificates.checker.spectrum import cross_spectra
@@ -126,7 +127,7 @@ class _Checker:
         if (document["method"] == "granger") != (document["search"] is None):
             raise Rejected("the method and the search do not go together")
         self.search = Search(net, document["method"], document["search"], document["max_set"])
-        self.enclosures: dict[Nodes, Enclosure] = {}
+        self.enclosures: dict[Nodes, Covariances] = {}
         self.budget = Budget(net)
         self.graph = graph_of(net, document["version"])
 
@@ -178,31 +179,31 @@ class _Checker:
 
     def _enclose(self) -> None:
         equations = [(_nodes(self.net, e["pasts"]), e) for e in self.document["equations"]]
+        encloser = Encloser(self.net, self.budget)
         for pasts, equation in equations:
-            self.budget.spend_on_equation(pasts, equation["bits"])
+            encloser.afford(pasts, equation["bits"])
         for pasts, equation in progress.track(equations, "Checking enclosures"):
             with _within(f"the equation for the pasts of {self._names(pasts)}"):
-                self.enclosures[pasts] = Enclosure(self.net, pasts, equation, self.budget)
+                self.enclosures[pasts] = encloser.enclose(pasts, equation)
 
     def _check_link(self, test: Test, entry: dict[str, Any]) -> int:
         if entry["evidence"] != "enclosure":
             raise Rejected("only enclosures prove a link")
-        margins = {}
-        for others in self.search.sets(test):
-            fewer, more = test.sides(others)
-            less, most = self._enclosure(fewer.pasts), self._enclosure(more.pasts)
-            margins[others] = margin(test.target, fewer, less, more, most)
-            if not margins[others].positive:
+        named = named_set(self.net, entry)
+        margins, count = weakest_margins(test, self.search, named, self._enclosure)
+        for others, bounds in margins.items():
+            if not bounds.positive:
+                fewer, more = test.sides(others)
                 raise Rejected(
                     f"the margin is not proved positive given the pasts of "
                     f"{self._names(more.pasts)} and the presents of {self._names(fewer.presents)}"
                 )
-        if not encloses(margins, named_set(self.net, entry), entry["margin"]):
+        if not encloses(margins, named, entry["margin"]):
             low, high = min(m.low for m in margins.values()), min(m.high for m in margins.values())
             raise Rejected(
                 f"the stated margin, or its set, is wrong: the least lies in [{low}, {high}]"
             )
-        return len(margins)
+        return count
 
     def _check_absence(self, test: Test, entry: dict[str, Any]) -> None:
         others = named_set(self.net, entry)
@@ -218,7 +219,7 @@ class _Checker:
         if entry["margin"] != 0:
             raise Rejected("the margin of a separating set is 0")
 
-    def _enclosure(self, pasts: Nodes) -> Enclosure:
+    def _enclosure(self, pasts: Nodes) -> Covariances:
         if pasts not in self.enclosures:
             raise Rejected(f"the equation for the pasts of {self._names(pasts)} is missing")
         return self.enclosures[pasts]

@@ -1,6 +1,7 @@
 """The tests of a method and the conditioning sets of a search, listed from their definitions."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import combinations, permutations
 from math import comb
 from typing import NamedTuple
@@ -46,6 +47,7 @@ class Search:
         pairs = list(permutations(range(size), 2))
         self.tests = [Test("feedthrough", i, j) for i, j in pairs if i < j and method == "md"]
         self.tests += [Test("delayed", i, j) for i, j in pairs]
+        self._masks = cache(_masks)
         self._neighbours, self._direct = Neighbours(net), net.is_directly_observed
 
     def holds(self, test: Test, others: Given) -> bool:
@@ -73,15 +75,18 @@ class Search:
                 f"{SETS:,}. Use {other}a small max_set."
             )
 
-    def sets(self, test: Test) -> Iterator[Given]:
-        """Every set that the test must try. One that is in two pools comes twice."""
-        others = self._others(test)
-        for pool in self._pools(test):
-            for chosen in _subsets(pool, self._cap):
-                if self._full_past:
-                    yield Given(others, chosen)
-                else:
-                    yield from (Given(chosen, part) for part in _subsets(chosen, len(chosen)))
+    def groups(self, test: Test) -> Iterator[tuple[Nodes, list[int]]]:
+        """Every set that the test must try: each set of pasts, with the masks of its presents.
+
+        The masks come smallest first, and each once.
+        """
+        pools = self._pools(test)
+        if self._full_past:
+            masks = {presents for pool in pools for presents in _masks(pool, self._cap)}
+            yield self._others(test), sorted(masks, key=int.bit_count)
+        else:
+            for chosen in (chosen for pool in pools for chosen in _subsets(pool, self._cap)):
+                yield chosen, self._masks(chosen, len(chosen))
 
     def _varied(self, others: Given) -> Nodes:
         return others.presents if self._full_past else others.pasts
@@ -101,6 +106,18 @@ class Search:
         if self._direct:
             return [others & near.by_feedthrough(end) for end in ends]
         return [others & near.of_pair(*ends)]
+
+
+def mask(nodes: Nodes) -> int:
+    return sum(1 << node for node in nodes)
+
+
+def given_of(pasts: Nodes, presents: int) -> Given:
+    return Given(pasts, frozenset(node for node in pasts if presents >> node & 1))
+
+
+def _masks(nodes: Nodes, most: int) -> list[int]:
+    return list(map(mask, _subsets(nodes, most)))
 
 
 def _subsets(nodes: Nodes, most: int) -> Iterator[Nodes]:
