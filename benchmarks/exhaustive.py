@@ -7,6 +7,7 @@ or a verdict is undecided.
 """
 
 import argparse
+import random
 from collections.abc import Callable
 from functools import partial
 from statistics import median
@@ -19,6 +20,24 @@ from tests.networks import measured_document, random_document
 
 def proved(document: dict) -> dict:
     return mx.reconstruct(mx.LDIM(**document)).to_dict()
+
+
+def dense_document(nodes: int, seed: int) -> dict:
+    """A stable VAR(2) with every gain nonzero, and mostly too large for a small-gain argument."""
+    rng, names = random.Random(seed), [f"y{k + 1}" for k in range(nodes)]
+    while True:
+        links = {
+            f"{source} -> {target}": " + ".join(
+                f"{rng.gauss(0, 0.4 / nodes**0.5):.3f}/z^{lag}" for lag in (1, 2)
+            )
+            for source in names
+            for target in names
+        }
+        try:
+            mx.LDIM(links=links)
+        except mx.ModelError:
+            continue
+        return {"nodes": names, "links": links, "noise": {name: {"variance": 1} for name in names}}
 
 
 def agree(proof: dict, guess: dict) -> bool:
@@ -67,6 +86,8 @@ def main() -> int:
         columns,
         [row for row, _ in comparisons],
     )
+    comparisons.append(compare(4, options.seeds, dense_document))
+    print_table("A dense VAR(2)", columns, [comparisons[-1][0]])
     for sensors in 2, 4, 8:
         comparisons.append(
             compare(8, options.seeds, partial(measured_document, latent=2, sensors=sensors))

@@ -67,6 +67,8 @@ class LDIM(Drawn):
     unstable_links: frozenset[tuple[int, int]]
     """The links with a pole outside the unit circle, each stabilised by its loop, and the links on
     a loop whose poles depend on a free parameter."""
+    passive_links: frozenset[tuple[int, int]] = frozenset()
+    """The links of the loops whose proof of stability also shows them well posed."""
     free_parameters: tuple[str, ...]
     """The parameters that are declared without a value, unless nothing depends on any of them."""
     _write: Callable[[], dict[str, Any]]
@@ -130,7 +132,7 @@ class LDIM(Drawn):
             every=read_every(document, values),
             free_parameters=free,
         )
-        require_stable(self)
+        self.__dict__.update(passive_links=require_stable(self))
         require_positive(self)
 
     @cached_property
@@ -225,7 +227,7 @@ class LDIM(Drawn):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, LDIM):
             return NotImplemented
-        return self._meaning == other._meaning
+        return self is other or self._meaning == other._meaning
 
     @property
     def _meaning(self) -> tuple[object, ...]:

@@ -42,6 +42,8 @@ def all_nodes(rows: int, size: int) -> Masks:
 
 def indicators(masks: Iterable[int], size: int) -> NDArray[np.bool_]:
     """One row of `size` truth values for each mask."""
+    if isinstance(masks, np.ndarray) and masks.dtype == bits(size).dtype == np.int64:
+        return masks[:, None] & bits(size) != 0
     width = size // 8 + 1
     packed = b"".join(int(mask).to_bytes(width, "little") for mask in masks)
     rows = np.frombuffer(packed, np.uint8).reshape(-1, width)

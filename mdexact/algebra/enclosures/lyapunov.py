@@ -29,9 +29,13 @@ def solve_lyapunov(
 
 def still_moving(F: Approximate, arithmetic: Arithmetic, tolerance: Bound = None) -> bool:
     """Whether some matrix of the stack is neither negligible nor hopelessly large."""
-    square = arithmetic.norm(F) ** 2
-    large_enough = square > (arithmetic.resolution if tolerance is None else tolerance)
-    return bool(np.any(large_enough & (square * arithmetic.resolution**4 < 1)))
+    least = arithmetic.resolution if tolerance is None else tolerance
+    most = arithmetic.resolution**-4
+    if isinstance(F, np.ndarray):  # A guess needs no bound on the rounding of its norm.
+        squares = np.einsum("...ij,...ij->...", F, F).ravel().tolist()
+    else:
+        squares = [arithmetic.norm(F) ** 2]
+    return any(least < square < most for square in squares)
 
 
 def symmetric(matrix: Approximate, arithmetic: Arithmetic) -> Approximate:

@@ -5,10 +5,10 @@ counted by Graeffe's root squaring in ball arithmetic, which drives them towards
 coefficient outweighs the rest and Rouché's theorem applies.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb, arb_poly
+from flint import arb, arb_poly, fmpq_poly
 
 from mdexact.algebra.exact.scalars import Polynomial, reverse, to_arb
 from mdexact.algebra.precision import working_precision
@@ -28,8 +28,10 @@ def all_inside(p: Polynomial) -> bool:
 
 def locate(p: Polynomial) -> Location:
     """Count the distinct roots of the nonzero polynomial `p` on and outside the unit circle."""
-    if _dominant([to_arb(c) for c in p.coeffs()]) == p.degree():
-        return Location(0, 0)
+    rational = isinstance(p, fmpq_poly)
+    inside = _dominant(p.numer().coeffs() if rational else [to_arb(c) for c in p.coeffs()])
+    if inside is not None and inside >= p.degree() - 1:  # No root outside can be repeated.
+        return Location(0, p.degree() - inside)
     p = _squarefree(p)
     mirrored = p.gcd(reverse(p))
     # Cohn: a self-reciprocal polynomial has as many roots outside as its derivative has. If it is
@@ -63,11 +65,14 @@ def _squarefree(p: Polynomial) -> Polynomial:
     return p // p.gcd(p.derivative())
 
 
-def _dominant(coefficients: list[arb]) -> int | None:
+def _dominant(coefficients: list[Any]) -> int | None:
     """The index of a coefficient proved to outweigh all others: that many roots are inside."""
-    sizes = [abs(c) for c in coefficients]
-    total = sum(sizes) / 2
-    return next((k for k, size in enumerate(sizes) if size > total), None)
+    sizes = list(map(abs, coefficients))
+    total = sum(sizes)
+    for k, size in enumerate(sizes):
+        if 2 * size > total:
+            return k
+    return None
 
 
 def _count_outside(p: Polynomial) -> int:

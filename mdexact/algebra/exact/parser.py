@@ -30,12 +30,18 @@ from mdexact.errors import LimitError, ModelError
 NAME = re.compile(r"[^\W\d]\w*")
 _NUMBER = re.compile(r"(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([-+]?[0-9]+))?")
 _TOKEN = re.compile(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|{NAME.pattern}|\*\*|\S")
+_TAP = re.compile(
+    r"(?:(?P<sign>[-+]) )?(?P<whole>[0-9]{1,9})(?:\.(?P<fraction>[0-9]{0,20}))? / z "
+    r"(?:\^ (?P<lag>[0-9]{1,2}) )?(?!\^|\*\*)"
+)
+"""On tokens that are joined by spaces."""
 _TYPESET = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{MULTIPLICATION SIGN}": "*", "·": "*"}
 )
 _END = ""
 _ROOTS = {"sqrt": lambda x: constants.positive_root(x, 2), "cbrt": constants.cube_root}
 _CIRCULAR = {"cos": constants.cosine, "sin": constants.sine, "tan": constants.tangent}
+_FUNCTIONS = {*_ROOTS, *_CIRCULAR, "CRootOf"}
 _POWERS = "Write powers with ^ and round brackets, as in z^-1 or z^(-2)."
 _ALGEBRAIC_ONLY = (
     "Constants must be real algebraic, such as sqrt(2), 2^(1/3) or cos(pi/5). "
@@ -107,7 +113,7 @@ class _Parser:
         return value
 
     def product(self) -> RationalFunction:
-        value = self.power()
+        value = self.tap() or self.power()
         while self.tokens[-1] in ("*", "/"):
             times = self.tokens.pop() == "*"
             other = self.beside(value, self.power())
@@ -115,6 +121,17 @@ class _Parser:
                 self.divisors.append(other)
             value = self.checked(value * other if times else value / other)
         return value
+
+    def tap(self) -> RationalFunction | None:
+        """Read a nonzero term such as -0.3/z^2 in one step, if the product starts with one.
+
+        Most models are made of these, and their few digits are far within every limit.
+        """
+        found = self.variable == "z" and _TAP.match(" ".join(self.tokens[:-10:-1]))
+        if not found or not (gain := _decimal(found["whole"], found["fraction"] or "", "0")):
+            return None
+        del self.tokens[-len(found[0].split()) :]
+        return RationalFunction.tap(-gain if found["sign"] == "-" else gain, int(found["lag"] or 1))
 
     def power(self) -> RationalFunction:
         self.depth += 1
@@ -128,7 +145,7 @@ class _Parser:
             self.tokens.pop()
             base, exponent = value, self.power()
             value = self.checked(_raised(base, exponent))
-            if exponent.at_infinity < 0:
+            if exponent.numerator[0] < 0:
                 self.divisors.append(base)
         self.depth -= 1
         return -value if negative else value
@@ -139,7 +156,7 @@ class _Parser:
             return Z
         if token == "z":
             raise ModelError("z cannot stand inside a function. Write a rational function of z.")
-        if token in (*_ROOTS, *_CIRCULAR, "CRootOf") and self.tokens[-1] == "(":
+        if token in _FUNCTIONS and self.tokens[-1] == "(":
             self.tokens.pop()
             value = RationalFunction.constant(self.call(token))
             self.expect(")")
@@ -220,7 +237,7 @@ class _Parser:
 
     def beside(self, value: RationalFunction, other: RationalFunction) -> RationalFunction:
         """`other`, unless it and `value` are constants that are too large together."""
-        if value.is_constant and other.is_constant:
+        if not value.is_rational and value.is_constant and other.is_constant:
             for first, second in product(fields(value.numerator), fields(other.numerator)):
                 constants.require_joinable(first, second)
         return other
@@ -250,15 +267,15 @@ def _number(scalar: Scalar) -> Scalar:
 
 
 def _raised(base: RationalFunction, exponent: RationalFunction) -> RationalFunction:
-    if not exponent.is_constant or not isinstance(_number(exponent.at_infinity), fmpq):
+    if not exponent.is_constant or not isinstance(value := _number(exponent.numerator[0]), fmpq):
         raise ModelError("An exponent must be a whole number or a fraction, as in z^-2 or 2^(1/3).")
-    if (order := exponent.at_infinity.q) != 1:
+    if (order := value.q) != 1:
         if not base.is_constant:
             raise ModelError("The exponent of a function of z must be a whole number, as in z^-2.")
         base = RationalFunction.constant(
             constants.positive_root(_number(base.at_infinity), int(order))
         )
-    power = int(exponent.at_infinity.p)
+    power = int(value.p)
     largest = 4 * limits.DIGITS
     if abs(power) > largest:
         raise LimitError(f"An exponent is beyond the limit of {largest}.")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
+from flint import fmpq_poly
 
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, enclose, fields, reverse, to_text
 from mdexact.algebra.parameters.parametric import names_in
@@ -32,9 +33,21 @@ class RationalFunction(Additive):
         self.__dict__.update(numerator=numerator, denominator=denominator)
 
     @classmethod
+    def _reduced(cls, numerator: Polynomial, denominator: Polynomial) -> RationalFunction:
+        """From parts that are already coprime, with a monic denominator."""
+        function = object.__new__(cls)
+        function.__dict__.update(numerator=numerator, denominator=denominator)
+        return function
+
+    @classmethod
     def constant(cls, value: Scalar | int) -> RationalFunction:
         """The function that equals `value` everywhere."""
         return cls(polynomial([value]))
+
+    @classmethod
+    def tap(cls, gain: Scalar, lag: int) -> RationalFunction:
+        """gain / z^lag, for a nonzero rational gain."""
+        return cls._reduced(fmpq_poly([gain]), _UNIT.left_shift(lag))
 
     @classmethod
     def from_coefficients(
@@ -58,6 +71,8 @@ class RationalFunction(Additive):
     @property
     def field_degree(self) -> int:
         """The degree of the largest number field that a coefficient is written in."""
+        if self.is_rational:
+            return 1
         return max((f.degree for f in fields(self.numerator, self.denominator)), default=1)
 
     @property
@@ -71,13 +86,22 @@ class RationalFunction(Additive):
         return self.degree == 0
 
     @property
+    def is_rational(self) -> bool:
+        """Whether every coefficient is a rational number."""
+        return isinstance(self.numerator, fmpq_poly) and isinstance(self.denominator, fmpq_poly)
+
+    @property
     def is_parametric(self) -> bool:
         """Whether the function depends on a free parameter."""
+        if self.is_rational:
+            return False
         return bool(names_in(self.numerator.coeffs() + self.denominator.coeffs()))
 
     @property
     def may_feed_through(self) -> bool:
         """Whether it has no delay, for some values at least: 1/(a z + 1) has none at a = 0."""
+        if self.is_rational:
+            return self.delay == 0
         poles = self.denominator.coeffs()
         return self.delay == 0 or any(not c.bottom.is_one() for c in poles if names_in([c]))
 
@@ -122,6 +146,8 @@ class RationalFunction(Additive):
 
     def __add__(self, other: Operand) -> RationalFunction:
         that = _lift(other)
+        if self.denominator is that.denominator:
+            return RationalFunction(self.numerator + that.numerator, self.denominator)
         return RationalFunction(
             self.numerator * that.denominator + that.numerator * self.denominator,
             self.denominator * that.denominator,
@@ -129,6 +155,8 @@ class RationalFunction(Additive):
 
     def __mul__(self, other: Operand) -> RationalFunction:
         that = _lift(other)
+        if that.denominator is _UNIT:
+            return RationalFunction(self.numerator * that.numerator, self.denominator)
         return RationalFunction(
             self.numerator * that.numerator, self.denominator * that.denominator
         )
@@ -137,7 +165,7 @@ class RationalFunction(Additive):
     __rmul__ = __mul__
 
     def __neg__(self) -> RationalFunction:
-        return RationalFunction(-self.numerator, self.denominator)
+        return self._reduced(-self.numerator, self.denominator)
 
     def __truediv__(self, other: Operand) -> RationalFunction:
         that = _lift(other)

@@ -22,7 +22,7 @@ Polynomial: TypeAlias = Any
 
 def reverse(p: Polynomial) -> Polynomial:
     """z^n p(1/z), whose roots are the reciprocals of the nonzero roots of `p`."""
-    return polynomial(p.coeffs()[::-1])
+    return (fmpq_poly if isinstance(p, fmpq_poly) else polynomial)(p.coeffs()[::-1])
 
 
 def height_bits(p: Polynomial) -> int:

@@ -11,7 +11,7 @@ from mdexact.algebra.enclosures.balls import Balls
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.md import count_text, too_large
 from mdexact.discovery.questions import Cost, Covariances, Part, Questions
-from mdexact.discovery.sources.table import CovarianceTable
+from mdexact.discovery.sources.table import CovarianceTable, RiccatiTable
 from mdexact.model.nodesets import Masks
 from mdexact.model.process import Process
 from mdexact.model.realization import Wiring
@@ -69,7 +69,7 @@ class ModelCovariances:
         """V(U) for any U, from equations on the whole network."""
         if self.wiring.states > max(_LONG_ORDER, 2 * self._size):
             return CovarianceTable(self._size, self._solve_alone, 1)
-        return CovarianceTable(self._size, self._solve, _BATCH_ENTRIES // self._order**2)
+        return RiccatiTable(self.wiring, self._solve, _BATCH_ENTRIES // self._order**2)
 
     @cached_property
     def _balanced(self) -> tuple[Process[Balls], NDArray[np.intp]]:

@@ -28,6 +28,7 @@ from mdexact.oracle.digits import ACCURACY, enclosed
 from mdexact.oracle.exact import BY_STRUCTURE, ExactOracle
 from mdexact.oracle.structure import time_graph
 from mdexact.oracle.verdict import Evidence, Verdict
+from mdexact.spectral.riccati.conditioning import decorrelated
 from mdexact.spectral.riccati.fullpast import FullPastCovariances, has_small_districts
 
 _ENCLOSED = Evidence("enclosure", "the margin of every set is enclosed away from zero")
@@ -51,12 +52,16 @@ class ExactSource:
     """Encloses all margins in batched doubles, then the small ones with twice the digits, and takes
     the few that stay open up the ladder."""
 
-    def __init__(self, net: LDIM) -> None:
+    def __init__(self, net: LDIM, accuracy: float = ACCURACY) -> None:
+        """A caller that reads only verdicts may ask less `accuracy` of margins, down to 1/2."""
+        self._accuracy = accuracy
         self.net, self.nodes, self._graph = net, net.observed, time_graph(net)
         full_past = partial(FullPastCovariances, net) if has_small_districts(net) else None
         self._reached = lru_cache(maxsize=_WALKS)(self._graph.reached)
         self.ladder = ExactOracle(net)
-        self.covariances = ModelCovariances(partial(realize, net, None), full_past)
+        self.covariances = ModelCovariances(
+            lambda known: decorrelated(realize(net, None, known)), full_past
+        )
         self._small = SmallMargins(self.covariances.wiring)
 
     def prune(
@@ -85,7 +90,7 @@ class ExactSource:
             asked = asked if standing.all() else asked.only(standing)
             with np.errstate(all="ignore"):  # What overflows is not proved, and goes up the ladder.
                 margin, slack = margins(covariances, asked)
-                sharp = margin > _least_sharp(asked.part, slack)[:, None]
+                sharp = margin > _least_sharp(asked.part, slack, self._accuracy)[:, None]
             findings.record(asked, np.where(sharp, margin, np.inf), margin, _ENCLOSED)
             if sharp.all():
                 continue
@@ -304,9 +309,9 @@ def _enclosure(part: Part, margin: Floats, slack: Floats) -> tuple[Floats, Float
     return np.maximum(np.sqrt(margin) - error, 0) ** 2, (np.sqrt(margin) + error) ** 2
 
 
-def _least_sharp(part: Part, slack: Floats) -> Floats:
-    """The computed margin above which its enclosure gives six digits."""
-    least = _error(part, slack) / ACCURACY
+def _least_sharp(part: Part, slack: Floats, accuracy: float = ACCURACY) -> Floats:
+    """The computed margin above which its enclosure has this relative accuracy."""
+    least = _error(part, slack) / accuracy
     return (2.01 * least) ** 2 if part is Part.PRESENT else least
 
 

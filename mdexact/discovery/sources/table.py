@@ -8,10 +8,14 @@ from numpy.typing import NDArray
 from mdexact import progress
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Questions
-from mdexact.model.nodesets import Masks, bits, indicators
+from mdexact.model.independence import independent_outputs
+from mdexact.model.nodesets import Masks, bits, indicators, members
+from mdexact.model.realization import Wiring
 
 Solver = Callable[[NDArray[np.bool_]], tuple[Floats, Floats]]
 """From one row of truth values for each U, to the stack of V(U) and their relative errors."""
+_WORTH_COMPLETING = 4
+"""Where one batch holds every set, a request for one set in so many gets them all."""
 
 
 class CovarianceTable:
@@ -20,22 +24,72 @@ class CovarianceTable:
         self._pasts: Masks = np.zeros(0, bits(size).dtype)
         self._V, self._slack = np.zeros((0, size, size)), np.zeros(0)
 
+    @property
+    def is_complete(self) -> bool:
+        return len(self._pasts) == 1 << self._size
+
     def prepare(self, batches: Sequence[Questions]) -> None:
         """Compute every covariance that these questions need, and that is not here yet."""
+        if self.is_complete:
+            return
         needed = [pasts for asked in batches for pasts in (asked.pasts, asked.pasts_without)]
         missing = np.setdiff1d(np.concatenate([self._pasts, *needed]), self._pasts)
-        if not len(missing):
-            return
+        if len(missing):
+            self._fill(missing)
+
+    def _fill(self, missing: Masks) -> None:
         starts = progress.track(range(0, len(missing), self._batch), "Factoring spectra")
         solved = [
             self._solver(indicators(missing[s : s + self._batch], self._size)) for s in starts
         ]
-        pasts = np.concatenate([self._pasts, missing])
+        self._store(missing, *zip(*solved, strict=True))
+
+    def _store(self, added: Masks, V: Sequence[Floats], slack: Sequence[Floats]) -> None:
+        pasts = np.concatenate([self._pasts, added])
         order = np.argsort(pasts)
         self._pasts = pasts[order]
-        self._V = np.concatenate([self._V, *(V for V, _ in solved)])[order]
-        self._slack = np.concatenate([self._slack, *(slack for _, slack in solved)])[order]
+        self._V = np.concatenate([self._V, *V])[order]
+        self._slack = np.concatenate([self._slack, *slack])[order]
 
     def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
         row = np.searchsorted(self._pasts, pasts)
         return self._V[row[:, None, None], among[:, :, None], among[:, None, :]], self._slack[row]
+
+
+class RiccatiTable(CovarianceTable):
+    """For the equations of a wiring, where a batch costs little more than one of them.
+
+    Outputs that fall into independent groups have a block-diagonal V(U), and a group's block
+    depends only on its own part of U. So the equations of the groups add, and do not multiply.
+    Bounds in the order of definite matrices pass to principal blocks, and an elimination never
+    mixes blocks, so the largest of their slacks holds for the whole.
+    """
+
+    def __init__(self, wiring: Wiring, solver: Solver, batch: int) -> None:
+        super().__init__(len(wiring.outputs), solver, batch)
+        self._wiring = wiring
+
+    def _fill(self, missing: Masks) -> None:
+        count = 1 << self._size
+        if count <= min(self._batch, _WORTH_COMPLETING * len(missing)):
+            absent = np.ones(count, bool)
+            absent[self._pasts] = False
+            super()._fill(np.flatnonzero(absent))
+        elif len(missing) > self._batch and len(groups := independent_outputs(self._wiring)) > 1:
+            self._fill_by_groups(missing, groups)
+        else:
+            super()._fill(missing)
+
+    def _fill_by_groups(self, missing: Masks, groups: list[int]) -> None:
+        pieces = np.setdiff1d(np.concatenate([missing & group for group in groups]), self._pasts)
+        if len(pieces) >= len(missing):
+            return super()._fill(missing)
+        if len(pieces):
+            super()._fill(pieces)
+        missing = np.setdiff1d(missing, pieces)
+        V, slack = np.zeros((len(missing), self._size, self._size)), np.zeros(len(missing))
+        for group in groups:
+            nodes = np.array(list(members(group)))
+            V[:, nodes[:, None], nodes], error = self.blocks(missing & group, nodes[None])
+            slack = np.maximum(slack, error)
+        self._store(missing, [V], [slack])

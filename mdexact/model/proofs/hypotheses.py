@@ -120,7 +120,7 @@ def _depends(net: "LDIM", claim: str) -> Hypothesis:
 
 
 def _well_posed(net: "LDIM") -> Hypothesis:
-    links = net.links
+    links = {key: link for key, link in net.links.items() if key not in net.passive_links}
     if net.free_parameters:
         # A loop of one node is stable by itself, or the values are not admissible.
         loops = [

@@ -10,11 +10,11 @@ from functools import cache
 from itertools import zip_longest
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpq_poly
 
 from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.algebra.exact import circle
-from mdexact.algebra.exact.scalars import Scalar, enclose
+from mdexact.algebra.exact.scalars import Polynomial, Scalar, enclose
 from mdexact.algebra.precision import UNDERFLOW, working_precision
 from mdexact.arrays import Complexes, Floats, Indices
 from mdexact.model.loops import Links, nodes_of, return_difference
@@ -22,6 +22,33 @@ from mdexact.model.loops import Links, nodes_of, return_difference
 _SLACK = 1e-9
 """Above the relative rounding error of any sum here, which has under a million terms."""
 _DENSE_ENTRIES = 1_000_000
+_PEAK_LINKS = 256
+
+
+def has_small_peaks(links: Links) -> bool:
+    """The cheapest certificate: one disc round 0 for each link, on the whole circle.
+
+    On and outside the circle, b/a is at most G = sum |b_k| / (1 - sum |a_k|), over the lags k > 0
+    of a. If G v < v for some v > 0, every H_SS has a spectral radius below 1 there.
+    """
+    if len(links) > _PEAK_LINKS:
+        return False
+    index = {node: k for k, node in enumerate(nodes_of(links))}
+    peaks = np.zeros((len(index), len(index)))
+    for (source, target), link in links.items():
+        top, bottom = _absolute_sum(link.numerator), _absolute_sum(link.denominator)
+        if not bottom < 2:
+            return False
+        peaks[index[target], index[source]] = top / (2 - bottom)
+    with np.errstate(all="ignore"):
+        v = DOUBLES.approximate_inverse(np.eye(len(index)) - peaks).sum(axis=1)
+        return bool(((v > 0) & (peaks @ v * (1 + _SLACK) + UNDERFLOW < v)).all())
+
+
+def _absolute_sum(p: Polynomial) -> float:
+    """An upper bound on the sum of the moduli of the coefficients."""
+    terms = [sum(map(abs, p.coeffs()))] if isinstance(p, fmpq_poly) else p.coeffs()
+    return sum(abs(mid) + rad for mid, rad in map(enclose, terms)) * (1 + _SLACK)
 
 
 def certifies(links: Links, arcs: int = 128) -> bool:

@@ -21,6 +21,7 @@ from mdexact.algebra.exact.scalars import Polynomial
 from mdexact.algebra.work import Budget, WorkLimitError
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.loops import (
+    Key,
     Links,
     charged,
     components,
@@ -41,10 +42,11 @@ _QUICK_WORK = 2000
 _SQUARINGS = 40
 
 
-def require_stable(net: "LDIM") -> None:
+def require_stable(net: "LDIM") -> frozenset[Key]:
     """Return only if I - H(∞) is invertible and the network is internally stable.
 
-    Loops with a free parameter are left to be proved when it gets a value.
+    Loops with a free parameter are left to be proved when it gets a value. Returns the links of
+    the components whose proof also covers every subnetwork.
     """
     groups = components(net.links)
     for source, target in sorted(net.unstable_links.difference(*groups)):
@@ -54,9 +56,18 @@ def require_stable(net: "LDIM") -> None:
             f"{circle.describe_outermost_root(net.links[source, target].denominator)}, outside the "
             "unit circle, and lies on no loop that could stabilise it. Move the pole inside."
         )
+    passive: set[Key] = set()
     for links in groups:
-        if not any(link.is_parametric for link in links.values()):
-            _require_stable_component(net, links)
+        if net.free_parameters and any(link.is_parametric for link in links.values()):
+            continue
+        few = 0 if mixes_fields(links) else _FEW_LINKS
+        if net.unstable_links.isdisjoint(links) and (
+            passivity.has_small_peaks(links) or (len(links) > few and passivity.certifies(links))
+        ):
+            passive.update(links)
+        else:
+            _require_stable_component(net, links, len(links) <= 4 * few)
+    return frozenset(passive)
 
 
 def characteristic_polynomial(links: Links, budget: Budget) -> Polynomial:
@@ -66,12 +77,8 @@ def characteristic_polynomial(links: Links, budget: Budget) -> Polynomial:
     return charged(loop * RationalFunction(poles), budget).numerator
 
 
-def _require_stable_component(net: "LDIM", links: Links) -> None:
-    has_stable_links = net.unstable_links.isdisjoint(links)
-    few = 0 if mixes_fields(links) else _FEW_LINKS
-    if len(links) > few and has_stable_links and passivity.certifies(links):
-        return
-    if len(links) <= 4 * few:
+def _require_stable_component(net: "LDIM", links: Links, small: bool) -> None:
+    if small:
         with suppress(WorkLimitError):
             return _decide_exactly(net, links, Budget(_QUICK_WORK))
     growth = None

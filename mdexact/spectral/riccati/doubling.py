@@ -54,15 +54,15 @@ def solve_riccati(process: Process[Any], given: Any, arithmetic: Arithmetic) -> 
     gain = lead @ weight
     F, G = A - gain @ C, C.mT @ weight @ C
     H = A @ A.mT + rough.Q - identity - gain @ lead.mT
-    for done in range(arithmetic.bits):
+    for done in range(arithmetic.bits if still_moving(F, arithmetic) else 0):
         if A.shape[-1] > _SLOW_STATES:
             progress.report("Solving a large Riccati equation", done, max(done + 1, _USUAL_ROUNDS))
-        if not still_moving(F, arithmetic):
-            break
         W = invert(identity + H @ G)
-        WF = W @ F
-        F, G, H = F @ WF, G + F.mT @ (G @ WF), H + F @ (W @ H) @ F.mT
-        F, G, H = map(arithmetic.approximate, (F, G, H))
+        FW = F @ W
+        H, squared = arithmetic.approximate(H + FW @ H @ F.mT), arithmetic.approximate(FW @ F)
+        if not still_moving(squared, arithmetic):
+            break
+        F, G = squared, arithmetic.approximate(G + F.mT @ (G @ W) @ F)
     if A.shape[-1] > _SLOW_STATES:
         progress.report("Solving a large Riccati equation", 1, 1)
     P = symmetric(identity + H, arithmetic)

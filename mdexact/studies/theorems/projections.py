@@ -13,6 +13,7 @@ from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Cost, Part, Questions
 from mdexact.discovery.sources.exact import ExactSource
+from mdexact.discovery.sources.small import SmallMargins
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks, bits, members
 from mdexact.model.signals import Prediction, Signal
@@ -22,6 +23,8 @@ from mdexact.studies.theorems.report import NO, OPEN, YES, Truths
 
 NARROW = 1e-7
 """An enclosure agrees with a value only if its width is below this share of it."""
+_FEW_EQUATIONS, _BATCH_ORDER = 2, 64
+"""More equations than these few, up to this order, are quicker in a batch than in Arb."""
 
 
 class Sets(NamedTuple):
@@ -46,8 +49,10 @@ class Projections:
     """Answers the claims' questions from the same Riccati solutions as the searches on `source`."""
 
     def __init__(self, net: LDIM) -> None:
-        self.source, self._size, self._graph = ExactSource(net), len(net.observed), time_graph(net)
+        self.source = ExactSource(net, accuracy=0.5)  # No claim reads a margin.
+        self._size, self._graph = len(net.observed), time_graph(net)
         self._covariances = self.source.covariances
+        self._small = SmallMargins(self._covariances.wiring)
         self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
         self._by_algebra = self._open = 0
         self._finer: dict[Prediction, arb] = {}
@@ -59,14 +64,13 @@ class Projections:
         """Bounds on each error variance, in its target's balanced units."""
         self.solve(sets.pasts)
         given = sets.presents[:, None] & bits(self._size) != 0
-        counts = given.sum(axis=1)
-        error, slack = np.empty((2, len(counts)))
-        for count in np.unique(counts):
-            (rows,) = np.nonzero(counts == count)
-            presents = np.nonzero(given[rows])[1].reshape(len(rows), count)
-            among = np.column_stack([presents, sets.target[rows]])
-            V, slack[rows] = self._covariances.table.blocks(sets.pasts[rows], among)
-            error[rows] = np.linalg.cholesky(V)[:, -1, -1] ** 2
+        counts, rows = given.sum(axis=1), np.arange(len(given))
+        # The presents, then the target. What follows it cannot change its pivot.
+        rank = np.where(given, 0, 2)
+        rank[rows, sets.target] = 1
+        among = rank.argsort(axis=1, kind="stable")[:, : counts.max(initial=0) + 1]
+        V, slack = self._covariances.table.blocks(sets.pasts, among)
+        error = np.linalg.cholesky(V)[rows, counts, counts] ** 2
         width = error * (1.01 * slack + 8 * ROUNDING)
         return error - width, error + width
 
@@ -74,12 +78,24 @@ class Projections:
         """The same, with more bits for the `wanted` rows that doubles leave wide."""
         low, high = self.errors(sets)
         (rows,) = np.nonzero(wanted & ~is_narrow(low, high))
+        many = len(set(sets.pasts[rows].tolist())) > _FEW_EQUATIONS
+        if many and self._covariances.wiring.order <= _BATCH_ORDER:
+            low[rows], high[rows] = self._corrected_errors(Sets(*(field[rows] for field in sets)))
+            rows = rows[~is_narrow(low[rows], high[rows])]
         for row in rows[np.argsort(sets.pasts[rows], kind="stable")].tolist():
             if (prediction := sets.prediction(row)) not in self._finer:
                 error = partial(self.source.ladder.error, prediction)
                 self._finer[prediction] = _narrowed(error, self._bits[1:])
             low[row], high[row] = self._balanced(self._finer[prediction], sets.target[row])
         return low, high
+
+    @np.errstate(all="ignore")
+    def _corrected_errors(self, sets: Sets) -> tuple[Floats, Floats]:
+        """Bounds from twice the digits of doubles. They are not finite if nothing was proved."""
+        error = self._small.errors(*sets).balls()
+        shift = 2 * (self._small.units - self._covariances.exponents)[sets.target]
+        low, high = (np.ldexp(error.mid + sign * error.rad, shift) for sign in (-1, 1))
+        return np.nextafter(low, -np.inf), np.nextafter(high, np.inf)
 
     def has_error(self, sets: Sets, variance: Scalar) -> Truths:
         """Whether each error is this variance: no if its enclosure excludes it, and yes only if a
@@ -115,9 +131,9 @@ class Projections:
         With `first_failure`, it stops at a difference and leaves the other rows open.
         """
         count, size = len(fewer.target), self._size
-        claimed = np.broadcast_to(exact == YES, count)
+        claimed = np.full(count, exact == YES)
         both = Sets(*map(np.concatenate, zip(fewer, more, strict=True)))
-        low, high = self.narrow_errors(both, np.tile(claimed, 2))
+        low, high = self.narrow_errors(both, np.concatenate([claimed, claimed]))
         unseen = claimed & ~is_narrow(low, high).reshape(2, count).all(axis=0)
         truths = np.where(high[count:] < low[:count], NO, np.where(unseen, OPEN, exact))
         kept, given = (sets.presents | sets.pasts << size for sets in (fewer, more))
@@ -141,6 +157,8 @@ class Projections:
 
     def solve(self, pasts: Masks) -> None:
         """Solve these Riccati equations in batches, or refuse before the work."""
+        if self._covariances.table.is_complete:
+            return
         pasts = np.unique(pasts)
         self._covariances.afford(Cost(len(pasts), len(pasts)))
         none = np.zeros((len(pasts), 0), np.intp)

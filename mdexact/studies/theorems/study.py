@@ -61,7 +61,7 @@ class Study:
     def read_filters(self, fewer: Sets, more: Sets) -> Truths:
         """Whether the filter of `more` uses only `fewer`, where it is known exactly."""
         truths = np.full(len(more.target), OPEN)
-        for node in np.unique(more.target).tolist():
+        for node in set(more.target.tolist()):
             if estimate := self.formulas.estimate(node):
                 known = (more.target == node) & estimate.is_best(more.pasts, more.presents)
                 truths[known] = estimate.is_best(fewer.pasts, fewer.presents)[known]

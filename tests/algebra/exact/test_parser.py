@@ -134,3 +134,11 @@ def test_other_floats_mean_the_shortest_decimal_at_their_own_precision():
     for value in np.float32(0.1), np.longdouble("0.1"), sympy.sympify(np.float32(0.1)):
         assert parse(as_text(value)) == fmpq(1, 10)
     assert parse(as_text(sympy.Float("1e-400", 15))) == parse("1e-400")
+
+
+@pytest.mark.parametrize("gain", ["0", "3", "3.", "-0.25", "1234567890123", "1e-2", "2^2", "2/3"])
+@pytest.mark.parametrize(
+    "rest", ["", "^0", "^2", "^123", "^2^2", "**2", "^-1", "^2.0", "^2/(z - 0.5)", "*z - 1/z"]
+)
+def test_a_tap_reads_as_it_does_in_brackets(gain, rest):
+    assert parse(f"1 - {gain}/z{rest}") == parse(f"1 - ({gain})/(z){rest}")

@@ -174,11 +174,28 @@ def test_large_loops_need_no_exact_work(monkeypatch):
         ring(64, 1.1)
     with pytest.raises(LimitError, match="could not be decided"):
         ring(64, 1)
+    assert ring(64, 0.99999).hypotheses.hold
+    monkeypatch.setattr(passivity, "_PEAK_LINKS", 0)
     hypotheses = ring(64, 0.99999).hypotheses
     assert hypotheses.well_posed.holds is None
     assert not hypotheses.hold
     with pytest.raises(UndecidedError):
         bool(hypotheses.well_posed)
+
+
+def test_small_peaks_leave_every_subnetwork_stable():
+    rng, found = random.Random(5), Counter()
+    for _ in range(150):
+        gains = np.array([[rng.uniform(-0.5, 0.5) for _ in range(3)] for _ in range(3)]).round(3)
+        pole = rng.choice([0, 0.3, -0.5])
+        links = {(i, j): parse(f"{gains[j, i]}/(z - {pole})") for i, j in np.ndindex(3, 3)}
+        found[small := passivity.has_small_peaks(links)] += 1
+        assert small == (np.abs(np.linalg.eigvals(np.abs(gains))).max() < 1 - abs(pole))
+        for kept in map(list, [*combinations(range(3), 2), range(3)] * small):
+            assert np.abs(np.linalg.eigvals(gains[kept][:, kept]) + pole).max() < 1
+    assert min(found[True], found[False]) > 20
+    for text in "1/z", "0.5/(z - 0.5)", "0.1/(z - 2)", "1e400/z", "sqrt(2)/z":
+        assert not passivity.has_small_peaks({(0, 0): parse(text)})
 
 
 def test_large_singular_loop():
