@@ -2,17 +2,24 @@
 
 from functools import cached_property, lru_cache, partial
 
+from flint import arb
+
+from mdexact.algebra.enclosures.balls import rounding
+from mdexact.algebra.precision import working_precision
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import Wiring, realize
 from mdexact.model.reduction import FEW_NODES, Reducer, is_reducible, restricted
 from mdexact.model.signals import Prediction, Signal
+from mdexact.oracle.digits import enclosed, is_sharp
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.spectral.exact import pencil_of
-from mdexact.spectral.riccati.predictor import within_limit
+from mdexact.spectral.riccati.compression import MANY_NODES, Compressed, compress
+from mdexact.spectral.riccati.predictor import precisions, predictor, within_limit
 
+_SHARPER_BITS = 128
 BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and presents")
 
 
@@ -42,13 +49,23 @@ class ExactOracle(Ladder):
         weak: bool = False,
     ) -> Verdict:
         """The ladder's verdict, on the part of a large network that bears on the question."""
+        margin = arb(0, 1)
         if is_reducible(self.net):
             nodes, known = self._reducer.relevant(fewer, more)
-            if nodes.bit_count() < len(self.net.nodes) and (smaller := self._smaller(nodes, known)):
+            count = nodes.bit_count()
+            if count > MANY_NODES and (small := compress(self.net, more.nodes)):
+                margin = _compressed_margin(small, fewer, more)
+                if margin > 0 and is_sharp(margin):
+                    return enclosed(margin)
+                # On the whole network, rounding alone would leave a wider ball.
+                skip_doubles |= margin.rad() < count * rounding(count)
+            if count < len(self.net.nodes) and (smaller := self._smaller(nodes, known)):
                 signals = self._reducer.signals(nodes)
                 fewer, more = restricted(fewer, signals), restricted(more, signals)
-                return smaller.by_numbers(fewer, more, skip_doubles, quick, weak)
-        return super().by_numbers(fewer, more, skip_doubles, quick, weak)
+                if margin.rad() >= 1:
+                    return smaller.by_numbers(fewer, more, skip_doubles, quick, weak)
+                return smaller.climb(fewer, more, margin, skip_doubles, quick, weak)
+        return self.climb(fewer, more, margin, skip_doubles, quick, weak)
 
     def _equation(self, prediction: Prediction) -> Prediction:
         """The same pasts, with the present of every observed ancestor."""
@@ -71,3 +88,20 @@ class ExactOracle(Ladder):
     def _reduce(self, nodes: int, known: int) -> "ExactOracle | None":
         smaller = self._reducer.network(nodes, known)
         return ExactOracle(smaller) if smaller else None
+
+
+def _compressed_margin(small: Compressed, fewer: Prediction, more: Prediction) -> arb:
+    """A ball round the margin, from a small process with nearly the same spectrum."""
+    if not small.distance < 1:
+        return arb(0, 1)
+    sides = [(side, within_limit(small.wiring(side))) for side in (fewer, more)]
+    for bits in precisions(sides[1][1]):
+        without, having = (
+            predictor(wiring, side.pasts, bits).error(side.target, side.presents)
+            for side, wiring in sides
+        )
+        with working_precision(bits):
+            margin = small.true_margin(1 - having / without)
+        if bits >= _SHARPER_BITS or is_sharp(margin) or not margin > 0:
+            break
+    return margin if margin.rad() < 1 else arb(0, 1)

@@ -9,6 +9,7 @@ Rungs 2 and 3 take turns by cost, so neither a weak link nor a true zero waits f
 dearest step. They need only the process, and are here; `exact.py` adds what needs the graph.
 """
 
+import math
 from collections.abc import Callable
 from functools import lru_cache, partial
 
@@ -16,7 +17,9 @@ from flint import arb
 
 from mdexact import limits
 from mdexact.algebra.enclosures.balls import DOUBLES
+from mdexact.algebra.fields.numberfield import Algebraic
 from mdexact.algebra.precision import working_precision
+from mdexact.errors import LimitError
 from mdexact.model.realization import Wiring
 from mdexact.model.signals import Prediction
 from mdexact.oracle.digits import bounds, enclosed, is_sharp, positive
@@ -57,9 +60,28 @@ class Ladder:
 
         Where a `weak` link is likelier than a zero, more enclosures go before algebra.
         """
-        wiring = self._wiring(self._equation(fewer))
+        return self.climb(fewer, more, arb(0, 1), skip_doubles, quick, weak)
+
+    def climb(
+        self,
+        fewer: Prediction,
+        more: Prediction,
+        margin: arb,
+        skip_doubles: bool,
+        quick: bool,
+        weak: bool,
+    ) -> Verdict:
+        """The same, from a ball that is known to hold the margin."""
+        try:
+            wiring = self._wiring(self._equation(fewer))
+        except LimitError:
+            if not margin.rad() < 1:
+                raise
+            return enclosed(margin) if margin > 0 else _undecided(margin, DOUBLES.bits)
         ladder = precisions(wiring)[skip_doubles:]
-        first = _CHEAP_BITS if wiring.states <= _FEW_STATES and not weak else _MANY_BITS
+        if margin > 0:
+            return self._nonzero(fewer, more, margin, ladder)
+        first = _bits_before_algebra(wiring, weak)
         cheap = [bits for bits in ladder if bits <= first]
         test = self._zero_test(fewer, more)
         steps: list[int | Callable[[], Finding | None]] = [*cheap, test.in_base_field]
@@ -68,19 +90,17 @@ class Ladder:
             steps += [partial(test.in_number_field, _CHEAP_DEGREE)]
             steps += [bits for bits in ladder if bits > max(first, _MODERATE_BITS)]
             steps += [partial(test.in_number_field, limits.FIELD_DEGREE)]
-        margin, tried, finding = arb(0, 1), DOUBLES.bits, None
+        tried, finding = DOUBLES.bits, None
         for step in steps:
             if isinstance(step, int):
-                margin, tried = self.margin(fewer, more, step), step
+                margin, tried = _tighter(margin, self.margin(fewer, more, step)), step
                 if margin > 0:
                     return self._nonzero(fewer, more, margin, [b for b in ladder if b > step])
             elif limits.FIELD_DEGREE and (finding := finding or step()) and finding.zero:
                 return Verdict(True, Evidence("algebra", finding.detail), 0.0)
         if finding and not quick:  # An enclosure would have given the margin's size as well.
             return positive(margin, "algebra", finding.detail)
-        low, high = bounds(margin)
-        detail = f"at {tried} bits the margin is still only known to lie in [0, {high:.3g}]"
-        return Verdict(None, Evidence("enclosure", detail, (low, high)), 0.0)
+        return _undecided(margin, tried)
 
     def _nonzero(
         self, fewer: Prediction, more: Prediction, margin: arb, finer: list[int]
@@ -89,8 +109,7 @@ class Ladder:
         for bits in finer:
             if is_sharp(margin):
                 break
-            if (better := self.margin(fewer, more, bits)) > 0:
-                margin = better
+            margin = _tighter(margin, self.margin(fewer, more, bits))
         return enclosed(margin)
 
     def margin(self, fewer: Prediction, more: Prediction, bits: int) -> arb:
@@ -117,3 +136,24 @@ class Ladder:
         if self._room > 0:
             self._kept[equation, bits] = solved
         return solved
+
+
+def _tighter(old: arb, new: arb) -> arb:
+    """The better of two balls round one margin: a positive one, or else the narrower."""
+    return new if (new > 0, old.rad()) > (old > 0, new.rad()) else old
+
+
+def _undecided(margin: arb, bits: int) -> Verdict:
+    low, high = bounds(margin)
+    detail = f"at {bits} bits the margin is still only known to lie in [0, {high:.3g}]"
+    return Verdict(None, Evidence("enclosure", detail, (low, high)), 0.0)
+
+
+def _bits_before_algebra(wiring: Wiring, weak: bool) -> float:
+    """Many states, or constants of high degree, make algebra dearer than many bits."""
+    entries = (entry for table in wiring.tables for entry in table.values())
+    fields = {entry.field for entry in entries if isinstance(entry, Algebraic)}
+    degree = math.prod(field.degree for field in fields)
+    if degree > _CHEAP_DEGREE and wiring.states <= _FEW_STATES:
+        return math.inf
+    return _MANY_BITS if weak or wiring.states * degree > _FEW_STATES else _CHEAP_BITS

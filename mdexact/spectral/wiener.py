@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from mdexact import limits
 from mdexact.algebra.exact.rational import ZERO, Z
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.rounding import require_digits, rounded_form
@@ -13,13 +14,13 @@ from mdexact.model.admissible import require_region
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
-from mdexact.model.realization import realize
+from mdexact.model.realization import Wiring, realize
 from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
 from mdexact.spectral.closedforms.problem import ExactFilter
 from mdexact.spectral.exact import Cases, parametric_filter, solved_filter
 from mdexact.spectral.forms import filter_size, filter_text, response_table, short_forms
-from mdexact.spectral.regression import MANY_NODES, Regression, regression
+from mdexact.spectral.riccati.compression import compress
 from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor, within_limit
 
 if TYPE_CHECKING:
@@ -52,8 +53,6 @@ class WienerFilter(Drawn):
         """The variance of the estimate's error, as a float."""
         if self.prediction.is_perfect:
             return 0.0
-        if self._regression:
-            return self._regression.error
         prediction = self._part[1]
         return float(self._predictor.error(prediction.target, prediction.presents))
 
@@ -65,12 +64,6 @@ class WienerFilter(Drawn):
             return {
                 label: [float((node, delay + lag) == target) for lag in range(n)]
                 for label, (node, delay) in self._given.items()
-            }
-        if self._regression:
-            found = self._regression.weights
-            return {
-                label: [*found[signal].tolist(), *[0.0] * n][:n]
-                for label, signal in self._given.items()
             }
         _, prediction, nodes = self._part
         weights = self._predictor.impulse_responses(prediction.target, prediction.presents, n + 1)
@@ -149,22 +142,13 @@ class WienerFilter(Drawn):
             ) from None
 
     @cached_property
-    def _regression(self) -> Regression | None:
-        """The shortcut for a large network. Without it, a Riccati equation gives the floats."""
-        net = self.net
-        suits = net.is_directly_observed and not net.free_parameters
-        if not suits or len(self._part[0].nodes) <= MANY_NODES:
-            return None
-        return regression(net, self.prediction.target, list(self._given.values()))
-
-    @cached_property
     def _part(self) -> tuple[LDIM, Prediction, int]:
         return filter_part(self.net, self.prediction)
 
     @cached_property
     def _predictor(self) -> Predictor:
         net, prediction, _ = self._part
-        wiring = within_limit(realize(net, prediction.signals))
+        wiring = within_limit(_wiring(net, prediction))
         tried = precisions(wiring)
         for bits in tried:
             solved = predictor(wiring, prediction.pasts, bits)
@@ -193,6 +177,15 @@ class WienerFilter(Drawn):
 
     def __repr__(self) -> str:
         return f"<{self.title}>"  # It solves nothing.
+
+
+def _wiring(net: LDIM, prediction: Prediction) -> Wiring:
+    """A small process that is proved near enough, or else the whole one if it is within reach."""
+    small = compress(net, prediction.nodes)
+    if small and small.distance < _ACCURACY:
+        return small.wiring(prediction)
+    whole = realize(net, prediction.signals)
+    return small.wiring(prediction) if small and whole.order > limits.STATES else whole
 
 
 def wiener(net: Model, target: str, given: str | Iterable[str] = ()) -> WienerFilter:

@@ -9,33 +9,11 @@ from mdexact.algebra.enclosures.arb import precision
 from mdexact.model import reduction
 from mdexact.model.process import Process
 from mdexact.model.realization import wire
-from mdexact.model.signals import Signal, read_signal, read_signals
-from mdexact.spectral import regression
+from mdexact.model.signals import Signal
+from mdexact.oracle.zeros import ZeroTest
 from mdexact.spectral.riccati import doubling as riccati
 from mdexact.spectral.riccati import predictor
 from tests import shapes
-
-
-@pytest.mark.parametrize(
-    ("target", "given"),
-    [("y2", ["y2/z", "y1", "y5/z^3"]), ("y3/z^2", ["y4", "y3/z^4"]), ("y1", [])],
-)
-@pytest.mark.parametrize("document", [shapes.sparse(8), shapes.long_delays(6, 5)])
-def test_regression_agrees_with_the_riccati_equation(monkeypatch, document, target, given):
-    net = mx.LDIM(**document)
-    solved, signals = mx.wiener(net, target, given), read_signals(net.observed, given)
-    monkeypatch.setattr(regression, "MANY_NODES", 0)
-    found = regression.regression(net, read_signal(net.observed, target), signals)
-    assert found.error == pytest.approx(solved.error, rel=1e-9)
-    for signal, expected in zip(signals, solved.impulse_response(20).values(), strict=True):
-        np.testing.assert_allclose(found.weights[signal][:20], expected, atol=1e-9)
-
-
-def test_regression_sees_weights_after_a_long_gap(monkeypatch):
-    monkeypatch.setattr(regression, "MANY_NODES", 0)
-    net = mx.LDIM(nodes=["y"], noise={"y": {"filter": "1 + 0.1/z^60"}})
-    weights = regression.regression(net, Signal(0), [Signal(0, 1)]).weights[Signal(0, 1)]
-    assert weights[[0, 59, 119, 179]] == pytest.approx([0, 0.1, -0.01, 0.001], abs=1e-10)
 
 
 def test_a_filter_beyond_the_limit_on_states(monkeypatch):
@@ -76,3 +54,16 @@ def test_a_start_that_is_not_a_number_is_given_up():
         half, one = (arithmetic.exactly(np.full((1, 1), value)) for value in (0.5, 1.0))
         system, start = Process(half, one, one, one, one), riccati.Guess(nan, nan, nan)
         assert riccati.refine(system, one, start, arithmetic) is None
+
+
+def test_a_long_delay_in_sparse_arithmetic():
+    """Without the past of x, y = 0.5 x(t - 160) + e has the spectrum of a moving average."""
+    net = mx.LDIM(links={"x -> y": "0.5/z^160 + 0.5/z^159"})
+    assert mx.wiener(net, "y", ["y/z"]).error == pytest.approx((1.5 + 2**0.5) / 2, rel=1e-10)
+
+
+def test_a_weak_link_among_irrational_constants_needs_no_algebra(monkeypatch):
+    monkeypatch.delattr(ZeroTest, "_pose")
+    net = mx.LDIM(links={"x -> y": "1e-70*sqrt(2)/z", "u -> y": "2^(1/3)/z", "v -> y": "sqrt(3)/z"})
+    margin = mx.separated(net, "y", "x/z").margin
+    assert margin == pytest.approx(2e-140 / (4 + 2 ** (2 / 3)), rel=1e-6, abs=0)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
 from mdexact.algebra.enclosures.lyapunov import doublings
+from mdexact.algebra.enclosures.thin import THIN, is_thin, thinly
 from mdexact.arrays import Floats
 from mdexact.model.process import Process
 from mdexact.model.realization import Wiring
@@ -48,8 +49,13 @@ def balanced(wiring: Wiring, arithmetic: Arithmetic = DOUBLES) -> tuple[Process[
     """
     process = wiring.close(arithmetic)
     rough = process.map(arithmetic.approximate)
-    sums = chain([rough.Q], (total for total, _ in doublings(rough.A, rough.Q, arithmetic)))
-    reached = next(islice(sums, wiring.states.bit_length(), None))
+
+    def reach(A: Any, Q: Any, arithmetic: Arithmetic = THIN) -> tuple[Any]:
+        sums = chain([Q], (total for total, _ in doublings(A, Q, arithmetic)))
+        return (next(islice(sums, wiring.states.bit_length(), None)),)
+
+    A, Q = rough.A, rough.Q
+    (reached,) = thinly(reach, A, Q) if is_thin(A) else reach(A, Q, arithmetic)
     state, noise = arithmetic.exponents(reached), arithmetic.exponents(rough.S)
     output = arithmetic.exponents(rough.C @ reached @ rough.C.mT + rough.R)
     scaled = Process(
@@ -68,7 +74,13 @@ def selection(given: NDArray[np.bool_]) -> Floats:
 
 
 def guess_predictors(process: Process[Balls], given: NDArray[np.bool_]) -> Guess:
+    def solve(kept: Any, *matrices: Any) -> tuple[Any, ...]:
+        guess = solve_riccati(Process(*matrices), kept, THIN)
+        return guess.P, guess.K, guess.X
+
     with np.errstate(all="ignore"):
+        if is_thin(process.A.mid):
+            return Guess(*thinly(solve, selection(given), *process.map(DOUBLES.approximate)))
         return solve_riccati(process, selection(given), DOUBLES)
 
 
