@@ -29,7 +29,7 @@ class SmallMargins:
     ) -> tuple[Floats, Floats]:
         """Lower and upper bounds on the margin of each question: 0 and 1 if nothing is proved."""
         bit = bits(self._size)[source]
-        errors = self.errors(
+        errors = self._errors(
             np.concatenate([target, target]),
             np.concatenate([pasts if part is Part.PRESENT else pasts & ~bit, pasts]),
             np.concatenate([presents, presents if part is Part.PAST else presents | bit]),
@@ -41,14 +41,14 @@ class SmallMargins:
         proved = (whole.mid > whole.rad) & np.isfinite(low + high)
         return np.where(proved, np.maximum(low, 0), 0), np.where(proved, high, 1)
 
-    def errors(self, target: Indices, pasts: Masks, presents: Masks) -> Wide:
-        """The error of each prediction, in `units`. Those with the same pasts share an equation."""
+    def _errors(self, target: Indices, pasts: Masks, presents: Masks) -> Wide:
+        """The error of each prediction. Those with the same pasts share an equation."""
         equations, equation = np.unique(pasts, return_inverse=True)
         errors = WIDE.matrix(target.shape, {})
         step = max(1, _BATCH_ENTRIES // self._wiring.order**2)
         for start in progress.track(range(0, len(equations), step), "Enclosing small margins"):
             given = indicators(equations[start : start + step], self._size)
-            solved = enclose_corrected(self._balanced[0], given)
+            solved = enclose_corrected(self._process, given)
             asked = np.flatnonzero((start <= equation) & (equation < start + step))
             for rows in np.array_split(asked, 1 + len(asked) * self._size**2 // _BATCH_ENTRIES):
                 known = indicators(presents[rows], self._size)
@@ -56,11 +56,6 @@ class SmallMargins:
                 errors.head[rows], errors.tail[rows] = found.head, found.tail
         return errors
 
-    @property
-    def units(self) -> Indices:
-        """A node is its balanced self times two to this power."""
-        return self._balanced[1]
-
     @cached_property
-    def _balanced(self) -> tuple[Process[Wide], Indices]:
-        return balanced(self._wiring, WIDE)
+    def _process(self) -> Process[Wide]:
+        return balanced(self._wiring, WIDE)[0]

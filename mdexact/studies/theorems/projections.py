@@ -13,7 +13,6 @@ from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Cost, Part, Questions
 from mdexact.discovery.sources.exact import ExactSource
-from mdexact.discovery.sources.small import SmallMargins
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks, bits, members
 from mdexact.model.signals import Prediction, Signal
@@ -23,8 +22,6 @@ from mdexact.studies.theorems.report import NO, OPEN, YES, Truths
 
 NARROW = 1e-7
 """An enclosure agrees with a value only if its width is below this share of it."""
-_FEW_EQUATIONS, _BATCH_ORDER = 2, 64
-"""More equations than these few, up to this order, are quicker in a batch than in Arb."""
 
 
 class Sets(NamedTuple):
@@ -52,7 +49,6 @@ class Projections:
         self.source = ExactSource(net, accuracy=0.5)  # No claim reads a margin.
         self._size, self._graph = len(net.observed), time_graph(net)
         self._covariances = self.source.covariances
-        self._small = SmallMargins(self._covariances.wiring)
         self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
         self._by_algebra = self._open = 0
         self._finer: dict[Prediction, arb] = {}
@@ -78,24 +74,12 @@ class Projections:
         """The same, with more bits for the `wanted` rows that doubles leave wide."""
         low, high = self.errors(sets)
         (rows,) = np.nonzero(wanted & ~is_narrow(low, high))
-        many = len(set(sets.pasts[rows].tolist())) > _FEW_EQUATIONS
-        if many and self._covariances.wiring.order <= _BATCH_ORDER:
-            low[rows], high[rows] = self._corrected_errors(Sets(*(field[rows] for field in sets)))
-            rows = rows[~is_narrow(low[rows], high[rows])]
         for row in rows[np.argsort(sets.pasts[rows], kind="stable")].tolist():
             if (prediction := sets.prediction(row)) not in self._finer:
                 error = partial(self.source.ladder.error, prediction)
                 self._finer[prediction] = _narrowed(error, self._bits[1:])
             low[row], high[row] = self._balanced(self._finer[prediction], sets.target[row])
         return low, high
-
-    @np.errstate(all="ignore")
-    def _corrected_errors(self, sets: Sets) -> tuple[Floats, Floats]:
-        """Bounds from twice the digits of doubles. They are not finite if nothing was proved."""
-        error = self._small.errors(*sets).balls()
-        shift = 2 * (self._small.units - self._covariances.exponents)[sets.target]
-        low, high = (np.ldexp(error.mid + sign * error.rad, shift) for sign in (-1, 1))
-        return np.nextafter(low, -np.inf), np.nextafter(high, np.inf)
 
     def has_error(self, sets: Sets, variance: Scalar) -> Truths:
         """Whether each error is this variance: no if its enclosure excludes it, and yes only if a

@@ -54,9 +54,8 @@ def existence(study: Study) -> list[Tally]:
     pasts has a smaller error."""
     tally, pasts = Tally(), np.arange(study.everyone + 1)
     fewer = pasts[:, None] & ~bits(study.size)
-    targets = np.arange(study.size).repeat(len(pasts))
-    bounds = study.projections.narrow_errors(Sets.of(targets, np.tile(pasts, study.size), 0))
-    for name, low, high in zip(study.nodes, *np.reshape(bounds, (2, study.size, -1)), strict=True):
+    for target, name in enumerate(study.nodes):
+        low, high = study.projections.narrow_errors(Sets.of(target, pasts, 0))
         beaten, narrow = high[fewer].min(axis=1) < low, is_narrow(low, high)
         tally.add_all(
             np.where(beaten, NO, np.where(narrow, YES, OPEN)),
