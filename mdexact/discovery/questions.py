@@ -93,33 +93,41 @@ class Covariances(Protocol):
 
 def margins(covariances: Covariances, questions: Questions) -> tuple[Floats, Floats]:
     """The margin of each question, and for each row the summed errors of its covariances."""
-    given = np.hstack([questions.fixed, questions.pool])
     source, target = questions.source[:, None], questions.target[:, None]
 
-    def conditioned(pasts: Masks, *kept: Indices) -> tuple[Floats, Floats]:
-        V, slack = covariances.blocks(pasts, np.hstack([given, *kept]))
-        return _given_subsets(V, questions.fixed.shape[1], questions.pool.shape[1]), slack
+    def conditioned(pasts: Masks, fixed: Indices, *kept: Indices) -> tuple[list[Floats], Floats]:
+        V, slack = covariances.blocks(pasts, np.hstack([fixed, questions.pool, *kept]))
+        return _given_subsets(V, fixed.shape[1], questions.pool.shape[1]), slack
 
+    fixed = questions.fixed
     if questions.part is Part.PRESENT:
-        V, slack = conditioned(questions.pasts, source, target)
-        return (V[0, 1] ** 2 / (V[0, 0] * V[1, 1])).T, slack
-    if questions.part is Part.PAST:
-        more, slack = conditioned(questions.pasts, target)
-    else:
-        more, slack = conditioned(questions.pasts, source, target)
-        more = _eliminate(more)
-    fewer, more_slack = conditioned(questions.pasts_without, target)
-    return (1 - more[0, 0] / fewer[0, 0]).T, slack + more_slack
+        (first, second), slack = conditioned(questions.pasts, fixed, source, target)
+        return (first[1] ** 2 / (first[0] * second[0])).T, slack
+    known = fixed if questions.part is Part.PAST else np.hstack([fixed, source])
+    (more,), slack = conditioned(questions.pasts, known, target)
+    (fewer,), more_slack = conditioned(questions.pasts_without, fixed, target)
+    return (1 - more[0] / fewer[0]).T, slack + more_slack
 
 
-def _given_subsets(stack: Floats, fixed: int, optional: int) -> Floats:
-    """Condition on the first variables and on every subset of the next: [i, j, subset, row]."""
+def _given_subsets(stack: Floats, fixed: int, optional: int) -> list[Floats]:
+    """Condition on the first variables and on every subset of the next.
+
+    Returns the upper triangle of the rest, as [i][j - i, subset, row]. Each Cholesky step doubles
+    the subsets in place, so no entry is copied or computed twice.
+    """
     V = np.ascontiguousarray(stack.transpose(1, 2, 0))[:, :, None]
     for _ in range(fixed):
         V = _eliminate(V)
-    for _ in range(optional):
-        V = np.concatenate([V[1:, 1:], _eliminate(V)], axis=2)
-    return V
+    upper = [np.empty((len(V) - i, 1 << min(i, optional), len(stack))) for i in range(len(V))]
+    for i, entries in enumerate(upper):
+        entries[:, :1] = V[i, i:]
+    for k in range(optional):
+        column, half = upper[k][1:] / np.sqrt(upper[k][0]), 1 << k
+        for i, entries in enumerate(upper[k + 1 :]):
+            given = entries[:, half : 2 * half]
+            np.multiply(column[i], column[i:], out=given)
+            np.subtract(entries[:, :half], given, out=given)
+    return upper[optional:]
 
 
 def _eliminate(V: Floats) -> Floats:
