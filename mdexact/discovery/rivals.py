@@ -128,7 +128,7 @@ def _mark_undecided(findings: Findings, unsure: NDArray[np.bool_], earlier: Find
     """A test is undecided if its conditioning set hangs on an undecided test in `earlier`."""
     if unsure.any():
         tests = unsure & (findings.verdict != Findings.UNTESTED)
-        on_grid = any(found and found.kind == "grid" for found in earlier.evidence.ravel().tolist())
+        on_grid = any(found and found.kind == "grid" for found in earlier.evidence[:].flat)
         findings.verdict[tests] = Findings.UNDECIDED
         findings.evidence[tests] = Evidence(
             "grid" if on_grid else "enclosure", "a test that chooses its set is undecided"
