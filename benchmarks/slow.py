@@ -43,6 +43,15 @@ def campaign(networks: int, *claims: str) -> None:
     assert mx.campaign(networks, 0, claims or None, jobs=1).passed
 
 
+def filter_and_verdicts(name: str) -> None:
+    """What `mdexact wiener MODEL y2 --given y1,y2/z` computes."""
+    net = model(name)
+    mx.wiener(net, "y2", ["y1", "y2/z"]).impulse_response(8)
+    for question in mx.separated, mx.strictly_causal:
+        question(net, "y2", "y1", "y2/z")
+        question(net, "y2", "y2/z", "y1")
+
+
 JOBS: dict[str, Callable[[], object]] = {
     "sparse15 exhaustive": partial(reconstruct, "sparse15"),
     "campaign of 300, MD": partial(campaign, 300, "MD"),
@@ -51,6 +60,11 @@ JOBS: dict[str, Callable[[], object]] = {
     "star18 local": partial(reconstruct, "star18", search="local"),
     "out100ft local": partial(reconstruct, "out100ft", search="local"),
     "in100ft local": partial(reconstruct, "in100ft", search="local"),
+    "ring400 wiener": partial(filter_and_verdicts, "ring400"),
+    "grid400 wiener": partial(filter_and_verdicts, "grid400"),
+    "irrational": partial(reconstruct, "irrational"),
+    "delay1000 local": partial(reconstruct, "delay1000", search="local"),
+    "in100ft local, oriented": partial(reconstruct, "in100ft", search="local", orient=True),
     "var20 local": partial(reconstruct, "var20", search="local"),
 }
 

@@ -63,7 +63,7 @@ def test_a_long_delay_in_sparse_arithmetic():
 
 
 def test_a_weak_link_among_irrational_constants_needs_no_algebra(monkeypatch):
-    monkeypatch.delattr(ZeroTest, "_pose")
+    monkeypatch.setattr(ZeroTest, "_pose", lambda *_: pytest.fail("algebra was tried"))
     net = mx.LDIM(links={"x -> y": "1e-70*sqrt(2)/z", "u -> y": "2^(1/3)/z", "v -> y": "sqrt(3)/z"})
     margin = mx.separated(net, "y", "x/z").margin
     assert margin == pytest.approx(2e-140 / (4 + 2 ** (2 / 3)), rel=1e-6, abs=0)

@@ -14,8 +14,11 @@ the spectrum of E s is at most `leak`², the covariance of N w is within `doubt`
 used, and Φ' is at least `floor` Ψ Ψ*.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -39,6 +42,7 @@ _MOST_ROWS, _MOST_ENTRIES = 8000, 60_000_000
 """Of the observability matrix."""
 _NEGLIGIBLE = 2e-15
 _PROBES, _PROBE_STEPS = 4, 32
+_LOCAL_LAGS, _LOCAL_TAIL, _LOCAL_ENTRIES = 1000, 1e-6, 2_000_000
 _FLOORS = 2.0 ** -np.array([3, 4, 5, 6, 7, 8, 10, 12, 15, 18, 22, 26])
 
 
@@ -165,23 +169,54 @@ class _Network:
         return sizes
 
     def leak(self, E: Balls) -> float:
-        """A bound on the gain from white noise to E s; infinite unless |H| has small gain.
+        """A bound on the gain from white noise to E s; infinite unless some M has small gain.
 
-        On the unit circle |s| <= |H| |s| + |B| |w|. So any U >= 0 with U >= |E| + U |H| has
-        |E s| <= U |B| |w|.
+        Where |s| <= M |s| + T |B| |w|, any U >= 0 with U >= |E| + U M has |E s| <= U T |B| |w|.
         """
         from scipy.sparse import eye_array
         from scipy.sparse.linalg import splu
 
-        size = (np.abs(E.mid) + E.rad) * (1 + rounding(1))
-        comparison = eye_array(len(size.T), format="csc") - (1 + 1e-6) * self.H.size
-        # Diagonal pivots subtract nothing off the diagonal, so even tiny entries come out right.
-        solver = splu(comparison, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-        U = solver.solve(1.001 * size.T + 4 * UNDERFLOW, "T").T
-        if not ((size + self.H.bound(U)) * (1 + rounding(1)) <= U).all() or not (U >= 0).all():
-            return np.inf
-        gains = self.B.bound(U)
-        return float(1.001 * np.sqrt((self.S.bound(gains) * gains).sum() + UNDERFLOW))
+        size, upwards = np.abs(E.mid) + E.rad, 1 + 8 * rounding(E.shape[1] + _LOCAL_LAGS)
+        for M, T in self._comparisons():
+            system = (eye_array(M.shape[0]) - (1 + 1e-6) * M).tocsc()
+            # Diagonal pivots subtract nothing off the diagonal, so tiny entries come out right.
+            solver = splu(system, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+            U = solver.solve(1.001 * size.T + 4 * UNDERFLOW, "T").T
+            if (U >= 0).all() and ((size + U @ M) * upwards + UNDERFLOW <= U).all():
+                gains = self.B.bound(U @ T + UNDERFLOW)
+                return float(1.001 * np.sqrt((self.S.bound(gains) * gains).sum() + UNDERFLOW))
+        return np.inf
+
+    def _comparisons(self) -> Iterator[tuple[Any, Any]]:
+        """Matrices with |s| <= M |s| + T |B| |w| on the unit circle, but for their own rounding.
+
+        First |H| itself. Then one that sees signs within each node and its chains, as a resonance
+        needs. Those entries of H are L = L0 + L1/z, the rest are X, and Q is a truncated series
+        for (I - L)^-1. Then s = (I - Q (I - L)) s + Q X s + Q B w, and T is the sum of all |Q_k|.
+        """
+        from scipy.sparse import csr_array, eye_array
+        from scipy.sparse.csgraph import connected_components
+
+        H, m = self.H.mid.tocoo(), self.states
+        identity = eye_array(H.shape[0], format="csr")
+        yield self.H.size, identity
+
+        def part(kept: Any) -> Any:
+            return csr_array((H.data[kept], (H.row[kept], H.col[kept])), H.shape)
+
+        later = H.row < m
+        group = connected_components(part(later), directed=False)[1]
+        own = ~later & (H.col < m) & (group[H.row] == group[H.col])
+        L0, L1, X = part(own), part(later), abs(part(~own & ~later)) + self.H.rad
+        Q = first = identity + L0  # The exact inverse of I - L0, since L0 squares to zero.
+        T = abs(Q)
+        for _ in range(_LOCAL_LAGS):
+            Q = Q @ L1 @ first
+            T = T + abs(Q)
+            if T.nnz > _LOCAL_ENTRIES or (abs(Q) - _LOCAL_TAIL * T).max() <= 0:
+                break
+        errors = 4 * rounding(H.shape[0]) * abs(L1) @ abs(first) @ abs(first)
+        yield T @ (X + errors) + abs(Q) @ abs(L1), T
 
 
 def _compressed(network: _Network, nodes: tuple[int, ...]) -> Compressed | None:
@@ -195,7 +230,7 @@ def _compressed(network: _Network, nodes: tuple[int, ...]) -> Compressed | None:
             return None
         blocks.append(network.earlier(network.completed(blocks[-1])))
     observability = np.vstack(blocks)
-    triangle = np.linalg.qr((observability * sizes[:m]).T, mode="r")
+    triangle: Any = np.linalg.qr((observability * sizes[:m]).T, mode="r")
     U, values, _ = np.linalg.svd(triangle.T, full_matrices=False)
     U = U[:, : max(1, np.count_nonzero(values > _NEGLIGIBLE * max(values[0], 1)))]
     W, A, C, r = U.T @ observability, U[:-p].T @ U[p:], U[:p], U.shape[1]
@@ -207,7 +242,9 @@ def _compressed(network: _Network, nodes: tuple[int, ...]) -> Compressed | None:
     E[r:] = E[r:] + shown
     N = network.B.after(weights)
     NS = network.S.after(N.mid) + Balls(np.zeros(N.shape), network.S.bound(N.rad))
-    S, doubt = _covariance(NS @ N.mT)
+    # Summed in blocks, the rounding grows only as the root of the number of noises.
+    parts = np.array_split(np.arange(N.shape[1]), math.isqrt(N.shape[1]))
+    S, doubt = _covariance(reduce(add, (NS[:, part] @ N[:, part].mT for part in parts)))
     process = Process(A, np.eye(r, r + p), C, np.eye(p, r + p, r), S)
     return Compressed(nodes, process, units, _distance(process, network.leak(E), doubt))
 

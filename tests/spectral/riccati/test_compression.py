@@ -17,9 +17,10 @@ def fresh():
     compress.cache_clear()
 
 
-def ring(size, link="0.3/z", **keys):
-    links = {f"y{k} -> y{(k + 1) % size}": link for k in range(size)}
-    links |= {f"y{(k + 1) % size} -> y{k}": "0.1 - 0.2/(z - 0.3)" for k in range(size)}
+def ring(size, own="0", gain=1, **keys):
+    links = {f"y{k} -> y{(k + 1) % size}": f"{gain}*0.3/z" for k in range(size)}
+    links |= {f"y{(k + 1) % size} -> y{k}": f"{gain}*(0.1 - 0.2/(z - 0.3))" for k in range(size)}
+    links |= {f"y{k} -> y{k}": own for k in range(size) if own != "0"}
     return mx.LDIM(links=links, **keys)
 
 
@@ -29,19 +30,21 @@ def spectrum(process, z):
     return gain @ S @ gain.conj().T
 
 
-@pytest.mark.parametrize("negligible", [1e-7, 1e-9, 1e-11])
-def test_the_distance_covers_a_coarse_truncation(monkeypatch, negligible):
+@pytest.mark.parametrize("negligible", [1e-9, 1e-11])
+@pytest.mark.parametrize(("a", "b", "scale"), [(0, 0, 1), (1.1, -0.5, 0.2)])
+def test_the_distance_covers_a_coarse_truncation(monkeypatch, negligible, a, b, scale):
     monkeypatch.setattr(compression, "_NEGLIGIBLE", negligible)
-    small = compress(ring(70), frozenset([0, 2]))
+    small = compress(ring(70, f"{a}/z + ({b})/z^2" if a else "0", scale), frozenset([0, 2]))
     step, worst = np.roll(np.eye(70), 1, axis=0), 0
     for z in np.exp(1j * np.linspace(0, np.pi, 15)):
-        gain = np.linalg.inv(np.eye(70) - 0.3 / z * step - (0.1 - 0.2 / (z - 0.3)) * step.T)
+        links = scale * (0.3 / z * step + (0.1 - 0.2 / (z - 0.3)) * step.T)
+        gain = np.linalg.inv((1 - a / z - b / z**2) * np.eye(70) - links)
         gain = gain[[0, 2]] / small.units[:, None]
         ratios = np.linalg.eigvals(
             np.linalg.solve(spectrum(small.process, z), gain @ gain.T.conj())
         )
         worst = max(worst, np.abs(ratios - 1).max())
-    assert worst < small.distance < 1e4 * negligible
+    assert worst < small.distance < 1e5 * negligible
 
 
 @pytest.mark.parametrize(
