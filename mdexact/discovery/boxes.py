@@ -136,4 +136,4 @@ def _with_past(fewer: Floats, more: Floats, slack: float, fixed: int) -> _Pair:
     found = enclose_blocks(joint)
     rest = np.linalg.cholesky(found.V[0])[-1, -1] ** 2
     whole_slack = 1.01 * (found.slack[0] + slack * variance / rest)
-    return _Pair(found.V[0], whole_slack, drift, np.sqrt(abs(weights @ g)))
+    return _Pair(found.V[0], whole_slack, drift, float(abs(weights @ g) ** 0.5))
