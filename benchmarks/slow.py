@@ -52,6 +52,16 @@ def filter_and_verdicts(name: str) -> None:
         question(net, "y2", "y2/z", "y1")
 
 
+def sweep(name: str, **options: object) -> None:
+    mx.sweep(model(name), "a", 0.1, 0.4, **options)
+
+
+def free_var(size: int) -> None:
+    pairs = [(i, j) for i in range(size) for j in range(size)]
+    links = {f"y{i} -> y{j}": f"a{i}{j}/z" for i, j in pairs}
+    mx.reconstruct(mx.LDIM(parameters={f"a{i}{j}": "free" for i, j in pairs}, links=links))
+
+
 JOBS: dict[str, Callable[[], object]] = {
     "sparse15 exhaustive": partial(reconstruct, "sparse15"),
     "campaign of 300, MD": partial(campaign, 300, "MD"),
@@ -65,6 +75,12 @@ JOBS: dict[str, Callable[[], object]] = {
     "irrational": partial(reconstruct, "irrational"),
     "delay1000 local": partial(reconstruct, "delay1000", search="local"),
     "in100ft local, oriented": partial(reconstruct, "in100ft", search="local", orient=True),
+    "benchmark_free": partial(reconstruct, "benchmark_free"),
+    "VAR(1) of 3 nodes, all gains free": partial(free_var, 3),
+    "delay168 sweep": partial(sweep, "delay168"),
+    "butter8_0.2 sweep": partial(sweep, "butter8_0.2"),
+    "grid9ft sweep": partial(sweep, "grid9ft"),
+    "ring100 sweep, local": partial(sweep, "ring100", search="local"),
     "var20 local": partial(reconstruct, "var20", search="local"),
 }
 

@@ -5,24 +5,29 @@ filter. A margin is therefore zero on the whole region, or only on a set without
 """
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import product
+from itertools import count, product
 
 from flint import fmpq
 
 from mdexact import limits
+from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.parser import divisors
 from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.algebra.exact.scalars import Polynomial, reverse
 from mdexact.algebra.parameters.cells import crossings, irreducible, resultant, sample_points
+from mdexact.algebra.parameters.connected import Point, contracts, one_of_each
 from mdexact.algebra.parameters.parametric import (
     FIRST,
     Multivariate,
     Z,
     cleared,
     coefficients,
+    is_plain,
     names_in,
+    univariate,
     values_needed,
 )
 from mdexact.algebra.polynomials import polynomial
@@ -37,10 +42,12 @@ from mdexact.model.proofs.stability import characteristic_polynomial
 _STEPS = 1009
 
 
-def boundaries(net: LDIM) -> list[Multivariate]:
-    """Irreducible polynomials in the free parameters. Admissibility changes only at their zeros."""
+def boundaries(net: LDIM, low: fmpq, high: fmpq) -> list[Multivariate]:
+    """Irreducible polynomials in the one free parameter. From `low` to `high`, admissibility
+    changes only at their zeros."""
     try:
-        return irreducible(_boundaries(net))
+        loops = [modes for modes in _modes(net) if not _stays_off_circle(net, modes, low, high)]
+        return irreducible([*_outside_loops(net), *_of_loops(net, loops)])
     except WorkLimitError:
         raise LimitError("The model is too large for algebra in the free parameters.") from None
 
@@ -88,7 +95,8 @@ def _may_cancel(zeros: Multivariate, poles: Multivariate) -> bool:
     return bool(poles.degrees()[Z] and poles.context().gen(Z) not in (zeros, poles))
 
 
-def _boundaries(net: LDIM) -> Iterator[Multivariate]:
+def _outside_loops(net: LDIM) -> Iterator[Multivariate]:
+    """The boundaries of all but the stability of the loops."""
     names = net.free_parameters
     yield from degeneracies(net)
     for value in net.parameters.values():
@@ -110,11 +118,93 @@ def _boundaries(net: LDIM) -> Iterator[Multivariate]:
             yield from (c.bottom for c in function.numerator.coeffs() if names_in([c]))
             if function in noises:
                 yield from crossings(top)
-    for links in components(net.links):
-        if any(link.is_parametric for link in links.values()):
-            modes = characteristic_polynomial(links, Budget(limits.LOOP_WORK))
-            yield from crossings(cleared(names, modes))
-            yield cleared(names, polynomial([modes.leading_coefficient()]))
+
+
+def _modes(net: LDIM) -> list[Polynomial]:
+    """The characteristic polynomial of each group of loops that has a free parameter."""
+    return [
+        characteristic_polynomial(links, Budget(limits.LOOP_WORK))
+        for links in components(net.links)
+        if any(link.is_parametric for link in links.values())
+    ]
+
+
+def _of_loops(net: LDIM, loops: Sequence[Polynomial]) -> Iterator[Multivariate]:
+    for modes in loops:
+        yield from crossings(cleared(net.free_parameters, modes))
+        yield cleared(net.free_parameters, polynomial([modes.leading_coefficient()]))
+
+
+def _stays_off_circle(net: LDIM, modes: Polynomial, low: fmpq, high: fmpq) -> bool:
+    """True only if no mode meets the circle or infinity in this range. It needs no resultant.
+
+    Write the polynomial as f_0 + f_1 s + ... + f_n s^n, with s from -1 to 1. By Cauchy's inequality
+    it has no zero where |f_0|² > n (|f_1|² + ... + |f_n|²). On the circle, the difference of these
+    sides is a palindrome over a power of z, whose roots are located exactly.
+    """
+    if names_in([modes.leading_coefficient()]):
+        return False
+    f = cleared(net.free_parameters, modes)
+    if not coefficients(f, Z)[-1].is_constant():
+        return False
+    *others, s = f.context().gens()
+    centred = f.compose(*others, (low + high) / 2 + (high - low) / 2 * s)
+    parts = [univariate(part, Z) for part in coefficients(centred, FIRST)]
+    first, *rest = (p * reverse(p).left_shift(int(f.degrees()[Z]) - p.degree()) for p in parts)
+    excess = first - len(rest) * sum(rest)
+    return bool(excess(1) > 0) and not circle.locate(excess).on
+
+
+def _stable_values(
+    net: LDIM, loops: Sequence[Polynomial], walls: Sequence[Multivariate]
+) -> dict[int, fmpq] | None:
+    """Values of the loops' parameters, by position, if all that make them stable are connected.
+
+    Those parameters may be in no other wall. The weight tried for each is its lag, as in a VAR.
+    """
+    names = net.free_parameters
+
+    def held(p: Multivariate) -> set[int]:
+        return {k for k, degree in enumerate(p.degrees()[FIRST:]) if degree > 0}
+
+    if any(not is_plain(modes) or names_in([modes.leading_coefficient()]) for modes in loops):
+        return None
+    lags = [0] * len(names)
+    for link in (link for links in components(net.links) for link in links.values()):
+        for power, gain in enumerate(link.numerator.coeffs()):
+            for k in held(cleared(names, polynomial([gain]))):
+                lags[k] = link.denominator.degree() - power
+    polynomials = [cleared(names, modes) for modes in loops]
+    moving = set[int]().union(*map(held, polynomials))
+    if any(moving & held(p) for p in walls) or not all(contracts(p, lags) for p in polynomials):
+        return None
+    rng = random.Random(0)
+    start = {k: fmpq(rng.randrange(300, 900), 1000) for k in sorted(moving)}
+    for halvings in count():
+        values = {k: value / 2 ** (halvings * lags[k]) for k, value in start.items()}
+        if _is_stable(polynomials, values.items()):
+            break
+    return values
+
+
+def _points(net: LDIM) -> list[Point]:
+    """A point of every region of admissible values, and of some others."""
+    # Where its leading coefficient is not zero, no divisor is, so every text has a value.
+    avoided = [coefficients(f, Z)[-1] for f in _divisors(net)]
+    walls, loops = [*_outside_loops(net), *avoided], _modes(net)
+    if (stable := _stable_values(net, loops, walls)) is None:
+        walls, stable = [*walls, *_of_loops(net, loops)], {}
+    walls = irreducible(walls)
+    cells = sample_points(walls, len(net.free_parameters))
+    spend(100 * len(cells))
+    points = (tuple(stable.get(k, value) for k, value in enumerate(cell)) for cell in cells)
+    plain = [cleared(net.free_parameters, modes) for modes in loops if is_plain(modes)]
+    return one_of_each((point for point in points if _is_stable(plain, enumerate(point))), walls)
+
+
+def _is_stable(loops: Sequence[Multivariate], values: Iterable[tuple[int, fmpq]]) -> bool:
+    at = {FIRST + k: value for k, value in values}
+    return all(circle.all_inside(univariate(modes.subs(at), Z)) for modes in loops)
 
 
 @lru_cache(maxsize=8)
@@ -122,10 +212,7 @@ def representatives(net: LDIM) -> list[LDIM]:
     """The model at one point or more of every region of admissible values."""
     models = []
     with allowing(limits.REGION_WORK):
-        # Where its leading coefficient is not zero, no divisor is, so every text has a value.
-        avoided = [coefficients(f, Z)[-1] for f in _divisors(net)]
-        points = sample_points([*boundaries(net), *avoided], len(net.free_parameters))
-        spend(100 * len(points))
+        points = _points(net)
     for point in points:
         with suppress(ModelError):
             models.append(net.with_parameters(**dict(zip(net.free_parameters, point, strict=True))))

@@ -119,7 +119,9 @@ def determinant(links: Links, budget: Budget) -> RationalFunction:
     """det(I - H), by sparse Gaussian elimination."""
     product = ONE
     while links:
-        node = by_fill(links)[0]
+        # Arithmetic in free parameters is slow, so their nodes go last.
+        symbolic = set(nodes_of(key for key, link in links.items() if link.is_parametric))
+        node = min(by_fill(links), key=symbolic.__contains__)
         if not return_difference(links, node):
             links = _with_pivot(links, node)
         if not (pivot := return_difference(links, node)):

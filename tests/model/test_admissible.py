@@ -77,3 +77,26 @@ def test_no_region_is_lost_where_a_text_divides_by_zero(divisor):
     text = divisor.format(**{name: f"({value})" for name, value in inner.parameters.items()})
     representatives.cache_clear()  # The two models are equal, and differ only in their text.
     assert kinds(representatives(net(f"{text}/{text}"))) == kinds(plain) == {True, False}
+
+
+def test_a_var_with_all_gains_free_is_one_region_and_has_every_link():
+    pairs = [(i, j) for i in "xyw" for j in "xyw"]
+    links = {f"{i} -> {j}": f"{i}{j}/z" for i, j in pairs}
+    net = free([i + j for i, j in pairs], links=links)
+    assert len(representatives(net)) == 1
+    found = mx.reconstruct(net)
+    assert set(found.delayed) == {(i, j) for i, j in pairs if i != j} and not found.feedthrough
+
+
+def test_separate_stable_regions_are_not_joined():
+    """Stability is 4 < ab < 6, which is two regions."""
+    models = representatives(free("ab", links={"x -> x": "(a*b - 5)/z"}))
+    assert {model.parameters["a"] > 0 for model in models} == {True, False}
+
+
+def test_a_gain_of_a_loop_that_also_shapes_a_noise_keeps_its_regions():
+    net = free("a", links={"x -> x": "a/z"}, noise={"x": {"filter": "1 + 2*a/z"}})
+    sides = {
+        (2 * m.parameters["a"] > 1) - (2 * m.parameters["a"] < -1) for m in representatives(net)
+    }
+    assert sides == {-1, 0, 1}

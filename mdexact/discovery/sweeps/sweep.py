@@ -45,11 +45,17 @@ from mdexact.model.admissible import boundaries, degeneracies, gaps
 from mdexact.model.document import naming
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import FREE, LDIM
+from mdexact.model.realization import realize
 from mdexact.oracle.generic import added_weights, is_direct
 from mdexact.oracle.structure import separated_by_structure
 
+Solved = dict[Question, list[list[Scalar]]]
+"""For each case of a closed form, the nonzero weights."""
+
 _FULL_GRAPH_DEGREE = 2
 """At an algebraic value of higher degree, a link proved lost is listed without the full graph."""
+_MOST_STATES = 100
+"""A factorization in the parameter with more states is not expected within the limit on work."""
 _FAILURES = 10
 """After so many failures to find a closed form for a zero, the rest are only enclosed."""
 _NEAR_ENDS = (fmpq(1, 10**6), fmpq(1, 10**4), fmpq(1, 300), fmpq(1, 30), fmpq(1, 5), fmpq(2, 5))
@@ -117,7 +123,8 @@ class _Sweeper(Line):
 
     def result(self) -> Sweep:
         with allowing(3 * limits.REGION_WORK):
-            borders = self._roots([*boundaries(self.net), *gaps(self.net)], self.low, self.high)
+            walls = boundaries(self.net, *self._rational_range())
+            borders = self._roots([*walls, *gaps(self.net)], self.low, self.high)
         ends = sorted({self.low, *borders, self.high})
         points = [self.typical(a, b) for a, b in pairwise(ends)]
         margins = self.margins()
@@ -138,6 +145,14 @@ class _Sweeper(Line):
         values = np.array(list(map(float, self.grid)))
         found = tuple(stretches), changes, not notes, notes
         return Sweep(self.name, self.search, values, margins, *found, self.margin_texts())
+
+    def _rational_range(self) -> tuple[fmpq, fmpq]:
+        """The range, widened where an end is irrational."""
+        low, high = self.low, self.high
+        return (
+            low if isinstance(low, fmpq) else between(low - 1, low, fmpq(99, 100)),
+            high if isinstance(high, fmpq) else between(high, high + 1, fmpq(1, 100)),
+        )
 
     def _roots(self, polynomials: Iterable[Any], low: Scalar, high: Scalar) -> list[Scalar]:
         return roots_of((univariate(p, FIRST) for p in polynomials), low, high)
@@ -195,20 +210,57 @@ class _Sweeper(Line):
         links = self.links(typical) or ()
         self._confirm_absences(links)
         followed = [asked for test in links for asked in self.questions[test]]
-        solved = self._closed_forms(followed)
+        solved, close, grid = self._solve(followed, low, high)
         candidates = self._zeros_of_closed_forms(solved, low, high)
         for value in self._plain_candidates(low, high):
             candidates[value] = set()  # The search itself may differ where a link vanishes.
         self._examine({v: lost for v, lost in candidates.items() if v not in borders}, typical)
-        if rest := [asked for asked in followed if asked not in solved]:
+        if any(asked not in solved for asked in followed):
             self.doubts.append(
                 "some conditioning sets have no closed form within reach, and their signs were "
                 "followed on a grid, which can miss zeros that are double or close together"
             )
-            self._scan(rest, low, high, typical)
+        if close:
+            self._scan(close, grid, typical)
+
+    def _solve(
+        self, questions: list[Question], low: Scalar, high: Scalar
+    ) -> tuple[Solved, list[Question], list[fmpq]]:
+        """The closed forms within reach, the other questions that may have a zero, and a grid."""
+        firsts = {asked.pasts: asked for asked in reversed(questions)}
+        direct = {u for u, asked in firsts.items() if is_direct(self.net, predictions(*asked)[1])}
+
+        def factored(among: Iterable[Question]) -> list[Question]:
+            return [asked for asked in among if asked.pasts not in direct]
+
+        easy = (asked for asked in questions if asked.pasts in direct)
+        solved = self._closed_forms(easy, limits.SWEEP_DIRECT_WORK)
+        if hopeful := self._may_all_factor(factored(firsts.values())):
+            solved |= self._closed_forms(factored(questions), limits.SWEEP_SOLVER_WORK)
+        if not (rest := [asked for asked in questions if asked not in solved]):
+            return solved, [], []
+        grid = self._scan_grid(low, high)
+        close = crossings.may_cross(rest, grid, self.fresh_model)
+        if not hopeful:
+            solved |= self._closed_forms(factored(close), limits.SWEEP_SOLVER_WORK)
+        return solved, [asked for asked in close if asked not in solved], grid
+
+    def _may_all_factor(self, sets: list[Question]) -> bool:
+        """Whether the cheapest of these sets of pasts takes at most twice its share of the work."""
+        with suppress(LimitError, ValuesNeededError):
+            if sets and realize(self.net, unfactored=True).states <= _MOST_STATES:
+                with allowing(limits.SWEEP_SOLVER_WORK * min(1, 2 / len(sets))):
+                    self.weights(min(sets, key=lambda asked: asked.pasts.bit_count()))
+                return True
+        return False
+
+    def _scan_grid(self, low: Scalar, high: Scalar) -> list[fmpq]:
+        inside = {v for v in self.grid if isinstance(v, fmpq) and not (v < low or v > high)}
+        inside |= {between(low, high, s) for near in _NEAR_ENDS for s in (near, 1 - near)}
+        return [value for value in sorted(inside) if isinstance(self.model(value), LDIM)]
 
     def _zeros_of_closed_forms(
-        self, solved: dict[Question, list[list[Scalar]]], low: Scalar, high: Scalar
+        self, solved: Solved, low: Scalar, high: Scalar
     ) -> dict[Scalar, set[Test]]:
         """Where closed forms may vanish, with the tests whose link is certainly lost there."""
         candidates: dict[Scalar, set[Test]] = {}
@@ -254,23 +306,17 @@ class _Sweeper(Line):
                     continue
             self.doubts.append(f"the absence of {test[0]} {test[1]}, {test[2]} is only sampled")
 
-    def _closed_forms(self, questions: list[Question]) -> dict[Question, list[list[Scalar]]]:
+    def _closed_forms(self, questions: Iterable[Question], work: int) -> Solved:
         """The weights as functions of the parameter, cheapest first, until the work runs out."""
         solved = {}
-        for direct, work in (True, limits.SWEEP_DIRECT_WORK), (False, limits.SWEEP_SOLVER_WORK):
-            with suppress(LimitError, ValuesNeededError), allowing(work):
-                for asked in sorted(questions, key=lambda asked: asked.pasts.bit_count()):
-                    if is_direct(self.net, predictions(*asked)[1]) == direct and all(
-                        self.weights(asked)
-                    ):
-                        solved[asked] = self.weights(asked)
+        with suppress(LimitError, ValuesNeededError), allowing(work):
+            for asked in sorted(questions, key=lambda asked: asked.pasts.bit_count()):
+                if all(self.weights(asked)):
+                    solved[asked] = self.weights(asked)
         return solved
 
-    def _scan(self, questions: list[Question], low: Scalar, high: Scalar, typical: fmpq) -> None:
+    def _scan(self, questions: list[Question], grid: list[fmpq], typical: fmpq) -> None:
         """Find zeros in floats. Try each as a simple fraction, then by algebra, else enclose it."""
-        inside = {v for v in self.grid if isinstance(v, fmpq) and not (v < low or v > high)}
-        inside |= {between(low, high, s) for near in _NEAR_ENDS for s in (near, 1 - near)}
-        grid = [value for value in sorted(inside) if isinstance(self.model(value), LDIM)]
         weights = crossings.Weights(questions, len(self.nodes))
         scale, failures = float(grid[-1] - grid[0]), 0
         zeros = crossings.locate(weights, grid, list(map(self.model, grid)), self.fresh_model)
