@@ -74,7 +74,7 @@ class Encloser:
 
         C_seen, D_seen = seen @ C, seen @ D
         F, N = A - K @ C_seen, B - K @ D_seen
-        excess = upper - F @ upper @ F.mT - N @ S @ N.mT - unseen
+        excess = upper - unseen - N @ S @ N.mT - F @ upper @ F.mT
         if not (upper.is_positive(bits) and excess.is_positive(bits)):
             raise Rejected("the upper bound does not hold")
 
@@ -82,7 +82,7 @@ class Encloser:
         G, J = top @ A + bottom @ C_seen, top @ B + bottom @ D_seen
         unit = 2 * bits
         below = (C @ lower @ C.mT + direct).integers(unit, -1)
-        growth = G @ lower @ G.mT + J @ S @ J.mT + top @ (unseen - lower) @ top.mT
+        growth = J @ S @ J.mT + top @ (unseen - lower) @ top.mT + G @ lower @ G.mT
         if not (growth.is_positive(bits) and is_positive(below)):
             raise Rejected("the lower bound does not hold")
         above = (C @ upper @ C.mT + direct).integers(unit, +1)

@@ -50,7 +50,8 @@ class _Entry(dict[int, tuple[int, int]]):
         low, high = table[k, k][rest]
         if low <= 0:
             raise Rejected("the precision is too low to bound an error from below")
-        (a, A), (b, B), (c, C) = self[rest], table[self._i, k][rest], table[self._j, k][rest]
+        (a, A), (b, B) = self[rest], table[self._i, k][rest]
+        c, C = (b, B) if self._i == self._j else table[self._j, k][rest]
         found = self[presents] = a - b * c // low, A - B * C // high
         return found
 

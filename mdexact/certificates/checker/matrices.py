@@ -42,11 +42,14 @@ class Ball:
 
     def __add__(self, other: "Ball") -> "Ball":
         bottom = self.bottom.lcm(other.bottom)
-        top = self.top * (bottom // self.bottom) + other.top * (bottom // other.bottom)
-        return Ball(top, bottom, self.radius + other.radius)
+        return Ball(self._over(bottom) + other._over(bottom), bottom, self.radius + other.radius)
 
     def __sub__(self, other: "Ball") -> "Ball":
-        return self + Ball(-other.top, other.bottom, other.radius)
+        bottom = self.bottom.lcm(other.bottom)
+        return Ball(self._over(bottom) - other._over(bottom), bottom, self.radius + other.radius)
+
+    def _over(self, bottom: fmpz) -> fmpz_mat:
+        return self.top if bottom == self.bottom else self.top * (bottom // self.bottom)
 
     def __matmul__(self, other: "Ball") -> "Ball":
         radius = _ZERO
