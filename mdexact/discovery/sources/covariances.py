@@ -68,8 +68,9 @@ class ModelCovariances:
     def table(self) -> CovarianceTable:
         """V(U) for any U, from equations on the whole network."""
         if self.wiring.states > max(_LONG_ORDER, 2 * self._size):
-            return CovarianceTable(self._size, self._solve_alone, 1)
-        return RiccatiTable(self.wiring, self._solve, _BATCH_ENTRIES // self._order**2)
+            return CovarianceTable(self._size, self._solve_reduced, 1)
+        batch = _BATCH_ENTRIES // self._order**2
+        return RiccatiTable(self._wire, self.wiring, self._solve, self._solve_reduced, batch)
 
     @cached_property
     def _balanced(self) -> tuple[Process[Balls], NDArray[np.intp]]:
@@ -79,9 +80,9 @@ class ModelCovariances:
         innovations = enclose_innovations(self._balanced[0], given)
         return innovations.V, innovations.slack
 
-    def _solve_alone(self, given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        """One equation, without the states that its pasts determine, in the units of the rest."""
-        process, exponents = balanced(self._wire(set(np.flatnonzero(given).tolist())))
+    def _solve_reduced(self, given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        """Without the states that the common pasts determine, in the units of the rest."""
+        process, exponents = balanced(self._wire(set(np.flatnonzero(given.all(axis=0)).tolist())))
         innovations = enclose_innovations(process, given)
         units = exponents - self.exponents
         V = np.ldexp(innovations.V, units[:, None] + units)

@@ -1,6 +1,6 @@
 """A cache of whole covariances V(U), filled in batches, for sources that compute them that way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from mdexact.model.realization import Wiring
 
 Solver = Callable[[NDArray[np.bool_]], tuple[Floats, Floats]]
 """From one row of truth values for each U, to the stack of V(U) and their relative errors."""
+_MANY_BATCHES = 4
 _WORTH_COMPLETING = 4
 """Where one batch holds every set, a request for one set in so many gets them all."""
 
@@ -65,9 +66,37 @@ class RiccatiTable(CovarianceTable):
     mixes blocks, so the largest of their slacks holds for the whole.
     """
 
-    def __init__(self, wiring: Wiring, solver: Solver, batch: int) -> None:
+    def __init__(
+        self,
+        wire: Callable[[Collection[int]], Wiring],
+        wiring: Wiring,
+        solver: Solver,
+        reduced: Solver,
+        batch: int,
+    ) -> None:
+        """`reduced` first drops the states that the pasts common to a batch determine."""
         super().__init__(len(wiring.outputs), solver, batch)
-        self._wiring = wiring
+        self._wire, self._wiring, self._reduced = wire, wiring, reduced
+
+    def _solve(self, missing: Masks) -> None:
+        """Many sets are split into batches that agree on the nodes whose past saves most states."""
+        if len(missing) <= max(_MANY_BATCHES * self._batch, 4 * self._size**2):
+            return super()._fill(missing)
+        saved = np.array([self._wiring.states - self._wire({k}).states for k in range(self._size)])
+        given, order = indicators(missing, self._size), np.argsort(-saved, kind="stable")
+        batches, unsplit = [], [(np.arange(len(missing)), 0)]
+        while unsplit:
+            rows, depth = unsplit.pop()
+            if len(rows) <= 1.5 * self._batch:
+                batches.append(rows)
+                continue
+            has = given[rows, order[depth]]
+            unsplit += [(half, depth + 1) for half in (rows[has], rows[~has]) if len(half)]
+        solved = []
+        for rows in progress.track(batches, "Factoring spectra"):
+            solver = self._reduced if saved @ given[rows].all(axis=0) else self._solver
+            solved.append(solver(given[rows]))
+        self._store(missing[np.concatenate(batches)], *zip(*solved, strict=True))
 
     def _fill(self, missing: Masks) -> None:
         count = 1 << self._size
@@ -78,14 +107,14 @@ class RiccatiTable(CovarianceTable):
         elif len(missing) > self._batch and len(groups := independent_outputs(self._wiring)) > 1:
             self._fill_by_groups(missing, groups)
         else:
-            super()._fill(missing)
+            self._solve(missing)
 
     def _fill_by_groups(self, missing: Masks, groups: list[int]) -> None:
         pieces = np.setdiff1d(np.concatenate([missing & group for group in groups]), self._pasts)
         if len(pieces) >= len(missing):
-            return super()._fill(missing)
+            return self._solve(missing)
         if len(pieces):
-            super()._fill(pieces)
+            self._solve(pieces)
         missing = np.setdiff1d(missing, pieces)
         V, slack = np.zeros((len(missing), self._size, self._size)), np.zeros(len(missing))
         for group in groups:
