@@ -71,7 +71,7 @@ class _Search:
         """Give each source in turn its best run given the others, in `chosen` [lag, source]."""
         for _ in range(MOST_SWEEPS):
             before = chosen.copy()
-            for source in np.flatnonzero(self._links.pasts[target]):
+            for source in np.flatnonzero(self._links.pasts[target]).tolist():
                 chosen[1:, source] = False
                 chosen[self._best_run(target, source, np.flatnonzero(chosen)), source] = True
             if (chosen == before).all():
@@ -102,39 +102,45 @@ class _Search:
     def grown(self, terms: Mask, strong: Mask, fixed: bool) -> Mask | None:
         """The terms with the pool that matters most, if any does. `strong` ones entered alone."""
         best, lead = None, 0.0
-        for pool in self._pools(terms, fixed):
-            added = pool & ~terms
-            if not (count := added.sum()) or (pool | terms).sum(axis=(0, 2)).max() > self._most:
-                continue
-            gain = 0.0
-            for target in np.flatnonzero(added.any(axis=(0, 2))):
-                old, new = np.flatnonzero(terms[:, target]), np.flatnonzero(added[:, target])
-                gains = self._gains(target, np.concatenate([old, new]))
-                gain += gains[-1] - gains[len(old)]
-            across = pool & ~np.eye(self._size, dtype=bool)
-            share = (across & strong).sum() / (across.sum() + 1)
-            level = max(GROWTH_LEVEL, share**CROWDING)
-            excess = gain - max(chdtri(count, level), LEAST_MEAN_GAIN * count)
-            if excess > lead:
-                best, lead = pool | terms, excess
+        for pools in self._pools(terms, fixed):
+            pools = [pool for pool in pools if (pool | terms).sum(axis=(0, 2)).max() <= self._most]
+            for pool, count, gain in self._nested_gains(terms, pools) if pools else ():
+                across = pool & ~np.eye(self._size, dtype=bool)
+                share = (across & strong).sum() / (across.sum() + 1)
+                level = max(GROWTH_LEVEL, share**CROWDING)
+                excess = gain - max(chdtri(count, level), LEAST_MEAN_GAIN * count)
+                if excess > lead:
+                    best, lead = pool | terms, excess
         return best
 
-    def _pools(self, terms: Mask, fixed: bool) -> Iterator[Mask]:
-        """The lag after each run; and the first so many lags of each run, or of every source."""
+    def _pools(self, terms: Mask, fixed: bool) -> Iterator[list[Mask]]:
+        """The lag after each run; and the first so many lags of each run, or of every source.
+        In each list, a pool is the one before it with later lags added."""
         later = np.zeros_like(terms)
         later[2:] = terms[1:-1]
-        yield later
+        yield [later]
         lags = np.arange(len(terms))[:, None, None]
+        orders = range(1, min(_longest(terms) + 1, self._reach) + 1)
         kinds = [terms[1:].any(axis=0), self._links.pasts]
         kinds += [np.ones_like(self._links.pasts)] * (not fixed)
-        for order in range(1, min(_longest(terms) + 1, self._reach) + 1):
-            for sources in kinds:
-                yield (lags > 0) & (lags <= order) & sources
+        for sources in kinds:
+            yield [(lags > 0) & (lags <= order) & sources for order in orders]
+
+    def _nested_gains(self, terms: Mask, pools: list[Mask]) -> Iterator[tuple[Mask, int, float]]:
+        """Each pool that adds terms, with their number and their χ². The terms of one pool come
+        first in the next, so one factorization for each target serves them all."""
+        added, totals = pools[-1] & ~terms, np.zeros(len(pools))
+        counts = np.array([(pool & added).sum(axis=(0, 2)) for pool in pools])
+        for target in np.flatnonzero(counts[-1]).tolist():
+            old, new = np.flatnonzero(terms[:, target]), np.flatnonzero(added[:, target])
+            gains = self._gains(target, np.concatenate([old, new]))
+            totals += gains[len(old) + counts[:, target]] - gains[len(old)]
+        return (each for each in zip(pools, counts.sum(axis=1), totals, strict=True) if each[1])
 
     def _gains(self, target: int, regressors: Indices) -> Floats:
         """The χ² of the first 0, 1, 2, ... regressors."""
         terms = np.append(regressors, target)
-        factor = np.linalg.cholesky(self._gram[terms[:, None], terms])
+        factor = np.linalg.cholesky(self._gram.take(terms, 0).take(terms, 1).T)
         return self._chi_squares(target, factor[-1], 0)
 
     def _chi_squares(self, target: int, last_rows: Floats, given: int) -> Floats:
