@@ -1,6 +1,7 @@
 """Every public function and command, on a small and a large input, then awkward shapes.
 
-Give words on the command line to run only the rows whose names hold one of them.
+Give words on the command line to run only the rows whose names hold one of them, as in
+`python -m benchmarks.survey "measure spectrum" read_data`.
 """
 
 import json
@@ -11,8 +12,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+from scipy.io import savemat
+
 import mdexact as mx
 from benchmarks.harness import print_machine, print_table, timed
+from benchmarks.measures import companion, dense_var
 from tests import shapes
 
 
@@ -29,8 +34,104 @@ def on_model(work):
     return lambda net: partial(work, net)
 
 
-def on_data(work):
-    return lambda net: partial(work, mx.simulate(net, 2000, seed=0))
+def on_data(work, samples=2000):
+    return lambda net: partial(work, mx.simulate(net, samples, seed=0))
+
+
+def on_var(work):
+    """On the arrays of a dense VAR(3) with as many nodes."""
+    return lambda net: partial(work, *dense_var(len(net.nodes), 3))
+
+
+def imperfect(document: dict, step: int = 10) -> dict:
+    """One node in every `step` is latent, and another has a noisy sensor."""
+    nodes = document["nodes"]
+    sensors = {node: {"variance": "0.5"} for node in nodes[3::step]}
+    return document | {"latent": nodes[2::step], "sensors": sensors}
+
+
+def on_measured(work, step=10):
+    return lambda net: partial(work, mx.LDIM(**imperfect(net.to_dict(), step)))
+
+
+def on_subsampled(work):
+    return lambda net: partial(work, mx.LDIM(**net.to_dict(), every=2))
+
+
+def measure(name, *arguments, **options):
+    return lambda net: mx.measure(net, name, *arguments, **options)
+
+
+def infer(**options):
+    return on_data(partial(mx.infer, **options))
+
+
+def with_gaps(data):
+    data = data.copy()
+    data.iloc[::50, 0] = np.nan
+    return mx.infer(data)
+
+
+def on_hub(net):
+    hub = mx.LDIM(**shapes.hub(len(net.nodes), "0.5 + 0.3/z"))
+    return partial(mx.infer, mx.simulate(hub, 10_000, seed=0))
+
+
+def intervals(name, *arguments):
+    def prepare(net):
+        fitted = mx.fit(mx.simulate(net, 2000, seed=0))
+        return partial(fitted.measure, name, *arguments, jobs=1)
+
+    return prepare
+
+
+def plant(coefs, covariance, continuous=False):
+    """The VAR as a plant of which every other node is seen."""
+    A, size = companion(coefs), len(covariance)
+    B, C = np.eye(len(A), size), np.eye(size, len(A))[::2]
+    sampling = {"dt": 0.1, "continuous": True} if continuous else {}
+    A = A - continuous * np.eye(len(A))
+    return mx.interop.from_state_space(A, B, C, covariance=covariance, **sampling)
+
+
+def own_measure(name):
+    def function(coefs, covariance, frequencies):
+        return mx.measure(mx.interop.from_var(coefs, covariance), name, frequencies).values
+
+    return lambda _: partial(mx.testing.check_measure, function, name)
+
+
+def write_answers(suite: Path, answers: Path) -> None:
+    """The right answers to an exported suite of models."""
+    exported, rows = json.loads((suite / "cases.json").read_text()), []
+    for case in exported["cases"]:
+        found = mx.reconstruct(mx.LDIM(**case["model"]))
+        links = {"feedthrough": found.feedthrough, "delayed": found.delayed}
+        rows += [{"id": each["id"], **links} for each in case["inputs"]]
+    answers.write_text(json.dumps({"suite": exported["suite"], "answers": rows}))
+
+
+def graded(_):
+    mx.testing.export_cases(suite := Path(SCRATCH.name, "suite"))
+    write_answers(suite, answers := Path(SCRATCH.name, "answers.json"))
+    return partial(mx.testing.grade, suite, answers)
+
+
+def reading(suffix, write, samples=20_000):
+    def prepare(net):
+        write(mx.simulate(net, samples, seed=0), path := Path(SCRATCH.name, f"data.{suffix}"))
+        return partial(mx.read_data, path)
+
+    return prepare
+
+
+def as_text(**options):
+    return lambda data, path: data.to_csv(path, index=False, **options)
+
+
+def with_dates(data, path):
+    dates = np.datetime64("2020-01-01T00:00") + np.arange(len(data))
+    data.set_axis(dates).to_csv(path, index_label="time")
 
 
 def method(name):
@@ -49,6 +150,8 @@ def swept(net):
 
 
 SMALL = 4
+SCRATCH = TemporaryDirectory()
+FREQUENCIES = np.linspace(0, 0.5, 129)
 FUNCTIONS = {
     "LDIM": (3000, lambda net: partial(mx.LDIM, **net.to_dict())),
     "hypotheses": (3000, on_model(lambda net: net.hypotheses)),
@@ -85,6 +188,70 @@ FUNCTIONS = {
     "infer": (50, on_data(mx.infer)),
     "calibrate": (8, on_model(lambda net: mx.calibrate(net, runs=100))),
     "roc": (8, on_model(lambda net: mx.roc(net, 20, 500, "md", jobs=1))),
+    "roc, the paper's, 4 runs": (SMALL, lambda _: partial(mx.roc, runs=4, jobs=1)),
+    "read_data, csv": (50, reading("csv", as_text())),
+    "read_data, csv with dates": (50, reading("csv", with_dates)),
+    "read_data, decimal commas": (50, reading("csv", as_text(sep=";", decimal=","))),
+    "read_data, tabs in UTF-16": (50, reading("txt", as_text(sep="\t", encoding="utf-16"))),
+    "read_data, csv.gz": (20, reading("csv.gz", as_text())),
+    "read_data, xlsx of 2,000 rows": (
+        50,
+        reading("xlsx", lambda data, path: data.to_excel(path, index=False), 2000),
+    ),
+    "read_data, parquet": (50, reading("parquet", lambda data, path: data.to_parquet(path))),
+    "read_data, npy": (50, reading("npy", lambda data, path: np.save(path, data))),
+    "read_data, mat": (50, reading("mat", lambda data, path: savemat(path, {"y": data.values}))),
+    "infer, plain": (50, infer(robust=False)),
+    "infer, orient": (50, infer(orient=True)),
+    "infer, fdr": (50, infer(fdr=0.05)),
+    "infer, covariates": (50, infer(covariates=["y1"])),
+    "infer, granger": (50, infer(method="granger")),
+    "infer, exhaustive": (8, infer(search="exhaustive")),
+    "infer, gaps": (50, on_data(with_gaps)),
+    "infer, 40 trials": (50, on_data(lambda data: mx.infer(np.split(data.to_numpy(), 40)))),
+    "infer, hub": (41, on_hub),
+    "measured, local": (300, on_measured(local, step=50)),
+    "measured, exhaustive": (10, on_measured(mx.reconstruct)),
+    "measured, every 2": (8, on_subsampled(mx.reconstruct)),
+    "measured, simulate": (300, on_measured(partial(mx.simulate, samples=2000, seed=0))),
+    "measured, all granger": (30, on_measured(measure("granger"))),
+    "measured, all granger, few": (500, on_measured(measure("granger"), step=100)),
+    "measured, all pairwise": (30, on_measured(measure("granger", conditional=False))),
+    "measured, coherence": (30, on_measured(measure("coherence"))),
+    "from_var": (200, on_var(mx.interop.from_var)),
+    "from_state_space": (10, on_var(plant)),
+    "from_state_space, continuous": (10, on_var(partial(plant, continuous=True))),
+    "granger, one pair": (500, on_model(lambda net: mx.granger(net, "y1", "y2", []))),
+    "granger, band of a VAR": (
+        10,
+        on_var(lambda *var: mx.granger(mx.interop.from_var(*var), "y1", "y2").band(0.1, 0.2)),
+    ),
+    "measure granger": (500, on_model(measure("granger"))),
+    "measure granger, by frequency": (200, on_model(measure("granger", FREQUENCIES))),
+    "measure granger, pairwise": (30, on_model(measure("granger", conditional=False))),
+    "measure granger, grid": (10, on_model(measure("granger", engine="grid"))),
+    "measure granger, dense VAR": (
+        40,
+        on_var(lambda *var: mx.measure(mx.interop.from_var(*var), "granger", FREQUENCIES)),
+    ),
+    "measure instantaneous": (500, on_model(measure("instantaneous"))),
+    "measure spectrum": (500, on_model(measure("spectrum"))),
+    **{
+        f"measure {name}": (100, on_model(measure(name)))
+        for name in ("coherence", "partial-coherence", "pdc", "gpdc", "dtf")
+    },
+    "fit": (50, on_data(mx.fit)),
+    "fit, 25,000 rows": (100, on_data(mx.fit, 25_000)),
+    "fit, full": (50, on_data(partial(mx.fit, graph="full"))),
+    "fit, intervals of granger": (20, intervals("granger")),
+    "fit, intervals of pdc": (10, intervals("pdc")),
+    "testing.benchmark": (
+        20,
+        on_model(lambda net: mx.testing.benchmark(["md", "granger"], [net], 1000, jobs=1)),
+    ),
+    "testing.check_measure, pdc": (SMALL, own_measure("pdc")),
+    "testing.check_measure, granger": (SMALL, own_measure("granger")),
+    "testing.grade": (SMALL, graded),
 }
 COMMANDS = {
     "--help": SMALL,
@@ -100,6 +267,16 @@ COMMANDS = {
     "calibrate model.json --runs 100": 8,
     "roc model.json --runs 20 --samples 500 --methods md --out results": 8,
     "cases suite": SMALL,
+    "cases truth --measure granger": SMALL,
+    "grade suite answers.json": SMALL,
+    "infer data.csv --orient --fdr 0.05 --covariates y1": 50,
+    "reconstruct measured.json --search local": 50,
+    "measure model.json granger --json": 200,
+    "measure model.json pdc --csv": 50,
+    "measure model.json granger --source y1 --target y2 --band 0.1 0.2": 10,
+    "measure measured.json granger": 30,
+    "fit data.csv --out fitted.toml": 50,
+    "fit data.csv --measure granger --intervals intervals.csv": 10,
 }
 SHAPES = {
     "complete DAG, 16 nodes": (partial(shapes.complete_dag, 16), "local"),
@@ -122,12 +299,27 @@ def function_seconds(prepare, nodes: int, seed: int = 7) -> float | str:
         return timed(prepare(mx.LDIM(**shapes.sparse(nodes, seed)))).seconds
     except mx.LimitError:
         return "refused"
+    except ImportError:
+        return "no library"
+
+
+def write_inputs(words: list[str], document: dict, folder: Path) -> None:
+    """The files that a command reads, so that any row can run alone."""
+    (folder / "model.json").write_text(json.dumps(document))
+    (folder / "measured.json").write_text(json.dumps(imperfect(document)))
+    if words[1:2] == ["data.csv"]:
+        mx.simulate(mx.LDIM(**document), 2000, seed=0).to_csv(folder / "data.csv", index=False)
+    if words[0] == "recheck" and not (folder / "proof.json").exists():
+        mx.certify(mx.LDIM(**document)).save(folder / "proof.json")
+    if words[0] == "grade":
+        mx.testing.export_cases(folder / "suite")
+        write_answers(folder / "suite", folder / "answers.json")
 
 
 def command_seconds(command: str, nodes: int, folder: Path) -> float | str:
-    """Processor time, with start-up. Each size has its folder, for commands that read another's."""
+    """Processor time, with start-up. Each size has its folder."""
     (folder := folder / str(nodes)).mkdir(exist_ok=True)
-    (folder / "model.json").write_text(json.dumps(shapes.sparse(nodes)))
+    write_inputs(command.split(), shapes.sparse(nodes), folder)
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     arguments = [sys.executable, "-m", "mdexact", *command.split()]
     status = subprocess.run(arguments, cwd=folder, capture_output=True, check=False).returncode
