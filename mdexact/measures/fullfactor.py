@@ -148,7 +148,10 @@ class _Equations(FullFactor):
         return _product(self._unmixing, self._M(z.conj()))
 
     def transfer(self, z: ComplexBalls) -> ComplexBalls:
-        return _product(self._inverse(z.conj()), self._M(self._no_delay)[0])
+        """M⁻¹ M(∞), as I + M⁻¹ (M(∞) - M), in which paths of feedthroughs need not cancel."""
+        delay, identity = z.conj(), np.eye(len(self._places), dtype=int)
+        delayed = (self._terms(self._no_delay) - self._terms(delay))[:, self._places]
+        return _product(self._inverse(delay), delayed) + identity
 
     def spectrum(self, z: ComplexBalls) -> ComplexBalls:
         """M(∞) cancels, and y is M⁻¹ times the white noises."""
