@@ -109,9 +109,13 @@ class Line:
         """The margins too small or too rough for a float, as text, by their index in the grid."""
         texts: dict[Test, dict[int, str]] = {}
         for k, graph in enumerate(map(self.graph, self.grid)):
-            for found in graph.tests if graph else ():
-                if isinstance(margin := found.margin, StandIn):
-                    texts.setdefault((found.test, found.source, found.target), {})[k] = margin.text
+            if graph is None:
+                continue
+            for part, name in _TESTS.items():
+                for i, j in graph.findings[name].standing_tests(part):
+                    test = name, self.nodes[i], self.nodes[j]
+                    if (found := graph.test(*test)) and isinstance(found.margin, StandIn):
+                        texts.setdefault(test, {})[k] = found.margin.text
         return texts
 
     def margins(self) -> dict[Test, Any]:

@@ -50,7 +50,7 @@ def _basis(poles: tuple[fmpq, ...]) -> tuple[fmpq_mat, fmpq_mat] | None:
     A, root = np.eye(order, k=-1), np.eye(order)[:, :1]
     A[0] = DOUBLES.matrix((1, order), {(0, k): c for k, c in enumerate(poles)}).mid
     for _ in range(_DOUBLINGS):
-        root, A = np.linalg.qr(np.hstack([root, A @ root]).T, "r").T, A @ A
+        root, A = np.linalg.qr(np.hstack([root, A @ root]).T).R.T, A @ A
     if not (abs(A).max() < 1 and _CONDITION < np.linalg.cond(root) < 1 / DOUBLES.resolution):
         return None
     L = fmpq_mat(order, order, [fmpq(*x.as_integer_ratio()) for x in root.ravel().tolist()])
