@@ -1,6 +1,7 @@
 """An answer: the graph that an implementation returns, or the reason that it gave none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import combinations, compress
 from typing import NamedTuple
 
 from mdexact.discovery.answers import KINDS, stated_links
@@ -9,6 +10,7 @@ from mdexact.display import link_text
 from mdexact.display import one_line as one_line
 from mdexact.errors import InputError
 from mdexact.model.ldim import LDIM
+from mdexact.studies.runner.answers import read_skeleton
 
 Pair = frozenset[str]
 
@@ -88,10 +90,16 @@ def missed_links(answer: Graph, expected: Graph) -> Graph:
 
 
 def read_answer(answer: object, nodes: Sequence[str], skeleton_only: bool) -> Answer:
-    """The graph in a reconstruction, or in a dict with lists of pairs of names."""
+    """The graph in a reconstruction, or in a dict with lists of pairs of names.
+
+    A skeleton may also have any form that a benchmark takes.
+    """
     if isinstance(answer, Reconstruction):
         answer = {kind: getattr(answer, kind) for kind in KINDS}
     try:
+        if skeleton_only and not isinstance(answer, Mapping):
+            pairs = compress(combinations(nodes, 2), read_skeleton(answer, nodes))
+            answer = {"feedthrough": list(pairs), "delayed": []}
         links = stated_links(answer, nodes, skeleton_only)
         graph = frozenset(Link.of(kind, *pair) for kind, pair in links)
     except InputError as error:

@@ -191,3 +191,11 @@ def test_pytest_gets_one_named_test_of_each_check(tmp_path):
     assert "1 failed, 1 passed" in output
     assert "diamond: This looks like plain Granger" in output
     assert "[links]" in output
+
+
+def test_a_skeleton_may_be_a_matrix_as_in_a_benchmark():
+    def adjacency(net):
+        linked = mx.reconstruct(net).skeleton
+        return [[{a, b} in linked for a in net.nodes] for b in net.nodes]
+
+    assert mx.testing.check_implementation(adjacency, skeleton_only=True, shrink=False).passed

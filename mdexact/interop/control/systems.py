@@ -65,7 +65,8 @@ def from_control(
     if role is not None:
         require_known("role", role, _ROLES)
     if dt is not None and not (role == "plant" and getattr(system, "dt", None) == 0):
-        raise InputError('dt samples a system in continuous time with role="plant". Leave it out.')
+        remedy = "Pass that role." if getattr(system, "dt", None) == 0 else "Leave it out."
+        raise InputError(f'dt samples a system in continuous time with role="plant". {remedy}')
     if isinstance(system, Mapping):
         names = normalised({"nodes": nodes, "links": dict.fromkeys(system, 0)})["nodes"]
         index = {name: k for k, name in enumerate(names)}

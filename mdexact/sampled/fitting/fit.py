@@ -22,6 +22,10 @@ _DENSE = (
     "The network looks dense: links too weak for infer to find one by one matter together, so "
     "every pair got lags. To fit the found links alone, pass the graph."
 )
+_UNPREPARED = (
+    "The plain VAR keeps what infer would take out of these trials, such as an evoked response or "
+    "line noise, and that can look like links. Leave the graph out to fit the data without it."
+)
 
 
 def fit(
@@ -57,6 +61,8 @@ def fit(
         graph, notes = None, list(series.notes)
         series.require(lags or 1, len(series.nodes) * (lags or 1), "Use fewer lags or columns.")
         structure = Structure.full(len(series.nodes), lags or choose_lags(series))
+        if len(series.trial_starts) > 1 and prepared(series) is not series:
+            notes.append(_UNPREPARED)
     else:
         notes, fixed = [], graph is not None
         if graph is None:

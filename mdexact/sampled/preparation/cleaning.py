@@ -4,6 +4,8 @@ import numpy as np
 
 from mdexact.sampled.chunks import CHUNK
 from mdexact.sampled.preparation.deterministic import (
+    has_evoked_response,
+    less_evoked_response,
     without_cycles,
     without_evoked_response,
     without_trial_levels,
@@ -33,10 +35,19 @@ def prepared(series: Series) -> Series:
 def _revision(series: Series) -> Series | None:
     """None in place of the series itself, which would then keep its own memory from being freed."""
     cleaned = _without_outliers(series)
-    result = without_cycles(without_trial_levels(without_evoked_response(cleaned)))
+    result = _without_deterministic_part(cleaned)
     # A large deterministic part can hide a wild row.
     result = result if result is cleaned else _without_outliers(result)
     return None if result is series else result
+
+
+def _without_deterministic_part(series: Series) -> Series:
+    induced = without_evoked_response(series)
+    result = without_cycles(without_trial_levels(induced))
+    if induced is series and result is not series and has_evoked_response(result):
+        # Line noise or levels hid the response, and were fitted to it. So it goes first after all.
+        return without_cycles(without_trial_levels(less_evoked_response(series)))
+    return result
 
 
 def _without_outliers(series: Series) -> Series:

@@ -40,14 +40,26 @@ periodogram. A resonance gains far less than this multiple."""
 
 def without_evoked_response(series: Series) -> Series:
     """Less the mean over trials at each step, if trials agree more than independent ones do."""
+    return less_evoked_response(series) if has_evoked_response(series) else series
+
+
+def has_evoked_response(series: Series) -> bool:
     if len(series.trial_starts) < 2:
-        return series
-    steps, present = np.unique(series.step_numbers(), return_inverse=True)[1], series.present()
-    members = _group_indicators(steps, present)
-    counts, size = members.sum(axis=1), len(series.nodes)
+        return False
+    (steps, members), size = _steps_and_members(series), len(series.nodes)
     parts = (series.values[:, k] for k in chunks(size, len(steps), entries=2 * CHUNK))
-    if not any(_has_evoked_response(part, members, size) for part in parts):
-        return series
+    return any(_trials_agree(part, members, size) for part in parts)
+
+
+def _steps_and_members(series: Series) -> tuple[Indices, sparse.csc_array]:
+    steps = np.unique(series.step_numbers(), return_inverse=True)[1]
+    return steps, _group_indicators(steps, series.present())
+
+
+def less_evoked_response(series: Series) -> Series:
+    """Less the mean over trials at each step, without a test."""
+    steps, members = _steps_and_members(series)
+    counts = members.sum(axis=1)
     # A step that only one trial reaches is all response, and leaves nothing to test.
     return series.revised(
         _less_means(series.values, members),
@@ -58,7 +70,7 @@ def without_evoked_response(series: Series) -> Series:
     )
 
 
-def _has_evoked_response(values: Floats, members: sparse.csc_array, size: int) -> bool:
+def _trials_agree(values: Floats, members: sparse.csc_array, size: int) -> bool:
     """A one-way analysis of variance by step, with Satterthwaite's degrees of freedom, which allow
     for unequal variances and for autocorrelation."""
     white, counts = whitened(values).astype(float), np.maximum(members.sum(axis=1), 1)[:, None]

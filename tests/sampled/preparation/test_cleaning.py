@@ -143,3 +143,14 @@ def test_short_trials_keep_their_rows_unless_a_link_needs_the_lags():
 
     assert max(map(choose_lags, drawn(lambda r: trials(r, 0), 40))) <= 3
     assert set(map(choose_lags, drawn(lambda r: trials(r, 0.7), 10))) == {5}
+
+
+def test_line_noise_does_not_hide_an_evoked_response():
+    rng, times = np.random.default_rng(0), T[:376] / 250
+    response = 10 * np.exp(-(((times - np.linspace(0.4, 0.6, 5)) / 0.03) ** 2))
+    hum = 4 * np.sin(2 * np.pi * 50 * times + rng.uniform(0, 7, (40, 1, 1)))
+    epochs = 1e-6 * (np.array([noise(rng, (0.8,), 376) for _ in range(40)]) + response + hum)
+    found = mx.infer(epochs, alpha=0.001)
+    assert "evoked" in found.notes[0]
+    assert not found.skeleton
+    assert "plain VAR keeps" in mx.fit(epochs, "full", lags=2).notes[0]
