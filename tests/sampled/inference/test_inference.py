@@ -212,3 +212,12 @@ def test_warns_of_walks_and_shifts_only(data):
         for seed in range(20):
             mx.infer(mx.simulate(persistent, 2000, seed=seed))
             mx.infer(mx.simulate(smooth, 1000, seed=seed))
+
+
+def test_many_persistent_series_on_few_rows_call_for_few_lags():
+    from scipy.signal import lfilter
+
+    data = lfilter([1], [1, -0.9], np.random.default_rng(1).normal(size=(400, 100)), axis=0)
+    with warnings.catch_warnings(action="ignore"):
+        result = mx.infer(data)
+    assert result.settings["lags"] <= 6 and len(result.skeleton) <= 0.015 * 4950

@@ -66,8 +66,16 @@ def _farthest(series: Series, lags: int, horizon: int) -> int:
 def _innovations(series: Series, lags: int, horizon: int) -> NDArray[np.float32]:
     """Scaled and clipped, with zeros at the gaps and for `horizon` rows after the end."""
     moments, size = series.moments(lags), len(series.nodes)
-    pasts = ridged(moments)[size:, size:]
-    slopes = cho_solve(cho_factor(pasts, check_finite=False), moments.gram[size:, :size])
+    if 2 * len(moments.gram) < moments.rows - moments.spent:
+        pasts = ridged(moments)[size:, size:]
+        slopes = cho_solve(cho_factor(pasts, check_finite=False), moments.gram[size:, :size])
+    else:
+        # With too few rows for all pasts, each takes its own. A ridge would leave them coloured.
+        nodes = np.arange(size)[:, None]
+        own, slopes = moments.pasts(nodes), np.zeros((size * lags, size))
+        pasts = moments.gram[own[..., None], own[:, None]] + tuning.COLLINEAR * np.eye(lags)
+        fits = np.linalg.solve(pasts, moments.gram[own, nodes][..., None])
+        slopes[own - size, nodes] = fits[..., 0]
     whitening = np.hstack([np.eye(size), -slopes.T])
     whitening /= np.sqrt(abs((whitening @ moments.gram * whitening).sum(axis=1)))[:, None]
     errors = np.zeros((len(series.values) + horizon, size), np.float32)
