@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, ndimage
 from scipy.special import gammainccinv
 
 from mdexact.arrays import Floats
@@ -20,6 +20,8 @@ FALSE_LINE = 1e-5
 and a false candidate costs a fit."""
 LEAST_TURNS = 2.5
 """A cycle that turns fewer times than this cannot be told from a drift."""
+NEIGHBOURHOOD = 11
+"""Frequencies whose median is the local level of a periodogram, well beyond a main lobe."""
 HARMONICS_SCORE, FAINTEST_HARMONIC = 4.5, 0.4
 """In standard deviations: how far the harmonics of a line must stand out together, and how far
 the last ones must on average to be included. Many faint harmonics add up to a false link."""
@@ -103,6 +105,8 @@ class Periodogram(NamedTuple):
         together. Empty if they do for no k."""
         mean, variance = self.background()
         first, spacing = self.frequencies[0], self.frequencies[1] - self.frequencies[0]
+        # A harmonic must top its neighbours too, or a broad hump would pass for a dense comb.
+        floor = np.maximum(mean, ndimage.median_filter(self.pooled, NEIGHBOURHOOD, mode="mirror"))
         best, found = HARMONICS_SCORE, np.zeros(0)
         for order in range(1, min(int(line / first), MOST_LINES) + 1):
             comb = line / order * np.arange(1, MOST_LINES + 1)
@@ -113,7 +117,7 @@ class Periodogram(NamedTuple):
             at = np.clip(np.rint((comb - first) / spacing).astype(int), 0, len(self.pooled) - 1)
             # Cube roots of gamma variables are nearly normal (Wilson and Hilferty).
             spread = variance / mean**2 / 9
-            scores = (np.cbrt(self.pooled[at] / mean) - 1 + spread) / np.sqrt(spread)
+            scores = (np.cbrt(self.pooled[at] / floor[at]) - 1 + spread) / np.sqrt(spread)
             totals = scores.cumsum() / np.sqrt(np.arange(1, len(at) + 1))
             if totals.max(initial=0) > best:
                 best = totals.max()

@@ -154,3 +154,10 @@ def test_line_noise_does_not_hide_an_evoked_response():
     assert "evoked" in found.notes[0]
     assert not found.skeleton
     assert "plain VAR keeps" in mx.fit(epochs, "full", lags=2).notes[0]
+
+
+def test_a_rhythm_is_not_taken_for_harmonics_of_line_noise():
+    rng, poles = np.random.default_rng(0), 0.93 * np.exp([0.25j, -0.25j])
+    hum = 20 * np.sin(0.4 * np.pi * T[:376] + rng.uniform(0, 7, (30, 1, 1)))
+    epochs = np.array([noise(rng, poles, 376) for _ in range(30)]) + hum
+    assert prepared(Series(epochs)).notes[-1].endswith("a cycle with a period of 5 steps.")
