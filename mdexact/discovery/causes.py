@@ -4,7 +4,8 @@ A *flaw* is a latent node, a correlated pair of noises, a sensor, or subsampling
 network without flaws, the pasts of a pair's ancestors and the presents of its instantaneous
 ancestors block every path but a direct link. So a false link has an open path given that set, in
 the network unrolled in time. Its flaws are cut down to those without which, in a network that has
-no others, every path closes. These are named and mended, and the search repeats.
+no others, every path closes. These are named, with the latent nodes on that path, and mended, and
+the search repeats.
 
 This explains verdicts, and decides none.
 """
@@ -216,7 +217,7 @@ class Causes:
         forks: dict[int, int] = {}
         for step, earlier in pairwise([*walk, walk[-1]]):
             node = step.series.nodes[0]
-            if step.series.role != "shared" and _Flaw("latent", (node,)) in flaws:
+            if step.series.role != "shared" and node in self._latent:
                 stretches[-1].append(node)
             if earlier.rising and not step.rising and earlier.series.role != "shared":
                 forks[len(stretches) - 1] = earlier.series.nodes[0]

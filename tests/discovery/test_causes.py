@@ -125,3 +125,9 @@ def test_the_thermal_example_is_its_plant_sampled():
             A, np.eye(3), np.eye(3), nodes=rooms, dt=0.5, continuous=True
         )
     assert mx.load("thermal") == net
+
+
+def test_a_latent_node_on_the_path_is_named_though_other_flaws_open_it_too():
+    net = mx.LDIM(links={"h -> y1": "0.8/z", "h -> y2": "0.5/z"}, latent=["h"], every=3)
+    (difference,) = mx.compare(net).differences
+    assert difference.kind == "false" and "latent-cause" in difference.causes
