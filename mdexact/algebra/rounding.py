@@ -2,7 +2,7 @@
 
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, Context, Decimal
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from mdexact import limits
 from mdexact.algebra.exact.rational import RationalFunction
@@ -44,6 +44,18 @@ def nearest_decimal(scalar: Scalar, digits: int) -> Decimal:
         if low == high:
             break
     return low.quantize(Decimal((0, (1,), low.adjusted() + 1 - digits)), context=context)
+
+
+def enclosed_digits(ball: arb, most: int) -> str | None:
+    """The longest decimal that every number in the ball rounds to, without its trailing zeros."""
+    if not ball.is_finite():
+        return None
+    middle, radius = ball.mid().fmpq(), ball.rad().fmpq()
+    for digits in range(most, 0, -1):
+        low, high = (nearest_decimal(middle + side * radius, digits) for side in (-1, 1))
+        if low == high:
+            return _number(low.normalize(Context(digits, None, MIN_EMIN, MAX_EMAX)), digits, False)
+    return None
 
 
 def _terms(p: Polynomial, shift: int, digits: int, latex: bool) -> list[str]:

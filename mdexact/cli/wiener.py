@@ -91,7 +91,7 @@ def wiener(
     else:
         rows = [[signal, *map(_with_evidence, pair.values())] for signal, pair in verdicts.items()]
         body: list[Table | str] = [
-            "" if error is None else f"Error variance: {error:.12g}",
+            "" if error is None else f"Error variance: {estimate.error_text}",
             filter_text("Error variance" if symbolic else "Exactly", forms),
             filter_text("Rounded", rounded),
             Table(["signal", "separated", "strictly causal"], rows),

@@ -4,23 +4,26 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from flint import arb
+
 from mdexact import limits
 from mdexact.algebra.exact.rational import ZERO, Z
 from mdexact.algebra.parameters.parametric import values_needed
-from mdexact.algebra.rounding import require_digits, rounded_form
+from mdexact.algebra.precision import working_precision
+from mdexact.algebra.rounding import enclosed_digits, require_digits, rounded_form
 from mdexact.display import Description, Drawn, Table
 from mdexact.errors import InputError, LimitError, unknown
 from mdexact.model.admissible import require_region
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
-from mdexact.model.realization import Wiring, realize
+from mdexact.model.realization import realize
 from mdexact.model.reduction import filter_part
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
 from mdexact.spectral.closedforms.problem import ExactFilter
 from mdexact.spectral.exact import Cases, parametric_filter, solved_filter
 from mdexact.spectral.forms import filter_size, filter_text, response_table, short_forms
-from mdexact.spectral.riccati.compression import compress
+from mdexact.spectral.riccati.compression import Compressed, compress
 from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor, within_limit
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 
 _ACCURACY = 1e-9
 """The widest enclosure from which floats are reported. It decides no verdict."""
+_DIGITS_SHOWN = 12
 _QUICK_FLOATS, _TAPS_SHOWN = 200, 6
 """The size of a filter whose weights are computed just to show it, and how many are shown."""
 
@@ -51,10 +55,24 @@ class WienerFilter(Drawn):
     @cached_property
     def error(self) -> float:
         """The variance of the estimate's error, as a float."""
+        return float(self._solved_error)
+
+    @property
+    def error_text(self) -> str:
+        """The same in decimals, with only the digits that are proved."""
         if self.prediction.is_perfect:
-            return 0.0
+            return "0"
+        with working_precision(self._predictor.arithmetic.bits):
+            error = self._solved_error * arb(1, self._small.distance if self._small else 0)
+        return enclosed_digits(error, _DIGITS_SHOWN) or f"about {self.error:.3g} (not proved)"
+
+    @cached_property
+    def _solved_error(self) -> arb:
+        """A ball round the error of the process that is solved, which may be the small one."""
+        if self.prediction.is_perfect:
+            return arb(0)
         prediction = self._part[1]
-        return float(self._predictor.error(prediction.target, prediction.presents))
+        return self._predictor.error(prediction.target, prediction.presents)
 
     def impulse_response(self, n: int) -> dict[str, list[float]]:
         """The first `n` weights on each signal. Entry k delays the signal by k more steps."""
@@ -146,10 +164,19 @@ class WienerFilter(Drawn):
         return filter_part(self.net, self.prediction)
 
     @cached_property
+    def _small(self) -> Compressed | None:
+        """A small process, if it is proved near enough or the whole one is out of reach."""
+        net, prediction, _ = self._part
+        small = compress(net, prediction.nodes)
+        if not small or small.distance < _ACCURACY:
+            return small
+        return small if realize(net, prediction.signals).order > limits.STATES else None
+
+    @cached_property
     def _predictor(self) -> Predictor:
         net, prediction, _ = self._part
-        wiring = within_limit(_wiring(net, prediction))
-        tried = precisions(wiring)
+        wiring = self._small.wiring(prediction) if self._small else realize(net, prediction.signals)
+        tried = precisions(within_limit(wiring))
         for bits in tried:
             solved = predictor(wiring, prediction.pasts, bits)
             if solved.slack < _ACCURACY or (bits == tried[-1] and solved.slack < 1):
@@ -169,23 +196,14 @@ class WienerFilter(Drawn):
         if filter_size(self) > _QUICK_FLOATS:
             return Description(self.title, ["Ask for its error, impulse_response(n) or plot()."])
         try:
-            error, responses = self.error, self.impulse_response(_TAPS_SHOWN)
+            error, responses = self.error_text, self.impulse_response(_TAPS_SHOWN)
         except LimitError as refusal:
             return Description(self.title, [str(refusal)])
         shown: Table | str = filter_text("Exactly", short_forms(self)) or response_table(responses)
-        return Description(self.title, [f"Error variance: {error:.12g}", shown])
+        return Description(self.title, [f"Error variance: {error}", shown])
 
     def __repr__(self) -> str:
         return f"<{self.title}>"  # It solves nothing.
-
-
-def _wiring(net: LDIM, prediction: Prediction) -> Wiring:
-    """A small process that is proved near enough, or else the whole one if it is within reach."""
-    small = compress(net, prediction.nodes)
-    if small and small.distance < _ACCURACY:
-        return small.wiring(prediction)
-    whole = realize(net, prediction.signals)
-    return small.wiring(prediction) if small and whole.order > limits.STATES else whole
 
 
 def wiener(net: Model, target: str, given: str | Iterable[str] = ()) -> WienerFilter:

@@ -182,7 +182,8 @@ class _Network:
             # Diagonal pivots subtract nothing off the diagonal, so tiny entries come out right.
             solver = splu(system, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
             U = solver.solve(1.001 * size.T + 4 * UNDERFLOW, "T").T
-            if (U >= 0).all() and ((size + U @ M) * upwards + UNDERFLOW <= U).all():
+            in_range = (U >= 0) & (U < 1 / UNDERFLOW)  # More could magnify an underflow in M.
+            if in_range.all() and ((size + U @ M) * upwards + UNDERFLOW <= U).all():
                 gains = self.B.bound(U @ T + UNDERFLOW)
                 return float(1.001 * np.sqrt((self.S.bound(gains) * gains).sum() + UNDERFLOW))
         return np.inf

@@ -1,11 +1,14 @@
 """A few signals of a large network: the small process against closed forms and the whole one."""
 
+from decimal import Decimal
+
 import numpy as np
 import pytest
 from flint import arb
 
 import mdexact as mx
 from mdexact import limits
+from mdexact.algebra.rounding import enclosed_digits
 from mdexact.spectral.riccati import compression
 from mdexact.spectral.riccati.compression import compress
 
@@ -103,3 +106,37 @@ def test_an_unknown_margin_stays_unknown():
     assert not small.true_margin(arb(0, np.inf)).is_finite()
     assert not small.true_margin(arb("nan")).is_finite()
     assert not small.true_margin(arb(small.distance) ** 2) > 0
+
+
+@pytest.mark.parametrize("negligible", [2e-15, 1e-7, 1e-5])
+def test_only_right_digits_of_an_error_are_printed(monkeypatch, negligible):
+    """A sum of independent first-order processes, whose variances add."""
+    monkeypatch.setattr(limits, "STATES", 60)
+    monkeypatch.setattr(compression, "_NEGLIGIBLE", negligible)
+    net = mx.LDIM(links={f"x{k} -> y": f"1/(z - {k}/100)" for k in range(80)})
+    variance = 1 + sum(Decimal(10000) / (10000 - k * k) for k in range(80))
+    shown = Decimal(mx.wiener(net, "y").error_text)
+    assert shown == variance.quantize(shown)
+    assert abs(shown / variance - 1) < max(1e4 * negligible, 1e-8)
+
+
+def test_an_error_without_a_proved_distance_says_so(monkeypatch):
+    monkeypatch.setattr(limits, "STATES", 60)
+    monkeypatch.setattr(compression, "_distance", lambda *_: np.inf)
+    net = mx.LDIM(links={f"x{k} -> y": "1/z" for k in range(80)})
+    assert mx.wiener(net, "y").error_text == "about 81 (not proved)"
+
+
+@pytest.mark.parametrize(
+    ("ball", "text"),
+    [
+        (arb(1, 1e-10), "1"),
+        (arb(1200, 1e-9), "1200"),
+        (arb(1 / 3, 1e-9), "0.33333333"),
+        (arb(1.2345, 1e-3), "1.2"),
+        (arb("7e-400"), "7e-400"),
+        (arb(1, 2), None),
+    ],
+)
+def test_digits_of_a_ball(ball, text):
+    assert enclosed_digits(ball, 12) == text
