@@ -13,8 +13,8 @@ from mdexact.measures.result import Measure, MeasureIntervals
 from mdexact.model.ldim import LDIM
 from mdexact.model.representations import Representation
 from mdexact.render import calibration, filters, fit, graphs, measures, roc, sweep
-from mdexact.sampled.fitting.result import Fit
 from mdexact.render.benchmark import plot_benchmark
+from mdexact.sampled.fitting.result import Fit
 from mdexact.spectral.wiener import WienerFilter
 from mdexact.studies.benchmark.result import Benchmark
 from mdexact.studies.calibration.report import Calibration
