@@ -1,6 +1,7 @@
 """Graphs as nodes and arrows. One unit of the axes is one inch."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -88,7 +89,7 @@ class Arrows:
         x, y = self.circle.centre(node)
         kind, radius = self.kinds.get(node, ""), self.circle.disc
         fill = "white" if self.inside or self.kinds else "0.85"
-        outline = {"fc": fill, "zorder": 6} | NODE_LOOKS[kind].outline
+        outline: dict[str, Any] = {"fc": fill, "zorder": 6} | NODE_LOOKS[kind].outline
         if kind == "sensor":
             half = 0.85 * radius
             panel.add_patch(Rectangle((x - half, y - half), 2 * half, 2 * half, **outline))
