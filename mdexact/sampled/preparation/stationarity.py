@@ -4,6 +4,7 @@ import numpy as np
 
 from mdexact.errors import abridged
 from mdexact.sampled.moments import Moments
+from mdexact.sampled.preparation.deterministic import LEAST_TRIAL
 from mdexact.sampled.series import Series
 
 _UNIT_ROOT = 17.0
@@ -14,6 +15,9 @@ within them explains, and hold this share of the variance."""
 _PERSISTING_DRIFT = 0.7
 """A real drift shows in long stretches with at least this share of its variance in short ones."""
 _OWN_LAGS = 4
+_LEVEL_SCORE, _FLAT = 5.0, 0.8
+"""Short trials have levels of their own if a far lag adds to the first by so many standard errors,
+and keeps this share of the correlation of the lag before it."""
 
 
 class NonStationaryWarning(UserWarning):
@@ -39,8 +43,31 @@ def _reversion(moments: Moments, node: int) -> float:
     return float((1 - weights.sum()) / max(1 + lags[:-1] @ weights, 1e-12))
 
 
+def _with_trial_levels(series: Series) -> list[int]:
+    """The columns whose autocorrelation levels off within trials too short to have their means
+    taken out. That would bias the tests more than the levels do (Nickell, 1981)."""
+    trials, size = len(series.trial_starts), len(series.nodes)
+    lags = min(series.windows(0) // trials - 1, _OWN_LAGS)
+    if trials < 2 or lags < 2 or series.windows(0) // trials >= LEAST_TRIAL:
+        return []
+    windows = series.values[series.usable(lags)[:, None] - np.arange(lags + 1), :size]
+    windows -= windows.mean(axis=0)
+    windows /= np.sqrt((windows**2).sum(axis=0)) + 1e-300
+    r = np.einsum("tak,tbk->abk", windows, windows)
+    spread = np.sqrt(np.maximum((1 - r[0, 1] ** 2) * (1 - r[1, lags] ** 2), 1e-12))
+    score = (r[0, lags] - r[0, 1] * r[1, lags]) / spread * np.sqrt(len(windows))
+    flat = (r[0, lags] > _FLAT * r[0, lags - 1]) & (r[0, 1:].min(axis=0) > 0)
+    return np.flatnonzero((score > _LEVEL_SCORE) & flat).tolist()
+
+
 def nonstationarity(series: Series, moments: Moments) -> str | None:
     """A message that names the columns that seem to trend, wander or change their level."""
+    if names := [repr(series.nodes[node]) for node in _with_trial_levels(series)]:
+        return (
+            "These columns seem to have a level of their own in each trial, which can give false "
+            f"links: {abridged(names, 8)}. Trials need {LEAST_TRIAL} rows for it to be taken out. "
+            "Subtract a baseline from outside the trial, or name what sets it in `covariates`."
+        )
     size, rows, variances = len(series.nodes), moments.rows, moments.gram.diagonal()
     scale = np.sqrt(np.maximum(variances[:size] * variances[size : 2 * size], 1e-300))
     correlation = moments.gram[:size, size:].diagonal() / scale
