@@ -55,7 +55,6 @@ def oracle_pcmci(nodes: int, gains: dict) -> None:
     from tigramite.pcmci import PCMCI
 
     links = {j: [(i, -lag) for i, target, lag in gains if target == j] for j in range(nodes)}
-    peer = PCMCI(DataFrame(np.zeros((50, nodes))), OracleCI(links=links))
 
     def give_up(*_: object) -> None:
         raise TimeoutError
@@ -63,6 +62,7 @@ def oracle_pcmci(nodes: int, gains: dict) -> None:
     signal.signal(signal.SIGPROF, give_up)
     signal.setitimer(signal.ITIMER_PROF, PATIENCE)
     with suppress(TimeoutError):
+        peer = PCMCI(DataFrame(np.zeros((50, nodes))), OracleCI(links=links))
         peer.run_pcmciplus(tau_max=1, pc_alpha=0.01)
         signal.setitimer(signal.ITIMER_PROF, 0)
 
