@@ -6,11 +6,10 @@ from itertools import combinations, product
 import pytest
 
 import mdexact as mx
-from mdexact.oracle.exact import ExactOracle
-from mdexact.oracle.structure import separated_by_structure, time_graph
+from mdexact.oracle.structure import time_graph
 from mdexact.oracle.timeline import Lags, Timeline
 from tests.helpers import NOISES, awkward_network
-from tests.oracle.test_structure import question
+from tests.oracle.test_structure import count_zeros
 from tests.reference import Reference
 
 ALL_PASS = "(2 - z)/(2*z - 1)"
@@ -48,21 +47,7 @@ def measured_network(rng, latent, covariance, sensors, every):
 @pytest.mark.parametrize("keys", list(product((0, 1), repeat=4)), ids=str)
 def test_no_structural_zero_has_a_margin_and_most_zeros_are_found(keys):
     rng = random.Random(str(keys))
-    found = missed = 0
-    for _ in range(5):
-        net = measured_network(rng, *keys)
-        ladder = ExactOracle(net)
-        for _ in range(10):
-            fewer, more = question(rng, len(net.observed))
-            if more.is_perfect:
-                continue
-            margin = ladder.margin(fewer, more, 320)
-            assert margin.rad() < 1e-25
-            if separated_by_structure(net, fewer, more):
-                assert margin.contains(0), (net, fewer, more)
-                found += 1
-            else:
-                missed += margin.contains(0)
+    found, missed = count_zeros(rng, (measured_network(rng, *keys) for _ in range(5)), questions=10)
     assert found > missed
 
 

@@ -21,15 +21,13 @@ def question(rng, size):
     )
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_no_structural_zero_has_a_margin_and_most_zeros_are_found(seed):
-    rng = random.Random(seed)
+def count_zeros(rng, networks, questions):
+    """The zeros that the graph finds, each checked against its enclosure, and those it misses."""
     found = missed = 0
-    for _ in range(12):
-        net = awkward_network(rng)
+    for net in networks:
         ladder = ExactOracle(net)
-        for _ in range(12):
-            fewer, more = question(rng, len(net.nodes))
+        for _ in range(questions):
+            fewer, more = question(rng, len(net.observed))
             if more.is_perfect:
                 continue
             margin = ladder.margin(fewer, more, 320)
@@ -39,4 +37,11 @@ def test_no_structural_zero_has_a_margin_and_most_zeros_are_found(seed):
                 found += 1
             else:
                 missed += margin.contains(0)
+    return found, missed
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_structural_zero_has_a_margin_and_most_zeros_are_found(seed):
+    rng = random.Random(seed)
+    found, missed = count_zeros(rng, (awkward_network(rng) for _ in range(12)), questions=12)
     assert found > 3 * missed

@@ -15,7 +15,7 @@ from mdexact.arrays import Floats
 from mdexact.sampled.chunks import chunks
 from mdexact.sampled.inference.lags import widest_reach
 from mdexact.sampled.inference.selection import tuning
-from mdexact.sampled.inference.selection.terms import blocks, ridged
+from mdexact.sampled.inference.selection.terms import blocks, fits_all_terms, ridged
 from mdexact.sampled.series import MOST_TERMS, Series, found_once
 
 
@@ -66,7 +66,7 @@ def _farthest(series: Series, lags: int, horizon: int) -> int:
 def _innovations(series: Series, lags: int, horizon: int) -> NDArray[np.float32]:
     """Scaled and clipped, with zeros at the gaps and for `horizon` rows after the end."""
     moments, size = series.moments(lags), len(series.nodes)
-    if 2 * len(moments.gram) < moments.rows - moments.spent:
+    if fits_all_terms(moments):
         pasts = ridged(moments)[size:, size:]
         slopes = cho_solve(cho_factor(pasts, check_finite=False), moments.gram[size:, :size])
     else:

@@ -42,10 +42,15 @@ def blocks(lags: int) -> Blocks:
     return Blocks(first, width, kind * 6 / (np.pi * place) ** 2, basis)
 
 
+def fits_all_terms(moments: Moments) -> bool:
+    """Whether the rows suffice for a regression on every term."""
+    return 2 * len(moments.gram) < moments.rows - moments.spent
+
+
 def ridged(moments: Moments) -> Floats:
     """The Gram matrix, with a ridge that matters only if the rows are too few for all its terms."""
     side, rows, gram = len(moments.gram), moments.rows - moments.spent, moments.gram.copy()
-    gram.flat[:: side + 1] += tuning.COLLINEAR if 2 * side < rows else side / max(rows, 1)
+    gram.flat[:: side + 1] += tuning.COLLINEAR if fits_all_terms(moments) else side / max(rows, 1)
     return gram
 
 
