@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.arrays import Floats, Indices
-from mdexact.errors import InputError, LimitError
+from mdexact.errors import InputError, LimitError, listed
 from mdexact.sampled.chunks import by_column, chunks, column_squares
 from mdexact.sampled.moments import AS_COVARIATE, PREDICTABLE, Moments
 from mdexact.sampled.table import Named, read_table
@@ -47,16 +47,23 @@ class Series(Named):
         data, columns: What `infer` takes, and the names of its columns.
         covariates: Names of columns, or a table with the same rows. Their presents and lags are
             given in every regression. They may be deterministic or collinear.
+        inputs: Names of nodes that nothing in the network drives.
 
     >>> mx.infer(mx.Series(mx.simulate(mx.LDIM(links={"a -> b": "1/z"}), 500, seed=0))).delayed
     [('a', 'b')]
     """
 
     def __init__(
-        self, data: Any, columns: Sequence[str] | None = None, covariates: Any = None
+        self,
+        data: Any,
+        columns: Sequence[str] | None = None,
+        covariates: Any = None,
+        inputs: str | Iterable[str] | None = None,
     ) -> None:
         table = read_table(data, columns, covariates)
         self.nodes, self.covariates, self.values = table.nodes, table.covariates, table.values
+        self.inputs = np.isin(range(len(self.nodes)), [self.index(u) for u in listed(inputs)])
+        """For each node, whether nothing in the network drives it."""
         self.steps, self.trial_starts = table.steps, table.trial_starts
         self.length = table.length
         """The rows given, whether usable or not."""
