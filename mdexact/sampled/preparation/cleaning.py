@@ -1,6 +1,9 @@
 """What is taken out of the data before robust tests: wild rows and the deterministic part."""
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from mdexact.sampled.chunks import CHUNK
 from mdexact.sampled.preparation.deterministic import (
@@ -23,21 +26,32 @@ MOST_OUTLIERS = 3, 1 / 8
 """Up to a + b √rows wild rows are accidents. More are a feature of the series, and stay."""
 
 
-def prepared(series: Series) -> Series:
-    """The series less its wild rows and its deterministic part, with a note on each.
+class Cleaning(NamedTuple):
+    series: Series
+    """What is tested and fitted: the data less only what no link explains."""
+    carriers: NDArray[np.bool_]
+    """The undeclared nodes that keep a deterministic part, because it explains other nodes'."""
+    induced: Series
+    """The data less their whole deterministic part; `series` itself if there is no carrier."""
 
-    The argument is left unchanged, and is itself returned if there is nothing to take out.
-    """
-    return _revision(series) or series
+
+def cleaned(series: Series) -> Cleaning:
+    """The argument is left unchanged, and is itself returned if there is nothing to take out."""
+    result = _revision(series) or series
+    return Cleaning(result, np.zeros(len(series.nodes), bool), result)
+
+
+def prepared(series: Series) -> Series:
+    return cleaned(series).series
 
 
 @found_once
 def _revision(series: Series) -> Series | None:
     """None in place of the series itself, which would then keep its own memory from being freed."""
-    cleaned = _without_outliers(series)
-    result = _without_deterministic_part(cleaned)
+    tame = _without_outliers(series)
+    result = _without_deterministic_part(tame)
     # A large deterministic part can hide a wild row.
-    result = result if result is cleaned else _without_outliers(result)
+    result = result if result is tame else _without_outliers(result)
     return None if result is series else result
 
 
