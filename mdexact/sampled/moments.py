@@ -4,22 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
 from scipy.special import fdtrc
 
 from mdexact.arrays import Floats, Indices
 from mdexact.errors import InputError
+from mdexact.sampled import regression
 from mdexact.sampled.table import Named
 
-PREDICTABLE = 1e-12
-"""A term counts as exactly predictable if others leave less than this share of its variance."""
-ILL_CONDITIONED = 1e11
-"""The trace of the inverse of a block at which rounding reaches the fifth digit of a test."""
 FILTERED = 1e-8
 """The least eigenvalue, over the largest, of a column's own lags that only filtering explains."""
 LEAST_P_VALUE = 1e-300
 AS_COVARIATE = (
-    "If it is a stimulus, a trend or a season, name it in `covariates`. Otherwise leave it out."
+    "If it is an input, name it in `inputs`; if a trend or a season, in `covariates`. "
+    "Otherwise leave it out."
 )
 
 
@@ -60,30 +57,21 @@ class Moments(Named):
 
     def factor(self, terms: Indices) -> Floats:
         """The lower Cholesky factor on some terms. Refuses one that those before it determine."""
-        factor, sound = self.partial_factor(terms)
+        factor, sound = regression.sound_root(self.gram.take(terms, 0).take(terms, 1))
         if sound < len(terms):
             raise InputError(self._dependence(terms[:sound], int(terms[sound])))
         return factor
-
-    def partial_factor(self, terms: Indices) -> tuple[Floats, int]:
-        """The same, and the number of leading terms for which it is sound."""
-        block = self.gram.take(terms, 0).take(terms, 1)
-        least = PREDICTABLE * np.maximum(block.diagonal(), 1e-3 * block.diagonal().max(initial=0))
-        factor, failed = lapack.dpotrf(block.T, lower=True, overwrite_a=True)
-        done = failed - 1 if failed else len(terms)
-        (weak,) = np.nonzero(factor.diagonal()[:done] ** 2 <= least[:done])
-        return factor, int(weak[0]) if len(weak) else done
 
     def sound_lags(self) -> int:
         """The most lags, 1 or more, at which the Gram matrix is well conditioned. For filtered
         data it worsens with each lag. A column that is exactly predictable is refused."""
         terms = np.arange(len(self.gram))
-        factor, sound = self.partial_factor(terms)
+        factor, sound = regression.sound_root(self.gram)
         if sound < len(terms) and not self._filtered(terms[:sound]):
             raise InputError(self._dependence(terms[:sound], sound))
-        inverse = lapack.dtrtri(factor[:sound, :sound], lower=True, overwrite_c=True)[0]
+        inverse = regression.inverse_root(factor[:sound, :sound])
         traces = np.einsum("ij,ij->i", inverse, inverse).cumsum()
-        return max(int((traces < ILL_CONDITIONED).sum()) // len(self.nodes) - 1, 1)
+        return max(int((traces * regression.COLLINEAR < 1).sum()) // len(self.nodes) - 1, 1)
 
     def _filtered(self, terms: Indices) -> str | None:
         """A node whose own terms, among some that are sound, are already nearly dependent."""
@@ -102,9 +90,7 @@ class Moments(Named):
                 "filtering, or fewer lags."
             )
         size = len(self.nodes)
-        weights = abs(
-            np.linalg.solve(self.gram[np.ix_(earlier, earlier)], self.gram[earlier, term])
-        )
+        weights = abs(regression.less_fit(self.gram, np.array([term]), earlier)[0, earlier])
         involved = [term, *earlier[weights > 1e-4 * max(weights.max(initial=0), 1e-2)].tolist()]
         lag, node = min((divmod(t, size) for t in involved), key=lambda at: (at[0], -at[1]))
         others = sorted({(t % size, t // size > lag) for t in involved if t != lag * size + node})

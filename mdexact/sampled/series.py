@@ -1,18 +1,20 @@
-"""Time series as users pass them, checked, and the sums of products of their lags."""
+"""Time series as users pass them, checked and standardized."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from functools import wraps
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.arrays import Floats, Indices
 from mdexact.errors import InputError, LimitError, listed
-from mdexact.sampled.chunks import by_column, chunks, column_squares
-from mdexact.sampled.moments import AS_COVARIATE, PREDICTABLE, Moments
+from mdexact.sampled.chunks import by_column, column_squares
+from mdexact.sampled.design import KEPT, Design, Runs
+from mdexact.sampled.moments import AS_COVARIATE, Moments
+from mdexact.sampled.regression import COLLINEAR
 from mdexact.sampled.table import Named, read_table
 
 LEAST_ROWS = 20
@@ -21,20 +23,9 @@ SPARE_ROWS = 5
 """Degrees of freedom that the largest regression must keep."""
 MOST_TERMS = 8000
 """Nodes times (lags + 1): the side of the Gram matrix, which then takes 512 MB."""
-COLLINEAR = 1e-11
-"""A combination of covariates with less than this share of the largest variance is rounding."""
 
+P = ParamSpec("P")
 T = TypeVar("T")
-
-
-class _Regression(NamedTuple):
-    moments: Moments
-    means: Floats
-    """[lag, column], of the windows."""
-    basis: Floats
-    """Takes the covariates' terms to uncorrelated combinations of unit variance."""
-    loadings: Floats
-    """The covariance of those combinations with the nodes' terms."""
 
 
 class Series(Named):
@@ -74,40 +65,29 @@ class Series(Named):
         self._removed = 0
         self._groups: tuple[Indices, ...] = ()
         self._reset(self._find_gaps())
-        if self.covariates:
-            self._subtract_covariates()
-
-    def _subtract_covariates(self) -> None:
-        """Take the nodes' fit on the covariates' presents out of `values`. That changes no test,
-        and lets the checks of the data see only what the covariates leave."""
-        size, products = len(self.nodes), self._lagged_products(0)[0]
-        weights, _, rank, _ = np.linalg.lstsq(
-            products[size:, size:], products[size:, :size], COLLINEAR
-        )
-        self.require(0, int(rank), f"The covariates use up {rank} of them.")
-        for rows in chunks(len(self.values), len(products)):
-            piece = self.values[rows]
-            piece[:, :size] -= piece[:, size:] @ weights
-        nodes = self.values[:, :size]
-        self._refuse_explained(column_squares(nodes) / self.windows(0))
-        self._reset(self.gaps)
-
-    def _refuse_explained(self, variances: Floats) -> None:
-        for node in np.flatnonzero(variances < PREDICTABLE):
-            raise InputError(
-                f"Column {self.nodes[node]!r} is exactly predictable from the covariates, so no "
-                "test can be made. Leave it out."
-            )
 
     def _reset(self, gaps: Indices) -> None:
         """After `values` change: standardize them, and forget all that was found."""
         self.gaps = gaps
-        self._starts, self._stops = np.append(0, gaps + 1), np.append(gaps, len(self.values))
+        self._runs = Runs(np.append(0, gaps + 1), np.append(gaps, len(self.values)))
         self.require(0, 0)
         self._standardize(gaps)
-        self._products: list[Floats] = []
-        self._regression: _Regression | None = None
-        self._found: dict[str, Any] = {}
+        self._forget()
+
+    def _forget(self) -> None:
+        self._designs: dict[tuple[int, int], Design] = {}
+        self._found: dict[tuple[object, ...], Any] = {}
+
+    def with_inputs(self, inputs: NDArray[np.bool_]) -> "Series":
+        """The same values, with more inputs. A mask over all columns makes the covariates nodes."""
+        names, other = self.nodes + self.covariates, copy(self)
+        other.nodes, other.covariates = names[: len(inputs)], names[len(inputs) :]
+        other.inputs = inputs | np.pad(self.inputs, (0, len(inputs) - len(self.inputs)))
+        other._forget()
+        return other
+
+    def with_covariates_as_inputs(self) -> "Series":
+        return _widened(self) if self.covariates else self
 
     def revised(
         self,
@@ -116,6 +96,7 @@ class Series(Named):
         removed: int = 0,
         groups: Indices | None = None,
         gaps: Indices | None = None,
+        inputs: NDArray[np.bool_] | None = None,
     ) -> "Series":
         """A series with the residuals of a fit as its values, which it takes over, and more gaps.
 
@@ -124,14 +105,14 @@ class Series(Named):
         gaps = self.gaps if gaps is None else np.union1d(self.gaps, gaps)
         values[gaps] = 0
         left = column_squares(values) / self.windows(0)
-        for node in np.flatnonzero(left[: len(self.nodes)] < PREDICTABLE):
+        other = self.with_inputs(self.inputs if inputs is None else inputs)
+        for node in np.flatnonzero((left[: len(self.nodes)] < COLLINEAR) & ~other.inputs):
             name = repr(self.nodes[node])
             raise InputError(
                 f"Column {name} is exactly predictable from the past of {name}, or the same in "
                 f"each trial, so no test can be made. {AS_COVARIATE}"
             )
-        values[:, left < PREDICTABLE] = 0
-        other = copy(self)
+        values[:, left < COLLINEAR] = 0
         other.values, other.notes = values, [*self.notes, note]
         other._removed += removed
         other._groups += () if groups is None else (groups,)
@@ -154,35 +135,7 @@ class Series(Named):
 
     def usable(self, lags: int) -> Indices:
         """The rows of `values` at which the windows end."""
-        counts = np.maximum(self._stops - self._starts - lags, 0)
-        return np.arange(counts.sum()) + np.repeat(self._stops - counts.cumsum(), counts)
-
-    def row_pass(self, name: str, lags: int, pieces: Callable[[], Iterable[T]]) -> Iterable[T]:
-        """The pieces of a pass over the windows. A subclass with memory to spare may keep them."""
-        return pieces()
-
-    def designs(self, lags: int) -> Iterator[Floats]:
-        """The windows in pieces [term, row], less their mean and their fit on the covariates."""
-        return iter(self.row_pass("designs", lags, lambda: self._designs(lags)))
-
-    def _designs(self, lags: int) -> Iterator[Floats]:
-        _, means, basis, loadings = self._regress(lags)
-        size, ends = len(self.nodes), self.usable(lags)
-        for chunk in chunks(len(ends), means.size, least=256):
-            rows = ends[chunk]
-            block = np.empty((*means.shape, len(rows)))
-            if rows[-1] - rows[0] < len(rows):
-                stretch = np.ascontiguousarray(self.values[rows[0] - lags : rows[-1] + 1].T)
-                for lag in range(lags + 1):
-                    block[lag] = stretch[:, lags - lag : lags - lag + len(rows)]
-            else:
-                for lag in range(lags + 1):
-                    block[lag] = self.values.take(rows - lag, axis=0).T
-            block -= means[:, :, None]
-            piece = np.ascontiguousarray(block[:, :size]).reshape(-1, len(rows))
-            if len(basis):
-                piece -= loadings.T @ (basis @ block[:, size:].reshape(-1, len(rows)))
-            yield piece
+        return self._runs.ends(lags)
 
     def spent(self, lags: int) -> int:
         """The degrees of freedom used by the intercept and by what was taken out of the values."""
@@ -194,9 +147,7 @@ class Series(Named):
 
     def windows(self, lags: int) -> int:
         """The rows that a regression on so many lags can use."""
-        if len(self._starts) == 1:
-            return max(len(self.values) - lags, 0)
-        return int(np.maximum(self._stops - self._starts - lags, 0).sum())
+        return self._runs.count(lags)
 
     def require(self, lags: int, regressors: int, remedy: str = "") -> None:
         """Refuse data too short for a regression of this size."""
@@ -207,7 +158,7 @@ class Series(Named):
         short = max(needed - usable, LEAST_ROWS - self.windows(0))
         if short <= 0:
             return
-        if len(self._starts) == 1:
+        if not len(self.gaps):
             needed = max(needed + lags, LEAST_ROWS)
             cause = f"there are {self.length}, and at least {needed} are needed"
         else:
@@ -222,92 +173,42 @@ class Series(Named):
 
     def moments(self, lags: int) -> Moments:
         """The Gram matrix of all windows, less their mean and their fit on the covariates."""
-        return self._regress(lags).moments
+        return self.design(lags).moments
 
-    def _regress(self, lags: int) -> _Regression:
-        """The Schur complement of the covariates' block, on the directions in which they vary."""
-        if self._regression is not None and self._regression.moments.lags == lags:
-            return self._regression
-        self._regression = None
-        gram, means = self._gram(lags)
-        basis = loadings = np.zeros((0, 0))
-        if self.covariates:
-            given = np.arange(len(gram)) % self.values.shape[1] >= len(self.nodes)
-            variances, directions = np.linalg.eigh(gram[np.ix_(given, given)])
-            varies = variances > COLLINEAR * max(variances[-1], 1)
-            basis = (directions[:, varies] / np.sqrt(variances[varies])).T
-            loadings = basis @ gram[np.ix_(given, ~given)]
-            gram = gram[np.ix_(~given, ~given)]
-            gram -= loadings.T @ loadings
-            # With too few rows everything is explained, and `require` names that cause.
-            if self.windows(lags) > len(basis) + SPARE_ROWS:
-                self._refuse_explained(gram.diagonal()[: len(self.nodes)])
-        moments = Moments(self.nodes, lags, self.windows(lags), gram, self.spent(lags) + len(basis))
-        self._regression = _Regression(moments, means.reshape(lags + 1, -1), basis, loadings)
-        return self._regression
+    def design(self, lags: int, weights: Floats | None = None) -> Design:
+        """The windows at so many lags, with a weight for each row of `values` if given."""
+        size, key = self.values.shape[1], (lags, id(weights))  # A design keeps its weights alive.
+        if key in self._designs:
+            return self._designs[key]
+        if size * (lags + 1) > MOST_TERMS:
+            raise LimitError(
+                f"{size} columns at lags={lags} make {size * (lags + 1):,} terms, and the limit is "
+                f"{MOST_TERMS:,}. Use fewer lags or columns."
+            )
+        sizes = [
+            (each.rows + len(each.moments.gram)) * len(each.moments.gram)
+            for each in self._designs.values()
+        ]
+        if sum(sizes) > KEPT:
+            self._designs.clear()
+        design = Design(
+            self.values, self._runs, self.nodes, self.inputs, lags, self.spent(lags), weights
+        )
+        # With too few rows everything is explained, and `require` names that cause.
+        if self.covariates and design.rows > design.moments.spent + SPARE_ROWS:
+            left = design.moments.gram.diagonal()[: len(self.nodes)]
+            for node in np.flatnonzero(left < 10 * COLLINEAR):
+                raise InputError(
+                    f"Column {self.nodes[node]!r} is exactly predictable from the covariates, so "
+                    "no test can be made. Leave it out."
+                )
+        return self._designs.setdefault(key, design)
 
     def drift(self, parts: int) -> Floats:
         """The share of each node's variance that lies between so many stretches of the rows."""
         length = len(self.values) // parts
         sums = np.ones(length) @ self.values[: parts * length].reshape(parts, length, -1)
         return np.asarray((sums[:, : len(self.nodes)] ** 2).sum(axis=0) / length / self.windows(0))
-
-    def _gram(self, lags: int) -> tuple[Floats, Floats]:
-        """The covariance and the means of the windows.
-
-        Only the first row of blocks takes a pass over the data. Block [a, b] is then block
-        [a - 1, b - 1], plus the window before each unbroken run, less the last window in it.
-        """
-        size, rows = self.values.shape[1], self.windows(lags)
-        if size * (lags + 1) > MOST_TERMS:
-            raise LimitError(
-                f"{size} columns at lags={lags} make {size * (lags + 1):,} terms, and the limit is "
-                f"{MOST_TERMS:,}. Use fewer lags or columns."
-            )
-        width = size * lags
-        gram, sums = np.zeros((width + size,) * 2), np.zeros(width + size)
-        gram[:size], sums[:size] = np.concatenate(self._lagged_products(lags), 1), self._column_sums
-        early = self._starts[:, None] + np.arange(lags)
-        for block in self._windows(early[early < self._stops[:, None]], lags):
-            gram[:size] -= block[:, :size].T @ block
-            sums[:size] -= block[:, :size].sum(axis=0)
-        gram[size:, :size] = gram[:size, size:].T
-        long = self._stops - self._starts > lags
-        ends = np.concatenate([self._starts[long] + lags, self._stops[long]]) - 1
-        signs = np.repeat([1.0, -1.0], len(ends) // 2)
-        for block in self._windows(ends, lags - 1):
-            signed, signs = block.T * signs[: len(block)], signs[len(block) :]
-            sums[size:] += signed.sum(axis=1)
-            for terms in chunks(width, width):
-                gram[size:, size:][terms] += signed[terms] @ block
-        for start in range(0, width, size):
-            gram[start + size : start + 2 * size, size:] += gram[start : start + size, :width]
-        means = sums.reshape(-1, size).cumsum(axis=0).ravel() / rows
-        gram /= rows
-        for terms in chunks(len(gram), len(gram)):
-            gram[terms] -= means[terms, None] * means
-        return gram, means
-
-    def _lagged_products(self, lags: int) -> list[Floats]:
-        """For each k, the sum over all t of y(t) y(t - k)ᵀ. No sum is taken twice."""
-        x, size = self.values, self.values.shape[1]
-        missing = range(len(self._products), lags + 1)
-        products = np.zeros((len(missing), size, size))
-        for rows in chunks(len(x), size, least=1024) if missing else ():
-            for product, lag in zip(products, missing, strict=True):
-                now = x[lag:][rows]
-                product += now.T @ x[rows][: len(now)]
-        self._products.extend(products)
-        return self._products[: lags + 1]
-
-    def _windows(self, times: Indices, lags: int) -> Iterator[Floats]:
-        """The windows that end at some rows, in pieces. Before the first row lie zeros."""
-        width = self.values.shape[1] * max(lags, 1)
-        for chunk in chunks(len(times), width, least=64) if lags >= 0 else ():
-            rows = times[chunk, None] - np.arange(lags + 1)
-            block = self.values[np.maximum(rows, 0)]
-            block[rows < 0] = 0
-            yield block.reshape(len(rows), -1)
 
     def _find_gaps(self) -> NDArray[np.intp]:
         finite = np.isfinite(self.values)
@@ -322,7 +223,8 @@ class Series(Named):
         """Give each column mean 0 and variance 1, in place. It is first divided by a power of two,
         which is exact and keeps its squares from overflowing."""
         x, count = self.values, self.windows(0)
-        first = x[self._starts[self._stops > self._starts][0]].copy()
+        starts, stops = self._runs
+        first = x[starts[stops > starts][0]].copy()
         x[gaps] = first
         x -= first
         extent = np.maximum(by_column(np.maximum, x), -by_column(np.minimum, x))
@@ -335,21 +237,33 @@ class Series(Named):
         x[gaps] = 0
         x /= (spread := np.sqrt(column_squares(x) / count) + constant)
         self.scales = self.scales * power * spread
-        self._column_sums = by_column(np.add, x)
 
 
-def found_once(find: Callable[[Series], T]) -> Callable[[Series], T]:
-    """Keep a function's result with its series, so that all methods on those data share it."""
+def found_once(find: Callable[Concatenate[Series, P], T]) -> Callable[Concatenate[Series, P], T]:
+    """Keep a function's results with their series, so that all methods on those data share them."""
 
     @wraps(find)
-    def kept(series: Series) -> T:
-        name = f"{find.__module__}.{find.__name__}"
-        if name not in series._found:
-            series._found[name] = find(series)
-        found: T = series._found[name]
+    def kept(series: Series, /, *args: P.args, **options: P.kwargs) -> T:
+        key = find, *args, *options.items()
+        if key not in series._found:
+            series._found[key] = find(series, *args, **options)
+        found: T = series._found[key]
         return found
 
     return kept
+
+
+@found_once
+def _widened(series: Series) -> Series:
+    return series.with_inputs(np.arange(series.values.shape[1]) >= len(series.nodes))
+
+
+def as_series(data: Any, covariates: Any, inputs: str | Iterable[str] | None) -> Series:
+    if not isinstance(data, Series):
+        return Series(data, covariates=covariates, inputs=inputs)
+    if covariates is not None or inputs is not None:
+        raise InputError("Give covariates and inputs to the Series, which is prepared with them.")
+    return data
 
 
 def whole_lags(lags: object) -> int:

@@ -18,8 +18,11 @@ from scipy.special import ndtr, ndtri
 
 from mdexact.arrays import Floats, Indices
 from mdexact.display import Description, Shown, Table, answer, link_text
-from mdexact.sampled.fitting.structure import Structure
-from mdexact.sampled.moments import Moments
+from mdexact.sampled import regression
+from mdexact.sampled.chunks import column_squares
+from mdexact.sampled.design import Design
+from mdexact.sampled.fitting.estimates import View
+from mdexact.sampled.fitting.structure import Mask, Structure
 from mdexact.sampled.series import MOST_TERMS, SPARE_ROWS, Series
 
 LEVEL = 0.05
@@ -31,8 +34,6 @@ KEPT_ROWS = 0.75
 SHORTLIST = 32
 """At each lag, z is computed for so many terms: those of the largest partial correlation. Leaving
 the others out can only lower the largest |z|, so the level holds."""
-_DETERMINED = 1e-9
-"""A term adds nothing to regressors that leave less than this share of its variance."""
 
 
 @dataclass(frozen=True)
@@ -147,12 +148,13 @@ class Diagnostics(Shown):
         return {"passed": self.passed, **checks, "horizon": self.horizon, "advice": self.advice}
 
 
-def diagnose(series: Series, structure: Structure) -> Diagnostics:
+def diagnose(view: View, structure: Structure) -> Diagnostics:
     """Test a structure in one pass over the windows, on which it is fitted again."""
-    size, lags, counts = len(series.nodes), structure.lags, structure.terms.sum(axis=(0, 2))
-    horizon = _horizon(series, lags, int(counts.max()))
-    moments = series.moments(horizon)
-    residuals, partial = _partial_correlations(moments, structure)
+    series, lags, counts = view.series, structure.lags, structure.terms.sum(axis=(0, 2))
+    horizon, size = _horizon(series, lags, int(counts.max())), len(series.nodes)
+    design = series.design(horizon, view.weights.common)
+    moments, driven = design.moments, view.targets & ~series.inputs[: len(counts)]
+    residuals, partial = _partial_correlations(design, structure, driven)
     shortlist = [
         (int(place) // size, lag, int(place) % size)
         for lag, block in enumerate(abs(partial).transpose(1, 0, 2).reshape(horizon + 1, -1))
@@ -160,13 +162,15 @@ def diagnose(series: Series, structure: Structure) -> Diagnostics:
         if not np.isnan(block[place])
     ]
     targets, delays, sources = np.array(shortlist, int).reshape(-1, 3).T
-    omitted = residuals[sources]
+    omitted = residuals[sources * (delays == 0)]
     for nodes, own in structure.equations:
         if (rows := np.isin(targets, nodes) & (delays > 0)).any():
-            omitted[rows] = _less_fit(moments.gram, delays[rows] * size + sources[rows], own)
+            omitted[rows] = regression.less_fit(
+                moments.gram, delays[rows] * size + sources[rows], own
+            )
 
     sums = np.zeros((3, len(shortlist)))
-    for piece in series.designs(horizon):
+    for piece in design.scaled():
         products = (residuals @ piece)[targets] * (omitted @ piece)
         squares = products**2
         sums += [products.sum(axis=1), squares.sum(axis=1), (squares**2).sum(axis=1)]
@@ -183,7 +187,8 @@ def diagnose(series: Series, structure: Structure) -> Diagnostics:
     level = LEVEL / 2 if pasts and presents else LEVEL
     whiteness = Check("whiteness", level, pasts, tuple(each for each in found if each.lag))
     correlation = Check("correlation", level, presents, tuple(e for e in found if not e.lag))
-    links, worst = structure.terms.any(axis=0) | structure.correlated, whiteness.worst
+    links, worst = structure.terms.any(axis=0), whiteness.worst
+    links[:, : len(counts)] |= structure.correlated
     linked = worst and links[series.nodes.index(worst.target), series.nodes.index(worst.source)]
     return Diagnostics(whiteness, correlation, bool(linked), lags, horizon)
 
@@ -199,46 +204,41 @@ def _scores(sums: Floats, correlations: Floats, rows: int, used: Indices) -> Flo
     spare = rows - used  # Residuals are smaller than the noise, by what the fit used up.
     robust = abs(total) * np.sqrt(spare / rows / squares)
     robust += fourths / squares**2 * (robust**3 - 3 * robust) / 12
-    classical = np.sqrt(-(spare - 1.5) * np.log(np.maximum(1 - correlations**2, _DETERMINED)))
+    classical = np.sqrt(
+        -(spare - 1.5) * np.log(np.maximum(1 - correlations**2, regression.COLLINEAR))
+    )
     return np.asarray(np.copysign(np.minimum(robust, classical), correlations))
 
 
 def _horizon(series: Series, lags: int, regressors: int) -> int:
     """The longest lag to test. One beyond the fit is worth any loss of rows that leaves enough."""
-    columns = len(series.nodes) + len(series.covariates)
-    for horizon in range(min(lags + FURTHER_LAGS, MOST_TERMS // columns - 1), lags, -1):
-        spent = series.spent(horizon) + len(series.covariates) * (horizon + 1)
-        spare = series.windows(horizon) - regressors - spent
+    for horizon in range(min(lags + FURTHER_LAGS, MOST_TERMS // len(series.nodes) - 1), lags, -1):
+        spare = series.windows(horizon) - regressors - series.spent(horizon)
         wanted = KEPT_ROWS * (series.windows(lags) - regressors) * (horizon > lags + 1)
         if spare >= max(wanted, SPARE_ROWS):
             return horizon
     return lags
 
 
-def _partial_correlations(moments: Moments, structure: Structure) -> tuple[Floats, Floats]:
+def _partial_correlations(
+    design: Design, structure: Structure, driven: Mask
+) -> tuple[Floats, Floats]:
     """The weights [node, term] that give the residuals, and their correlations [target, lag,
-    source] with the omitted terms. Those are NaN where there is nothing to test."""
-    size, gram = len(moments.nodes), moments.gram
+    column] with the omitted terms. Those are NaN where there is nothing to test."""
+    (size, width), gram = structure.terms.shape[1:], design.moments.gram
     residuals, left = np.empty((2, size, len(gram)))
     for nodes, own in structure.equations:
-        residuals[nodes] = _less_fit(gram, nodes, own)
-        weights = np.linalg.solve(gram[np.ix_(own, own)], gram[own])
-        left[nodes] = gram.diagonal() - np.einsum("ij,ij->j", weights, gram[own])
-        left[np.ix_(nodes, own)] = 0
-    left[left <= _DETERMINED * gram.diagonal()] = np.nan
+        residuals[nodes] = regression.less_fit(gram, nodes, own)
+        explained = regression.whitening(regression.block(gram, own)) @ gram[own]
+        left[nodes] = gram.diagonal() - column_squares(explained)
+    # What is left of a collinear term is only the dither and the ridge, through a few weights.
+    left[left <= 100 * (design.dither + regression.COLLINEAR * gram.diagonal())] = np.nan
     covariances = residuals @ gram
     noise = covariances @ residuals.T
     explained = structure.correlated | np.isnan(left[:, :size])
     covariances[:, :size] = np.where(np.tril(~(explained | explained.T), -1), noise, np.nan)
-    left[:, :size] = noise.diagonal()
-    partial = covariances / np.sqrt(noise.diagonal()[:, None] * left)
-    return residuals, partial.reshape(size, -1, size)
-
-
-def _less_fit(gram: Floats, chosen: Indices, regressors: Indices) -> Floats:
-    """The weights on all terms that give each chosen one less its fit on the regressors."""
-    weights = np.zeros((len(chosen), len(gram)))
-    weights[range(len(chosen)), chosen] = 1
-    block = gram[regressors]
-    weights[:, regressors] -= np.linalg.solve(block[:, regressors], block[:, chosen]).T
-    return weights
+    covariances[:, size:width], left[:, :size] = np.nan, noise.diagonal()
+    partial = (covariances / np.sqrt(noise.diagonal()[:, None] * left)).reshape(size, -1, width)
+    partial[~driven, 1:] = np.nan
+    partial[:, 0, :size][~(driven | driven[:, None])] = np.nan
+    return residuals, partial

@@ -12,11 +12,10 @@ import numpy as np
 from scipy.special import chdtri
 
 from mdexact.arrays import Floats, Indices
-from mdexact.sampled.fitting.estimates import estimate, standard_errors
+from mdexact.sampled import regression
+from mdexact.sampled.design import Design
+from mdexact.sampled.fitting.estimates import View
 from mdexact.sampled.fitting.structure import Mask, Outline, Structure
-from mdexact.sampled.inference.selection.reach import choose_reach
-from mdexact.sampled.inference.selection.tuning import COLLINEAR
-from mdexact.sampled.series import Series
 
 ROWS_A_TERM = 3
 """No equation is given more terms than the rows over this."""
@@ -30,34 +29,36 @@ LEAST_MEAN_GAIN = 1.25
 MOST_SWEEPS = 5
 
 
-def choose_structure(series: Series, links: Outline, reach: int | None, fixed: bool) -> Structure:
-    """`reach` is the longest lag at which the graph was tested, if it came from data. Unless the
-    graph is `fixed`, the links that it lacks are a pool too."""
-    series.require(1, int(links.presents.sum(axis=1).max()) + 1)
-    search = _Search(series, links, max(choose_reach(series), reach or 1))
-    terms = search.common_orders()
-    search.inflation = _inflation(series, _trimmed(terms, links))
-    for target in range(len(series.nodes)):
-        search.choose_runs(target, terms[:, target])
-    strong = terms
-    while (grown := search.grown(terms, strong, fixed)) is not None:
-        terms = grown
-    return _trimmed(terms, links)
+def choose_structure(views: list[View], links: Outline, reach: int, fixed: bool) -> Structure:
+    """With lags up to `reach`. Unless the graph is `fixed`, the links that it lacks are a pool too."""
+    terms = np.zeros((reach + 1, *links.pasts.shape), bool)
+    for view in views:
+        view.series.require(1, int(links.presents.sum(axis=1).max()) + 1)
+        search = _Search(view, links, reach)
+        own = strong = search.start
+        for target in np.flatnonzero(view.targets).tolist():
+            search.choose_runs(target, own[:, target])
+        while (grown := search.grown(own, strong, fixed)) is not None:
+            own = grown
+        terms |= own & view.targets[:, None]
+    return Structure(terms[: _longest(terms) + 1], links.blocks)
 
 
 class _Search:
-    """Scores sets of terms [lag, target, source], all on the same rows."""
+    """Scores sets of terms [lag, target, column], all on the same rows."""
 
-    def __init__(self, series: Series, links: Outline, reach: int) -> None:
-        moments = series.moments(reach)
-        self._links, self._reach, self._size = links, reach, len(series.nodes)
-        self._gram, self._spare = moments.gram.copy(), moments.rows - moments.spent
-        self._gram.flat[:: len(self._gram) + 1] += COLLINEAR
-        self._most = self._spare // ROWS_A_TERM
-        self.inflation = np.ones(self._size)
-        """For each node, the factor by which changing variance inflates a χ²."""
+    def __init__(self, view: View, links: Outline, reach: int) -> None:
+        design = view.series.design(reach, view.weights.common)
+        self._links, self._reach, (self._size, self._width) = links, reach, links.pasts.shape
+        self._gram, self._spare = design.moments.gram, design.rows - design.moments.spent
+        self._driven = view.targets & ~design.inputs[: self._size]
+        self._most = max(self._spare // ROWS_A_TERM, 1)
+        self._inflation = np.ones(self._size)
+        """For each node, the factor by which the variance that changes yet inflates a χ²."""
+        self.start = self._common_orders()
+        self._inflation = _inflation(design, self.start)
 
-    def common_orders(self) -> Mask:
+    def _common_orders(self) -> Mask:
         """The start: for each node, as many lags of all its sources as Akaike's criterion picks."""
         terms = self._links.with_lags(self._reach).terms
         for target in range(self._size):
@@ -79,16 +80,18 @@ class _Search:
 
     def _best_run(self, target: int, source: int, given: Indices) -> slice:
         reach, steps = self._reach, np.arange(self._reach)
-        own = np.append(source + self._size * (steps + 1), target)
+        own = np.append(source + self._width * (steps + 1), target)
         across = self._gram[given[:, None], own]
-        explained = across.T @ np.linalg.solve(self._gram[given[:, None], given], across)
+        explained = across.T @ regression.slopes(self._gram[given[:, None], given], across)
         # Row k of `runs` lists the lags from k + 1 on, then padding, then the target.
         padded = np.eye(2 * reach + 1)
         places = np.append(steps, 2 * reach)
-        padded[places[:, None], places] = self._gram[own[:, None], own] - explained
+        padded[places[:, None], places] = (
+            regression.ridged(self._gram[own[:, None], own]) - explained
+        )
         ends = steps[:, None] + steps
         runs = np.column_stack([ends, np.full(reach, 2 * reach)])
-        factors = np.linalg.cholesky(padded[runs[:, :, None], runs[:, None]])
+        factors = regression.root(regression.block(padded, runs))
         gains = self._chi_squares(target, factors[:, -1], len(given))[:, 1:]
         # A run also pays for its place, since a late one is the best of many.
         net = gains - np.log(self._spare) * (steps + 1) - 2 * np.log(steps + 1)[:, None]
@@ -105,7 +108,7 @@ class _Search:
         for pools in self._pools(terms, fixed):
             pools = [pool for pool in pools if (pool | terms).sum(axis=(0, 2)).max() <= self._most]
             for pool, count, gain in self._nested_gains(terms, pools) if pools else ():
-                across = pool & ~np.eye(self._size, dtype=bool)
+                across = pool & ~np.eye(self._size, self._width, dtype=bool)
                 share = (across & strong).sum() / (across.sum() + 1)
                 level = max(GROWTH_LEVEL, share**CROWDING)
                 excess = gain - max(chdtri(count, level), LEAST_MEAN_GAIN * count)
@@ -122,7 +125,7 @@ class _Search:
         lags = np.arange(len(terms))[:, None, None]
         orders = range(1, min(_longest(terms) + 1, self._reach) + 1)
         kinds = [terms[1:].any(axis=0), self._links.pasts]
-        kinds += [np.ones_like(self._links.pasts)] * (not fixed)
+        kinds += [self._links.pasts | self._driven[:, None]] * (not fixed)
         for sources in kinds:
             yield [(lags > 0) & (lags <= order) & sources for order in orders]
 
@@ -140,7 +143,7 @@ class _Search:
     def _gains(self, target: int, regressors: Indices) -> Floats:
         """The χ² of the first 0, 1, 2, ... regressors."""
         terms = np.append(regressors, target)
-        factor = np.linalg.cholesky(self._gram.take(terms, 0).take(terms, 1).T)
+        factor = regression.root(self._gram.take(terms, 0).take(terms, 1))
         return self._chi_squares(target, factor[-1], 0)
 
     def _chi_squares(self, target: int, last_rows: Floats, given: int) -> Floats:
@@ -148,22 +151,23 @@ class _Search:
         errors = np.cumsum(last_rows[..., ::-1] ** 2, axis=-1)[..., ::-1]
         spare = np.maximum(self._spare - given - np.arange(errors.shape[-1]) + 0.5, 0)
         falls = -np.diff(np.log(errors), prepend=np.log(errors[..., :1]))
-        return np.asarray(np.cumsum(falls * spare, axis=-1) / self.inflation[target])
+        return np.asarray(np.cumsum(falls * spare, axis=-1) / self._inflation[target])
 
 
-def _inflation(series: Series, structure: Structure) -> Floats:
-    """For each node, the mean ratio of its terms' robust variances to the steady ones, from 1."""
-    robust, steady = standard_errors(series, structure, estimate(series, structure))
-    ratios = np.divide(robust, steady, out=np.zeros_like(robust), where=structure.terms) ** 2
-    counts = structure.terms.sum(axis=(0, 2))
+def _inflation(design: Design, terms: Mask) -> Floats:
+    """For each node, the mean of e² x² over its terms x, where e is its error and both have
+    variance 1. That is 1 if the weights are right."""
+    size, gram = terms.shape[1], design.moments.gram
+    terms = terms.swapaxes(0, 1).reshape(size, -1)
+    errors = np.vstack(
+        [regression.less_fit(gram, np.array([k]), np.flatnonzero(terms[k])) for k in range(size)]
+    )
+    shares = terms / gram.diagonal() / np.vecdot(errors @ gram, errors)[:, None]
+    totals = sum(np.vecdot((errors @ piece) ** 2, shares @ piece**2) for piece in design.scaled())
     # A node without terms yet takes the network's mean.
-    overall = ratios.sum() / max(counts.sum(), 1)
-    return np.asarray(np.maximum((ratios.sum(axis=(0, 2)) + overall) / (counts + 1), 1))
+    overall = np.sum(totals) / max(terms.sum(), 1)
+    return np.asarray(np.maximum((totals + overall) / (terms.sum(axis=1) + 1) / design.rows, 1))
 
 
 def _longest(terms: Mask) -> int:
     return int(np.flatnonzero(terms.any(axis=(1, 2))).max(initial=1))
-
-
-def _trimmed(terms: Mask, links: Outline) -> Structure:
-    return Structure(terms[: _longest(terms) + 1].copy(), links.blocks)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mdexact.arrays import Floats
 from mdexact.discovery.result import Reconstruction
 from mdexact.display import ROWS, Description, Drawn, Table, nodes_text
 from mdexact.measures.measure import measure
@@ -14,7 +13,7 @@ from mdexact.measures.result import MeasureIntervals
 from mdexact.model.ldim import LDIM
 from mdexact.sampled.fitting.bootstrap import intervals
 from mdexact.sampled.fitting.diagnostics import Diagnostics, diagnose
-from mdexact.sampled.fitting.estimates import Estimate
+from mdexact.sampled.fitting.estimates import Estimate, Solution
 from mdexact.sampled.fitting.model import to_model
 from mdexact.sampled.fitting.structure import Structure
 from mdexact.sampled.series import Series
@@ -38,15 +37,20 @@ class Fit(Drawn):
     """The data as they were fitted."""
     graph: Reconstruction | None
     """None for the plain VAR."""
-    structure: Structure
-    estimate: Estimate
-    errors: Floats
-    """The standard errors, laid out as `estimate.coefs`."""
+    solution: Solution
     notes: tuple[str, ...] = ()
 
     @property
     def nodes(self) -> tuple[str, ...]:
         return self.series.nodes
+
+    @property
+    def structure(self) -> Structure:
+        return self.solution.structure
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.solution.estimate
 
     @property
     def lags(self) -> int:
@@ -56,7 +60,7 @@ class Fit(Drawn):
     @property
     def rows(self) -> int:
         """The rows that the regressions used."""
-        return self.series.windows(self.lags)
+        return self.solution.rows
 
     @cached_property
     def model(self) -> LDIM:
@@ -69,14 +73,20 @@ class Fit(Drawn):
         from pandas import DataFrame
 
         source, target, lag = np.nonzero(self.structure.terms.T)
-        names, at = np.array(self.nodes, object), (lag, target, source)
-        columns = names[source], names[target], lag, self.estimate.coefs[at], self.errors[at]
+        names, at = np.array(self.nodes + self.series.covariates, object), (lag, target, source)
+        columns = (
+            names[source],
+            names[target],
+            lag,
+            self.solution.coefs[at],
+            self.solution.errors[at],
+        )
         return DataFrame(dict(zip(_COLUMNS, columns, strict=True)))
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """The checks of the residuals, with `passed` and `advice`."""
-        return diagnose(self.series, self.structure)
+        return diagnose(self.solution.views[0], self.structure)
 
     @property
     def covariance(self) -> "DataFrame":
@@ -113,8 +123,7 @@ class Fit(Drawn):
         True
         """
         ask = partial(measure, name=name, frequencies=frequencies, conditional=conditional, fs=fs)
-        fitted = self.series, self.structure, self.model
-        return intervals(*fitted, ask, level, runs, seed, jobs, scheduler)
+        return intervals(self.solution, self.model, ask, level, runs, seed, jobs, scheduler)
 
     def to_dict(self) -> dict[str, Any]:
         return {

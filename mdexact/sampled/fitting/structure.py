@@ -18,6 +18,9 @@ from scipy.sparse.csgraph import connected_components
 from mdexact.arrays import Indices
 from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError
+from mdexact.sampled import regression
+from mdexact.sampled.design import Design
+from mdexact.sampled.series import Series
 
 Mask = NDArray[np.bool_]
 
@@ -27,16 +30,9 @@ class Structure:
     """The form of y(t) = Σ coefs[lag] y(t - lag) + e(t), from lag 0, without its numbers."""
 
     terms: Mask
-    """[lag, target, source]: whether the coefficient is free. The others are zero."""
+    """[lag, target, column]: whether the coefficient is free. Covariates follow the nodes."""
     blocks: Indices
     """A label for each node. The noises of nodes with the same label are correlated."""
-
-    @classmethod
-    def full(cls, size: int, lags: int) -> "Structure":
-        """The plain VAR."""
-        terms = np.ones((lags + 1, size, size), bool)
-        terms[0] = False
-        return cls(terms, np.zeros(size, np.intp))
 
     @property
     def lags(self) -> int:
@@ -51,7 +47,7 @@ class Structure:
     def equations(self) -> list[tuple[Indices, Indices]]:
         """(targets, their regressors), for the nodes of a block that share their regressors.
 
-        Regressors are numbered as the terms of `Moments`: lag * nodes + source.
+        Regressors are numbered as the terms of `Moments`: lag * columns + column.
         """
         shared: dict[tuple[int, bytes], tuple[list[int], Indices]] = {}
         for target, block in enumerate(self.blocks.tolist()):
@@ -59,9 +55,19 @@ class Structure:
             shared.setdefault((block, regressors.tobytes()), ([], regressors))[0].append(target)
         return [(np.array(targets), regressors) for targets, regressors in shared.values()]
 
+    def without_collinear(self, design: Design) -> "Structure":
+        """Less the terms of inputs and covariates that repeat earlier ones, as a season's lags do."""
+        terms, exogenous = self.terms.copy(), design.dither > 0
+        for targets, regressors in self.equations:
+            own = regressors[exogenous[regressors]]
+            gram = regression.block(design.moments.gram, own) - np.diag(design.dither[own])
+            lags, columns = np.divmod(np.delete(own, regression.independent(gram)), terms.shape[2])
+            terms[lags, targets[:, None], columns] = False
+        return Structure(terms, self.blocks)
+
 
 class Outline(NamedTuple):
-    """What a graph says of the structure, before lags are chosen. Masks are [target, source]."""
+    """What a graph says of the structure, before lags are chosen. Masks are [target, column]."""
 
     presents: Mask
     pasts: Mask
@@ -76,8 +82,26 @@ class Outline(NamedTuple):
         return Structure(np.stack([self.presents, *[self.pasts] * lags]), self.blocks)
 
 
-def outline(graph: Reconstruction, nodes: tuple[str, ...]) -> Outline:
+def full_outline(series: Series) -> Outline:
+    """The plain VAR. An input has only its own past, and its present acts as a covariate's does."""
+    size, driven = len(series.nodes), ~series.inputs[:, None]
+    blocks = np.where(series.inputs, 1 + np.arange(size), 0)
+    pasts = driven | np.eye(size, dtype=bool)
+    return _with_covariates(series, Outline(driven & series.inputs, pasts, pasts, blocks, []))
+
+
+def _with_covariates(series: Series, links: Outline) -> Outline:
+    given = np.repeat(~series.inputs[:, None], len(series.covariates), axis=1)
+    return links._replace(
+        presents=np.c_[links.presents, given],
+        pasts=np.c_[links.pasts, given],
+        delayed=np.c_[links.delayed, np.zeros_like(given)],
+    )
+
+
+def outline(graph: Reconstruction, series: Series) -> Outline:
     """The graph, in the order of the data's nodes. An undecided link counts as present."""
+    nodes, driven = series.nodes, ~series.inputs[:, None]
     _require_same_nodes(graph.nodes, nodes)
     index = {name: k for k, name in enumerate(nodes)}
 
@@ -93,7 +117,10 @@ def outline(graph: Reconstruction, nodes: tuple[str, ...]) -> Outline:
     )
     arrows, delayed = mask(graph.oriented), mask(graph.delayed + graph.hidden)
     instant = mask(graph.feedthrough) | open_presents
-    plain = (instant | instant.T) & ~(arrows | arrows.T)
+    instant |= instant.T
+    arrows = (arrows | instant & series.inputs) & driven
+    plain = instant & ~(arrows | arrows.T) & driven & driven.T
+    delayed, open_pasts = delayed & driven, open_pasts & driven
     # An arrow on a loop with unoriented pairs is confounded by them, and so joins their block.
     blocks = connected_components(arrows | plain, connection="strong")[1]
     together = blocks[:, None] == blocks
@@ -109,7 +136,9 @@ def outline(graph: Reconstruction, nodes: tuple[str, ...]) -> Outline:
         )
     if graph.undecided:
         notes.append("The graph's undecided links were fitted as if they were present.")
-    return Outline(presents, pasts, delayed, blocks.astype(np.intp), notes)
+    return _with_covariates(
+        series, Outline(presents, pasts, delayed, blocks.astype(np.intp), notes)
+    )
 
 
 def _require_same_nodes(named: tuple[str, ...], nodes: tuple[str, ...]) -> None:

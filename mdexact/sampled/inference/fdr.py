@@ -32,12 +32,12 @@ def control(findings: Mapping[str, Findings], rate: float) -> float:
     return level
 
 
-def allowance(nodes: int, alpha: float) -> str | None:
+def allowance(nodes: int, alpha: float) -> list[str]:
     """A note, if a network of so many nodes is large enough to expect a false link."""
     pairs = nodes * (nodes - 1) // 2
     if pairs * alpha < 1 or nodes <= SMALL_NETWORK:
-        return None
-    return (
+        return []
+    return [
         f"Among {pairs:,} pairs, alpha={alpha:g} allows about {pairs * alpha:,.0f} to be linked "
         "by chance. To bound the share of false links instead, use fdr, such as 0.05."
-    )
+    ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from mdexact.errors import InputError, listed
 from mdexact.model.signals import Signal, read_signal, read_signals, split_signal
-from mdexact.sampled.inference.lags import choose_lags
+from mdexact.sampled.inference.lags import choose_lags, covariate_lags
 from mdexact.sampled.moments import Moments, p_values
 from mdexact.sampled.preparation.stationarity import NonStationaryWarning, nonstationarity
 from mdexact.sampled.series import Series, whole_lags
@@ -60,7 +60,11 @@ def f_test(
     deepest = max(signal.delay for signal in (aim, tested, *others))
     if isinstance(data, Moments):
         lags = data.lags
-    lags = max(choose_lags(data), deepest) if lags is None else whole_lags(lags)
+    lags = (
+        max(choose_lags(data, covariate_lags(data, robust=False)), deepest)
+        if lags is None
+        else whole_lags(lags)
+    )
     if deepest > lags:
         raise InputError(f"A signal starts at lag {deepest}, beyond lags={lags}. Raise lags.")
     size = len(data.nodes)

@@ -2,63 +2,70 @@
 
 import numpy as np
 
-from mdexact.sampled.series import MOST_TERMS, Series, found_once
+from mdexact.arrays import Floats
+from mdexact.sampled.inference.selection.pilot import pilot, row_weights
+from mdexact.sampled.inference.selection.reach import choose_reach, first_lags, widest_reach
+from mdexact.sampled.series import Series, found_once
 
 FIRST_REACH = 26
 """Lags examined at first, if the rows allow. The reach doubles while the choice lies near it."""
-MOST_LAGS = 200
-"""The most that are chosen unasked."""
 LOST_ROWS_EXPONENT = 2
 """Akaike's penalty is divided by this power of the share of the rows that an order keeps. Chance
 then hardly ever buys lags that cost a tenth of the rows, and a real link still does."""
 
 
-def choose_lags(series: Series, least: int = 1) -> int:
+def choose_lags(series: Series, least: int = 1, robust: bool = False) -> int:
     """The largest order that Akaike's criterion picks for the network, or that a stricter one
     picks for any single node. Both grow with the rows if the true order is infinite.
     It is `least` or more, where the rows allow. It stops where conditioning gives out."""
-    lags, most = _best_and_most(series)
+    lags, most = _best_and_most(series, robust)
     return max(lags, min(least, most))
 
 
+def covariate_lags(series: Series, robust: bool) -> int:
+    """The longest lag of a covariate that any node's regression on the past selects."""
+    if not series.covariates:
+        return 0
+    terms = pilot(series.with_covariates_as_inputs(), choose_reach(series, robust), robust).terms
+    size, chosen = len(series.nodes), terms.on_the_past.chosen
+    used = terms.on_lags(chosen[:size] * 1.0).reshape(size, -1, terms.size)[:, :, size:]
+    return int(np.flatnonzero(used.any(axis=(0, 2))).max(initial=0))
+
+
 @found_once
-def _best_and_most(series: Series) -> tuple[int, int]:
+def _best_and_most(series: Series, robust: bool) -> tuple[int, int]:
     columns = series.values.shape[1]
     most = widest_reach(series, series.windows(1) // (3 * columns) - 1)
     while most > 1 and series.windows(most) - series.spent(most) < 2 * columns * (most + 1):
         most -= 1
     reach = min(most, FIRST_REACH)
+    weights = row_weights(series, first_lags(series, most)).common if robust else None
     while True:
         if reach > 1 and (sound := series.moments(reach).sound_lags()) < reach:
             most = reach = sound
-        lags = _order(series, reach)
+        lags = _order(series, reach, weights)
         if 4 * lags <= 3 * reach or reach == most:
             return lags, most
         reach = min(most, 2 * reach)
 
 
-def widest_reach(series: Series, most: int) -> int:
-    """Up to `most` lags, within the limits, and such that gaps cost under a third of the rows."""
-    most = min(most, MOST_LAGS, MOST_TERMS // series.values.shape[1] - 1)
-    while most > 1 and 3 * series.windows(most) < 2 * series.windows(1):
-        most -= 1
-    return max(most, 1)
-
-
-def _order(series: Series, reach: int) -> int:
+def _order(series: Series, reach: int, weights: Floats | None) -> int:
     """The order up to `reach` with the best penalized likelihood, jointly or for any one node."""
     if reach == 1:
         return 1
-    moments, size = series.moments(reach), len(series.nodes)
+    moments, size = series.design(reach, weights).moments, len(series.nodes)
     factor = moments.factor(moments.presents_last)
     blocks = factor[-size:].reshape(size, reach + 1, size).transpose(1, 0, 2)
+    blocks = blocks[:, ~series.inputs]
     errors = np.cumsum((blocks @ blocks.mT)[::-1], axis=0)[::-1]
     added = size * np.arange(1, reach + 1)
     spare = moments.rows - moments.spent - added
     # In short trials each lag also costs a row of every trial, and must pay for those too.
     windows = np.array([series.windows(lags) for lags in range(1, reach + 1)])
     penalty = 2 * added * (windows[0] / windows) ** LOST_ROWS_EXPONENT
-    joint = np.cumsum(-np.diff(np.linalg.slogdet(errors)[1]) * (spare - 0.5)) - size * penalty
+    joint = (
+        np.cumsum(-np.diff(np.linalg.slogdet(errors)[1]) * (spare - 0.5)) - len(errors[0]) * penalty
+    )
     falls = -np.diff(np.log(errors.diagonal(axis1=1, axis2=2)), axis=0) * spare[:, None]
     single = np.cumsum(falls, axis=0) - (penalty + 4 * (added > size))[:, None]
-    return 1 + int(max(joint.argmax(), single.argmax(axis=0).max()))
+    return 1 + int(max(joint.argmax(), single.argmax(axis=0).max(initial=0)))

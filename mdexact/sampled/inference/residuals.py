@@ -1,53 +1,56 @@
-"""The robust score test, for searches that condition on all lags of a node at once."""
+"""The robust test, for searches that condition on all lags of a node at once."""
 
 from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-from scipy.linalg import cho_solve
-from scipy.sparse import csr_array
 
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Findings, Part
 from mdexact.model.nodesets import members
-from mdexact.sampled.chunks import chunks
-from mdexact.sampled.inference.robust import score_p_values
+from mdexact.sampled import regression
+from mdexact.sampled.chunks import CHUNK, chunks
+from mdexact.sampled.design import KEPT, Design
+from mdexact.sampled.inference.robust import Sandwich
 from mdexact.sampled.moments import Moments
-from mdexact.sampled.series import Series, found_once
-
-_MOST_WEIGHTS = 2**22
-"""Held for one pass over the rows."""
 
 
 def robust_p_values(
-    series: Series, moments: Moments, part: Part, sets: Findings, sources: Indices, targets: Indices
+    design: Design, part: Part, sets: Findings, sources: Indices, targets: Indices
 ) -> Floats:
-    """The score test of each source and target, given the set that `sets` holds for them."""
-    given = sets.pasts[sources, targets].tolist(), sets.presents[sources, targets].tolist()
-    asked = zip(sources.tolist(), targets.tolist(), *given, strict=True)
-    tests, known = [(moments.lags, part, *test) for test in asked], _known_p_values(series)
-    new = [k for k, test in enumerate(tests) if test not in known]
-    found = _from_rows(series, moments, part, sets, sources[new], targets[new])
-    known.update(zip((tests[k] for k in new), found.tolist(), strict=True))
-    return np.array([known[test] for test in tests])
+    """The test of each source and target, given the set that `sets` holds for them.
 
-
-@found_once
-def _known_p_values(series: Series) -> dict[tuple[object, ...], float]:
-    """Methods on the same data make many of the same tests."""
-    return {}
-
-
-def _from_rows(
-    series: Series, moments: Moments, part: Part, sets: Findings, sources: Indices, targets: Indices
-) -> Floats:
-    order = np.argsort(sets.pasts[sources, targets], kind="stable")
-    weights = _weights(moments, part, sets, sources[order], targets[order])
-    found, width = np.empty(len(order)), len(moments.gram) * (moments.lags + 2)
-    for batch in chunks(len(order), width, entries=_MOST_WEIGHTS):
+    One pass gives each row's leverage among all pasts, which a set shares by its size.
+    """
+    moments, order = design.moments, np.argsort(sets.pasts[sources, targets], kind="stable")
+    sources, targets, found = sources[order], targets[order], np.empty(len(order))
+    pasts, presents = (
+        np.array([int(mask).bit_count() for mask in masks[sources, targets].tolist()])
+        for masks in (sets.pasts, sets.presents)
+    )
+    spare = moments.rows - moments.spent - pasts * moments.lags - presents - (part is not Part.PAST)
+    weights = _weights(moments, part, sets, sources, targets)
+    for batch in chunks(len(order), len(moments.gram) * (moments.lags + 2), entries=KEPT):
         stack = np.array(list(islice(weights, batch.stop - batch.start)))
-        errors, tested = csr_array(stack[:, 0]), csr_array(np.vstack(list(stack[:, 1:])))
-        found[order[batch]] = score_p_values(series, moments.lags, errors, tested)
+        # Whiten the tested terms, and take the target less its fit on them.
+        stack = np.roll(stack, -1, axis=1)
+        root = regression.root(stack @ moments.gram @ stack.mT)
+        stack = regression.inverse_root(root) @ stack
+        sandwich, shares = (
+            Sandwich(len(stack), stack.shape[1] - 1),
+            pasts[batch] / len(moments.nodes),
+        )
+        for piece, distances in zip(design.scaled(), design.distances, strict=True):
+            for tests in chunks(len(stack), stack.shape[1] * len(distances), entries=4 * CHUNK):
+                rows = stack[tests].reshape(-1, len(piece)) @ piece
+                rows = rows.reshape(-1, stack.shape[1], len(distances))
+                others = presents[batch][tests, None] + moments.spent
+                if part is not Part.PAST:
+                    others = others + rows[:, 0] ** 2
+                leverage = 1 - (1 - others / moments.rows) / (1 + shares[tests, None] * distances)
+                sandwich.add(tests, rows[:, :-1], rows[:, -1], leverage)
+        slopes = root[:, -1, :-1] / root[:, -1, -1:]
+        found[order[batch]] = sandwich.p_values(moments.rows * slopes, spare[batch].clip(1))
     return found
 
 
@@ -65,18 +68,20 @@ def _weights(
             pasts = moments.pasts(np.array(nodes))
             # Each row of the inverse is a lag less its fit on all the other lags.
             duals = np.zeros((len(pasts), len(gram)))
-            duals[:, pasts] = cho_solve((moments.factor(pasts), True), np.eye(len(pasts)))
+            duals[:, pasts] = regression.inverse(regression.block(gram, pasts))
             innovations = np.eye(size, len(gram)) - gram[:size, pasts] @ duals
         given = list(members(int(sets.presents[source, target])))
         rows = innovations[[*given, target] + [source] * (part is not Part.PAST)]
         if part is not Part.PRESENT:
             block = slice(nodes.index(source) * lags, (nodes.index(source) + 1) * lags)
             own, tested = pasts[block], duals[block]
-            rows -= np.linalg.solve(tested[:, own], rows[:, own].T).T @ tested
+            rows -= regression.slopes(tested[:, own], rows[:, own].T).T @ tested
             rows[:, own] = 0
             rows = np.vstack([rows, tested])
         if count := len(given):
             covariance = rows @ gram[:, given]
-            fit = np.linalg.solve(covariance[:count], covariance[count:].T).T
-            rows = rows[count:] - fit @ rows[:count]
+            rows = (
+                rows[count:]
+                - regression.slopes(covariance[:count], covariance[count:].T).T @ rows[:count]
+            )
         yield rows

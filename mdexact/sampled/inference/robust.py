@@ -1,90 +1,53 @@
-"""The score test that keeps its level when variances change and tails are heavy.
+"""The Wald test that keeps its level when the weights of the rows are wrong, or tails are heavy.
 
-Let e be the target and x the q tested terms, both less their fit on what is given. Without a link,
-the scores s = x e have mean zero and are uncorrelated in time, whatever their variance. The F-test
-takes their covariance to be a multiple of C = Σ x xᵀ, and this test measures it, as Σ s sᵀ. Then
+Let x be the q tested terms, less their fit on what is given and then whitened, and e the error of
+the whole regression. The F-test takes the covariance of their coefficients b to be a multiple of
+the identity. This test measures it, as M = Σ x xᵀ e² / (1 - leverage), which is HC2 of MacKinnon
+and White (1985). Then |b|² is a sum of squared normals, weighted by the eigenvalues of M, and is
+read against the F law with the same mean and variance (Rao and Scott, 1984). M rests on the rows
+where x is large, and so has (Σ |x|²)² / Σ |x|⁴ degrees of freedom (after Bell and McCaffrey, 2002).
+Five clean pulses can then show a link, and one wild row cannot.
 
-    (Σ s)ᵀ C⁻¹ (Σ s)
-
-is a sum of q squared normals, weighted by the eigenvalues of C⁻¹ Σ s sᵀ, and is read against the
-F law with the same mean and variance (Rao and Scott, 1984). For one term, that is Student's test
-of the mean score. For several, it has more power on few rows than inverting Σ s sᵀ, and is not
-misled by the scores of rare events, which hardly vary. One wild row adds as much to the weights
-as to the statistic, so it cannot reject. Such a row also pulls the fit towards itself, which
-shrinks its score, so in Σ s sᵀ that score is divided by one less its leverage, as in the jackknife.
+A link must pass both tests. Rare events that never coincide would mislead this one alone.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
-from scipy.sparse import csr_array
 
 from mdexact.arrays import Floats, Indices
-from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
-from mdexact.sampled.series import Series
-
-BATCH_ENTRIES = 2**17
-"""Scores held at once, so that they stay in the cache."""
-_OUTLYING = 5
-"""Standard deviations beyond which a value's leverage is worth counting."""
-_DENSE_SHARE = 0.15
-"""Weights that fill more than this share of their matrix multiply faster as a dense one."""
+from mdexact.sampled import regression
+from mdexact.sampled.moments import p_values
 
 
-def score_p_values(series: Series, lags: int, errors: csr_array, tested: csr_array) -> Floats:
-    """The p-values of many tests, from one pass over the rows.
+class Sandwich:
+    """The sums of many tests of q terms each, over a pass through the rows."""
 
-    Applied to a window, row b of `errors` gives the e of test b, and rows b q to (b + 1) q of
-    `tested` give its x. Rows of zeros there are padding. Each term that `errors` weighs beside
-    the target counts as given, and costs a degree of freedom.
-    """
-    tests = errors.shape[0]
-    if not tests:
-        return np.zeros(0)
-    width, moments = tested.shape[0] // tests, series.moments(lags)
-    sums = np.zeros((tests, width))
-    assumed, measured = np.zeros((2, tests, width, width))
-    fitted = csr_array((errors.data != 0, errors.indices, errors.indptr), errors.shape)
-    batches: list[tuple[slice, Floats | csr_array, Floats | csr_array]] = []
-    for design, wild, distances in series.row_pass("leverage", lags, lambda: _pieces(series, lags)):
-        ones = np.ones(design.shape[1])
-        if len(wild):
-            inflation = 1 + fitted @ distances
-        if not batches:
-            step = max(BATCH_ENTRIES // (width * len(ones)), 32)
-            for at in range(0, tests, step):
-                weights = _rows(errors, at, step), _rows(tested, at * width, step * width)
-                batches.append((slice(at, at + step), *weights))
-        for batch, to_errors, to_tested in batches:
-            scores = (to_tested @ design).reshape(-1, width, len(ones))
-            assumed[batch] += outer_sums(scores)
-            scores *= (to_errors @ design)[:, None]
-            sums[batch] += scores @ ones
-            if len(wild):
-                scores[..., wild] *= inflation[batch, None]
-            measured[batch] += outer_sums(scores)
-    added = np.count_nonzero(assumed.diagonal(axis1=1, axis2=2), axis=1).clip(1)
-    given = np.diff(np.append(0, np.cumsum(fitted.data))[errors.indptr]) - 1
-    spare = np.maximum(moments.rows - moments.spent - given - added, 1)
-    statistic, freedom = rao_scott(sums, assumed, measured, added, spare)
-    return p_values(statistic / moments.rows, freedom, spare)
+    def __init__(self, tests: int, q: int) -> None:
+        self._assumed, self._measured = np.zeros((2, tests, q, q))
+        self._fourths = np.zeros(tests)
 
+    def add(self, tests: slice | Indices, x: Floats, errors: Floats, leverage: Floats) -> None:
+        """x is [test, term, row], and the others [test, row]. All carry the roots of the weights."""
+        squares = np.einsum("bkt,bkt->bt", x, x)
+        self._fourths[tests] += np.vecdot(squares, squares)
+        self._assumed[tests] += outer_sums(x)
+        inflated = errors / np.sqrt(np.maximum(1 - leverage, regression.COLLINEAR))
+        self._measured[tests] += outer_sums(x * inflated[:, None])
 
-def _pieces(series: Series, lags: int) -> Iterator[tuple[Floats, Indices, Floats]]:
-    """Each piece of the design, with its wild rows and their distances."""
-    leverage = _Leverage(series.moments(lags))
-    for design in series.designs(lags):
-        yield design, *leverage.find(design)
+    def p_values(self, products: Floats, spare: int | Indices) -> Floats:
+        """From the sums [test, term] of x times the target, and the rows to spare."""
+        q = products.shape[1]
+        statistic, added = rao_scott(products, self._assumed, self._measured, q, spare)
+        informative = np.trace(self._assumed, axis1=1, axis2=2) ** 2 / (self._fourths + 1e-300)
+        informative = np.clip(informative, 1, spare)
+        return p_values(statistic / (statistic + informative), added, informative)
 
 
 def rao_scott(
-    values: Floats, assumed: Floats, measured: Floats, added: int | Indices, spare: int | Indices
+    values: Floats, assumed: Floats, measured: Floats, added: int, spare: int | Indices
 ) -> tuple[Floats, Floats]:
     """vᵀ assumed⁻¹ v for each of a stack, scaled to follow a chi-squared law when v has the
     `measured` covariance, and that law's degrees of freedom, which are at most `added`."""
-    variances = assumed.diagonal(axis1=1, axis2=2)
-    ridge = np.where(variances > 0, PREDICTABLE * variances, 1)
-    inverse = np.linalg.inv(assumed + ridge[:, None] * np.eye(values.shape[1]))
+    inverse = regression.inverse(assumed)
     weights = inverse @ measured
     total = np.maximum(np.trace(weights, axis1=1, axis2=2), 1e-150)
     spread = np.einsum("bij,bji->b", weights, weights) / total**2
@@ -98,37 +61,3 @@ def outer_sums(scores: Floats) -> Floats:
     if scores.shape[1] > 3:
         return scores @ scores.mT
     return np.asarray(np.vecdot(scores[:, None], scores[:, :, None]))
-
-
-class _Leverage:
-    """The leverage of windows that hold a wild value.
-
-    Presents count by their jump from what their own past predicts. Terms are then taken as
-    uncorrelated, so that 1 / (1 - leverage) is 1 plus a distance for each term of a regression.
-    """
-
-    def __init__(self, moments: Moments) -> None:
-        nodes, span = np.arange(len(moments.nodes)), moments.lags + 1
-        own = np.column_stack([nodes, moments.pasts(nodes[:, None])])
-        inverse = np.linalg.inv(
-            moments.gram[own[..., None], own[:, None]] + PREDICTABLE * np.eye(span)
-        )
-        self._whitening = (inverse[:, 0] / np.sqrt(abs(inverse[:, 0, :1]))).T
-        self._rows = moments.rows
-        self._variances = moments.gram.diagonal().clip(PREDICTABLE)[:, None]
-
-    def find(self, design: Floats) -> tuple[Indices, Floats]:
-        """Those rows, and the distances [term, row]: a square over its sum on all other rows."""
-        jumps = np.einsum("an,ant->nt", self._whitening, design.reshape(*self._whitening.shape, -1))
-        reach = np.max([abs(jumps).max(axis=0), design.max(axis=0), -design.min(axis=0)], axis=0)
-        (wild,) = np.nonzero(reach > _OUTLYING)
-        squares = design[:, wild] ** 2 / self._variances
-        squares[: len(jumps)] = jumps[:, wild] ** 2
-        return wild, squares / np.maximum(self._rows - squares, 1)
-
-
-def _rows(weights: csr_array, start: int, count: int) -> Floats | csr_array:
-    if count < weights.shape[0]:
-        weights = weights[start : start + count]
-    dense = weights.nnz > _DENSE_SHARE * weights.shape[0] * weights.shape[1]
-    return weights.toarray() if dense else weights

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
 
 from mdexact import progress
 from mdexact.arrays import Floats, Indices
@@ -14,8 +13,11 @@ from mdexact.discovery.questions import Cost, Covariances, Findings, Part, Quest
 from mdexact.discovery.sources.table import CovarianceTable
 from mdexact.model.nodesets import Masks
 from mdexact.oracle.verdict import Evidence
+from mdexact.sampled import regression
+from mdexact.sampled.design import Design
 from mdexact.sampled.inference.residuals import robust_p_values
 from mdexact.sampled.inference.twosided import two_sided
+from mdexact.sampled.inference.weights import Weights
 from mdexact.sampled.moments import Moments, p_values
 from mdexact.sampled.series import Series
 
@@ -26,7 +28,7 @@ SAMPLE_SETS = 100_000_000
 
 
 def evidence_of(rows: int, robust: bool, rule: str) -> Evidence:
-    tests = "F-tests and a robust score test" if robust else "F-tests"
+    tests = "weighted F-tests and a robust Wald test" if robust else "F-tests"
     return Evidence("statistical", f"{tests} on {rows:,} rows, {rule}")
 
 
@@ -34,7 +36,7 @@ class SampleSource:
     """A test finds a link if all its sets have a p-value of at most `level`, or, in the paper's
     procedure, if all have a margin above `threshold`. Every past has all the lags of `moments`.
 
-    Given the `series` behind the moments, a link found at a level must also pass the robust test
+    Given the `design` behind the moments, a link found at a level must also pass the robust test
     at its weakest set, and has the larger of the two p-values.
     """
 
@@ -43,13 +45,13 @@ class SampleSource:
         moments: Moments,
         level: float,
         threshold: float | None = None,
-        series: Series | None = None,
+        design: Design | None = None,
     ) -> None:
         self.moments, self.nodes = moments, moments.nodes
         self.level, self.threshold = level, threshold
-        self._series = series if threshold is None else None
+        self._design = design if threshold is None else None
         rule = f"at level {level:.3g}" if threshold is None else f"by a margin of {threshold:g}"
-        self._evidence = evidence_of(moments.rows, self._series is not None, rule)
+        self._evidence = evidence_of(moments.rows, self._design is not None, rule)
 
     def prune(
         self, feedthrough: Findings, delayed: Findings, full_past: bool, presents: bool
@@ -75,24 +77,24 @@ class SampleSource:
         for asked in progress.track(chunks, "Testing sets"):
             margin, p_value = self.answers(covariances, asked)
             findings.record(asked, -p_value, margin, self._evidence)
-            if self._series is not None:
+            if self._design is not None:
                 weakest.record(asked, -p_value, margin, self._evidence)
             np.minimum.at(least, (asked.source, asked.target), margin.min(axis=1))
             asked_here[asked.source, asked.target] = True
         findings.margin[asked_here] = least[asked_here]
-        if self._series is not None and chunks:
-            self._confirm(self._series, chunks[0].part, weakest, findings)
+        if self._design is not None and chunks:
+            self._confirm(self._design, chunks[0].part, weakest, findings)
         if self.threshold is None:
             linked = -findings.strength <= self.level
         else:
             linked = least > self.threshold
         findings.verdict[asked_here] = linked[asked_here]
 
-    def _confirm(self, series: Series, part: Part, weakest: Findings, findings: Findings) -> None:
+    def _confirm(self, design: Design, part: Part, weakest: Findings, findings: Findings) -> None:
         """Put the links that still stand to the robust test, at the weakest sets of this round."""
         standing = (weakest.verdict == Findings.LINK) & (-findings.strength <= self.level)
         sources, targets = np.nonzero(standing)
-        strength = -robust_p_values(series, self.moments, part, weakest, sources, targets)
+        strength = -robust_p_values(design, part, weakest, sources, targets)
         weaker = strength < findings.strength[sources, targets]
         tests = sources[weaker], targets[weaker]
         findings.strength[tests] = strength[weaker]
@@ -100,7 +102,7 @@ class SampleSource:
         findings.presents[tests] = weakest.presents[tests]
 
     def two_sided(self) -> Findings:
-        return two_sided(self.moments, self.level, self.threshold, self._series)
+        return two_sided(self.moments, self.level, self.threshold, self._design)
 
     def covariances(self, batches: Sequence[Questions]) -> Covariances:
         """V(U) for every set of pasts in these questions."""
@@ -139,9 +141,29 @@ class SampleSource:
             (rows,) = np.nonzero(counts == count)
             pasts = self.moments.pasts(np.nonzero(observed[rows])[1].reshape(len(rows), count))
             terms = np.hstack([pasts, np.broadcast_to(np.arange(size), (len(rows), size))])
-            factor = np.linalg.cholesky(self.moments.gram[terms[:, :, None], terms[:, None]])
+            factor = regression.root(self.moments.gram[terms[:, :, None], terms[:, None]])
             V[rows] = factor[:, -size:, -size:] @ factor[:, -size:, -size:].mT
         return V, np.zeros(len(V))
+
+
+class WeightedSource(SampleSource):
+    """Puts each question to the design that has its target's weights."""
+
+    def __init__(self, series: Series, lags: int, weights: Weights, level: float) -> None:
+        design = series.design(lags, weights.common)
+        super().__init__(design.moments, level, design=design)
+        self._series, self._groups = series, list(weights.groups())
+        if len(self._groups) * design.rows * design.moments.gram.size > REGRESSION_WORK / 10:
+            self._groups = [(weights.common, np.ones(len(self.nodes), bool))]
+
+    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
+        for weights, targets in self._groups:
+            own = [asked.only(mine) for asked in batches if (mine := targets[asked.target]).any()]
+            if own and weights is self._design.weights:
+                super().run(own, findings)
+            elif own:
+                design = self._series.design(self.moments.lags, weights)
+                SampleSource(design.moments, self.level, design=design).run(own, findings)
 
 
 class _AllPasts:
@@ -153,11 +175,11 @@ class _AllPasts:
         factor = moments.factor(np.append(moments.pasts(nodes), nodes))
         self._V = factor[-size:, -size:] @ factor[-size:, -size:].T
         # The rows of a node span what its lags hold beyond all other lags.
-        duals = lapack.dtrtri(factor[:-size, :-size], lower=True)[0].T
+        duals = regression.inverse_root(factor[:-size, :-size]).T
         weights = (duals @ factor[-size:, :-size].T).reshape(size, lags, size)
         duals = duals.reshape(size, lags, -1)
         self._lost = np.zeros((size + 1, size, lags))
-        self._lost[1:] = np.linalg.solve(np.linalg.cholesky(duals @ duals.mT), weights).mT
+        self._lost[1:] = (regression.whitening(duals @ duals.mT) @ weights).mT
 
     def prepare(self, batches: Sequence[Questions]) -> None:
         """Everything is at hand."""

@@ -14,32 +14,32 @@ window z adds (P z)(P z)ᵀ / (1 - its leverage) to P, up to scale, and likewise
 """
 
 import numpy as np
-from scipy.linalg import lapack
 
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Findings
 from mdexact.discovery.sources.noncausal import all_pairs, mean_coherence
 from mdexact.oracle.verdict import Evidence
+from mdexact.sampled import regression
 from mdexact.sampled.chunks import chunks, column_squares
-from mdexact.sampled.inference.robust import BATCH_ENTRIES, outer_sums, rao_scott
-from mdexact.sampled.moments import PREDICTABLE, Moments, p_values
-from mdexact.sampled.series import Series
+from mdexact.sampled.design import Design
+from mdexact.sampled.inference.robust import outer_sums, rao_scott
+from mdexact.sampled.moments import Moments, p_values
 
 
 def two_sided(
-    moments: Moments, level: float, threshold: float | None = None, series: Series | None = None
+    moments: Moments, level: float, threshold: float | None = None, design: Design | None = None
 ) -> Findings:
-    """Test every pair, at a level or by a threshold on its margin. Given the `series`, a pair that
+    """Test every pair, at a level or by a threshold on its margin. Given the `design`, a pair that
     passes the level must also pass it with the jackknife's covariance."""
     findings = all_pairs(len(moments.nodes))
     pairs = findings.standing(symmetric=True)
     tests = TwoSided(moments)
     margin, p_value = tests.margins()[pairs], tests.p_values(*pairs)
     detail = f"a Wald test on {moments.rows:,} rows"
-    if series is not None and (kept := p_value <= level).any():
-        robust = tests.robust_p_values(series, pairs[0][kept], pairs[1][kept])
+    if design is not None and (kept := p_value <= level).any():
+        robust = tests.robust_p_values(design, pairs[0][kept], pairs[1][kept])
         p_value[kept] = np.maximum(p_value[kept], robust)
-    detail += ", with the plain and the jackknife covariance" * (series is not None)
+    detail += ", with the plain and the jackknife covariance" * (design is not None)
     findings.margin[pairs], findings.strength[pairs] = margin, -p_value
     findings.verdict[pairs] = p_value <= level if threshold is None else margin > threshold
     findings.evidence[pairs] = Evidence("statistical", detail)
@@ -54,7 +54,7 @@ class TwoSided:
         self._rows, self._weights = moments.rows, 2 * span - 1
         self._spare = moments.rows - moments.spent - (size * span - 1)
         factor = moments.factor(moments.presents_last)
-        self._root = np.roll(lapack.dtrtri(factor, lower=True)[0], size, axis=1)
+        self._root = np.roll(regression.inverse_root(factor), size, axis=1)
         """It whitens a window: first its pasts, and in the last rows its presents."""
         self._M, self._Q = (
             (rows.T @ rows).reshape(span, size, span, size).transpose(1, 3, 0, 2)
@@ -68,15 +68,15 @@ class TwoSided:
 
     def p_values(self, first: Indices, second: Indices) -> Floats:
         wald = np.empty(len(first))
-        for batch in chunks(len(first), self._weights**2, entries=BATCH_ENTRIES):
+        for batch in chunks(len(first), self._weights**2):
             weights, covariance = self._estimates(first[batch], second[batch])
-            solved = np.linalg.solve(covariance, weights[..., None])[..., 0]
+            solved = regression.slopes(covariance, weights[..., None])[..., 0]
             wald[batch] = np.maximum((weights * solved).sum(axis=1), 0)
         return p_values(wald / (1 + wald), self._weights, self._spare)
 
-    def robust_p_values(self, series: Series, first: Indices, second: Indices) -> Floats:
-        measured, found = self._jackknife(series, first, second), np.empty(len(first))
-        for batch in chunks(len(first), self._weights**2, entries=BATCH_ENTRIES):
+    def robust_p_values(self, design: Design, first: Indices, second: Indices) -> Floats:
+        measured, found = self._jackknife(design, first, second), np.empty(len(first))
+        for batch in chunks(len(first), self._weights**2):
             estimates = self._estimates(first[batch], second[batch])
             wald, freedom = rao_scott(*estimates, measured[batch], self._weights, self._spare)
             found[batch] = p_values(wald / (1 + wald), freedom, self._spare)
@@ -95,19 +95,19 @@ class TwoSided:
         weights = np.stack([np.trace(M[i, j], lag, 1, 2) for lag in lags], axis=1)
         return weights, with_all - with_pasts
 
-    def _jackknife(self, series: Series, first: Indices, second: Indices) -> Floats:
+    def _jackknife(self, design: Design, first: Indices, second: Indices) -> Floats:
         """That covariance as measured, from how the weights change as each window is left out."""
         size, span, root = self._size, self._span, self._root
         sums = np.zeros((len(first), self._weights))
         products = np.zeros((len(first), self._weights, self._weights))
-        for design in series.designs(span - 1):
-            white = root @ design
+        for piece in design.scaled():
+            white = root @ piece
             with_pasts = root[:-size].T @ white[:-size]
             with_all = with_pasts + root[-size:].T @ white[-size:]
             for solved, kept in (with_all, white), (with_pasts, white[:-size]):
                 leverage = column_squares(kept) / (self._rows - 1)
-                solved /= np.sqrt(np.maximum(1 - leverage, PREDICTABLE))
-            for batch in chunks(len(first), self._weights * design.shape[1], entries=BATCH_ENTRIES):
+                solved /= np.sqrt(np.maximum(1 - leverage, regression.COLLINEAR))
+            for batch in chunks(len(first), self._weights * piece.shape[1]):
                 i, j = first[batch], second[batch]
                 changes = _diagonal_sums(with_all, size, i, j)
                 changes -= _diagonal_sums(with_pasts, size, i, j)

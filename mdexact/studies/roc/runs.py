@@ -1,11 +1,11 @@
 """The score of every pair on one run, by a built-in method or by a user's function."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mdexact.arrays import Floats, Indices
+from mdexact.arrays import Floats
 from mdexact.discovery.questions import Findings
 from mdexact.discovery.result import Reconstruction
 from mdexact.errors import Error, InputError, LimitError
@@ -18,8 +18,6 @@ from mdexact.studies.runner.methods import Method, attempt
 
 PAPER = "paper"
 """The row of the paper's own procedure: exhaustive MD on 2 lags, scored by margins."""
-_KEPT_ENTRIES = 2**23
-"""The largest design that a run keeps for the next method: 64 MB."""
 
 
 def judge_pairs(
@@ -29,7 +27,7 @@ def judge_pairs(
     series, scored = None, list[Scored]()
     for method in methods:
         if isinstance(method, str):
-            series = series or _SharedSeries(data)
+            series = series or Series(data)
             scored.append((_built_in_scores(series, method, len(data)), None))
         else:
             scores, _seconds, failure = attempt(method, data, nodes, _read_scores)
@@ -42,28 +40,6 @@ def without(document: dict[str, Any], link: str | None) -> LDIM:
     """The model of a document, less one link."""
     links: Any = {key: text for key, text in document["links"].items() if key != link}
     return LDIM(**document | {"links": links})
-
-
-class _SharedSeries(Series):
-    """Keeps its moments at every order, and its last passes, since the methods take turns."""
-
-    def _reset(self, gaps: Indices) -> None:
-        """A revised copy has other values, and so starts afresh."""
-        self._by_lags: dict[int, Any] = {}
-        self._passes: dict[str, tuple[int, list[Any]]] = {}
-        super()._reset(gaps)
-
-    def row_pass(self, name: str, lags: int, pieces: Callable[[], Iterable[Any]]) -> Iterable[Any]:
-        if self.values.size * (lags + 1) > _KEPT_ENTRIES:
-            return pieces()
-        if name not in self._passes or self._passes[name][0] != lags:
-            self._passes[name] = lags, list(pieces())
-        return self._passes[name][1]
-
-    def _regress(self, lags: int) -> Any:
-        if lags not in self._by_lags:
-            self._by_lags[lags] = super()._regress(lags)
-        return self._by_lags[lags]
 
 
 def _built_in_scores(series: Series, method: str, samples: int) -> Floats:

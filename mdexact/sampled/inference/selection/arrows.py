@@ -14,6 +14,7 @@ from mdexact.discovery.assembly import feedthroughs
 from mdexact.discovery.orientation.rules import Proposals
 from mdexact.discovery.questions import Findings
 from mdexact.discovery.result import Reconstruction
+from mdexact.sampled import regression
 from mdexact.sampled.inference.selection import tuning
 from mdexact.sampled.inference.selection.order import (
     CausalOrder,
@@ -24,22 +25,27 @@ from mdexact.sampled.inference.selection.order import (
     window_families,
 )
 from mdexact.sampled.inference.selection.scores import Family, Scores
-from mdexact.sampled.series import Series
+from mdexact.sampled.inference.selection.stepwise import marked_first
 
 _RULED_OUT = 1e9
 """A score beyond any that data give. Unlike infinity, it can be subtracted."""
 
 
-def propose_arrows(order: CausalOrder, series: Series, result: Reconstruction) -> Proposals:
+def propose_arrows(order: CausalOrder, result: Reconstruction) -> Proposals:
     scores, names, knowledge = order.scores, result.nodes, result.knowledge
     pairs, linked = feedthroughs(result)
+    inputs = scores.terms.design.inputs
     known = {arrow for pair in pairs if (arrow := knowledge.arrow(*pair))}
     windows = [nearest(pair, linked, order) for pair in pairs]
     scores.prepare(f for w in windows for f in window_families(scores, w, subset_masks(w)))
     scarcity = max(tuning.ARROW_ROWS / scores.terms.rows, 1)
-    least_lead = tuning.ARROW * (scarcity * _design_effect(order, series)) ** 0.5
+    least_lead = tuning.ARROW * (scarcity * _design_effect(order)) ** 0.5
     strengths, arrows, reasons = _Strengths(scores), {}, {}
     for (a, b), window in zip(pairs, windows, strict=True):
+        if inputs[a] != inputs[b]:
+            arrow = (a, b) if inputs[a] else (b, a)
+            arrows[arrow] = reasons[a, b] = f"{names[arrow[0]]} is an input"
+            continue
         steps = step_scores(scores, window, subset_masks(window))
         subsets = np.arange(len(steps))
         # Rule out the orders that contradict a known arrow, except that of this pair itself.
@@ -67,21 +73,20 @@ def propose_arrows(order: CausalOrder, series: Series, result: Reconstruction) -
     return Proposals(arrows, reasons, {(a, b) for a, b in past_links})
 
 
-def _design_effect(order: CausalOrder, series: Series) -> float:
+def _design_effect(order: CausalOrder) -> float:
     """How much a shared change of variance inflates each t²: the mean of e² f² over pairs of
     standardized innovations, which is 1 if they are independent."""
-    terms, parents = order.scores.terms, order.parents()
-    moments, size, weights = terms.moments, terms.size, np.zeros(parents.shape)
-    for node, chosen in enumerate(parents):
-        used = np.append(node, np.flatnonzero(chosen))
-        gram = terms.gram[np.ix_(used, used)] + tuning.COLLINEAR * np.eye(len(used))
-        row = np.linalg.inv(gram)[0]
-        weights[node, used] = row / np.sqrt(row[0])
-    whitening, total = terms.on_lags(weights), 0.0
-    for design in series.designs(moments.lags):
-        squares = (whitening @ design) ** 2
+    terms, total = order.scores.terms, 0.0
+    (nodes,) = np.nonzero(~terms.design.inputs)
+    parents, padding = marked_first(order.parents()[nodes])
+    errors = regression.less_fit(terms.gram, nodes[:, None], np.where(padding, -1, parents))[:, 0]
+    whitening = terms.on_lags(
+        errors / np.sqrt(abs(np.vecdot(errors @ terms.gram, errors)))[:, None]
+    )
+    for piece in terms.design.scaled():
+        squares = (whitening @ piece) ** 2
         total += (squares.sum(axis=0) ** 2).sum() - (squares**2).sum()
-    return max(total / (moments.rows * size * (size - 1)), 1.0)
+    return max(total / max(terms.design.rows * len(nodes) * (len(nodes) - 1), 1), 1.0)
 
 
 class _Strengths(dict[Family, float]):
@@ -102,11 +107,10 @@ class _Strengths(dict[Family, float]):
                 mine = counts == count
                 used = np.nonzero(chosen[mine])[1].reshape(-1, count)
                 table = np.c_[nodes[mine], used]
-                gram = terms.gram[table[:, :, None], table[:, None]]
-                inverse = np.linalg.inv(gram + tuning.COLLINEAR * np.eye(count + 1))
+                inverse = regression.inverse(regression.block(terms.gram, table))
                 diagonal = inverse.diagonal(axis1=1, axis2=2)
                 margin = inverse[:, 0, 1:] ** 2 / (diagonal[:, :1] * diagonal[:, 1:])
-                squares = terms.rows * margin / np.maximum(1 - margin, tuning.COLLINEAR)
+                squares = terms.rows * margin / np.maximum(1 - margin, regression.COLLINEAR)
                 sums[mine] = np.log(np.maximum(squares / terms.penalty[used], 1)).sum(axis=1)
             self.update(zip(missing, sums.tolist(), strict=True))
         return np.array([self[family] for family in families]).reshape(-1, len(window))

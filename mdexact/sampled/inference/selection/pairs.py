@@ -11,7 +11,6 @@ as far as it predicts the tested term.
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from mdexact import progress
 from mdexact.arrays import Floats, Indices
@@ -19,13 +18,13 @@ from mdexact.discovery.questions import Findings
 from mdexact.discovery.rivals import Outcome
 from mdexact.model.nodesets import all_nodes, bits, indicators
 from mdexact.sampled.chunks import chunks
-from mdexact.sampled.inference.robust import score_p_values
 from mdexact.sampled.inference.selection import tuning
 from mdexact.sampled.inference.selection.order import CausalOrder
-from mdexact.sampled.inference.selection.stepwise import Marks, marked_first
+from mdexact.sampled.inference.selection.stepwise import Marks
+from mdexact.sampled.inference.selection.weighted import Tables, refitted
 from mdexact.sampled.inference.source import evidence_of
-from mdexact.sampled.moments import PREDICTABLE, p_values
-from mdexact.sampled.series import Series
+from mdexact.sampled.inference.weights import Weights
+from mdexact.sampled.moments import p_values
 
 _ENTRIES = 2**21
 """Tests times terms that are held at once."""
@@ -43,17 +42,20 @@ class Tests(NamedTuple):
 
 
 class PairTests:
-    """With `series`, a link must also pass the robust test."""
+    """With `weights`, each test has its target's, and a link must also pass the robust test."""
 
     def __init__(
-        self, order: CausalOrder, level: float, max_set: int | None, series: Series | None
+        self, order: CausalOrder, level: float, max_set: int | None, weights: Weights | None
     ) -> None:
-        self._order, self._level, self._max_set, self._series = order, level, max_set, series
+        self._order, self._level, self._max_set, self._weights = order, level, max_set, weights
         self._terms = terms = order.scores.terms
         size, place = terms.size, np.array(order.place)
         self._earlier = place < place[:, None]
         nodes = np.arange(size)
-        self._fit = terms.regress(nodes, terms.with_presents(self._earlier), order.parents())
+        self._driven = driven = ~terms.design.inputs[:, None]
+        self._fit = terms.regress(
+            nodes, terms.with_presents(self._earlier) & driven, order.parents()
+        )
         parents = self._fit.chosen[:, :size]
         self._descendants = np.eye(size, dtype=bool)
         """[node, other]: whether the other is the node itself or descends from it."""
@@ -62,7 +64,9 @@ class PairTests:
         self._rank = self._fit.margin[:, :size]
         self._capped = max_set is not None and bool(parents.sum(axis=1).max() > max_set)
         if self._capped:
-            self._fit = terms.regress(nodes, self._allowed(nodes, self._earlier))
+            self._fit = terms.regress(nodes, self._allowed(nodes, self._earlier) & driven)
+        if weights:
+            self._fit = refitted(terms, weights, self._fit)
 
     def findings(self, test_1: bool = True) -> Outcome:
         size = self._terms.size
@@ -91,8 +95,8 @@ class PairTests:
         seen = np.take_along_axis(fit.chosen, strongest, 1) & ~fit.chosen[:, :size]
         self._delays = np.where(seen & ~np.eye(size, dtype=bool), strongest // size, 0)
         """[target, source]: the block that shows a delayed link, or 0."""
-        later, earlier = np.nonzero(self._earlier & test_1)
-        targets, sources = np.nonzero(~np.eye(size, dtype=bool))
+        later, earlier = np.nonzero(self._earlier & self._driven & test_1)
+        targets, sources = np.nonzero(~np.eye(size, dtype=bool) & self._driven)
         target, term = np.append(later, targets), np.append(earlier, strongest[targets, sources])
         p_value = p_values(margin[target, term], 1, spare[target, 0].clip(1))
         p_value = self._weighted(p_value, target, term)
@@ -119,7 +123,7 @@ class PairTests:
         past, source = tests.term >= size, tests.term % size
         tested[past.astype(int), tests.target, source] = tests.term
         tested[0, source[~past], tests.target[~past]] = tests.target[~past]
-        kind, move, source = np.nonzero(vanishes & (tested[:, mover] >= 0))
+        kind, move, source = np.nonzero(vanishes & (tested[:, mover] >= 0) & self._driven[mover])
         presents = earlier[move] | (later[move].astype(np.float32) @ self._descendants == 0)
         presents[np.arange(len(move)), mover[move]] = False
         return [Tests(mover[move], tested[kind, mover[move], source], presents, parents[move])]
@@ -136,28 +140,11 @@ class PairTests:
         controls[each, oldest * size + source] = terms.basis[term // size, oldest] == 0
         given = parents & allowed | terms.regress(term, controls).chosen
 
-        table, unused = marked_first(given)
-        count, ends = given.sum(axis=1), np.stack([target, term], axis=1)
-        table[unused] = terms.padding
-        inner = terms.gram[table[:, :, None], table[:, None]] * ~unused[:, None]
-        inner += np.eye(count.max()) * (unused[:, None] + PREDICTABLE)
-        outer = terms.gram[table[:, :, None], ends[:, None]]
-        slopes = np.linalg.solve(inner, outer)
-        V = terms.gram[ends[:, :, None], ends[:, None]] - outer.mT @ slopes
-        variances = V.diagonal(axis1=1, axis2=2)
-        sound = variances.min(axis=1) > PREDICTABLE
-        margin = np.divide(V[:, 0, 1] ** 2, variances.prod(axis=1), np.zeros(len(V)), where=sound)
-        p_value = p_values(margin, 1, (terms.rows - 1 - count).clip(1))
-        p_value = self._weighted(p_value, target, term)
-
-        (passed,) = np.nonzero(p_value <= self._level)
-        if self._series is not None and len(passed):
-            weights, rows = np.zeros((2, len(passed), len(terms.all))), np.arange(len(passed))
-            weights[:, rows[:, None], table[passed]] = -slopes[passed].transpose(2, 0, 1)
-            weights[[[0], [1]], rows, ends[passed].T] = 1
-            errors, tested = (csr_array(terms.on_lags(side)) for side in weights)
-            robust = score_p_values(self._series, terms.moments.lags, errors, tested)
-            p_value[passed] = np.maximum(p_value[passed], self._weighted(robust, *ends[passed].T))
+        margin, robust = Tables(terms, given, np.c_[term, target]).margins(self._weights)
+        p_value = p_values(margin, 1, (terms.rows - 1 - given.sum(axis=1)).clip(1))
+        p_value = self._weighted(
+            p_value if robust is None else np.maximum(p_value, robust), target, term
+        )
         return p_value, margin, given[:, :size].dot(bits(size))
 
     def _allowed(self, targets: Indices, presents: Marks) -> Marks:
@@ -189,7 +176,7 @@ class PairTests:
     ) -> None:
         """Keep the largest p-value of each test, with its set."""
         size, rows = self._terms.size, self._terms.moments.rows
-        evidence = evidence_of(rows, self._series is not None, f"at level {self._level:.3g}")
+        evidence = evidence_of(rows, self._weights is not None, f"at level {self._level:.3g}")
         rising = np.argsort(p_value, kind="stable")
         for findings, past in zip(outcome.values(), (False, True), strict=True):
             mine = rising[(term[rising] >= size) == past]

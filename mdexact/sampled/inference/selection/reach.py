@@ -7,89 +7,94 @@ So a long delay is found, and series with a short memory cost neither time nor r
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtri
 
 from mdexact.arrays import Floats
+from mdexact.sampled import regression
 from mdexact.sampled.chunks import chunks
-from mdexact.sampled.inference.lags import widest_reach
+from mdexact.sampled.inference.robust import Sandwich
 from mdexact.sampled.inference.selection import tuning
-from mdexact.sampled.inference.selection.terms import blocks, fits_all_terms, ridged
+from mdexact.sampled.inference.selection.pilot import pilot
+from mdexact.sampled.inference.selection.terms import blocks
 from mdexact.sampled.series import MOST_TERMS, Series, found_once
 
 
 @found_once
-def choose_reach(series: Series) -> int:
+def choose_reach(series: Series, robust: bool = True) -> int:
+    """Covariates are scanned as inputs are."""
+    series = series.with_covariates_as_inputs()
     # Blocks double the terms, so lags get half of their limit.
-    room = MOST_TERMS // (2 * series.values.shape[1]) - 1
+    room = MOST_TERMS // (2 * len(series.nodes)) - 1
     most = widest_reach(series, min(series.windows(1) // tuning.ROWS_A_LAG, room))
-    lags, horizon = min(tuning.SHORT_LAGS, most), min(tuning.HORIZON, most)
+    lags, horizon = first_lags(series, most), min(tuning.HORIZON, most)
     while True:
         moments = series.moments(lags)
         if 2 * len(moments.gram) < moments.rows and (sound := moments.sound_lags()) < lags:
             return sound
-        if lags == most or not (farthest := _farthest(series, lags, horizon)):
-            return max(lags, min(most, _with_spare(series, tuning.SHORT_LAGS)))
+        if lags == most or not (farthest := _farthest(series, lags, horizon, robust)):
+            return lags
         lags = min(most, farthest + tuning.SPARE_LAGS)
         horizon = min(most, 2 * lags + tuning.BLOCKS[0])
 
 
-def _with_spare(series: Series, lags: int) -> int:
-    """In short trials, lags that nothing calls for may cost a tenth of the rows at most."""
+def widest_reach(series: Series, most: int) -> int:
+    """Up to `most` lags, within the limits, and such that gaps cost under a third of the rows."""
+    most = min(most, tuning.MOST_LAGS, MOST_TERMS // series.values.shape[1] - 1)
+    while most > 1 and 3 * series.windows(most) < 2 * series.windows(1):
+        most -= 1
+    return max(most, 1)
+
+
+def first_lags(series: Series, most: int) -> int:
+    """In short trials, spare lags that nothing calls for may cost a tenth of the rows at most."""
+    lags = tuning.SHORT_LAGS
     spares = range(tuning.SPARE_LAGS + 1)
-    return lags + max(k for k in spares if series.windows(lags + k) >= 0.9 * series.windows(lags))
+    lags += max(k for k in spares if series.windows(lags + k) >= 0.9 * series.windows(lags))
+    return min(lags, most)
 
 
-def _farthest(series: Series, lags: int, horizon: int) -> int:
+def _farthest(series: Series, lags: int, horizon: int, robust: bool) -> int:
     """The last lag beyond `lags` that stands out alone or in the strongest block; 0 if none."""
-    sums, size = _lagged_sums(_innovations(series, lags, horizon), horizon), len(series.nodes)
-    rows = series.windows(lags)
-    scale = np.sqrt(sums[0].diagonal() / rows + tuning.COLLINEAR)
-    scores = sums / (np.sqrt(rows) * scale * scale[:, None])
+    _, weights, errors = pilot(series, lags, robust)
+    size, rows = len(errors), series.windows(lags)
+    errors = np.pad(errors, [(0, 0), (0, horizon)])
+    for own, nodes in weights.groups():
+        errors[nodes, :-horizon] *= 1 if own is None else np.sqrt(own)
+    errors /= np.sqrt(np.vecdot(errors, errors) / rows + regression.COLLINEAR)[:, None]
+    scores = _lagged_sums(errors, horizon) / np.sqrt(rows)
     # Of two nearly collinear sources, only the part that is each one's own may show.
     correlation = scores[0] / np.sqrt(rows)
-    own = np.linalg.inv(correlation + (1e-6 if 2 * size < rows else 1) * np.eye(size))
-    own /= np.sqrt(abs((own @ correlation * own).sum(axis=1)) + tuning.COLLINEAR)[:, None]
-    scores = np.hstack([scores, scores @ own.T], dtype=np.float32).reshape(horizon + 1, -1)
+    own = regression.inverse(correlation + (1e-6 if 2 * size < rows else 1) * np.eye(size))
+    own /= np.sqrt(abs((own @ correlation * own).sum(axis=1)) + regression.COLLINEAR)[:, None]
+    sources, targets = np.vstack([np.eye(size), own]), errors[~series.inputs]
+    scores = (scores[:, ~series.inputs] @ sources.T).astype(np.float32).reshape(horizon + 1, -1)
 
     first, width, share, basis = blocks(horizon)
-    far = first + width - 1 > lags
-    last, width, share = (first + width - 1)[far], width[far], share[far]
-    means = basis[far].astype(np.float32) @ scores
-    peak = np.maximum(means.max(axis=1), -means.min(axis=1))
-    excess = peak**2 * width - chdtri(1, tuning.SCAN_LEVEL * share / share.sum() / means.shape[1])
-    found = (excess > 0) & ((width == 1) | (excess == excess.max()))
-    return int(last[found].max(initial=0))
+    (far,) = np.nonzero(first + width - 1 > lags)
+    means = abs(basis[far].astype(np.float32) @ scores)
+    levels = tuning.SCAN_LEVEL * share[far] / share[far].sum() / max(means.shape[1], 1)
+    excess = means.max(axis=1, initial=0) ** 2 * width[far] - chdtri(1, levels)
+    found = np.flatnonzero((excess > 0) & ((width[far] == 1) | (excess == excess.max())))
+    last = (first + width - 1)[far]
+    for k in found[np.argsort(-last[found])]:
+        target, source = divmod(int(means[k].argmax()), len(sources))
+        term = np.convolve(sources[source] @ errors, basis[far[k]])[: errors.shape[1]]
+        if _robust_p_value(targets[target], term, rows) <= levels[k]:
+            return int(last[k])
+    return 0
 
 
-def _innovations(series: Series, lags: int, horizon: int) -> NDArray[np.float32]:
-    """Scaled and clipped, with zeros at the gaps and for `horizon` rows after the end."""
-    moments, size = series.moments(lags), len(series.nodes)
-    if fits_all_terms(moments):
-        pasts = ridged(moments)[size:, size:]
-        slopes = cho_solve(cho_factor(pasts, check_finite=False), moments.gram[size:, :size])
-    else:
-        # With too few rows for all pasts, each takes its own. A ridge would leave them coloured.
-        nodes = np.arange(size)[:, None]
-        own, slopes = moments.pasts(nodes), np.zeros((size * lags, size))
-        pasts = moments.gram[own[..., None], own[:, None]] + tuning.COLLINEAR * np.eye(lags)
-        fits = np.linalg.solve(pasts, moments.gram[own, nodes][..., None])
-        slopes[own - size, nodes] = fits[..., 0]
-    whitening = np.hstack([np.eye(size), -slopes.T])
-    whitening /= np.sqrt(abs((whitening @ moments.gram * whitening).sum(axis=1)))[:, None]
-    errors = np.zeros((len(series.values) + horizon, size), np.float32)
-    rows, done = series.usable(lags), 0
-    for design in series.designs(lags):
-        errors[rows[done : done + design.shape[1]]] = design.T @ whitening.T
-        done += design.shape[1]
-    errors.clip(-tuning.SCAN_CLIP, tuning.SCAN_CLIP, out=errors)
-    return errors
+def _robust_p_value(target: Floats, term: Floats, rows: int) -> float:
+    """Heavy tails raise many alarms, which this test dismisses."""
+    term = term / np.linalg.norm(term)
+    slope, test = term @ target, Sandwich(1, 1)
+    test.add(slice(1), term[None, None], (target - slope * term)[None], term[None] ** 2)
+    return float(test.p_values(np.array([[slope]]), rows)[0])
 
 
-def _lagged_sums(errors: NDArray[np.float32], horizon: int) -> Floats:
+def _lagged_sums(errors: Floats, horizon: int) -> Floats:
     """For each k up to the horizon, the sum of e(t + k) e(t)ᵀ."""
-    size = errors.shape[1]
+    size, errors = len(errors), np.ascontiguousarray(errors.T)
     sums = np.zeros((horizon + 1, size, size))
     for rows in chunks(len(errors) - horizon, size, least=1024):
         piece = errors[rows.start : rows.stop + horizon]

@@ -10,12 +10,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from mdexact.model.nodesets import indicators, mask_of
+from mdexact.sampled.design import DITHER
 from mdexact.sampled.inference.selection import tuning
 from mdexact.sampled.inference.selection.stepwise import Marks, stepwise
 from mdexact.sampled.inference.selection.terms import Terms
-
-_DOUBTFUL = 1e-7
-"""An error so small may be only that of the ridge, and is computed again without one."""
 
 Family = tuple[int, int]
 """A node, and the mask of the presents that it may use."""
@@ -26,30 +24,34 @@ class Scores(dict[Family, float]):
 
     def __init__(self, terms: Terms) -> None:
         self.terms, size = terms, terms.size
+        inputs, alone = terms.design.inputs, terms.on_the_past
         others = ~np.eye(size, dtype=bool)
-        allowed = terms.with_presents(np.vstack([others, np.zeros_like(others)]))
-        both = terms.regress(np.tile(np.arange(size), 2), allowed)
-        for row in np.flatnonzero(both.error <= _DOUBTFUL).tolist():
-            self._refuse_if_predictable(row % size, both.chosen[row])
-        helped = np.round(both.error[:size] / both.error[size:], 9)
-        self.first_order = np.lexsort((both.error[size:], -helped))
-        """Those that the other presents help least come first, in any order of columns."""
-        chosen = both.chosen[:size] | both.chosen[size:]
-        merit = (terms.rows * both.margin - terms.penalty).reshape(2, size, -1).max(axis=0)
+        helped = terms.regress(np.arange(size), terms.with_presents(others) & ~inputs[:, None])
+        for fit in helped, alone:
+            # An error so small may be only that of the ridge, and is computed again without one.
+            for node in np.flatnonzero((fit.error <= 10 * DITHER) & ~inputs).tolist():
+                self._refuse_if_predictable(node, fit.chosen[node])
+        self.first_order = np.lexsort(
+            (alone.error, -np.round(helped.error / alone.error, 9), ~inputs)
+        )
+        """The inputs, and then those that the other presents help least, in any order of columns."""
+        chosen = (helped.chosen | alone.chosen) & ~inputs[:, None]
+        merit = terms.rows * np.maximum(helped.margin, alone.margin) - terms.penalty
+        merit[inputs] = -np.inf
         near = (chosen[:, :size] | (merit[:, :size] > -tuning.NEAR)) & others
         near |= near.T
         # A present that removes most of a node's error can take that node's place in an order.
-        proxies = both.margin[:size, :size] * others > tuning.PROXY_SHARE
+        proxies = helped.margin[:, :size] * (others & ~inputs[:, None]) > tuning.PROXY_SHARE
         inherited = proxies @ near.astype(np.float32) > 0
         near |= (inherited | inherited.T) & others
         self.neighbours = [np.flatnonzero(row).tolist() for row in near]
         """The presents in each node's pool."""
         self.near = [mask_of(nodes) for nodes in self.neighbours]
-        merit[:, :size] = np.where(near, np.inf, -np.inf)
+        merit[:, :size] = np.where(near & ~inputs[:, None], np.inf, -np.inf)
         merit[chosen] = np.inf
         width = (merit == np.inf).sum(axis=1).max() + tuning.POOL
         self._pools = np.argsort(-merit, axis=1)[:, :width]
-        self._pools[np.take_along_axis(merit, self._pools, 1) == -np.inf] = terms.padding
+        self._pools[np.take_along_axis(merit, self._pools, 1) == -np.inf] = terms.intercept
         self._start = np.take_along_axis(chosen, self._pools, 1)
         self._chosen: dict[Family, Marks] = {}
 

@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.arrays import Floats, Indices
+from mdexact.sampled import regression
 from mdexact.sampled.inference.selection import tuning
+from mdexact.sampled.regression import COLLINEAR
 
 Marks = NDArray[np.bool_]
 """[regression, term]."""
@@ -105,17 +107,16 @@ class _Sweeps:
         covariance, changes = self._rows(targets[:, None])[:, 0], self._rows(terms)
         changes[padding] = 0
         block = changes[each[..., None], steps[:, None], table[:, None]] * ~padding[:, None]
-        block[:, steps, steps] += tuning.COLLINEAR + padding
-        changes[each, steps, table] += (tuning.COLLINEAR - 1) * ~padding
-        whitening = np.linalg.inv(np.linalg.cholesky(block))
+        changes[each, steps, table] += (COLLINEAR * gram[terms, terms] - 1) * ~padding
+        whitening = regression.whitening(block)
         self._changes = changes = whitening @ changes
         self._signs: Floats = np.ones(table.shape)
         explained = whitening @ (covariance[each, table] * ~padding)[..., None]
-        self.error = gram[targets, targets] + tuning.COLLINEAR - (explained**2).sum(axis=(1, 2))
+        self.error = gram[targets, targets] + COLLINEAR - (explained**2).sum(axis=(1, 2))
         self.covariance = covariance - (explained.mT @ changes)[:, 0]
         diagonal = gram.diagonal() if pools is None else gram.diagonal()[pools]
         lost = np.einsum("bkm,bkm->bm", changes, changes)
-        self.variance = diagonal + tuning.COLLINEAR - lost - 2 * start
+        self.variance = diagonal * (1 + COLLINEAR) - lost - 2 * start
 
     def toggle(self, columns: Indices, moving: Marks) -> None:
         """Add or drop one term in each regression that is moving."""

@@ -3,16 +3,17 @@
 A smooth link spreads over many lags, none of which shows alone. A mean over a block of them does.
 """
 
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from mdexact.arrays import Floats, Indices
+from mdexact.sampled import regression
+from mdexact.sampled.design import Design
 from mdexact.sampled.inference.selection import tuning
 from mdexact.sampled.inference.selection.stepwise import Marks, Regressions, stepwise
-from mdexact.sampled.moments import Moments
 
 
 class Blocks(NamedTuple):
@@ -42,27 +43,16 @@ def blocks(lags: int) -> Blocks:
     return Blocks(first, width, kind * 6 / (np.pi * place) ** 2, basis)
 
 
-def fits_all_terms(moments: Moments) -> bool:
-    """Whether the rows suffice for a regression on every term."""
-    return 2 * len(moments.gram) < moments.rows - moments.spent
-
-
-def ridged(moments: Moments) -> Floats:
-    """The Gram matrix, with a ridge that matters only if the rows are too few for all its terms."""
-    side, rows, gram = len(moments.gram), moments.rows - moments.spent, moments.gram.copy()
-    gram.flat[:: side + 1] += tuning.COLLINEAR if fits_all_terms(moments) else side / max(rows, 1)
-    return gram
-
-
 class Terms:
-    """Term b * size + k is block b of node k. One more, the last, pads tables and never enters."""
+    """Term b * size + k is block b of node k. The last is the intercept, which also pads tables."""
 
-    def __init__(self, moments: Moments) -> None:
-        self.moments, self.size = moments, len(moments.nodes)
+    def __init__(self, design: Design) -> None:
+        self.design, self.moments = design, (moments := design.moments)
+        self.size = len(moments.nodes)
         self.rows = moments.rows - moments.spent
         first, _, share, self.basis = blocks(moments.lags)
-        self.padding = len(first) * self.size
-        self.all = np.arange(self.padding + 1)
+        self.intercept = len(first) * self.size
+        self.all = np.arange(self.intercept + 1)
         self.share = np.append(np.repeat(share, self.size), 1)
         self.penalty = tuning.PENALTY + 2 * np.log(self.size * share[1] / self.share)
         self.penalty[-1] = np.inf
@@ -75,6 +65,21 @@ class Terms:
         penalty = np.where(allowed, self.penalty, np.inf)
         return stepwise(self.gram, self.rows, targets, None, penalty, first)
 
+    @cached_property
+    def on_the_past(self) -> Regressions:
+        """Each node on the past and on the inputs' presents. An input has only its own past."""
+        nodes, inputs = np.arange(self.size), self.design.inputs
+        allowed = self.with_presents(inputs & ~inputs[:, None])
+        allowed[inputs] &= self.all % self.size == nodes[inputs, None]
+        return self.regress(nodes, allowed)
+
+    def pieces(self) -> Iterator[tuple[Indices, Floats]]:
+        """Those of the design, with all these terms."""
+        span = self.moments.lags + 1
+        for rows, piece in self.design.pieces():
+            means = (self.basis[span:] @ piece.reshape(span, -1)).reshape(-1, len(rows))
+            yield rows, np.vstack([piece, means, np.ones(len(rows))])
+
     def with_presents(self, presents: Marks) -> Marks:
         """Every past term, and these presents."""
         return np.hstack([presents, np.ones((len(presents), len(self.all) - self.size), bool)])
@@ -85,9 +90,11 @@ class Terms:
         return (self.basis.T @ by_block).reshape(len(weights), -1)
 
     def _significant_given_all(self) -> Marks:
-        factor = lapack.dpotrf(ridged(self.moments).T, overwrite_a=True)[0]
-        root = lapack.dtrtri(factor, overwrite_c=True)[0]
-        inverse = root @ root.T
+        gram, side = self.moments.gram, len(self.moments.gram)
+        # With too few rows for all terms, a ridge stands in for the rows that are lacking.
+        inverse = regression.inverse(
+            gram if 2 * side < self.rows else gram + side / max(self.rows, 1) * np.eye(side)
+        )
         plain, scale = len(inverse), np.sqrt(inverse.diagonal())
         inverse /= scale
         inverse /= scale[:, None]

@@ -9,8 +9,8 @@ HORIZON = 64
 """Lags scanned at first. This covers a low-pass link at a twentieth of the Nyquist frequency."""
 SCAN_LEVEL = 0.05
 """The chance that a scan extends the lags for nothing. That costs time and rows, not the level."""
-SCAN_CLIP = 3.0
-"""Standard deviations at which the scan clips its errors, so that heavy tails raise no alarm."""
+MOST_LAGS = 200
+"""The most that are chosen unasked."""
 ROWS_A_LAG = 8
 """Rows for each lag that is scanned. With fewer, far correlations are not nearly normal."""
 
@@ -28,8 +28,6 @@ PENALTY = 5.0
 Chen, 2008), under which chance adds a term to few regressions."""
 ROWS_A_TERM = 6
 """Rows for each term that a regression may select. With fewer, selection fits the noise."""
-COLLINEAR = 1e-10
-"""A term that others leave less than this share of its variance has only rounding to add."""
 START = 4.0
 """A regression starts with the terms that beat their penalty by this much given all other terms.
 Two nearly collinear parents show there, though neither shows alone."""
