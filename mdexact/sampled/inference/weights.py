@@ -74,7 +74,7 @@ def weigh(errors: Floats, rows: Indices, driven: NDArray[np.bool_]) -> Weights:
         for width, mass in zip(WIDTHS, masses, strict=True):
             scales = (_around(sizes, width) + 1e-3 * means) / mass + FLOOR * means
             for k in np.flatnonzero((gains := gain(scales)) > lead):
-                found[k], lead[k] = (scales[k] ** -2).astype(np.float32), gains[k]
+                found[k], lead[k] = ((means[k] / scales[k]) ** 2).astype(np.float32), gains[k]
         return found
 
     (nodes,) = np.nonzero(driven)

@@ -18,6 +18,7 @@ from mdexact.discovery.questions import Findings
 from mdexact.discovery.rivals import Outcome
 from mdexact.model.nodesets import all_nodes, bits, indicators
 from mdexact.sampled.chunks import chunks
+from mdexact.sampled.inference.fdr import TESTS_OF_A_PAIR
 from mdexact.sampled.inference.selection import tuning
 from mdexact.sampled.inference.selection.order import CausalOrder
 from mdexact.sampled.inference.selection.stepwise import Marks
@@ -65,7 +66,11 @@ class PairTests:
         self._capped = max_set is not None and bool(parents.sum(axis=1).max() > max_set)
         if self._capped:
             self._fit = terms.regress(nodes, self._allowed(nodes, self._earlier) & driven)
+        self._unlike = np.zeros((size, size), bool)
+        """The pairs of driven nodes with different weights."""
         if weights:
+            for _, members in weights.groups():
+                self._unlike[members] = ~members & driven[members] & driven.T
             self._fit = refitted(terms, weights, self._fit)
 
     def findings(self, test_1: bool = True) -> Outcome:
@@ -93,8 +98,9 @@ class PairTests:
         merit = (terms.rows * margin - terms.penalty[:-1]).reshape(size, -1, size)
         strongest = (merit[:, 1:].argmax(axis=1) + 1) * size + np.arange(size)
         seen = np.take_along_axis(fit.chosen, strongest, 1) & ~fit.chosen[:, :size]
-        self._delays = np.where(seen & ~np.eye(size, dtype=bool), strongest // size, 0)
-        """[target, source]: the block that shows a delayed link, or 0."""
+        self._shown = np.where(seen & ~np.eye(size, dtype=bool), strongest // size, -1)
+        """[target, source]: the block that shows a link, which is 0 for a feedthrough, or -1."""
+        self._shown[fit.chosen[:, :size]] = 0
         later, earlier = np.nonzero(self._earlier & self._driven & test_1)
         targets, sources = np.nonzero(~np.eye(size, dtype=bool) & self._driven)
         target, term = np.append(later, targets), np.append(earlier, strongest[targets, sources])
@@ -102,6 +108,8 @@ class PairTests:
         p_value = self._weighted(p_value, target, term)
         presents = fit.chosen[:, :size].dot(bits(size))[target]
         passed = p_value <= self._level
+        mirrored = margin[earlier, later] * self._unlike[later, earlier]
+        passed[: len(later)] |= p_values(mirrored, 1, spare[earlier, 0].clip(1)) <= self._level / 2
         columns: tuple[Any, ...] = target, term, p_value, margin[target, term], presents
         self._record(outcome, *(column[~passed] for column in columns))
         target, term = target[passed], term[passed]
@@ -140,11 +148,14 @@ class PairTests:
         controls[each, oldest * size + source] = terms.basis[term // size, oldest] == 0
         given = parents & allowed | terms.regress(term, controls).chosen
 
-        margin, robust = Tables(terms, given, np.c_[term, target]).margins(self._weights)
-        p_value = p_values(margin, 1, (terms.rows - 1 - given.sum(axis=1)).clip(1))
-        p_value = self._weighted(
-            p_value if robust is None else np.maximum(p_value, robust), target, term
+        # A feedthrough may run either way, and shows best under the weights of its true target.
+        (twice,) = np.nonzero(self._unlike[target, source] & ~past)
+        ends, both = np.c_[term, target], np.vstack([given, given[twice]])
+        margin, p_value = Tables(terms, both, np.vstack([ends, ends[twice, ::-1]])).test(
+            self._weights
         )
+        p_value[twice] = 2 * np.minimum(p_value[twice], p_value[len(term) :])
+        p_value, margin = self._weighted(p_value[each], target, term), margin[each]
         return p_value, margin, given[:, :size].dot(bits(size))
 
     def _allowed(self, targets: Indices, presents: Marks) -> Marks:
@@ -155,15 +166,16 @@ class PairTests:
         return self._terms.with_presents(presents)
 
     def _weighted(self, p_value: Floats, target: Indices, term: Indices) -> Floats:
-        """Bonferroni's bound, where Test 2 shares its level among the blocks of lags. A pair's
-        own data have no say in its shares."""
+        """Bonferroni's bound, where a pair's level is shared among its present and the blocks of
+        lags each way, in thirds of that level. The pair's own data have no say in its shares."""
         block, source = np.divmod(term, self._terms.size)
-        counts = np.bincount(self._delays.ravel(), minlength=len(self._terms.basis))
-        own = self._delays[target, source]
-        others, alike = counts[1:].sum() - (own > 0), counts[block] - (own == block)
+        counts = np.bincount(self._shown.ravel() + 1, minlength=len(self._terms.basis) + 1)[1:]
+        own = np.stack([self._shown[target, source], self._shown[source, target]])
+        others, alike = counts.sum() - (own >= 0).sum(0), counts[block] - (own == block).sum(0)
         learnt = np.minimum(others / (others + tuning.PRIOR_LINKS), tuning.LEARNT_SHARE)
-        share = (1 - learnt) * self._terms.share[term] + learnt * alike / others.clip(1)
-        return np.minimum(p_value / np.where(block > 0, share, 1), 1)
+        fixed, ways = np.where(block, self._terms.share[term], 1), np.where(block, 2, 1)
+        share = (1 - learnt) * fixed + learnt * TESTS_OF_A_PAIR * alike / others.clip(1) / ways
+        return np.minimum(p_value / share, 1)
 
     def _record(
         self,

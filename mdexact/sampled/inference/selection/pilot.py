@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mdexact.arrays import Floats
+from mdexact.sampled.inference.selection.stepwise import Regressions
 from mdexact.sampled.inference.selection.terms import Terms
+from mdexact.sampled.inference.selection.weighted import refitted
 from mdexact.sampled.inference.weights import Weights, weigh
 from mdexact.sampled.series import Series, found_once
 
@@ -19,15 +21,10 @@ class Pilot(NamedTuple):
 
 
 def pilot(series: Series, lags: int, robust: bool = True) -> Pilot:
-    """Loud rows mislead an unweighted fit, so the weights that it gives are used to make another."""
     kept = _last(series)
     if (lags, robust) not in kept:
         kept.clear()
-        found = _fit(series, lags, None, robust)
-        if found.weights.common is not None:
-            again = _fit(series, lags, found.weights.common, robust)
-            found = again._replace(terms=Terms(series.design(lags, again.weights.common)))
-        kept[lags, robust] = found
+        kept[lags, robust] = _pilot(series, lags, robust)
     return kept[lags, robust]
 
 
@@ -41,12 +38,23 @@ def _last(series: Series) -> dict[tuple[int, bool], Pilot]:
     return {}
 
 
-def _fit(series: Series, lags: int, common: Floats | None, robust: bool) -> Pilot:
-    terms = Terms(series.design(lags, common))
-    fit, size = terms.on_the_past, terms.size
-    whitening = terms.on_lags(np.eye(size, len(terms.all)) - fit.covariance * fit.chosen)
+def _pilot(series: Series, lags: int, robust: bool) -> Pilot:
+    terms, rows, driven = Terms(series.design(lags)), series.usable(lags), ~series.inputs & robust
+    errors = _errors(terms, terms.on_the_past, len(series.values))
+    if not (weights := weigh(errors, rows, driven)).steady:
+        # Loud rows have misled the first fit, whose errors then blur the quiet ones.
+        errors = _errors(terms, refitted(terms, weights, terms.on_the_past), len(series.values))
+        weights = weigh(errors, rows, driven)
+        terms = terms if weights.common is None else Terms(series.design(lags, weights.common))
+        errors = _errors(terms, refitted(terms, weights, terms.on_the_past), len(series.values))
+    return Pilot(terms, weights, errors)
+
+
+def _errors(terms: Terms, fit: Regressions, length: int) -> Floats:
+    whitening = np.eye(*fit.chosen.shape) - fit.covariance * fit.chosen
+    whitening[:, -1] = -fit.covariance[:, -1]
     whitening /= np.sqrt(fit.error)[:, None]
-    errors = np.zeros((size, len(series.values)), np.float32)
+    on_lags, errors = terms.on_lags(whitening), np.zeros((terms.size, length), np.float32)
     for rows, piece in terms.design.pieces():
-        errors[:, rows] = whitening @ piece
-    return Pilot(terms, weigh(errors, series.usable(lags), ~series.inputs & robust), errors)
+        errors[:, rows] = on_lags @ piece + whitening[:, -1:]
+    return errors

@@ -58,16 +58,22 @@ def _farthest(series: Series, lags: int, horizon: int, robust: bool) -> int:
     _, weights, errors = pilot(series, lags, robust)
     size, rows = len(errors), series.windows(lags)
     errors = np.pad(errors, [(0, 0), (0, horizon)])
-    for own, nodes in weights.groups():
-        errors[nodes, :-horizon] *= 1 if own is None else np.sqrt(own)
     errors /= np.sqrt(np.vecdot(errors, errors) / rows + regression.COLLINEAR)[:, None]
-    scores = _lagged_sums(errors, horizon) / np.sqrt(rows)
     # Of two nearly collinear sources, only the part that is each one's own may show.
-    correlation = scores[0] / np.sqrt(rows)
+    correlation = errors @ errors.T.astype(float) / rows
     own = regression.inverse(correlation + (1e-6 if 2 * size < rows else 1) * np.eye(size))
     own /= np.sqrt(abs((own @ correlation * own).sum(axis=1)) + regression.COLLINEAR)[:, None]
-    sources, targets = np.vstack([np.eye(size), own]), errors[~series.inputs]
-    scores = (scores[:, ~series.inputs] @ sources.T).astype(np.float32).reshape(horizon + 1, -1)
+    sources, (driven,) = np.vstack([np.eye(size), own]), np.nonzero(~series.inputs)
+    targets, roots = errors[driven], np.ones((len(driven), 1), np.float32)
+    variances = np.full((1, 1, size), rows)
+    if not weights.steady:
+        roots = np.zeros_like(targets)
+        roots[:, ends] = np.sqrt(weights.at(driven, ends := series.usable(lags)))
+        targets *= roots
+        targets /= np.sqrt(np.vecdot(targets, targets) / rows + regression.COLLINEAR)[:, None]
+        variances = _lagged_sums(roots**2, errors**2, horizon) + regression.COLLINEAR
+    scores = _lagged_sums(targets * roots, errors, horizon) @ sources.T
+    scores = (scores / np.sqrt(np.tile(variances, 2))).astype(np.float32).reshape(horizon + 1, -1)
 
     first, width, share, basis = blocks(horizon)
     (far,) = np.nonzero(first + width - 1 > lags)
@@ -79,7 +85,7 @@ def _farthest(series: Series, lags: int, horizon: int, robust: bool) -> int:
     for k in found[np.argsort(-last[found])]:
         target, source = divmod(int(means[k].argmax()), len(sources))
         term = np.convolve(sources[source] @ errors, basis[far[k]])[: errors.shape[1]]
-        if _robust_p_value(targets[target], term, rows) <= levels[k]:
+        if _robust_p_value(targets[target], term * roots[target], rows) <= levels[k]:
             return int(last[k])
     return 0
 
@@ -92,11 +98,12 @@ def _robust_p_value(target: Floats, term: Floats, rows: int) -> float:
     return float(test.p_values(np.array([[slope]]), rows)[0])
 
 
-def _lagged_sums(errors: Floats, horizon: int) -> Floats:
-    """For each k up to the horizon, the sum of e(t + k) e(t)ᵀ."""
-    size, errors = len(errors), np.ascontiguousarray(errors.T)
-    sums = np.zeros((horizon + 1, size, size))
-    for rows in chunks(len(errors) - horizon, size, least=1024):
-        piece = errors[rows.start : rows.stop + horizon]
-        sums += sliding_window_view(piece, rows.stop - rows.start, axis=0) @ errors[rows]
+def _lagged_sums(later: Floats, earlier: Floats, horizon: int) -> Floats:
+    """For each k up to the horizon, the sum of later(t + k) earlier(t)ᵀ."""
+    sums = np.zeros((horizon + 1, len(later), len(earlier)))
+    for rows in chunks(later.shape[1] - horizon, len(earlier), least=1024):
+        shifted = sliding_window_view(
+            later[:, rows.start : rows.stop + horizon], rows.stop - rows.start, axis=1
+        )
+        sums += shifted.swapaxes(0, 1) @ earlier[:, rows].T
     return sums

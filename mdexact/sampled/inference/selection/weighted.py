@@ -11,6 +11,7 @@ from mdexact.sampled.inference.robust import Sandwich
 from mdexact.sampled.inference.selection.stepwise import Marks, Regressions, marked_first
 from mdexact.sampled.inference.selection.terms import Terms
 from mdexact.sampled.inference.weights import Weights
+from mdexact.sampled.moments import p_values
 
 
 def refitted(terms: Terms, weights: Weights, fit: Regressions) -> Regressions:
@@ -22,7 +23,7 @@ def refitted(terms: Terms, weights: Weights, fit: Regressions) -> Regressions:
     variances = np.zeros((len(nodes), len(terms.all)))
     sums = [np.zeros((*table.shape, len(terms.all))) for _, table in tables.batches]
     for rows, piece in terms.pieces():
-        own = weights.at(nodes, rows)
+        own = weights.at(nodes, rows) / terms.design.rows
         variances += own @ (piece**2).T
         for (batch, table), total in zip(tables.batches, sums, strict=True):
             weighted = piece[table] * own[batch, None]
@@ -58,10 +59,10 @@ class Tables:
             batch, left = np.split(left, [2 * CHUNK // (widths[left[0]] * rows) + 1])
             self.batches.append((batch, table[batch, -widths[batch[0]] :]))
 
-    def margins(self, weights: Weights | None) -> tuple[Floats, Floats | None]:
-        """The share of the target's error that the term before it removes. With `weights`, also
-        the p-value of the robust test."""
-        terms, margin = self._terms, np.empty(self._count)
+    def test(self, weights: Weights | None) -> tuple[Floats, Floats]:
+        """The share of the target's error that the term before it removes, and the p-value of its
+        F-test. With `weights`, that of the robust test if it is larger."""
+        terms = self._terms
         grams = [regression.block(terms.gram, table) for _, table in self.batches]
         if weights and not weights.steady:
             grams = [np.zeros_like(gram) for gram in grams]
@@ -73,8 +74,9 @@ class Tables:
             slope[batch] = root[:, -1, -2] / root[:, -1, -1]
             spare[batch] = terms.rows + 1 - (table != terms.intercept).sum(axis=1)
         margin = slope**2 / (1 + slope**2)
+        plain = p_values(margin, 1, spare := spare.clip(1))
         if not weights:
-            return margin, None
+            return margin, plain
         whitening, sandwich = list(map(regression.inverse_root, roots)), Sandwich(self._count, 1)
         moments = terms.design.moments
         for k, rows in self._rows(weights):
@@ -82,7 +84,7 @@ class Tables:
             squares = np.einsum("bkt,bkt->bt", white[:, :-1], white[:, :-1])
             leverage = (squares + moments.spent - 1) / moments.rows
             sandwich.add(self.batches[k][0], white[:, -2:-1], white[:, -1], leverage)
-        return margin, sandwich.p_values(moments.rows * slope[:, None], spare.clip(1))
+        return margin, np.maximum(plain, sandwich.p_values(moments.rows * slope[:, None], spare))
 
     def _rows(self, weights: Weights) -> Iterator[tuple[int, Floats]]:
         """Each batch's number, with a piece [regression, term, row] of its weighted design."""
