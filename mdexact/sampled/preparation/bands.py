@@ -1,72 +1,61 @@
 """Detect frequency bands that filtering has left empty.
 
-No finite past predicts such a series as well as a longer one does, so tests at any number of lags
-find links that are only the filter's memory.
+No finite past predicts such a series as well as a longer one does. Each regression spends its lags
+on undoing the filter, and links are lost.
 """
-
-from functools import cache
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import minimum_filter1d
 from scipy.special import chdtri
 
 from mdexact.arrays import Floats
+from mdexact.sampled.regression import whitening
 from mdexact.sampled.series import Series, found_once
 
-SEGMENT, SEGMENTS = 256, 8
-"""Rows of a segment and segments of Welch's estimate. A depth of many decades needs no more."""
-LEAST_SEGMENT = 32
-"""The taper of a shorter one blurs a quarter of all frequencies."""
-EMPTY = (3e-7, 0.015), (1e-4, 0.15)
-"""A band is empty if it has under the first share of the expected power, over the second share of
-all frequencies. Zeros near the circle, even double ones at 0.95, dip less or more narrowly."""
-STEEPEST = 6
-"""The spectrum of a smooth series may fall like this power of the frequency: three slow poles."""
-PLATEAU = 0.01
-"""However it falls, it is expected to keep this share of the power that it holds in a wide band."""
+LENGTHS, SEGMENTS = (256, 128, 64, 32), 8
+"""Of Welch's estimate. The taper of a shorter segment would blur a quarter of all frequencies."""
+EMPTY = 1e-4
+"""Of the pass band's power, once whitened. Even a double zero at 0.95 dips less."""
 INDEPENDENCE_LEVEL = 0.01
 """The chance that independent series, however many, fail to look so."""
-
-REMEDY = (
-    "Use the data as they were before filtering. Or, after a low-pass filter, keep only every "
-    "k-th row, so that the band that remains fills the spectrum."
-)
 
 
 @found_once
 def empty_band(series: Series) -> str | None:
-    """If a column has an empty band, a message that names both, and the remedy."""
-    length = SEGMENT
-    while length >= LEAST_SEGMENT and series.windows(length - 1) < length:
-        length //= 2
-    if length < LEAST_SEGMENT:
-        length = LEAST_SEGMENT
-        if series.windows(length - 1) < SEGMENTS:
-            return None
-    power = _welch(series, length)
-    if (power.min(axis=1) > EMPTY[-1][0] * power.max(axis=1)).all():
+    """If a column that is no input has an empty band, a message that names both, and the remedy."""
+    length = next((size for size in LENGTHS if series.windows(size - 1) >= size), 0)
+    (columns,) = np.nonzero(~series.inputs)
+    if not length or not len(columns):
         return None
-    # What a smooth series would have, given the power that it sustains at other frequencies.
-    sustained = _running(np.minimum, power, 5)
-    slope = np.sin(np.pi / length * np.maximum(np.arange(power.shape[1]), 2)) ** STEEPEST
-    from_below = np.maximum.accumulate(sustained * slope, axis=1) / slope
-    from_above = np.maximum.accumulate(sustained[:, ::-1], axis=1)[:, ::-1]
-    wide_band = _running(np.minimum, power, max(round(EMPTY[-1][1] * length / 2), 5))
-    plateau = PLATEAU * wide_band.max(axis=1, keepdims=True) + 1e-300
-    share = power / np.maximum(np.maximum(from_below, from_above), plateau)
-    wide, empty = np.zeros(power.shape, bool), share < EMPTY[-1][0]
-    for depth, width in EMPTY:
-        wide |= _running(np.maximum, share, max(round(width * length / 2), 1)) < depth
-    (columns,) = np.nonzero(wide.any(axis=1))
-    if not len(columns):
+    ends = series.usable(length - 1)
+    ends = ends[np.arange(SEGMENTS) * (len(ends) - 1) // (SEGMENTS - 1)]
+    segments = series.values[ends[:, None] - np.arange(length), columns[:, None, None]]
+    ramp = np.arange(length) - (length - 1) / 2
+    segments -= segments.mean(2, keepdims=True) + segments @ ramp[:, None] * ramp / (ramp @ ramp)
+    lagged = np.stack([segments[..., lag : length - 2 + lag] for lag in range(3)], 1)
+    lagged *= np.kaiser(length - 2, 14)  # Side lobes 100 dB down do not leak into an empty band.
+    # Two poles take out the slope of a smooth series, or a resonance. They cannot fill a band.
+    terms = lagged.reshape(len(columns), 3, -1)
+    white = _power((whitening(terms @ terms.mT)[:, 2:] @ terms).reshape(lagged[:, 0].shape))
+    dips = np.maximum(white[:, 1:-1], white[:, 2:])
+    # A pass band holds its power over an eighth of the frequencies, and a line does not.
+    held = minimum_filter1d(white, length // 16).max(axis=1)
+    deep = dips.min(axis=1) < EMPTY * held
+    found = [k for k in np.flatnonzero(deep) if not _repeats(series.values[:, columns[k]])]
+    if not found:
         return None
-    edges = np.flatnonzero(np.diff(np.r_[False, empty[columns[0]], False])).reshape(-1, 2)
-    low, high = edges[np.diff(edges).argmax()]
-    others = f", and so do {len(columns) - 1} more" * (len(columns) > 1)
+    bands = [_band(lagged[k, 0], dips[k].argmin() + 1) for k in found]
+    lows, highs, low_pass = zip(*bands, strict=True)
+    name, others = series.nodes[columns[found[0]]], f", and so do {len(found) - 1} more"
+    thinning = f", or keep one row in {int(0.5 / min(lows)) + 1}" if all(low_pass) else ""
     return (
-        f"Column {series.nodes[columns[0]]!r} looks filtered{others}: it has almost no power from "
-        f"{low / length:.2g} to {min(high / length, 0.5):.2g} cycles a step. Filtering that leaves "
-        f"a band empty hides links and makes false ones. {REMEDY}"
+        f"Column {name!r} looks filtered{others * (len(found) > 1)}: it has almost no power from "
+        f"{lows[0]:.2g} to {highs[0]:.2g} cycles a step. An empty band hides links and makes false "
+        "ones. Use the data as they were before filtering. Failing that, add independent white "
+        f"noise to each filtered column, with 0.05 times its standard deviation{thinning}. Short "
+        "delays then show as feedthroughs, and indirect links may look direct. If the column is a "
+        "designed input, name it in `inputs`."
     )
 
 
@@ -85,24 +74,27 @@ def look_independent(series: Series) -> bool:
     return True
 
 
-def _welch(series: Series, length: int) -> Floats:
-    """[node, frequency], from segments spread evenly over the rows that have no gap."""
-    ends = series.usable(length - 1)
-    ends = ends[np.arange(SEGMENTS) * (len(ends) - 1) // (SEGMENTS - 1)]
-    segments = series.values[ends[:, None] - np.arange(length), : len(series.nodes)]
-    spectra = fft.rfft(segments.transpose(2, 0, 1) * _taper(length))
-    return np.asarray((spectra.real**2 + spectra.imag**2).sum(axis=1))
+def _power(tapered: Floats) -> Floats:
+    """Welch's estimate, from segments that lack the two rows which whitening takes."""
+    spectra = fft.rfft(tapered, tapered.shape[-1] + 2)
+    return np.asarray((spectra.real**2 + spectra.imag**2).sum(axis=-2))
 
 
-@cache
-def _taper(length: int) -> Floats:
-    """Its side lobes lie 90 dB down, so that the pass band does not leak into the empty one."""
-    return np.kaiser(length, 12)
+def _band(tapered: Floats, dip: int) -> tuple[float, float, bool]:
+    """The frequencies around a dip that lie 30 dB below the peak, and whether the rest is a
+    low-pass band. Dropping rows would then stretch it over the whole spectrum."""
+    power = _power(tapered)
+    (loud,), last = np.nonzero(power >= max(1e-3 * power.max(), power[dip])), len(power) - 1
+    low, high = loud[loud < dip].max(initial=-1) + 1, loud[loud > dip].min(initial=last + 1) - 1
+    return low / last / 2, high / last / 2, 0 < low <= high == last and power[1] > power.max() / 100
 
 
-def _running(operation: np.ufunc, rows: Floats, width: int) -> Floats:
-    """A reduction over each `width` neighbouring frequencies."""
-    result = rows[:, : rows.shape[1] - width + 1].copy()
-    for shift in range(1, width):
-        operation(result, rows[:, shift : shift + result.shape[1]], out=result)
-    return np.pad(result, [(0, 0), (width // 2, (width - 1) // 2)], mode="edge")
+def _repeats(column: Floats) -> bool:
+    """Whether a column comes back to within 1% of the most that it has strayed from itself. A
+    periodic input and its response do, and are empty between their harmonics with no filter."""
+    rows, lags = len(column), np.arange(1, len(column) // 2 + 1)
+    size = fft.next_fast_len(2 * rows, real=True)
+    products, squares = fft.irfft(abs(fft.rfft(column, size)) ** 2, size), np.cumsum(column**2)
+    overlap = squares[-1] - squares[lags - 1] + squares[rows - lags - 1]
+    distance = (overlap - 2 * products[lags]) / (rows - lags)
+    return bool((distance < 0.01 * np.maximum.accumulate(distance)).any())
