@@ -36,12 +36,8 @@ def dense_blocks(
     for label in np.unique(labels[inside]):
         (block,) = np.nonzero(labels == label)
         pairs = np.ix_(block, block)
-        notes.append(
-            _note(
-                [nodes[k] for k in block],
-                _factors(correlation[pairs], int(linked[pairs].sum()) // 2, rows),
-            )
-        )
+        factors = _factors(correlation[pairs], int(linked[pairs].sum()) // 2, rows)
+        notes.append(_note([nodes[k] for k in block], factors))
     return notes
 
 
@@ -78,11 +74,11 @@ def _factors(correlation: Floats, links: int, rows: int) -> int | None:
 def _note(names: list[str], factors: int | None) -> str:
     shown = ", ".join(names[:12]) + f" and {len(names) - 12} more" * (len(names) > 12)
     cause = {
-        None: "Hidden drivers would give such a block too",
+        None: "Several hidden drivers can give such a block",
         1: "One hidden driver explains them as well",
     }.get(factors, f"{factors} hidden drivers explain them as well")
     return (
-        f"The feedthroughs among {shown} form a dense block, and need not be direct links. {cause}. "
-        "So can mixed signals (volume conduction, a common reference), or sampling that is slower "
-        "than the links. If a driver was recorded, name it in `covariates`."
+        f"The feedthroughs among {shown} form a dense block, and need not be direct links. "
+        f"{cause}. So can mixed signals (volume conduction, a common reference), or sampling that "
+        "is slower than the links. If a driver was recorded, name it in `covariates`."
     )
