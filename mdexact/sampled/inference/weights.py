@@ -62,6 +62,7 @@ def weigh(errors: Floats, rows: Indices, driven: NDArray[np.bool_]) -> Weights:
     def likeliest(sizes: Floats, common: Floats | None) -> list[Floats | None]:
         """For each row of absolute errors: no weights, the common ones, or those of a kernel."""
         means = sizes.sum(axis=1, keepdims=True) / len(rows) + 1e-30
+        squares = np.square(sizes, dtype=float)
 
         def gain(scales: Floats) -> Floats:
             # Laplace's likelihood, at its best overall scale: one wild error cannot decide it.
@@ -72,7 +73,9 @@ def weigh(errors: Floats, rows: Indices, driven: NDArray[np.bool_]) -> Weights:
         found = [common if each > 0 else None for each in lead]
         lead = np.maximum(lead, 0) + EVIDENCE * (common is not None)
         for width, mass in zip(WIDTHS, masses, strict=True):
-            scales = (_around(sizes, width) + 1e-3 * means) / mass + FLOOR * means
+            scales = np.sqrt(
+                (_around(squares, width) + 1e-3 * means**2) / mass + (FLOOR * means) ** 2
+            )
             for k in np.flatnonzero((gains := gain(scales)) > lead):
                 found[k], lead[k] = ((means[k] / scales[k]) ** 2).astype(np.float32), gains[k]
         return found

@@ -99,7 +99,7 @@ class _Strengths(dict[Family, float]):
         """Laid out as `step_scores` is, which must have been called."""
         scores, terms = self._scores, self._scores.terms
         families = window_families(scores, window, subset_masks(window))
-        if missing := list(set(families).difference(self)):
+        if missing := [family for family in set(families) if family not in self]:
             chosen = scores.chosen(missing)
             counts, nodes = chosen.sum(axis=1), np.array([node for node, _ in missing])
             sums = np.zeros(len(missing))

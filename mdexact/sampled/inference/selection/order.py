@@ -49,12 +49,12 @@ class CausalOrder:
 
     def alternatives(self) -> list[Family]:
         """The families that differ from this order's in any plausible order one move away."""
-        found = set()
+        found, most = set(), tuning.PLAUSIBLE * self.scores.terms.rows**0.5
         for node in self.nodes:
             neighbours, families, changes = self.places(node) or ([], [], [])
             now = self.before[node].bit_count()
             for at, change in enumerate(changes):
-                if change <= tuning.PLAUSIBLE and at != now:
+                if change <= most and at != now:
                     passed = neighbours[min(now, at) : max(now, at)]
                     found |= {families[at], *((k, self.before[k] ^ 1 << node) for k in passed)}
         return sorted(found)

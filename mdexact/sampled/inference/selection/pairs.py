@@ -127,6 +127,9 @@ class PairTests:
         chosen = parents[:, :-1].reshape(len(mover), -1, size)
         # [move, source]: Test 1 needs the source in front, and Test 2 takes it anywhere.
         vanishes = np.stack([~chosen[:, 0] & ~later, ~chosen[:, 1:].any(axis=1)])
+        # Given a near copy of the target, so little error is left that any term may stand in.
+        copies = ~self._fit.chosen[mover, :size] & (self._rank[mover] > tuning.PROXY_SHARE)
+        vanishes[1] |= (chosen[:, 0] & copies).any(axis=1)[:, None]
         tested = np.full((2, size, size), -1)
         past, source = tests.term >= size, tests.term % size
         tested[past.astype(int), tests.target, source] = tests.term
@@ -147,6 +150,10 @@ class PairTests:
         controls, oldest = allowed.copy(), terms.moments.lags
         controls[each, oldest * size + source] = terms.basis[term // size, oldest] == 0
         given = parents & allowed | terms.regress(term, controls).chosen
+        # Terms that nearly pay are given too. On few rows they lower the error that hides a link.
+        allowed[each, term] = True
+        given |= terms.regress(target, allowed, parents, tuning.NEAR).chosen
+        given[each, term] = False
 
         # A feedthrough may run either way, and shows best under the weights of its true target.
         (twice,) = np.nonzero(self._unlike[target, source] & ~past)

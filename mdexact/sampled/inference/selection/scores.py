@@ -57,7 +57,7 @@ class Scores(dict[Family, float]):
 
     def prepare(self, families: Iterable[Family]) -> None:
         """Score all that are not known yet, in one batch."""
-        missing = list(set(families).difference(self))
+        missing = [family for family in set(families) if family not in self]
         if not missing:
             return
         terms, nodes = self.terms, np.array([node for node, _ in missing])

@@ -40,9 +40,9 @@ POOL = 20
 
 WINDOW = 6
 """Nodes whose orders are all compared at once. Each one more doubles the work."""
-PLAUSIBLE = 16.0
-"""An order that scores within this much of the best, which is up to two more terms, may still
-be the true one. A link that vanishes in such an order is tested there too."""
+PLAUSIBLE = 1.2
+"""An order that scores within this times √rows of the best may still be the true one: the chance
+difference of two imperfect fits grows so. A link that vanishes in such an order is tested there."""
 ARROW = 8.5
 """The score by which one direction must beat the other: odds of 70 to 1. It is the least at which
 networks with faint links have under 2% of their arrows reversed at 1,000 rows."""
