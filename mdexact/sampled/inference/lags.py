@@ -28,8 +28,8 @@ def covariate_lags(series: Series, robust: bool) -> int:
         return 0
     terms = pilot(series.with_covariates_as_inputs(), choose_reach(series, robust), robust).terms
     size, chosen = len(series.nodes), terms.on_the_past.chosen
-    used = terms.on_lags(chosen[:size] * 1.0).reshape(size, -1, terms.size)[:, :, size:]
-    return int(np.flatnonzero(used.any(axis=(0, 2))).max(initial=0))
+    used = chosen[:size, :-1].reshape(size, -1, terms.size)[:, :, size:]
+    return int(terms.oldest[used.any(axis=(0, 2))].max(initial=0))
 
 
 @found_once

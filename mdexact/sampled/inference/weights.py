@@ -16,11 +16,11 @@ from scipy.linalg import lapack
 from mdexact.arrays import Floats, Indices
 from mdexact.sampled.chunks import chunks
 
-WIDTHS = 3, 10, 30, 100
+WIDTHS = 2, 6, 20, 100
 """Of the kernels, in rows. Each node takes the one under which its errors are likeliest."""
 EVIDENCE = 3.0
 """The log-likelihood that a kernel must gain. Steady errors then hardly ever get weights."""
-FLOOR = 0.05
+FLOOR = 0.2
 """The share of the mean error that is added to every scale. A quantized or saturated series has
 stretches with no error at all, which must not get all the weight."""
 

@@ -148,7 +148,7 @@ class PairTests:
         allowed &= (terms.all % size != source[:, None]) | ~past[:, None]
         # The source's oldest lag stands in for whatever drove it before the first lag in use.
         controls, oldest = allowed.copy(), terms.moments.lags
-        controls[each, oldest * size + source] = terms.basis[term // size, oldest] == 0
+        controls[each, oldest * size + source] = terms.oldest[term // size] < oldest
         given = parents & allowed | terms.regress(term, controls).chosen
         # Terms that nearly pay are given too. On few rows they lower the error that hides a link.
         allowed[each, term] = True
@@ -176,7 +176,7 @@ class PairTests:
         """Bonferroni's bound, where a pair's level is shared among its present and the blocks of
         lags each way, in thirds of that level. The pair's own data have no say in its shares."""
         block, source = np.divmod(term, self._terms.size)
-        counts = np.bincount(self._shown.ravel() + 1, minlength=len(self._terms.basis) + 1)[1:]
+        counts = np.bincount(self._shown.ravel() + 1, minlength=len(self._terms.oldest) + 1)[1:]
         own = np.stack([self._shown[target, source], self._shown[source, target]])
         others, alike = counts.sum() - (own >= 0).sum(0), counts[block] - (own == block).sum(0)
         learnt = np.minimum(others / (others + tuning.PRIOR_LINKS), tuning.LEARNT_SHARE)

@@ -31,9 +31,15 @@ def choose_reach(series: Series, robust: bool = True) -> int:
         moments = series.moments(lags)
         if 2 * len(moments.gram) < moments.rows and (sound := moments.sound_lags()) < lags:
             return sound
-        if lags == most or not (farthest := _farthest(series, lags, horizon, robust)):
+        if lags == most:
             return lags
-        lags = min(most, farthest + tuning.SPARE_LAGS)
+        farthest = _farthest(series, lags, horizon, robust)
+        wanted = max(
+            farthest and farthest + tuning.SPARE_LAGS, 2 * lags * _cramped(series, lags, robust)
+        )
+        if not wanted:
+            return lags
+        lags = min(most, wanted)
         horizon = min(most, 2 * lags + tuning.BLOCKS[0])
 
 
@@ -51,6 +57,16 @@ def first_lags(series: Series, most: int) -> int:
     spares = range(tuning.SPARE_LAGS + 1)
     lags += max(k for k in spares if series.windows(lags + k) >= 0.9 * series.windows(lags))
     return min(lags, most)
+
+
+def _cramped(series: Series, lags: int, robust: bool) -> bool:
+    """Whether a slow series uses the oldest lag, and the rows could carry twice the lags. When
+    sampling is fast, innovations are mostly sensor noise, in which the scan sees little."""
+    terms = pilot(series, lags, robust).terms
+    gram, size = terms.moments.gram, terms.size
+    slow = gram[:size, -size:].diagonal() > tuning.SLOW * gram.diagonal()[:size]
+    at_edge = terms.on_the_past.chosen[:, :-1] @ np.repeat(terms.oldest == lags, size)
+    return 4 * len(gram) < terms.rows and bool((slow & at_edge & ~series.inputs).any())
 
 
 def _farthest(series: Series, lags: int, horizon: int, robust: bool) -> int:

@@ -1,6 +1,8 @@
 """The terms that a regression may use: each node's present, its lags, and means over its lags.
 
 A smooth link spreads over many lags, none of which shows alone. A mean over a block of them does.
+For a persistent source that mean would only repeat its lags, so it is taken less its fit on the
+block's oldest lag. What is left is how the source has changed since then.
 """
 
 from collections.abc import Iterator
@@ -50,7 +52,10 @@ class Terms:
         self.design, self.moments = design, (moments := design.moments)
         self.size = len(moments.nodes)
         self.rows = moments.rows - moments.spent
-        first, _, share, self.basis = blocks(moments.lags)
+        first, width, share, basis = blocks(moments.lags)
+        self.oldest, self._span = first + width - 1, moments.lags + 1
+        """The longest lag in each block."""
+        self._means = self._less_oldest(basis[self._span :])
         self.intercept = len(first) * self.size
         self.all = np.arange(self.intercept + 1)
         self.share = np.append(np.repeat(share, self.size), 1)
@@ -77,10 +82,8 @@ class Terms:
 
     def pieces(self) -> Iterator[tuple[Indices, Floats]]:
         """Those of the design, with all these terms."""
-        span = self.moments.lags + 1
         for rows, piece in self.design.pieces():
-            means = (self.basis[span:] @ piece.reshape(span, -1)).reshape(-1, len(rows))
-            yield rows, np.vstack([piece, means, np.ones(len(rows))])
+            yield rows, np.vstack([piece, self._of_blocks(piece), np.ones(len(rows))])
 
     def with_presents(self, presents: Marks) -> Marks:
         """Every past term, and these presents."""
@@ -89,7 +92,24 @@ class Terms:
     def on_lags(self, weights: Floats) -> Floats:
         """From rows of weights on these terms, to weights on the terms of `moments`."""
         by_block = weights[:, :-1].reshape(len(weights), -1, self.size)
-        return (self.basis.T @ by_block).reshape(len(weights), -1)
+        spread = by_block[:, self._span :].transpose(2, 0, 1) @ self._means
+        return (by_block[:, : self._span] + spread.transpose(1, 2, 0)).reshape(len(weights), -1)
+
+    def _less_oldest(self, means: Floats) -> Floats:
+        """[node, wide block, lag]: the weights of each mean, less that fit, with variance 1."""
+        own = np.arange(len(self.moments.gram)).reshape(self._span, -1).T
+        gram, oldest = regression.block(self.moments.gram, own), self.oldest[self._span :]
+        variances = gram[:, oldest, oldest] + regression.COLLINEAR
+        slopes = np.vecdot(means, gram[:, oldest]) / variances
+        means = means - slopes[..., None] * np.eye(self._span)[oldest]
+        return (
+            means / np.sqrt(abs(np.vecdot(means @ gram, means)) + regression.COLLINEAR)[..., None]
+        )
+
+    def _of_blocks(self, rows: Floats) -> Floats:
+        """From rows for the terms of `moments`, to rows for the wide blocks."""
+        by_node = rows.reshape(self._span, self.size, -1).swapaxes(0, 1)
+        return (self._means @ by_node).swapaxes(0, 1).reshape(-1, rows.shape[1])
 
     def _significant_given_all(self) -> Marks:
         gram, side = self.moments.gram, len(self.moments.gram)
@@ -106,11 +126,9 @@ class Terms:
         return significant
 
     def _with_blocks(self) -> Floats:
-        plain, span = len(self.moments.gram), self.moments.lags + 1
-        gram, means = np.zeros((len(self.all),) * 2), self.basis[span:]
+        plain, gram = len(self.moments.gram), np.zeros((len(self.all),) * 2)
         gram[:plain, :plain], gram[-1, -1] = self.moments.gram, 1
-        if len(means):
-            side = (means @ self.moments.gram.reshape(span, -1)).reshape(-1, plain)
+        if len(side := self._of_blocks(self.moments.gram)):
             gram[plain:-1, :plain], gram[:plain, plain:-1] = side, side.T
-            gram[plain:-1, plain:-1] = (means @ side.T.reshape(span, -1)).reshape(len(side), -1)
+            gram[plain:-1, plain:-1] = self._of_blocks(side.T)
         return gram

@@ -9,6 +9,8 @@ HORIZON = 64
 """Lags scanned at first. This covers a low-pass link at a twentieth of the Nyquist frequency."""
 SCAN_LEVEL = 0.05
 """The chance that a scan extends the lags for nothing. That costs time and rows, not the level."""
+SLOW = 0.9
+"""A series is slow if its autocorrelation exceeds this over all the lags in use."""
 MOST_LAGS = 200
 """The most that are chosen unasked."""
 ROWS_A_LAG = 8
