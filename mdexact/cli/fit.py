@@ -54,6 +54,9 @@ def fit(
     out: Out = None,
     columns: datafiles.Columns = None,
     covariates: datafiles.Covariates = None,
+    inputs: options.Inputs = None,
+    robust: options.Robust = True,
+    clean: options.Clean = None,
     separator: datafiles.Separator = None,
     decimal: datafiles.Decimal = None,
     header: datafiles.Header = None,
@@ -61,6 +64,7 @@ def fit(
     sort: datafiles.Sort = None,
     missing: datafiles.Missing = None,
     trial: datafiles.Trial = None,
+    axes: datafiles.Axes = None,
     measure: Name = None,
     frequencies: measures.Frequencies = None,
     points: measures.Points = None,
@@ -102,9 +106,27 @@ def fit(
         ):
             given = graph if saved is None else read_graph(saved)
             recording = datafiles.read(
-                data, columns, covariates, separator, decimal, header, index, sort, missing, trial
+                data,
+                columns,
+                covariates,
+                separator,
+                decimal,
+                header,
+                index,
+                sort,
+                missing,
+                trial,
+                axes,
             )
-            result = mx.fit(recording.data, given, lags, covariates=recording.covariates)
+            result = mx.fit(
+                recording.data,
+                given,
+                lags,
+                covariates=recording.covariates,
+                inputs=options.comma_separated(inputs, recording.nodes),
+                robust=robust,
+                clean=clean,
+            )
             if scratch:
                 mx.save(result.model, scratch)
             if measure is not None:

@@ -15,6 +15,7 @@ def infer(
     data: datafiles.Paths,
     columns: datafiles.Columns = None,
     covariates: datafiles.Covariates = None,
+    inputs: options.Inputs = None,
     method: options.Method = "md",
     search: options.Search = "local",
     lags: options.Lags = None,
@@ -25,10 +26,8 @@ def infer(
             metavar="Q", help="The false discovery rate over all pairs, in place of alpha."
         ),
     ] = None,
-    robust: Annotated[
-        bool,
-        typer.Option("--robust/--no-robust", help="Allow for changing variance and heavy tails."),
-    ] = True,
+    robust: options.Robust = True,
+    clean: options.Clean = None,
     threshold: Annotated[
         float | None,
         typer.Option(metavar="THETA", help="Link on a margin above this, not on a p-value."),
@@ -45,6 +44,7 @@ def infer(
     sort: datafiles.Sort = None,
     missing: datafiles.Missing = None,
     trial: datafiles.Trial = None,
+    axes: datafiles.Axes = None,
     as_json: options.AsJson = False,
     plot: options.Plot = None,
 ) -> None:
@@ -54,7 +54,7 @@ def infer(
     """
     with progress_bar(), options.picture(plot, *data) as draw, datafiles.warnings_shown() as shown:
         recording = datafiles.read(
-            data, columns, covariates, separator, decimal, header, index, sort, missing, trial
+            data, columns, covariates, separator, decimal, header, index, sort, missing, trial, axes
         )
         result = mx.infer(
             recording.data,
@@ -66,7 +66,9 @@ def infer(
             threshold=threshold,
             max_set=max_set,
             robust=robust,
+            clean=clean,
             fdr=fdr,
+            inputs=options.comma_separated(inputs, recording.nodes),
             covariates=recording.covariates,
             **options.knowledge(recording.nodes, forbid, require, order),
         )

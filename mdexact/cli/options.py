@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -68,6 +68,17 @@ Latex = Annotated[bool, typer.Option("--latex", help="Write closed forms in LaTe
 Digits = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Round closed forms to N significant digits.")
 ]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAMES", help="Nodes that nothing in the network drives."),
+]
+Robust = Annotated[
+    bool, typer.Option("--robust/--no-robust", help="Allow for changing variance and heavy tails.")
+]
+Clean = Annotated[
+    bool | None,
+    typer.Option("--clean/--no-clean", help="Take out cycles, trends and wild rows."),
+]
 Plot = Annotated[
     str | None, typer.Option(metavar="FILE", help="Also draw the result, as .png, .pdf or .svg.")
 ]
@@ -111,7 +122,7 @@ def knowledge(
     forbid: list[str] | None,
     require: list[str] | None,
     order: list[str] | None,
-) -> dict[str, list[str]]:
+) -> dict[str, Any]:
     """The keywords for prior knowledge that these options stand for."""
     options = {"forbidden": forbid, "required": require, "order": order}
     return {keyword: comma_separated(values, nodes) for keyword, values in options.items()}

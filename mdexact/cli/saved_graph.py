@@ -53,6 +53,7 @@ def _graph(document: dict[str, Any]) -> Reconstruction:
         mark("feedthrough", arrow, Findings.LINK)
     hidden = [link(*pair) for pair in document.get("hidden", ())]
     settings: dict[str, Any] = {"robust": document.get("robust", True)}
+    settings |= {key: document[key] for key in ("clean", "inputs") if key in document}
     if document.get("lags") is not None:
         settings["lags"] = whole_lags(document["lags"])
     orientation = Orientation(arrows, {}, hidden, [])

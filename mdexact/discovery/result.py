@@ -216,7 +216,7 @@ class Reconstruction(Drawn):
                 "" if separating is None else f"{{{', '.join(separating)}}}",
             ]
 
-        settings = ", ".join(f"{k} {v}" for k, v in self.settings.items() if v is not None)
+        settings = ", ".join(f"{k} {v}" for k, v in self.settings.items() if v not in (None, []))
         columns = ["test", "pair", "link", "p-value", "margin", "evidence", "separating set"]
         body: list[Table | str] = [
             f"Settings: {settings}.",

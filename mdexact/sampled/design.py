@@ -82,12 +82,9 @@ class Design:
 
     @cached_property
     def distances(self) -> list[Floats]:
-        """For each piece, h / (1 - h), where h is a row's leverage among all the nodes' lags."""
-        size = self._size
-        whitening = regression.whitening(self.moments.gram[size:, size:])
-        leverages = (
-            column_squares(whitening @ piece[size:]) / self.rows for piece in self.scaled()
-        )
+        """For each piece, h / (1 - h), where h is a row's leverage among all the terms."""
+        whitening = regression.whitening(self.moments.gram)
+        leverages = (column_squares(whitening @ piece) / self.rows for piece in self.scaled())
         return [each / np.maximum(1 - each, regression.COLLINEAR) for each in leverages]
 
     @cached_property

@@ -24,7 +24,7 @@ def ridged(gram: Floats) -> Floats:
 
 def root(gram: Floats) -> Floats:
     """The lower Cholesky factor. Row k regresses term k on the innovations of those before it."""
-    return np.linalg.cholesky(ridged(gram))
+    return np.asarray(np.linalg.cholesky(ridged(gram)))
 
 
 def whitening(gram: Floats) -> Floats:
@@ -34,7 +34,7 @@ def whitening(gram: Floats) -> Floats:
 
 def inverse_root(factor: Floats) -> Floats:
     if factor.ndim > 2 or not factor.size:
-        return np.linalg.inv(factor)
+        return np.asarray(np.linalg.inv(factor))
     return np.asarray(lapack.dtrtri(factor.T)[0].T)
 
 
@@ -46,7 +46,7 @@ def inverse(gram: Floats) -> Floats:
 
 def slopes(gram: Floats, covariances: Floats) -> Floats:
     """[term, target], from the terms' Gram matrix and their covariances with the targets."""
-    return np.linalg.solve(ridged(gram), covariances)
+    return np.asarray(np.linalg.solve(ridged(gram), covariances))
 
 
 def block(gram: Floats, rows: Indices, columns: Indices | None = None) -> Floats:

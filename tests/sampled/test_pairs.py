@@ -1,11 +1,13 @@
 """Networks in which one unlinked pair, s and t, looks linked unless the right terms are given."""
 
 import pytest
+from scipy.stats import binom
 
 import mdexact as mx
 from mdexact.sampled.simulation.simulator import Simulator
 
-ROWS, RUNS = 1000, 30
+ROWS = 1000
+HARDEST = "the same, beside colliders", "two parents that are not seen as neighbours"
 
 
 def each(count, links):
@@ -62,10 +64,14 @@ TRAPS = {
 }
 
 
-@pytest.mark.parametrize("trap", TRAPS)
-def test_the_pair_stays_unlinked(trap):
+def false_links(trap, seeds):
     links, noise = TRAPS[trap]
     simulator = Simulator(mx.LDIM(links=links, noise=noise))
     pair = frozenset(f"y{simulator.nodes.index(node) + 1}" for node in "st")
-    linked = sum(pair in mx.infer(simulator.draw(ROWS, seed)).skeleton for seed in range(RUNS))
-    assert linked <= 2  # at a rate of alpha, 3 or more have a chance of 0.003
+    return sum(pair in mx.infer(simulator.draw(ROWS, seed)).skeleton for seed in seeds)
+
+
+@pytest.mark.parametrize("trap", TRAPS)
+def test_the_pair_stays_unlinked(trap):
+    runs = 600 if trap in HARDEST else 40  # 600 runs fail nine times in ten at a rate of 3%.
+    assert false_links(trap, range(10_000, 10_000 + runs)) <= binom.isf(0.01, runs, 0.01)

@@ -48,12 +48,14 @@ def test_covariates_are_given_with_their_lags(case, empty):
 
 
 @pytest.mark.parametrize("covariates", [None, ["c"]])
-def test_the_designs_add_up_to_the_gram_matrix(covariates):
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_designs_add_up_to_the_gram_matrix(covariates, weighted):
     rng = np.random.default_rng(1)
     lengths = 9000, 2, 40, 7000
     trials = [pd.DataFrame(rng.standard_normal((n, 3)), columns=list("abc")) for n in lengths]
     series = Series(trials, covariates=covariates)
-    pieces, moments = list(series.designs(5)), series.moments(5)
+    design = series.design(5, rng.uniform(1, 9, len(series.values)) if weighted else None)
+    pieces, moments = list(design.scaled()), design.moments
     assert len(pieces) > 2
     assert all(piece.flags.c_contiguous for piece in pieces)
     np.testing.assert_allclose(

@@ -2,7 +2,7 @@
 
 The windows, each a row with its lags, are cut into consecutive blocks. A run gives each block an
 exponential weight (Rubin, Ann. Statist. 9, 1981), and moves the estimates as those weights would,
-to first order. A window stays whole, so none crosses a gap, and each residual keeps its own variance
+to first order. A window stays whole, so none crosses a gap, and each residual keeps its variance
 (Gonçalves and Kilian, J. Econometrics 123, 2004). Blocks are for the noise covariance, on which the
 measures also depend: flipping signs would leave it fixed, and single rows would miss that loud ones
 come together (Brüggemann, Jentsch and Trenkler, J. Econometrics 191, 2016).
@@ -25,7 +25,7 @@ from mdexact.model.autoregression import autoregression
 from mdexact.model.ldim import LDIM
 from mdexact.parallel import parallel_map
 from mdexact.sampled.fitting.estimates import Estimate, Solution
-from mdexact.sampled.fitting.model import instability
+from mdexact.sampled.fitting.model import radius
 
 Question = Callable[[LDIM], Measure]
 
@@ -94,7 +94,7 @@ def _reweighted(
 
 def _run(nodes: tuple[str, ...], question: Question, found: Estimate) -> Floats | None:
     """The measure of one run, or None if that is unstable."""
-    if instability(found):
+    if radius(found) >= 1:
         return None
     try:
         model = autoregression(nodes, *found.reduced())

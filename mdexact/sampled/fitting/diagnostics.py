@@ -21,8 +21,8 @@ from mdexact.display import Description, Shown, Table, answer, link_text
 from mdexact.sampled import regression
 from mdexact.sampled.chunks import column_squares
 from mdexact.sampled.design import Design
-from mdexact.sampled.fitting.estimates import View
 from mdexact.sampled.fitting.structure import Mask, Structure
+from mdexact.sampled.fitting.views import View
 from mdexact.sampled.series import MOST_TERMS, SPARE_ROWS, Series
 
 LEVEL = 0.05
@@ -187,7 +187,7 @@ def diagnose(view: View, structure: Structure) -> Diagnostics:
     level = LEVEL / 2 if pasts and presents else LEVEL
     whiteness = Check("whiteness", level, pasts, tuple(each for each in found if each.lag))
     correlation = Check("correlation", level, presents, tuple(e for e in found if not e.lag))
-    links, worst = structure.terms.any(axis=0), whiteness.worst
+    links, worst = np.asarray(structure.terms.any(axis=0)), whiteness.worst
     links[:, : len(counts)] |= structure.correlated
     linked = worst and links[series.nodes.index(worst.target), series.nodes.index(worst.source)]
     return Diagnostics(whiteness, correlation, bool(linked), lags, horizon)
@@ -229,8 +229,8 @@ def _partial_correlations(
     residuals, left = np.empty((2, size, len(gram)))
     for nodes, own in structure.equations:
         residuals[nodes] = regression.less_fit(gram, nodes, own)
-        explained = regression.whitening(regression.block(gram, own)) @ gram[own]
-        left[nodes] = gram.diagonal() - column_squares(explained)
+        fitted = regression.whitening(regression.block(gram, own)) @ gram[own]
+        left[nodes] = gram.diagonal() - column_squares(fitted)
     # What is left of a collinear term is only the dither and the ridge, through a few weights.
     left[left <= 100 * (design.dither + regression.COLLINEAR * gram.diagonal())] = np.nan
     covariances = residuals @ gram

@@ -7,9 +7,9 @@ import numpy as np
 
 from mdexact.arrays import Floats, Indices
 from mdexact.sampled import regression
-from mdexact.sampled.fitting.structure import Mask, Structure
-from mdexact.sampled.inference.weights import Weights
-from mdexact.sampled.series import Series
+from mdexact.sampled.design import Design
+from mdexact.sampled.fitting.structure import Structure
+from mdexact.sampled.fitting.views import View
 
 
 class Estimate(NamedTuple):
@@ -29,24 +29,46 @@ class Estimate(NamedTuple):
         return total @ self.coefs[1:], (covariance + covariance.T) / 2
 
 
-class View(NamedTuple):
-    """The data on which some nodes' equations are fitted. Covariates are inputs in them."""
+class _Equation:
+    """The nodes of a block that share their regressors. They share their weights too."""
 
-    series: Series
-    weights: Weights
-    targets: Mask
+    def __init__(self, view: View, targets: Indices, terms: Indices) -> None:
+        self.targets, self.terms, self.place = targets, terms, np.ix_(targets, terms)
+        own = [view.weights.own[node] for node in targets]
+        self._weights = own[0] if all(each is own[0] for each in own) else view.weights.common
+        self._sums = np.zeros((len(terms) + 1, len(terms) + 1 + len(targets)))
 
+    def add(self, rows: Indices, piece: Floats) -> None:
+        both = self._weighted(rows, piece)
+        self._sums += both[: len(self._sums)] @ both.T
 
-class _Equation(NamedTuple):
-    """Targets that share their regressors and their weights."""
+    def solve(self, design: Design) -> Floats:
+        """The slopes [target, term], once all rows are added."""
+        design.moments.factor(np.append(self.terms, self.targets))  # Refuses a dependence by name.
+        gram, products = np.split(self._sums, [len(self._sums)], axis=1)
+        if design.inputs[self.targets].all():
+            # Its own past may predict an input exactly. A row's worth of noise keeps it stable.
+            gram = gram + np.diag(gram.diagonal() / design.rows)
+        self._inverse = regression.inverse(gram)
+        self._slopes = (self._inverse @ products).T
+        return self._slopes[:, :-1]
 
-    targets: Indices
-    terms: Indices
-    weights: Floats | None
+    def pulls(self, design: Design, rows: Indices, piece: Floats) -> tuple[Floats, Floats]:
+        """[target, row] and [term, row], whose product is a row's pull on a slope."""
+        regressors, targets = np.split(self._weighted(rows, piece), [len(self._inverse)])
+        influence = self._inverse @ regressors
+        leverage = np.vecdot(influence.T, regressors.T) + (design.moments.spent - 1) / design.rows
+        errors = targets - self._slopes @ regressors
+        return errors / np.sqrt(np.maximum(1 - leverage, 1 / design.rows)), influence[:-1]
+
+    def _weighted(self, rows: Indices, piece: Floats) -> Floats:
+        """The regressors, the intercept and the targets, times the roots of the weights."""
+        both = np.vstack([piece[self.terms], np.ones(len(rows)), piece[self.targets]])
+        return both if self._weights is None else both * np.sqrt(self._weights[rows])
 
 
 class Solution:
-    """The `estimate`, with `coefs` and `errors` [lag, target, column] that include the covariates.
+    """The `estimate`, and `coefs` and `errors` [lag, target, column] with the covariates too.
 
     Errors are White's, with each squared residual divided by one less its row's leverage (HC2 of
     MacKinnon and White, 1985). So they hold whether or not the weights are right.
@@ -54,110 +76,75 @@ class Solution:
 
     def __init__(self, views: list[View], structure: Structure) -> None:
         self.structure, self.views = structure, views
-        span, size, width = structure.terms.shape
-        counts = structure.terms.sum(axis=(0, 2))
+        (span, size, width), counts = structure.terms.shape, structure.terms.sum(axis=(0, 2))
         # A block's residuals need a spare row each for their covariance to have full rank.
         widest = int((counts + structure.correlated.sum(axis=1)).max()) - 1
-        self._slopes, self.coefs = np.zeros((size, span * width)), np.zeros(structure.terms.shape)
-        self._inverses: list[list[tuple[_Equation, Floats, Floats]]] = []
+        self._slopes, self._spreads = np.zeros((size, span * width)), np.zeros(size)
+        self._units = np.zeros((size, width))
+        self._solved: list[tuple[Design, Indices, list[_Equation]]] = []
         for view in views:
             view.series.require(span - 1, widest, "Use fewer lags, or a graph with fewer links.")
-            self._inverses.append(list(self._solve(view)))
-        moments = views[0].series.moments(span - 1)
-        self.rows, self._spare = moments.rows, moments.rows - moments.spent - counts
+            design, scales = view.series.design(span - 1), view.series.scales
+            (own,) = np.nonzero(view.targets)
+            self._solved.append((design, own, self._solve(view, design)))
+            self._units[own] = scales[own, None] / scales
+            self._spreads[own] = (
+                scales[own] / (design.rows - design.moments.spent - counts[own]) ** 0.5
+            )
+            self.rows = design.rows
+
         variances, covariance = np.zeros(self._slopes.shape), np.zeros((size, size))
-        for noises, influences in self._pieces():
+        for noises, pulls in self._pieces():
             covariance += noises @ noises.T
-            for at, influence, errors in influences:
-                variances[at] += errors**2 @ (influence**2).T
+            for equation, errors, influence in pulls:
+                variances[equation.place] += errors**2 @ (influence**2).T
         self.coefs, self.errors = self._in_units(self._slopes), self._in_units(np.sqrt(variances))
         self.estimate = Estimate(self.coefs[..., :size], covariance * structure.correlated)
+
+    def damp(self, factor: float) -> None:
+        """Multiply every pole by this factor."""
+        self.estimate.coefs[:] *= factor ** np.arange(len(self.coefs))[:, None, None]
 
     def by_blocks(self, count: int) -> tuple[Floats, Floats, Floats]:
         """For each of so many runs of rows: its pull on the free coefficients among the nodes, its
         part of the noises' covariance, and its share of the rows."""
         size, edges = len(self._slopes), np.arange(count + 1) * self.rows // count
         free = self.structure.terms[..., :size]
-        pulls, parts, done = np.zeros((count, free.sum())), np.zeros((count, size, size)), 0
-        for noises, influences in self._pieces():
+        shifts, parts, done = np.zeros((count, free.sum())), np.zeros((count, size, size)), 0
+        for noises, pulls in self._pieces():
             own = (edges - done).clip(0, noises.shape[1])
             for block in np.flatnonzero(np.diff(own)):
-                rows, pull = slice(own[block], own[block + 1]), np.zeros(self._slopes.shape)
-                for at, influence, errors in influences:
-                    pull[at] = errors[:, rows] @ influence[:, rows].T
-                pulls[block] += self._in_units(pull)[..., :size][free]
+                rows, shift = slice(own[block], own[block + 1]), np.zeros(self._slopes.shape)
+                for equation, errors, influence in pulls:
+                    shift[equation.place] = errors[:, rows] @ influence[:, rows].T
+                shifts[block] += self._in_units(shift)[..., :size][free]
                 parts[block] += noises[:, rows] @ noises[:, rows].T
             done += noises.shape[1]
-        return pulls, parts * self.structure.correlated, np.diff(edges) / self.rows
+        return shifts, parts * self.structure.correlated, np.diff(edges) / self.rows
 
-    def _solve(self, view: View) -> Iterator[tuple[_Equation, Floats, Floats]]:
-        """Each equation, with the inverse of its regressors' Gram matrix and its slopes."""
-        design = view.series.design(self.structure.lags)
+    def _solve(self, view: View, design: Design) -> list[_Equation]:
         equations = [
-            _Equation(own, terms, weights)
-            for weights, nodes in view.weights.groups()
+            _Equation(view, targets[view.targets[targets]], terms)
             for targets, terms in self.structure.equations
-            if len(own := targets[nodes[targets] & view.targets[targets]])
-        ]
-        grams = [
-            np.zeros((len(each.terms) + 1, len(each.terms) + 1 + len(each.targets)))
-            for each in equations
+            if view.targets[targets].any()
         ]
         for rows, piece in design.pieces():
-            for equation, gram in zip(equations, grams, strict=True):
-                both = _weighted(equation, rows, piece)
-                gram += both[: len(gram)] @ both.T
-        for equation, gram in zip(equations, grams, strict=True):
-            targets, terms, _ = equation
-            design.moments.factor(np.append(terms, targets))  # It refuses a dependence, by name.
-            gram, products = np.split(gram, [len(gram)], axis=1)
-            if design.inputs[targets].all():
-                # Its own past may predict an input exactly. A row's worth of noise keeps it stable.
-                gram += np.diag(gram.diagonal() / design.rows)
-            inverse = regression.inverse(gram)
-            slopes = (inverse @ products).T
-            self._slopes[np.ix_(targets, terms)] = slopes[:, :-1]
-            yield equation, inverse, slopes
+            for equation in equations:
+                equation.add(rows, piece)
+        for equation in equations:
+            self._slopes[equation.place] = equation.solve(design)
+        return equations
 
-    def _pieces(self) -> Iterator[tuple[Floats, list[tuple[tuple[Indices, ...], Floats, Floats]]]]:
-        """For each piece of rows: the residuals, scaled so that their products add up to the noises'
-        covariance; and for each equation its place, the rows' influence, and its inflated errors."""
-        size, designs = (
-            len(self._slopes),
-            [view.series.design(self.structure.lags) for view in self.views],
-        )
-        for pieces in zip(*(design.pieces() for design in designs), strict=True):
-            noises, influences = np.zeros((size, len(pieces[0][0]))), []
-            for view, design, solved, (rows, piece) in zip(
-                self.views, designs, self._inverses, pieces, strict=True
-            ):
-                (own,) = np.nonzero(view.targets)
+    def _pieces(self) -> Iterator[tuple[Floats, list[tuple[_Equation, Floats, Floats]]]]:
+        """For each piece of rows: the residuals, so scaled that their products add up to the
+        noises' covariance, and each equation with its `pulls`."""
+        for pieces in zip(*(design.pieces() for design, _, _ in self._solved), strict=True):
+            noises, pulls = np.zeros((len(self._slopes), len(pieces[0][0]))), []
+            for (design, own, equations), (rows, piece) in zip(self._solved, pieces, strict=True):
                 noises[own] = piece[own] - self._slopes[own] @ piece
-                noises[own] *= (view.series.scales[own] / np.sqrt(self._spare[own]))[:, None]
-                for equation, inverse, slopes in solved:
-                    regressors, targets = np.split(_weighted(equation, rows, piece), [len(inverse)])
-                    influence = inverse @ regressors
-                    leverage = np.einsum("ij,ij->j", influence, regressors)
-                    leverage += (design.moments.spent - 1) / design.rows
-                    errors = (targets - slopes @ regressors) / np.sqrt(
-                        np.maximum(1 - leverage, 1 / design.rows)
-                    )
-                    influences.append(
-                        (np.ix_(equation.targets, equation.terms), influence[:-1], errors)
-                    )
-            yield noises, influences
+                pulls += [(each, *each.pulls(design, rows, piece)) for each in equations]
+            yield noises * self._spreads[:, None], pulls
 
     def _in_units(self, slopes: Floats) -> Floats:
-        """From [target, term] for the standardized values, to [lag, target, column] for the data."""
-        span, size, width = self.structure.terms.shape
-        units = sum(
-            view.targets[:, None] * view.series.scales[:size, None] / view.series.scales
-            for view in self.views
-        )
-        return np.asarray(slopes.reshape(size, span, width).swapaxes(0, 1) * units)
-
-
-def _weighted(equation: _Equation, rows: Indices, piece: Floats) -> Floats:
-    """The regressors, the intercept and the targets, times the roots of the weights."""
-    both = np.vstack([piece[equation.terms], np.ones(len(rows)), piece[equation.targets]])
-    return both if equation.weights is None else both * np.sqrt(equation.weights[rows])
+        """From [target, term] for the standardized values, to [lag, target, column]."""
+        return slopes.reshape(len(slopes), -1, self._units.shape[1]).swapaxes(0, 1) * self._units

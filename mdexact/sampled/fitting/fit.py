@@ -1,30 +1,39 @@
 """`mx.fit`: the steps from data to a fitted network."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError
-from mdexact.sampled.fitting.estimates import Solution, View
+from mdexact.sampled.fitting.estimates import Solution
 from mdexact.sampled.fitting.lags import choose_structure
-from mdexact.sampled.fitting.model import instability
+from mdexact.sampled.fitting.model import instability, quick_radius
 from mdexact.sampled.fitting.result import Fit
-from mdexact.sampled.fitting.structure import Mask, Outline, Structure, full_outline, outline
+from mdexact.sampled.fitting.structure import Outline, Structure, full_outline, outline
+from mdexact.sampled.fitting.views import View, parts
 from mdexact.sampled.inference.infer import drift_finding, filter_finding, infer
 from mdexact.sampled.inference.lags import choose_lags, covariate_lags
-from mdexact.sampled.inference.selection.pilot import row_weights
 from mdexact.sampled.inference.selection.reach import choose_reach
-from mdexact.sampled.inference.weights import Weights
 from mdexact.sampled.preparation.cleaning import cleaned
 from mdexact.sampled.series import Series, as_series, whole_lags
 
-_QUICK_STATES = 1000
-"""Up to so many nodes times lags, the poles take about a second, and instability gets a note."""
+UNIT_ROOT = 2.0
+"""Least squares puts a pole at 1 beyond 1 + this / rows about once in 100 (Dickey and Fuller)."""
+
 _DENSE = (
     "The network looks dense: links too weak for infer to find one by one matter together, so "
     "every pair got lags. To fit the found links alone, pass the graph."
+)
+_FEEDBACK = (
+    "The links that infer found make an unstable model, so some feedback is missing. Every pair "
+    "therefore got the lags that it needs, and the model is stable."
+)
+_DAMPED = (
+    "A pole lay outside the unit circle by less than its sampling error. All poles were moved in "
+    "by {:.2g} of their size, so that the model is stable."
 )
 _UNCLEANED = (
     "The plain VAR keeps what infer would take out of these trials, such as an evoked response or "
@@ -62,36 +71,72 @@ def fit(
         given = repr(graph) if isinstance(graph, str) else f"a {type(graph).__name__}"
         raise InputError(f'graph must be "full" or a result of infer or reconstruct, not {given}.')
     lags = None if lags is None else whole_lags(lags)
-    series, notes, fixed = as_series(data, covariates, inputs), [], graph is not None
-    if graph is None:
-        graph = infer(series, lags=lags, orient=True, robust=robust, clean=clean)
-        notes += graph.notes
-    found = None if isinstance(graph, str) else graph
-    settings = found.settings if found else {"robust": False}
-    if (named := np.isin(series.nodes, settings.get("inputs", ()))).any() and fixed:
-        series = series.with_inputs(named)
-    weighted = robust and settings.get("robust", True)
-    if full and clean is None and len(series.trial_starts) > 1 and _has_cleaning(series):
-        notes.append(_UNCLEANED)
-    parts = _parts(series, settings.get("clean", weighted) if clean is None else clean, found)
-    series = parts[0][0]
-    notes += [*series.notes, *filter_finding(series, robust and lags is None and not found)]
-
-    links = outline(found, series) if found else full_outline(series)
-    if full and not lags:
-        series.require(1, len(series.nodes), "Use fewer columns.")
-    reach = lags or max(choose_reach(series, weighted), settings.get("lags") or 1) if found else 0
-    views = [_view(*part, reach if weighted else 0) for part in parts]
-    structure = _structure(series, views, links, lags, reach, fixed)
-    if (structure.terms[1:] & ~links.pasts).any():
-        notes.append(_DENSE)
-    solution = Solution(views, structure)
-    quick = len(series.nodes) * structure.lags <= _QUICK_STATES
-    if quick and (unstable := instability(solution.estimate)):
-        notes.append(unstable)
+    series = as_series(data, covariates, inputs)
+    if isinstance(graph, str):
+        fitted = _plain_var(series, lags, robust, clean)
     else:
-        notes += drift_finding(series, warn=not isinstance(data, Series))
-    return Fit(series, found, solution, tuple(dict.fromkeys([*notes, *links.notes])))
+        fitted = _on_graph(series, graph, lags, robust, clean)
+    if (modulus := quick_radius(fitted.estimate)) >= 1:
+        last = [instability(modulus)]
+    else:
+        last = drift_finding(fitted.series, warn=not isinstance(data, Series))
+    return replace(fitted, notes=tuple(dict.fromkeys([*fitted.notes, *last])))
+
+
+def _plain_var(series: Series, lags: int | None, robust: bool, clean: bool | None) -> Fit:
+    notes = [_UNCLEANED] * (
+        clean is None and len(series.trial_starts) > 1 and _has_cleaning(series)
+    )
+    ((series, everyone),) = parts(series, bool(clean), None)
+    series.require(lags or 1, len(series.nodes) * (lags or 1), "Use fewer lags or columns.")
+    notes = [*series.notes, *notes, *filter_finding(series, refuse=robust and lags is None)]
+    order = lags or choose_lags(series)
+    structure = full_outline(series).with_lags(lags or max(order, covariate_lags(series, False)))
+    structure.terms[order + 1 :, :, : len(series.nodes)] = False
+    return Fit(series, None, _solved([View.of(series, everyone, 0)], structure), tuple(notes))
+
+
+def _on_graph(
+    series: Series, given: Reconstruction | None, lags: int | None, robust: bool, clean: bool | None
+) -> Fit:
+    graph = given or infer(series, lags=lags, orient=True, robust=robust, clean=clean)
+    robust = robust and graph.settings.get("robust", True)
+    if given and (named := np.isin(series.nodes, graph.settings.get("inputs", ()))).any():
+        series = series.with_inputs(named)
+    data = parts(series, graph.settings.get("clean", robust) if clean is None else clean, graph)
+    series = data[0][0]
+    links = outline(graph, series)
+    notes = [*(() if given else graph.notes), *series.notes, *links.notes]
+    notes += filter_finding(series, refuse=False)
+    reach = lags or max(choose_reach(series, robust), graph.settings.get("lags") or 1)
+    views = [View.of(*part, reach if robust else 0) for part in data]
+    if lags:
+        return Fit(series, graph, _solved(views, links.with_lags(lags)), tuple(notes))
+    solution, remarks = _with_chosen_lags(views, links, reach, fixed=given is not None)
+    return Fit(series, graph, solution, (*notes, *remarks))
+
+
+def _with_chosen_lags(
+    views: list[View], links: Outline, reach: int, fixed: bool
+) -> tuple[Solution, list[str]]:
+    """The solution, stable where the data allow, and notes on how it departs from the graph."""
+    solution = _solved(views, choose_structure(views, links, reach, fixed))
+    notes = [_DENSE] * bool((solution.structure.terms[1:] & ~links.pasts).any())
+    if 0 <= (excess := quick_radius(solution.estimate) - 1) <= UNIT_ROOT / solution.rows:
+        solution.damp(1 - (step := excess + 1 / solution.rows))
+        return solution, [*notes, _DAMPED.format(step)]
+    if excess >= 0 and not fixed:
+        driven = ~views[0].series.inputs[: len(links.pasts), None]
+        opened = links._replace(pasts=links.pasts | driven)
+        wider = _solved(views, choose_structure(views, opened, reach, fixed=True))
+        if quick_radius(wider.estimate) < 1:
+            return wider, [_FEEDBACK]
+    return solution, notes
+
+
+def _solved(views: list[View], structure: Structure) -> Solution:
+    views[0].series.require(structure.lags, 1, "Use fewer lags.")
+    return Solution(views, structure.without_collinear(views[0].series.design(structure.lags)))
 
 
 def _has_cleaning(series: Series) -> bool:
@@ -99,43 +144,3 @@ def _has_cleaning(series: Series) -> bool:
         return cleaned(series).series.values is not series.values
     except InputError:  # Its refusals are for those who ask for it.
         return True
-
-
-def _parts(series: Series, clean: bool, graph: Reconstruction | None) -> list[tuple[Series, Mask]]:
-    """The data, each with the nodes whose equations they serve. A carrier is an input, unless the
-    graph has feedback into it. That shows only once its cycle is taken out, as in `infer`."""
-    everyone = np.ones(len(series.nodes), bool)
-    if not clean:
-        return [(series, everyone)]
-    kept, carriers, induced = cleaned(series)
-    if graph is None or not carriers.any():
-        return [(kept, everyone)]
-    links = outline(graph, kept)
-    driven = carriers & (links.pasts[:, : len(carriers)].sum(axis=1) > 1)
-    return [
-        (kept.with_inputs(carriers & ~driven), ~driven),
-        *[(induced, driven)] * bool(driven.any()),
-    ]
-
-
-def _view(series: Series, targets: Mask, lags: int) -> View:
-    """With the weights of a regression on so many lags, or with none."""
-    series = series.with_covariates_as_inputs()
-    series.require(lags, lags, "Use fewer lags.")
-    weights = row_weights(series, lags) if lags else Weights(None, [None] * len(series.nodes))
-    return View(series, weights, targets)
-
-
-def _structure(
-    series: Series, views: list[View], links: Outline, lags: int | None, reach: int, fixed: bool
-) -> Structure:
-    if lags:
-        structure = links.with_lags(lags)
-    elif reach:
-        structure = choose_structure(views, links, reach, fixed)
-    else:
-        order = choose_lags(series)
-        structure = links.with_lags(max(order, covariate_lags(series, robust=False)))
-        structure.terms[order + 1 :, :, : len(series.nodes)] = False
-    views[0].series.require(structure.lags, 1, "Use fewer lags.")
-    return structure.without_collinear(views[0].series.design(structure.lags))

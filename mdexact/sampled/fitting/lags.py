@@ -9,13 +9,15 @@ when they are pooled, so all runs then grow together while the added terms joint
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtri
 
 from mdexact.arrays import Floats, Indices
 from mdexact.sampled import regression
 from mdexact.sampled.design import Design
-from mdexact.sampled.fitting.estimates import View
 from mdexact.sampled.fitting.structure import Mask, Outline, Structure
+from mdexact.sampled.fitting.views import View
+from mdexact.sampled.inference.selection.tuning import PROXY_SHARE
 
 ROWS_A_TERM = 3
 """No equation is given more terms than the rows over this."""
@@ -24,13 +26,14 @@ GROWTH_LEVEL = 0.005
 CROWDING = 7
 """Where most terms of a pool entered alone, the rest are likely real and cost little. The level
 rises to their share to this power, which is about `GROWTH_LEVEL` at one half."""
-LEAST_MEAN_GAIN = 1.25
-"""The mean χ² that a pool needs besides, however large it is. Terms without effect have 1."""
+LEAST_MEAN_GAIN = 1.25, 4
+"""A pool also needs a mean χ² of a + b terms / rows, with all the model's terms. Those without
+effect have 1, and few rows must not carry many."""
 MOST_SWEEPS = 5
 
 
 def choose_structure(views: list[View], links: Outline, reach: int, fixed: bool) -> Structure:
-    """With lags up to `reach`. Unless the graph is `fixed`, the links that it lacks are a pool too."""
+    """Up to `reach`. Unless the graph is `fixed`, the links that it lacks are a pool too."""
     terms = np.zeros((reach + 1, *links.pasts.shape), bool)
     for view in views:
         view.series.require(1, int(links.presents.sum(axis=1).max()) + 1)
@@ -40,7 +43,7 @@ def choose_structure(views: list[View], links: Outline, reach: int, fixed: bool)
             search.choose_runs(target, own[:, target])
         while (grown := search.grown(own, strong, fixed)) is not None:
             own = grown
-        terms |= own & view.targets[:, None]
+        terms |= search.shared_by_twins(own) & view.targets[:, None]
     return Structure(terms[: _longest(terms) + 1], links.blocks)
 
 
@@ -102,6 +105,17 @@ class _Search:
             return slice(0)
         return slice(first + 1, first + extra + 2)
 
+    def shared_by_twins(self, terms: Mask) -> Mask:
+        """Nodes of a block whose errors nearly coincide get the same terms. Or else their small
+        difference, on which others may depend, would get dynamics that the data do not have."""
+        errors = _errors(self._gram, terms)
+        covariance = errors @ self._gram @ errors.T
+        alike = covariance**2 > PROXY_SHARE * np.outer(*[covariance.diagonal()] * 2)
+        labels = connected_components(alike & (self._links.blocks[:, None] == self._links.blocks))[
+            1
+        ]
+        return np.asarray((labels[:, None] == labels) @ terms.astype(np.float32) > 0)
+
     def grown(self, terms: Mask, strong: Mask, fixed: bool) -> Mask | None:
         """The terms with the pool that matters most, if any does. `strong` ones entered alone."""
         best, lead = None, 0.0
@@ -111,7 +125,8 @@ class _Search:
                 across = pool & ~np.eye(self._size, self._width, dtype=bool)
                 share = (across & strong).sum() / (across.sum() + 1)
                 level = max(GROWTH_LEVEL, share**CROWDING)
-                excess = gain - max(chdtri(count, level), LEAST_MEAN_GAIN * count)
+                least = np.dot(LEAST_MEAN_GAIN, [1, (terms.sum() + count) / self._spare])
+                excess = gain - max(chdtri(count, level), least * count)
                 if excess > lead:
                     best, lead = pool | terms, excess
         return best
@@ -154,14 +169,19 @@ class _Search:
         return np.asarray(np.cumsum(falls * spare, axis=-1) / self._inflation[target])
 
 
+def _errors(gram: Floats, terms: Mask) -> Floats:
+    """[node, term]: the weights that give each node's residual."""
+    each = enumerate(terms.swapaxes(0, 1))
+    return np.vstack(
+        [regression.less_fit(gram, np.array([k]), np.flatnonzero(own)) for k, own in each]
+    )
+
+
 def _inflation(design: Design, terms: Mask) -> Floats:
     """For each node, the mean of e² x² over its terms x, where e is its error and both have
     variance 1. That is 1 if the weights are right."""
-    size, gram = terms.shape[1], design.moments.gram
-    terms = terms.swapaxes(0, 1).reshape(size, -1)
-    errors = np.vstack(
-        [regression.less_fit(gram, np.array([k]), np.flatnonzero(terms[k])) for k in range(size)]
-    )
+    gram = design.moments.gram
+    errors, terms = _errors(gram, terms), terms.swapaxes(0, 1).reshape(terms.shape[1], -1)
     shares = terms / gram.diagonal() / np.vecdot(errors @ gram, errors)[:, None]
     totals = sum(np.vecdot((errors @ piece) ** 2, shares @ piece**2) for piece in design.scaled())
     # A node without terms yet takes the network's mean.

@@ -56,7 +56,7 @@ class Structure:
         return [(np.array(targets), regressors) for targets, regressors in shared.values()]
 
     def without_collinear(self, design: Design) -> "Structure":
-        """Less the terms of inputs and covariates that repeat earlier ones, as a season's lags do."""
+        """Less the terms of inputs and covariates that repeat others, as a season's lags do."""
         terms, exogenous = self.terms.copy(), design.dither > 0
         for targets, regressors in self.equations:
             own = regressors[exogenous[regressors]]

@@ -113,9 +113,6 @@ def filter_finding(series: Series, refuse: bool) -> list[str]:
     chose one, only series that are independent can be answered."""
     if not (finding := empty_band(series)):
         return []
-    # A sinusoid has empty bands too, but its cause is that two of its own lags predict it.
-    for node in range(size := len(series.nodes)):
-        series.moments(2).factor(node + size * np.array([2, 1, 0]))
     if refuse and not look_independent(series):
         raise InputError(f"{finding} {_AS_THEY_ARE}")
     return [finding]

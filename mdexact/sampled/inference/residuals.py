@@ -20,7 +20,7 @@ def robust_p_values(
 ) -> Floats:
     """The test of each source and target, given the set that `sets` holds for them.
 
-    One pass gives each row's leverage among all pasts, which a set shares by its size.
+    One pass gives each row's leverage among all terms, which a regression shares by its size.
     """
     moments, order = design.moments, np.argsort(sets.pasts[sources, targets], kind="stable")
     sources, targets, found = sources[order], targets[order], np.empty(len(order))
@@ -28,29 +28,23 @@ def robust_p_values(
         np.array([int(mask).bit_count() for mask in masks[sources, targets].tolist()])
         for masks in (sets.pasts, sets.presents)
     )
-    spare = moments.rows - moments.spent - pasts * moments.lags - presents - (part is not Part.PAST)
+    used = pasts * moments.lags + presents + (part is not Part.PAST)
+    spare, left = (moments.rows - moments.spent - used).clip(1), 1 - moments.spent / moments.rows
     weights = _weights(moments, part, sets, sources, targets)
     for batch in chunks(len(order), len(moments.gram) * (moments.lags + 2), entries=KEPT):
-        stack = np.array(list(islice(weights, batch.stop - batch.start)))
         # Whiten the tested terms, and take the target less its fit on them.
-        stack = np.roll(stack, -1, axis=1)
+        stack = np.roll(list(islice(weights, batch.stop - batch.start)), -1, axis=1)
         root = regression.root(stack @ moments.gram @ stack.mT)
-        stack = regression.inverse_root(root) @ stack
-        sandwich, shares = (
-            Sandwich(len(stack), stack.shape[1] - 1),
-            pasts[batch] / len(moments.nodes),
-        )
+        stack, width = regression.inverse_root(root) @ stack, stack.shape[1]
+        sandwich, shares = Sandwich(len(stack), width - 1), used[batch, None] / len(moments.gram)
         for piece, distances in zip(design.scaled(), design.distances, strict=True):
-            for tests in chunks(len(stack), stack.shape[1] * len(distances), entries=4 * CHUNK):
+            for tests in chunks(len(stack), width * len(distances), entries=4 * CHUNK):
                 rows = stack[tests].reshape(-1, len(piece)) @ piece
-                rows = rows.reshape(-1, stack.shape[1], len(distances))
-                others = presents[batch][tests, None] + moments.spent
-                if part is not Part.PAST:
-                    others = others + rows[:, 0] ** 2
-                leverage = 1 - (1 - others / moments.rows) / (1 + shares[tests, None] * distances)
+                rows = rows.reshape(-1, width, len(distances))
+                leverage = 1 - left / (1 + shares[tests] * distances)
                 sandwich.add(tests, rows[:, :-1], rows[:, -1], leverage)
-        slopes = root[:, -1, :-1] / root[:, -1, -1:]
-        found[order[batch]] = sandwich.p_values(moments.rows * slopes, spare[batch].clip(1))
+        products = moments.rows * root[:, -1, :-1] / root[:, -1, -1:]
+        found[order[batch]] = sandwich.p_values(products, moments.rows, spare[batch])
     return found
 
 
@@ -71,7 +65,10 @@ def _weights(
             duals[:, pasts] = regression.inverse(regression.block(gram, pasts))
             innovations = np.eye(size, len(gram)) - gram[:size, pasts] @ duals
         given = list(members(int(sets.presents[source, target])))
-        rows = innovations[[*given, target] + [source] * (part is not Part.PAST)]
+        ends = [target] + [source] * (part is not Part.PAST)
+        if part is Part.PRESENT:  # Either end may be the target. The order of columns has no say.
+            ends.sort(key=lambda node: -(innovations[node] @ gram[node]))
+        rows = innovations[given + ends]
         if part is not Part.PRESENT:
             block = slice(nodes.index(source) * lags, (nodes.index(source) + 1) * lags)
             own, tested = pasts[block], duals[block]

@@ -1,5 +1,6 @@
 """One method's tests on one series, by the default search or on whole pasts."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -68,12 +69,10 @@ class Run:
         if self._second:
             # A feedthrough that shows in a carrier's own noise may as well run into it.
             theirs, inputs = self._second.arrows(result), self.series.inputs
-            for a, b in np.argwhere(self._second._feedthroughs & inputs[:, None]).tolist():
-                proposals.arrows.pop((a, b), None)
-                proposals.arrows.update(
-                    (way, theirs.arrows[way]) for way in theirs.arrows.keys() & {(a, b), (b, a)}
-                )
-                proposals.reasons[pair] = theirs.reasons.get(pair := (min(a, b), max(a, b)), "")
+            doubtful = self._second._feedthroughs & (inputs | inputs[:, None])
+            arrows = {way: why for way, why in proposals.arrows.items() if not doubtful[way]}
+            arrows |= {way: why for way, why in theirs.arrows.items() if doubtful[way]}
+            proposals = replace(proposals, arrows=arrows, reasons=theirs.reasons)
         return proposals
 
     def dense_blocks(self) -> list[str]:

@@ -152,18 +152,31 @@ class WeightedSource(SampleSource):
     def __init__(self, series: Series, lags: int, weights: Weights, level: float) -> None:
         design = series.design(lags, weights.common)
         super().__init__(design.moments, level, design=design)
-        self._series, self._groups = series, list(weights.groups())
-        if len(self._groups) * design.rows * design.moments.gram.size > REGRESSION_WORK / 10:
-            self._groups = [(weights.common, np.ones(len(self.nodes), bool))]
+        self._series, self._weights = series, [weights.common]
+        self._numbers = np.zeros(len(self.nodes), np.intp)
+        """For each node, the place of its weights in that list."""
+        groups = [group for group in weights.groups() if group[0] is not weights.common]
+        # Where a Gram matrix for each would take seconds, all nodes take the common weights.
+        if len(groups) * design.rows * design.moments.gram.size <= REGRESSION_WORK / 10:
+            for own, nodes in groups:
+                self._numbers[nodes] = len(self._weights)
+                self._weights.append(own)
 
     def run(self, batches: Sequence[Questions], findings: Findings) -> None:
-        for weights, targets in self._groups:
-            own = [asked.only(mine) for asked in batches if (mine := targets[asked.target]).any()]
-            if own and weights is self._design.weights:
+        for number, weights in enumerate(self._weights):
+            own = [
+                asked.only(at) for asked in batches if (at := self._choice(asked) == number).any()
+            ]
+            if own and not number:
                 super().run(own, findings)
             elif own:
                 design = self._series.design(self.moments.lags, weights)
                 SampleSource(design.moments, self.level, design=design).run(own, findings)
+
+    def _choice(self, asked: Questions) -> Indices:
+        """Test 1 is symmetric, so it takes the common weights unless its ends agree on others."""
+        own = self._numbers[asked.target]
+        return own * (own == self._numbers[asked.source]) if asked.part is Part.PRESENT else own
 
 
 class _AllPasts:

@@ -97,7 +97,7 @@ class TwoSided:
 
     def _jackknife(self, design: Design, first: Indices, second: Indices) -> Floats:
         """That covariance as measured, from how the weights change as each window is left out."""
-        size, span, root = self._size, self._span, self._root
+        size, root = self._size, self._root
         sums = np.zeros((len(first), self._weights))
         products = np.zeros((len(first), self._weights, self._weights))
         for piece in design.scaled():

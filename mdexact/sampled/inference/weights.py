@@ -1,9 +1,9 @@
 """What each row is worth: one over the variance of the errors around it.
 
 Least squares with these weights regains the power that changing variance takes, and a robust error
-on top keeps the level when they are wrong (Romano and Wolf, 2017). A row's scale is a mean of the
-absolute errors of the other rows, under a two-sided exponential kernel. So a weight never depends
-on its own row's error, and the weighted errors keep their mean of zero.
+on top keeps the level when they are wrong (Romano and Wolf, 2017). A row's variance is a mean of
+the squared errors of the other rows, under a two-sided exponential kernel. So a weight never
+depends on its own row's error, and the weighted errors keep their mean of zero.
 """
 
 from collections.abc import Iterator
@@ -21,8 +21,10 @@ WIDTHS = 2, 6, 20, 100
 EVIDENCE = 3.0
 """The log-likelihood that a kernel must gain. Steady errors then hardly ever get weights."""
 FLOOR = 0.2
-"""The share of the mean error that is added to every scale. A quantized or saturated series has
+"""The least scale, as a share of the mean error. A quantized or saturated series has
 stretches with no error at all, which must not get all the weight."""
+_TRACE = 1e-3
+"""The mean error counts as so much of a row, for those that have no other near them."""
 
 
 class Weights(NamedTuple):
@@ -55,41 +57,39 @@ def weigh(errors: Floats, rows: Indices, driven: NDArray[np.bool_]) -> Weights:
     own: list[Floats | None] = [None] * len(errors)
     if not driven.any():
         return Weights(None, own)
-    counted = np.zeros((1, errors.shape[1]))
-    counted[:, rows] = 1
-    masses = [_around(counted, width) + 1e-3 for width in WIDTHS]
-
-    def likeliest(sizes: Floats, common: Floats | None) -> list[Floats | None]:
-        """For each row of absolute errors: no weights, the common ones, or those of a kernel."""
-        means = sizes.sum(axis=1, keepdims=True) / len(rows) + 1e-30
-        squares = np.square(sizes, dtype=float)
-
-        def gain(scales: Floats) -> Floats:
-            # Laplace's likelihood, at its best overall scale: one wild error cannot decide it.
-            spread = (sizes / scales).sum(axis=1) / len(rows) + 1e-30
-            return len(rows) * np.log(means[:, 0] / spread) - np.log(scales) @ counted[0]
-
-        lead = np.full(len(sizes), EVIDENCE) if common is None else gain(common**-0.5)
-        found = [common if each > 0 else None for each in lead]
-        lead = np.maximum(lead, 0) + EVIDENCE * (common is not None)
-        for width, mass in zip(WIDTHS, masses, strict=True):
-            scales = np.sqrt(
-                (_around(squares, width) + 1e-3 * means**2) / mass + (FLOOR * means) ** 2
-            )
-            for k in np.flatnonzero((gains := gain(scales)) > lead):
-                found[k], lead[k] = ((means[k] / scales[k]) ** 2).astype(np.float32), gains[k]
-        return found
-
-    (nodes,) = np.nonzero(driven)
-    (common,) = likeliest(
-        np.sqrt(np.einsum("i,it,it->t", driven * 1.0, errors, errors))[None], None
-    )
+    kernels, (nodes,) = _Kernels(errors.shape[1], rows), np.nonzero(driven)
+    pooled = np.sqrt(np.einsum("i,it,it->t", driven * 1.0, errors, errors))
+    (common,) = kernels.likeliest(pooled[None], None)
     for part in chunks(len(nodes), errors.shape[1]):
-        for node, weights in zip(
-            nodes[part], likeliest(abs(errors[nodes[part]]), common), strict=True
-        ):
+        found = kernels.likeliest(abs(errors[nodes[part]]), common)
+        for node, weights in zip(nodes[part], found, strict=True):
             own[node] = weights
     return Weights(common, own)
+
+
+class _Kernels:
+    def __init__(self, length: int, rows: Indices) -> None:
+        self._counted, self._rows = np.zeros(length), len(rows)
+        self._counted[rows] = 1
+        self._masses = [_around(self._counted[None], width) + _TRACE for width in WIDTHS]
+
+    def likeliest(self, sizes: Floats, common: Floats | None) -> list[Floats | None]:
+        """For each row of absolute errors: no weights, the common ones, or those of a kernel."""
+        sizes = sizes / (sizes.sum(axis=1, keepdims=True, dtype=float) / self._rows + 1e-30)
+        lead = np.zeros(len(sizes)) if common is None else self._gain(sizes, common**-0.5)
+        found = [common if gain > 0 else None for gain in lead]
+        lead, squares = np.maximum(lead, 0) + EVIDENCE, sizes**2
+        for width, mass in zip(WIDTHS, self._masses, strict=True):
+            variances = (_around(squares, width) + _TRACE) / mass + FLOOR**2
+            gains = self._gain(sizes, np.sqrt(variances))
+            for k in np.flatnonzero(gains > lead):
+                found[k], lead[k] = (1 / variances[k]).astype(np.float32), gains[k]
+        return found
+
+    def _gain(self, sizes: Floats, scales: Floats) -> Floats:
+        """Over steady errors, by Laplace's likelihood, which one wild error cannot decide."""
+        spread = np.maximum((sizes / scales).sum(axis=1) / self._rows, 1e-30)
+        return np.asarray(-self._rows * np.log(spread) - np.log(scales) @ self._counted)
 
 
 def _around(values: Floats, width: int) -> Floats:

@@ -25,6 +25,7 @@ from mdexact.model.realization import realize
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.exact import ExactOracle
 from mdexact.oracle.verdict import Verdict
+from mdexact.sampled import regression
 from mdexact.sampled.inference.fdr import TESTS_OF_A_PAIR
 from mdexact.sampled.inference.source import SampleSource
 from mdexact.sampled.moments import Moments
@@ -188,7 +189,7 @@ class FiniteLag:
         moments = Moments.of_autocovariances(
             self.net.observed, self.system.autocorrelations(lags), 0
         )
-        factor, sound = moments.partial_factor(moments.presents_last)
+        factor, sound = regression.sound_root(regression.block(moments.gram, moments.presents_last))
         if sound < len(factor):
             return 1
         by_lag = (factor[-size:] ** 2).reshape(size, lags + 1, size).sum(axis=2)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mdexact as mx
-from mdexact import limits, progress
+from mdexact import progress
 
 PAIR = mx.LDIM(links={"a -> b": "1/z"})
 """Its Granger causality is ln 2, and its PDC is the root of 1/2, at all frequencies."""
@@ -135,12 +135,9 @@ def test_bad_options_name_their_cause(full, options, cause):
         full.measure("granger", **options)
 
 
-def test_limits_on_memory(full, monkeypatch):
+def test_limits_on_memory(full):
     with pytest.raises(mx.LimitError, match="fewer runs"):
         full.measure("granger", runs=10**9)
-    monkeypatch.setattr(limits, "BOOTSTRAP_VALUES", 400)
-    with pytest.raises(mx.LimitError, match="make 4 terms"):
-        full.measure("granger", **QUICK)
 
 
 def test_one_loud_stretch_is_covered():

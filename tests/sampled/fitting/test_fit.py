@@ -1,8 +1,10 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import butter, lfilter
 from statsmodels.api import OLS
 from statsmodels.tsa.api import VAR
 
@@ -30,13 +32,12 @@ def test_errors_are_hc2_with_trials_gaps_and_covariates():
     trials[1].loc[40, "c"] = np.nan
     fitted = mx.fit(trials, "full", 1, covariates=["u"])
     rows = pd.concat([t.join(t.shift().add_suffix("1")).dropna() for t in trials]).assign(one=1)
-    pasts = ["a1", "b1", "c1", "d1"]
-    peer = OLS(rows["b"], rows[[*pasts, "u", "u1", "one"]]).fit(cov_type="HC2")
+    pasts = ["a1", "b1", "c1", "d1", "u", "u1"]
+    peer = OLS(rows["b"], rows[[*pasts, "one"]]).fit(cov_type="HC2")
     ours = fitted.coefficients.query("target == 'b'")
     assert fitted.rows == len(rows)
     np.testing.assert_allclose(ours.estimate, peer.params[pasts], rtol=1e-7)
-    # Each row is given the covariates' mean leverage.
-    np.testing.assert_allclose(ours.error, peer.bse[pasts], rtol=0.01)
+    np.testing.assert_allclose(ours.error, peer.bse[pasts], rtol=1e-6)
 
 
 @pytest.mark.parametrize("variance", ["steady", "burst"])
@@ -123,3 +124,72 @@ def test_bad_input_names_its_cause():
         mx.fit(data[:10])
     with pytest.raises(mx.InputError, match="graph must be"):
         mx.fit(data, "sparse")
+
+
+def test_quiet_rows_count_for_more():
+    deviation = np.where(np.arange(2000) > 1850, 6.0, 1)[:, None]
+    graph, found = mx.reconstruct(mx.LDIM(links={"y1 -> y2": "1/z"})), []
+    for seed in range(100):
+        data = np.random.default_rng(seed).normal(size=(2000, 2)) * deviation
+        data[1:, 1] += 0.3 * data[:-1, 0]
+        fits = (mx.fit(data, graph, 1, robust=robust) for robust in (True, False))
+        found.append([fit.coefficients.loc[1, ["estimate", "error"]] for fit in fits])
+    estimates, errors = np.array(found, float).T
+    assert estimates[0].std() < 1.2 / 2000**0.5 < 0.5 * estimates[1].std()
+    assert (abs(estimates[0] - 0.3) < 1.96 * errors[0]).mean() > 0.9
+
+
+@pytest.mark.parametrize("graph", [None, "full"])
+def test_a_covariate_gets_the_lags_that_it_needs(graph):
+    u, a, b = np.random.default_rng(0).normal(size=(3, 2000))
+    data = pd.DataFrame({"a": a + np.roll(u, 16), "b": b + 2 * np.roll(u, 17), "u": u})
+    fitted = mx.fit(data, graph, covariates=["u"])
+    table = fitted.coefficients
+    clear = table[abs(table.estimate) > 4.5 * table.error].round(1).to_numpy()[:, :4]
+    assert clear.tolist() == [["u", "a", 16, 1], ["u", "b", 17, 2]]
+    assert fitted.model.nodes == ("a", "b") and (table.query("source != 'u'").lag < 4).all()
+    for search in "local", "full-past":
+        assert not mx.infer(data, search=search, covariates=["u"]).skeleton
+
+
+@pytest.mark.parametrize("graph", [None, "full"])
+def test_a_season_has_no_more_terms_than_it_can_tell_apart(graph):
+    quarter = np.arange(2000) % 4
+    data = np.random.default_rng(0).normal(size=(2000, 2)) + quarter[:, None]
+    table = mx.fit(data, graph, 2, covariates=np.eye(4)[quarter]).coefficients
+    assert table.source.str.startswith("covariate").sum() == 2 * 3
+
+
+@pytest.mark.parametrize("graph", [None, "full"])
+def test_a_noiseless_input_gives_its_plant_and_a_model(graph):
+    u = np.sign(np.sin(np.pi * (np.arange(2000) + 0.5) / 7))
+    y = lfilter([0, 0, 0.5], [1, -0.7], u + np.roll(np.random.default_rng(0).normal(size=2000), 2))
+    fitted = mx.fit(pd.DataFrame({"u": u, "y": y}), graph, inputs=["u"])
+    assert fitted.estimate.coefs[2, 1, 0] == pytest.approx(0.5, abs=0.06)
+    assert not fitted.estimate.coefs[:, 0, 1].any()
+    assert mx.reconstruct(fitted.model, "granger").delayed == [("u", "y")]
+
+
+def test_a_few_omitted_terms_do_not_bring_in_thousands():
+    rng = np.random.default_rng(0)
+    drivers = lfilter([1], [1, -0.9], rng.normal(size=(600, 4)), axis=0)
+    fitted = mx.fit(0.4 * drivers @ rng.normal(size=(4, 30)) + rng.normal(size=(600, 30)))
+    assert len(fitted.coefficients) < 600 and len(fitted.model.nodes) == 30
+
+
+def test_a_pole_that_is_unstable_only_by_chance_gives_a_model():
+    walks = (np.random.default_rng(seed).normal(size=(300, 2)).cumsum(0) for seed in range(40))
+    fits = [mx.fit(mx.Series(walk), clean=False) for walk in walks]
+    damped = [fit for fit in fits if "moved in" in str(fit.notes)]
+    assert damped and all(fit.model and "non-stationary" in str(fit.notes) for fit in damped)
+
+
+def test_filtered_data_get_the_finding_of_infer_from_every_fit():
+    data = lfilter(*butter(4, 0.2), simulate(2000, 0), axis=0)
+    graph = mx.infer(data, lags=3)
+    (finding,) = (note for note in graph.notes if "looks filtered" in note)
+    for given in None, "full", graph:
+        assert finding in mx.fit(data, given, 3).notes
+    for given in None, "full":
+        with pytest.raises(mx.InputError, match=re.escape(finding)):
+            mx.fit(data, given)

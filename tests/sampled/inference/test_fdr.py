@@ -31,6 +31,6 @@ def test_the_pairs_kept_are_those_of_scipys_benjamini_hochberg(seed):
 
 
 def test_only_a_large_result_says_how_many_false_links_to_expect():
-    assert fdr.allowance(14, 0.01) is None
-    assert fdr.allowance(300, 1e-6) is None
-    assert "4,950 pairs, alpha=0.02 allows about 99 " in fdr.allowance(100, 0.02)
+    assert not fdr.allowance(14, 0.01)
+    assert not fdr.allowance(300, 1e-6)
+    assert "4,950 pairs, alpha=0.02 allows about 99 " in fdr.allowance(100, 0.02)[0]

@@ -38,6 +38,16 @@ def shared_garch(rng):
     return noise
 
 
+def volatility(rng, rows=ROWS, count=1):
+    return np.exp(memory(0.25 * rng.standard_normal((rows, count)), 0.97))
+
+
+def glitches(rng):
+    series = memory(white(rng))
+    series[rng.choice(ROWS, 5, replace=False)] += 15
+    return series
+
+
 def dated(series):
     return pd.DataFrame(
         series, pd.date_range("2020", periods=len(series), freq="h"), list("abcdef")
@@ -76,6 +86,14 @@ CASES = {
     "clean": (CHAIN, lambda r: chain(white(r))),
     "variance-break": (CHAIN, lambda r: chain(white(r) * np.where(STEPS >= 800, 3, 1))),
     "shared-garch": (CHAIN, lambda r: chain(shared_garch(r))),
+    "shared-volatility": (CHAIN, lambda r: chain(white(r) * volatility(r))),
+    "own-volatility": (CHAIN, lambda r: chain(white(r) * volatility(r, count=NODES))),
+    "skewed-volatility": (
+        CHAIN,
+        lambda r: chain((r.exponential(size=(ROWS, NODES)) - 1) * volatility(r)),
+    ),
+    "burst": (NONE, lambda r: memory(white(r) * np.where(abs(STEPS - 500) < 8, 20, 1), 0.9)),
+    "glitches": (NONE, glitches),
     "joint-t4": (CHAIN, lambda r: chain(white(r) / np.sqrt(r.chisquare(4, (ROWS, 1)) / 4))),
     "trial-gains": (
         NONE,

@@ -1,71 +1,81 @@
 import numpy as np
 import pytest
 from scipy import signal, stats
-from scipy.sparse import csr_array
+from statsmodels.api import WLS
 
-from mdexact.discovery import searches
-from mdexact.discovery.methods import METHODS
+import mdexact as mx
 from mdexact.discovery.questions import Findings, Part
-from mdexact.sampled.inference import residuals, robust
-from mdexact.sampled.inference.source import SampleSource
+from mdexact.sampled.inference import residuals
+from mdexact.sampled.inference.selection.stepwise import Regressions
+from mdexact.sampled.inference.selection.terms import Terms
+from mdexact.sampled.inference.selection.weighted import Tables, refitted
 from mdexact.sampled.inference.twosided import TwoSided
+from mdexact.sampled.inference.weights import Weights
 from mdexact.sampled.series import Series
 
 STEPS = np.arange(600)[:, None]
-
-
-def less_fit(values, given):
-    given = np.column_stack([np.ones(len(values)), given])
-    return values - given @ np.linalg.lstsq(given, values)[0]
 
 
 def windows(values, lags):
     return np.hstack([values[lags - lag : len(values) - lag] for lag in range(lags + 1)])
 
 
-def links(series, method, alpha, lags=2, robust=True):
-    size = len(series.nodes)
-    source = SampleSource(series.moments(lags), alpha / 3, series=series if robust else None)
-    search = (searches.exhaustive if method == "exhaustive" else searches.full_past)(size)
-    found = METHODS.get(method, METHODS["md"])(source, search).values()
-    linked = np.any([each.verdict == Findings.LINK for each in found], axis=0)
-    return (linked | linked.T)[np.triu_indices(size, 1)]
+def links(data, method, lags=2, **options):
+    choice = {"search" if method in ("local", "full-past", "exhaustive") else "method": method}
+    return len(mx.infer(data, lags=lags, clean=False, **choice, **options).skeleton)
 
 
-def test_one_term_gives_students_test_of_the_mean_score_and_padding_changes_nothing():
-    series = Series(np.random.default_rng(0).uniform(size=(3000, 40)))
-    rows = windows(series.values, 1)
-    rows -= rows.mean(axis=0)
-    expected = stats.ttest_1samp(rows[:, :40] * rows[:, :39:-1], 0).pvalue
-    errors, tested = np.eye(40, 80), np.eye(80)[:39:-1]
-    padded = np.stack([0 * tested, tested, *[0 * tested] * 3], axis=1).reshape(-1, 80)
-    for weights in tested, padded:
-        found = robust.score_p_values(series, 1, csr_array(errors), csr_array(weights))
-        np.testing.assert_allclose(found, expected, rtol=1e-3)
+@pytest.fixture
+def uneven():
+    """A series whose noise grows with its sources, and weights that do not match that noise."""
+    rng = np.random.default_rng(1)
+    noise = rng.standard_normal((300, 4)) * np.exp(0.7 * rng.standard_normal((300, 1)))
+    return Series(signal.lfilter([1], [1, -0.5], noise, axis=0)), rng.uniform(0.2, 3, 300)
 
 
-@pytest.mark.parametrize(
-    ("part", "tested", "given"),
-    [
-        (Part.PRESENT, [0], [2, 4, 5, 6, 8, 9, 10]),
-        (Part.PAST, [4, 8], [2, 5, 6, 9, 10]),
-        (Part.BOTH, [0, 4, 8], [2, 5, 6, 9, 10]),
-    ],
-)
-def test_a_question_gets_the_test_of_its_least_squares_residuals(part, tested, given):
-    noise = np.random.default_rng(1).uniform(size=(200, 4)) * np.linspace(1, 2, 200)[:, None]
-    series, sets = Series(signal.lfilter([1], [1, -0.5], noise, axis=0)), Findings(4)
-    sets.pasts[0, 1], sets.presents[0, 1] = 0b111, 0b100
-    pair = np.array([0]), np.array([1])
-    (found,) = residuals.robust_p_values(series, series.moments(2), part, sets, *pair)
+def peer(series, weights, target, tested, given):
+    """The p-values of the F-test and of the Wald test, and the fit, from statsmodels."""
+    rows, weights = windows(series.values, 2), weights[2:]
+    others = np.c_[np.ones(len(rows)), rows[:, given]]
+    fit = WLS(rows[:, target], np.c_[others, rows[:, tested]], weights).fit()
+    x = WLS(rows[:, tested], others, weights).fit().wresid
+    t = fit.params[-1] / fit.HC3_se[-1] / np.sqrt(fit.df_resid / fit.nobs)
+    return fit.pvalues[-1], 2 * stats.t.sf(abs(t), (x @ x) ** 2 / (x**4).sum()), fit
 
-    rows = windows(series.values, 2)
-    x = np.linalg.qr(less_fit(rows[:, tested], rows[:, given]))[0]
-    scores = x * less_fit(rows[:, [1]], rows[:, given])
-    weights, spare = np.linalg.eigvalsh(scores.T @ scores), 198 - 1 - len(given + tested)
-    freedom = min(len(tested), 1 / (weights @ weights / weights.sum() ** 2 - 2 / spare))
-    share = (scores.sum(axis=0) ** 2).sum() * freedom / weights.sum() / 198
-    assert found == pytest.approx(stats.beta.sf(share, freedom / 2, spare / 2))
+
+def test_each_regression_is_weighted_least_squares_with_jackknife_errors(uneven):
+    series, weights = uneven
+    questions = [(1, 0, [2, 4, 5, 9]), (2, 7, []), (0, 6, [4]), (1, 8, [5]), (3, 2, [7, 11])]
+    terms = Terms(series.design(2))
+    given = np.array([np.isin(terms.all, each) for *_, each in questions])
+    ends = np.array([[tested, target] for target, tested, _ in questions])
+    own = [weights, weights**2, None, weights]
+    found = Tables(terms, given, ends).test(Weights(None, own))[1]
+    own[2] = np.ones(300)
+    expected = np.array([peer(series, own[each[0]], *each)[:2] for each in questions])
+    assert set(expected.argmax(axis=1)) == {0, 1}
+    np.testing.assert_allclose(found, expected.max(axis=1), rtol=1e-6)
+
+
+def test_the_screen_has_the_margins_of_each_nodes_own_weights(uneven):
+    series, weights = uneven
+    terms = Terms(series.design(2))
+    variance = np.where(np.isin(terms.all, [4, 9]), -1.0, 1) * np.ones((4, 1))
+    start = Regressions(np.ones(4), np.zeros_like(variance), variance)
+    margins = refitted(terms, Weights(None, [None, weights, None, None]), start).margin[1]
+    for term, given in (4, [9]), (6, [4, 9]):
+        fit = peer(series, weights, 1, term, given)[2]
+        assert margins[term] == pytest.approx(1 / (1 + fit.df_resid / fit.tvalues[-1] ** 2))
+
+
+def test_a_question_on_whole_pasts_gets_the_same_test(uneven):
+    series, weights = uneven
+    sets, pair = Findings(4), (np.array([0]), np.array([1]))
+    sets.pasts[0, 1] = 0b1111
+    (found,) = residuals.robust_p_values(series.design(2, weights), Part.PRESENT, sets, *pair)
+    # The leverages of the pasts and of the present are combined, not added.
+    either = (peer(series, weights, *ends, range(4, 12))[1] for ends in ((0, 1), (1, 0)))
+    assert any(found == pytest.approx(p_value, rel=0.01) for p_value in either)
 
 
 def test_the_two_sided_covariance_is_that_of_refitting_without_each_row():
@@ -79,7 +89,9 @@ def test_the_two_sided_covariance_is_that_of_refitting_without_each_row():
         return np.array([np.trace(M[0::3, 2::3], lag) for lag in (0, 1, 2, -2, -1)])
 
     refits = np.array([weights(np.delete(rows, row, 0)) for row in range(78)])
-    (found,) = TwoSided(series.moments(2))._jackknife(series, np.array([0]), np.array([2]))
+    (found,) = TwoSided(series.moments(2))._jackknife(
+        series.design(2), np.array([0]), np.array([2])
+    )
     np.testing.assert_allclose(found, np.cov(refits.T, bias=True) * 69**2 * 77**2, rtol=1e-6)
 
 
@@ -95,12 +107,13 @@ UNLINKED = {
 
 
 @pytest.mark.parametrize("kind", UNLINKED)
-@pytest.mark.parametrize("method", ["full-past", "exhaustive", "directed-information", "wiener"])
+@pytest.mark.parametrize(
+    "method", ["local", "full-past", "exhaustive", "directed-information", "wiener"]
+)
 def test_false_pairs_stay_within_alpha_where_the_plain_tests_exceed_it(kind, method):
     runs = [Series(UNLINKED[kind](np.random.default_rng(seed))) for seed in range(40)]
     plain, kept = (
-        sum(links(series, method, 0.01, robust=robust).sum() for series in runs)
-        for robust in (False, True)
+        sum(links(series, method, robust=robust) for series in runs) for robust in (False, True)
     )
     assert kept <= stats.binom.isf(0.005, 400, 0.01) < plain
 
@@ -111,15 +124,11 @@ def test_many_terms_on_few_gaussian_rows_keep_most_of_their_power(method, lags):
     for seed in range(100):
         values = np.random.default_rng(seed).normal(size=(150, 2))
         values[1:, 1] += 0.55 * values[:-1, 0]
-        found += [links(Series(values), method, 0.01, lags, robust)[0] for robust in (False, True)]
+        found += [links(values, method, lags, robust=robust) for robust in (False, True)]
     assert found[1] > 0.85 * found[0] > 40
 
 
 def test_a_threshold_keeps_the_papers_procedure():
-    series = Series(UNLINKED["a wild row"](np.random.default_rng(0)))
-    plain, given = (
-        METHODS["md"](SampleSource(series.moments(2), 0.01, 0.01, rows), searches.full_past(5))
-        for rows in (None, series)
-    )
-    assert (plain["feedthrough"].verdict == Findings.LINK).any()
-    np.testing.assert_array_equal(plain["feedthrough"].strength, given["feedthrough"].strength)
+    data = UNLINKED["a wild row"](np.random.default_rng(0))
+    plain, default = (mx.infer(data, lags=2, threshold=0.01, robust=r) for r in (False, True))
+    assert plain.feedthrough and plain.to_dict() == default.to_dict()

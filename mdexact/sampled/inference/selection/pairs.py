@@ -54,9 +54,8 @@ class PairTests:
         self._earlier = place < place[:, None]
         nodes = np.arange(size)
         self._driven = driven = ~terms.design.inputs[:, None]
-        self._fit = terms.regress(
-            nodes, terms.with_presents(self._earlier) & driven, order.parents()
-        )
+        allowed = terms.with_presents(self._earlier) & driven
+        self._fit = terms.regress(nodes, allowed, order.parents())
         parents = self._fit.chosen[:, :size]
         self._descendants = np.eye(size, dtype=bool)
         """[node, other]: whether the other is the node itself or descends from it."""
@@ -83,9 +82,8 @@ class PairTests:
             )
             batches = chunks(len(tests.target), len(self._terms.all), entries=_ENTRIES)
             tracked = progress.track(batches, "Testing links")
-            parts = [self._test(Tests._make(a[batch] for a in tests)) for batch in tracked]
-            answers = [np.concatenate(part) for part in zip(*parts, strict=True)]
-            self._record(outcome, tests.target, tests.term, *answers)
+            given = np.vstack([self._given(Tests._make(a[at] for a in tests)) for at in tracked])
+            self._test(outcome, tests.target, tests.term, given)
         for findings in outcome.values():
             findings.capped = self._capped
         return outcome
@@ -139,8 +137,8 @@ class PairTests:
         presents[np.arange(len(move)), mover[move]] = False
         return [Tests(mover[move], tested[kind, mover[move], source], presents, parents[move])]
 
-    def _test(self, tests: Tests) -> tuple[Floats, Floats, Indices]:
-        """The p-value, the margin and the mask of given presents, of each."""
+    def _given(self, tests: Tests) -> Marks:
+        """The terms that each test is given."""
         terms, size, (target, term, presents, parents) = self._terms, self._terms.size, tests
         each, source, past = np.arange(len(term)), term % size, term >= size
         presents = presents & (np.arange(size) != source[:, None])
@@ -154,16 +152,26 @@ class PairTests:
         allowed[each, term] = True
         given |= terms.regress(target, allowed, parents, tuning.NEAR).chosen
         given[each, term] = False
+        return given
 
-        # A feedthrough may run either way, and shows best under the weights of its true target.
-        (twice,) = np.nonzero(self._unlike[target, source] & ~past)
-        ends, both = np.c_[term, target], np.vstack([given, given[twice]])
-        margin, p_value = Tables(terms, both, np.vstack([ends, ends[twice, ::-1]])).test(
-            self._weights
-        )
-        p_value[twice] = 2 * np.minimum(p_value[twice], p_value[len(term) :])
-        p_value, margin = self._weighted(p_value[each], target, term), margin[each]
-        return p_value, margin, given[:, :size].dot(bits(size))
+    def _test(self, outcome: Outcome, target: Indices, term: Indices, given: Marks) -> None:
+        """Record each test at its weakest set. Only that set takes a pass over the rows."""
+        terms, size = self._terms, self._terms.size
+        margin, p_value = Tables(terms, given, np.c_[term, target]).test(None)
+        if self._weights:
+            ends = np.c_[term, target]
+            ends = np.where(term[:, None] < size, np.sort(ends), ends)
+            falling = np.argsort(-p_value, kind="stable")
+            weakest = falling[np.unique(ends[falling] @ [size, 1], return_index=True)[1]]
+            target, term, given = target[weakest], term[weakest], given[weakest]
+            # A feedthrough may run either way, and shows best under its true target's weights.
+            (twice,) = np.nonzero(self._unlike[target, term % size] & (term < size))
+            ends = np.vstack([np.c_[term, target], np.c_[target, term][twice]])
+            both = Tables(terms, np.vstack([given, given[twice]]), ends).test(self._weights)
+            margin, p_value = (each[: len(term)] for each in both)
+            p_value[twice] = 2 * np.minimum(p_value[twice], both[1][len(term) :])
+        p_value, presents = self._weighted(p_value, target, term), given[:, :size].dot(bits(size))
+        self._record(outcome, target, term, p_value, margin, presents)
 
     def _allowed(self, targets: Indices, presents: Marks) -> Marks:
         """Every past term, and as many of these presents as a set may hold."""

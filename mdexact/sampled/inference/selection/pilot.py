@@ -54,7 +54,8 @@ def _errors(terms: Terms, fit: Regressions, length: int) -> Floats:
     whitening = np.eye(*fit.chosen.shape) - fit.covariance * fit.chosen
     whitening[:, -1] = -fit.covariance[:, -1]
     whitening /= np.sqrt(fit.error)[:, None]
-    on_lags, errors = terms.on_lags(whitening), np.zeros((terms.size, length), np.float32)
+    on_lags = terms.on_lags(whitening)
+    errors: Floats = np.zeros((terms.size, length), np.float32)
     for rows, piece in terms.design.pieces():
         errors[:, rows] = on_lags @ piece + whitening[:, -1:]
     return errors

@@ -34,7 +34,7 @@ class Scores(dict[Family, float]):
         self.first_order = np.lexsort(
             (alone.error, -np.round(helped.error / alone.error, 9), ~inputs)
         )
-        """The inputs, and then those that the other presents help least, in any order of columns."""
+        """Inputs, then those that the other presents help least, in any order of columns."""
         chosen = (helped.chosen | alone.chosen) & ~inputs[:, None]
         merit = terms.rows * np.maximum(helped.margin, alone.margin) - terms.penalty
         merit[inputs] = -np.inf

@@ -84,7 +84,9 @@ class Tables:
             squares = np.einsum("bkt,bkt->bt", white[:, :-1], white[:, :-1])
             leverage = (squares + moments.spent - 1) / moments.rows
             sandwich.add(self.batches[k][0], white[:, -2:-1], white[:, -1], leverage)
-        return margin, np.maximum(plain, sandwich.p_values(moments.rows * slope[:, None], spare))
+        return margin, np.maximum(
+            plain, sandwich.p_values(moments.rows * slope[:, None], moments.rows, spare)
+        )
 
     def _rows(self, weights: Weights) -> Iterator[tuple[int, Floats]]:
         """Each batch's number, with a piece [regression, term, row] of its weighted design."""
