@@ -24,8 +24,7 @@ class View(NamedTuple):
         """With the weights of a regression on so many lags, or with none if that is 0."""
         series = series.with_covariates_as_inputs()
         series.require(lags, lags, "Use fewer lags.")
-        steady = Weights(None, [None] * len(series.nodes))
-        return cls(series, row_weights(series, lags) if lags else steady, targets)
+        return cls(series, row_weights(series, lags), targets)
 
 
 def parts(series: Series, clean: bool, graph: Reconstruction | None) -> list[tuple[Series, Mask]]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mdexact.arrays import Floats
 from mdexact.sampled.inference.selection.pilot import pilot, row_weights
 from mdexact.sampled.inference.selection.reach import choose_reach, first_lags, widest_reach
+from mdexact.sampled.inference.weights import Weights
 from mdexact.sampled.series import Series, found_once
 
 FIRST_REACH = 26
@@ -39,7 +39,7 @@ def _best_and_most(series: Series, robust: bool) -> tuple[int, int]:
     while most > 1 and series.windows(most) - series.spent(most) < 2 * columns * (most + 1):
         most -= 1
     reach = min(most, FIRST_REACH)
-    weights = row_weights(series, first_lags(series, most)).common if robust else None
+    weights = row_weights(series, first_lags(series, most) * robust)
     while True:
         if reach > 1 and (sound := series.moments(reach).sound_lags()) < reach:
             most = reach = sound
@@ -49,11 +49,11 @@ def _best_and_most(series: Series, robust: bool) -> tuple[int, int]:
         reach = min(most, 2 * reach)
 
 
-def _order(series: Series, reach: int, weights: Floats | None) -> int:
+def _order(series: Series, reach: int, weights: Weights) -> int:
     """The order up to `reach` with the best penalized likelihood, jointly or for any one node."""
     if reach == 1:
         return 1
-    moments, size = series.design(reach, weights).moments, len(series.nodes)
+    moments, size = series.design(reach, weights.common).moments, len(series.nodes)
     factor = moments.factor(moments.presents_last)
     blocks = factor[-size:].reshape(size, reach + 1, size).transpose(1, 0, 2)
     blocks = blocks[:, ~series.inputs]
@@ -63,9 +63,9 @@ def _order(series: Series, reach: int, weights: Floats | None) -> int:
     # In short trials each lag also costs a row of every trial, and must pay for those too.
     windows = np.array([series.windows(lags) for lags in range(1, reach + 1)])
     penalty = 2 * added * (windows[0] / windows) ** LOST_ROWS_EXPONENT
-    joint = (
-        np.cumsum(-np.diff(np.linalg.slogdet(errors)[1]) * (spare - 0.5)) - len(errors[0]) * penalty
-    )
-    falls = -np.diff(np.log(errors.diagonal(axis1=1, axis2=2)), axis=0) * spare[:, None]
+    inflation = weights.inflation(series.usable(reach))[~series.inputs]
+    joint = np.cumsum(-np.diff(np.linalg.slogdet(errors)[1]) * (spare - 0.5))
+    joint -= inflation.sum() * penalty
+    falls = -np.diff(np.log(errors.diagonal(axis1=1, axis2=2)), axis=0) * spare[:, None] / inflation
     single = np.cumsum(falls, axis=0) - (penalty + 4 * (added > size))[:, None]
     return 1 + int(max(joint.argmax(), single.argmax(axis=0).max(initial=0)))

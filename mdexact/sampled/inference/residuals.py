@@ -44,7 +44,7 @@ def robust_p_values(
                 leverage = 1 - left / (1 + shares[tests] * distances)
                 sandwich.add(tests, rows[:, :-1], rows[:, -1], leverage)
         products = moments.rows * root[:, -1, :-1] / root[:, -1, -1:]
-        found[order[batch]] = sandwich.p_values(products, moments.rows, spare[batch])
+        found[order[batch]] = sandwich.p_values(products, spare[batch])
     return found
 
 

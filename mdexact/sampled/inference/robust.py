@@ -2,12 +2,13 @@
 
 Let x be the q tested terms, less their fit on what is given and then whitened, and e the error of
 the whole regression. The F-test takes the covariance of their coefficients b to be a multiple of
-the identity. This test measures it, as M = Σ x xᵀ e² / (1 - leverage)², the jackknife of MacKinnon
-and White (1985), scaled back by one less the mean leverage. So M is unbiased on ordinary rows, and
-a wild row counts with the error that a fit without it would make. Then |b|² is a sum of squared
+the identity. This test measures it, as M = Σ x xᵀ e² / (1 - h)^(1 + h), with a row's leverage h.
+On ordinary rows that is HC2 of MacKinnon and White (1985), which is unbiased. On a wild row it is
+their jackknife, with the error of a fit without that row. Then |b|² is a sum of squared
 normals, weighted by the eigenvalues of M, and is read against the F law with the same mean and
-variance (Rao and Scott, 1984). M rests on the rows where x is large, and so has (Σ |x|²)² / Σ |x|⁴
-degrees of freedom (after Bell and McCaffrey, 2002). Five pulses can show a link, and one cannot.
+variance (Rao and Scott, 1984). M rests on the rows where x is large, and has (Σ s)² / Σ s² degrees
+of freedom, with s = |x|² / (1 - h)^h (after Bell and McCaffrey, 2002). So five pulses can show a
+link, and one cannot.
 
 A link must pass both tests. Rare events that never coincide would mislead this one alone.
 """
@@ -24,22 +25,22 @@ class Sandwich:
 
     def __init__(self, tests: int, q: int) -> None:
         self._assumed, self._measured = np.zeros((2, tests, q, q))
-        self._fourths = np.zeros(tests)
+        self._powers = np.zeros((2, tests))
 
     def add(self, tests: slice | Indices, x: Floats, errors: Floats, leverage: Floats) -> None:
         """x is [test, term, row], the others [test, row]. All carry the roots of the weights."""
-        squares = np.einsum("bkt,bkt->bt", x, x)
-        self._fourths[tests] += np.vecdot(squares, squares)
+        left = np.maximum(1 - leverage, regression.COLLINEAR)
+        wildness = left**-leverage
+        squares = np.einsum("bkt,bkt->bt", x, x) * wildness
+        self._powers[:, tests] += squares.sum(axis=1), np.vecdot(squares, squares)
         self._assumed[tests] += outer_sums(x)
-        inflated = errors / np.maximum(1 - leverage, regression.COLLINEAR)
-        self._measured[tests] += outer_sums(x * inflated[:, None])
+        self._measured[tests] += outer_sums(x * (errors * np.sqrt(wildness / left))[:, None])
 
-    def p_values(self, products: Floats, rows: int, spare: Indices) -> Floats:
-        """From the sums [test, term] of x times the target, and the rows in all and to spare."""
-        q, measured = products.shape[1], self._measured * (spare / rows)[:, None, None]
-        statistic, added = rao_scott(products, self._assumed, measured, q, spare)
-        informative = np.trace(self._assumed, axis1=1, axis2=2) ** 2 / (self._fourths + 1e-300)
-        informative = np.clip(informative, 1, spare)
+    def p_values(self, products: Floats, spare: int | Indices) -> Floats:
+        """From the sums [test, term] of x times the target, and the rows to spare."""
+        q = products.shape[1]
+        statistic, added = rao_scott(products, self._assumed, self._measured, q, spare)
+        informative = np.clip(self._powers[0] ** 2 / (self._powers[1] + 1e-300), 1, spare)
         return p_values(statistic / (statistic + informative), added, informative)
 
 

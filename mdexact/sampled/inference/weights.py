@@ -45,6 +45,14 @@ class Weights(NamedTuple):
         for weights in {id(weights): weights for weights in self.own}.values():
             yield weights, names == id(weights)
 
+    def inflation(self, rows: Indices) -> Floats:
+        """For each node, the most by which the common weights leave its χ² too large."""
+        found, common = np.ones(len(self.own)), 1 if self.common is None else self.common[rows]
+        for own, nodes in self.groups():
+            variances = np.asarray(common / (1 if own is None else own[rows]))
+            found[nodes] = np.mean(variances**2) / np.mean(variances) ** 2
+        return found
+
     def at(self, nodes: Indices, rows: Indices) -> Floats:
         """[node, row], for some of each."""
         own = [self.own[node] for node in nodes.tolist()]

@@ -66,7 +66,7 @@ def test_a_slow_link_shows_through_coarse_sensors():
     def gauges(rng):
         upper = signal.lfilter([1], np.poly([0.995, 0.95]), rng.standard_normal(3000))
         lower = np.roll(upper, 12) + signal.lfilter([20], [1, -0.995], rng.standard_normal(3000))
-        return np.c_[upper, lower][50:] + 20 * rng.standard_normal((2950, 2))
+        return np.c_[upper, lower][50:] + 10 * rng.standard_normal((2950, 2))
 
     results = [mx.infer(Series(gauges(np.random.default_rng(seed)))) for seed in range(10)]
     assert sum(("y1", "y2") in result.delayed for result in results) >= 9

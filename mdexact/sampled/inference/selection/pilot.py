@@ -30,7 +30,8 @@ def pilot(series: Series, lags: int, robust: bool = True) -> Pilot:
 
 @found_once
 def row_weights(series: Series, lags: int) -> Weights:
-    return pilot(series, lags).weights
+    """Those of the pilot on so many lags. With 0 lags, all rows count alike."""
+    return pilot(series, lags).weights if lags else Weights(None, [None] * len(series.nodes))
 
 
 @found_once

@@ -63,7 +63,7 @@ def _robust_p_value(target: Floats, term: Floats, rows: int) -> float:
     term = term / np.linalg.norm(term)
     slope, test = term @ target, Sandwich(1, 1)
     test.add(slice(1), term[None, None], (target - slope * term)[None], term[None] ** 2)
-    return float(test.p_values(np.array([[slope]]), rows, np.array([rows]))[0])
+    return float(test.p_values(np.array([[slope]]), rows)[0])
 
 
 def _lagged_sums(later: Floats, earlier: Floats, horizon: int) -> Floats:

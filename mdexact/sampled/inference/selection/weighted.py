@@ -37,7 +37,8 @@ def refitted(terms: Terms, weights: Weights, fit: Regressions) -> Regressions:
         left = variances[batch] - np.einsum("bkm,bkm->bm", slopes, total[:, :-1])
         variance[at] = np.maximum(left, 0) + regression.COLLINEAR * variances[batch] + 1e-300
         error[at] = np.maximum(covariance[at, at], regression.COLLINEAR * variances[batch, at])
-        covariance[at[:, None], given] = slopes[each[:, 0], :, at]
+        covariance[at[:, None], given] = fitted = slopes[each[:, 0], :, at]
+        covariance[at, -1] = np.vecdot(fitted, given == terms.intercept)  # Its copies share it.
         variance[at[:, None], given] = -inverse.diagonal(axis1=1, axis2=2)
     variance[:, -1] = 1
     return Regressions(error, covariance, variance)
@@ -84,9 +85,7 @@ class Tables:
             squares = np.einsum("bkt,bkt->bt", white[:, :-1], white[:, :-1])
             leverage = (squares + moments.spent - 1) / moments.rows
             sandwich.add(self.batches[k][0], white[:, -2:-1], white[:, -1], leverage)
-        return margin, np.maximum(
-            plain, sandwich.p_values(moments.rows * slope[:, None], moments.rows, spare)
-        )
+        return margin, np.maximum(plain, sandwich.p_values(moments.rows * slope[:, None], spare))
 
     def _rows(self, weights: Weights) -> Iterator[tuple[int, Floats]]:
         """Each batch's number, with a piece [regression, term, row] of its weighted design."""
