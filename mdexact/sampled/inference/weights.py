@@ -7,6 +7,7 @@ depends on its own row's error, and the weighted errors keep their mean of zero.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -79,25 +80,40 @@ class _Kernels:
     def __init__(self, length: int, rows: Indices) -> None:
         self._counted, self._rows = np.zeros(length), len(rows)
         self._counted[rows] = 1
-        self._masses = [_around(self._counted[None], width) + _TRACE for width in WIDTHS]
 
     def likeliest(self, sizes: Floats, common: Floats | None) -> list[Floats | None]:
         """For each row of absolute errors: no weights, the common ones, or those of a kernel."""
         sizes = sizes / (sizes.sum(axis=1, keepdims=True, dtype=float) / self._rows + 1e-30)
         lead = np.zeros(len(sizes)) if common is None else self._gain(sizes, common**-0.5)
         found = [common if gain > 0 else None for gain in lead]
-        lead, squares = np.maximum(lead, 0) + EVIDENCE, sizes**2
-        for width, mass in zip(WIDTHS, self._masses, strict=True):
-            variances = (_around(squares, width) + _TRACE) / mass + FLOOR**2
+        (tried,) = np.nonzero(_clustered(sizes - self._counted))
+        lead, sizes = np.maximum(lead[tried], 0) + EVIDENCE, sizes[tried]
+        for width, mass in zip(WIDTHS, self._masses, strict=True) if len(tried) else ():
+            variances = (_around(sizes**2, width) + _TRACE) / mass + FLOOR**2
             gains = self._gain(sizes, np.sqrt(variances))
             for k in np.flatnonzero(gains > lead):
-                found[k], lead[k] = (1 / variances[k]).astype(np.float32), gains[k]
+                found[tried[k]], lead[k] = (1 / variances[k]).astype(np.float32), gains[k]
         return found
+
+    @cached_property
+    def _masses(self) -> list[Floats]:
+        return [_around(self._counted[None], width) + _TRACE for width in WIDTHS]
 
     def _gain(self, sizes: Floats, scales: Floats) -> Floats:
         """Over steady errors, by Laplace's likelihood, which one wild error cannot decide."""
         spread = np.maximum((sizes / scales).sum(axis=1) / self._rows, 1e-30)
         return np.asarray(-self._rows * np.log(spread) - np.log(scales) @ self._counted)
+
+
+def _clustered(deviations: Floats) -> NDArray[np.bool_]:
+    """Whether neighbouring blocks of some width correlate by two standard errors. It takes more
+    to gain `EVIDENCE`, so this cheap test spares most steady errors the kernels."""
+    found = np.zeros(len(deviations), bool)
+    for width in 1, *WIDTHS[1:]:
+        count = deviations.shape[1] // width
+        sums = deviations[:, : count * width].reshape(len(found), count, width) @ np.ones(width)
+        found |= np.vecdot(sums[:, 1:], sums[:, :-1]) * count**0.5 > 2 * np.vecdot(sums, sums)
+    return found
 
 
 def _around(values: Floats, width: int) -> Floats:

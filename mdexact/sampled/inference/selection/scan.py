@@ -52,7 +52,7 @@ def _standardized(errors: Floats, rows: int) -> Floats:
 def _with_own_parts(errors: Floats, rows: int) -> Floats:
     """The weights that give each error, and then its part that the others lack. Of two nearly
     collinear sources, only that part may show."""
-    correlation, eye = errors @ errors.T.astype(float) / rows, np.eye(len(errors))
+    correlation, eye = _lagged_sums(errors, errors, 0)[0] / rows, np.eye(len(errors))
     own = regression.inverse(correlation + (1e-6 if 2 * len(errors) < rows else 1) * eye)
     own /= np.sqrt(abs(np.vecdot(own @ correlation, own)) + regression.COLLINEAR)[:, None]
     return np.vstack([eye, own])
