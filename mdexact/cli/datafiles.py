@@ -49,7 +49,10 @@ Missing = Annotated[
     list[str] | None, typer.Option(metavar="CODES", help="These mean a missing value: -999,n.d.")
 ]
 Trial = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The column that tells trials apart.")
+    str | None, typer.Option(metavar="NAMES", help="The columns that tell trials apart.")
+]
+Axes = Annotated[
+    str | None, typer.Option(metavar="ORDER", help="Of an array, such as nodes,samples,trials.")
 ]
 
 
@@ -90,6 +93,7 @@ def read(
     sort: bool | None,
     missing: list[str] | None,
     trial: str | None,
+    axes: str | None = None,
 ) -> Recording:
     _require_trials(paths)
     notes, trials = [], []
@@ -103,8 +107,9 @@ def read(
             index=False if index == "none" else index,
             sort=sort,
             missing=options.comma_separated(missing),
-            trial=trial,
+            trial=partial(_names, [trial]) if trial else None,
             covariates=partial(_names, covariates),
+            axes=axes,
         )
         notes += [f"{path}: " * (len(paths) > 1) + note for note in frame.attrs.pop("notes")]
         trials.append(frame)

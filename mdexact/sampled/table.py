@@ -1,18 +1,15 @@
 """From frames, arrays and lists of them, to one array of named columns in the order of time."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress
 from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mdexact.arrays import Floats, Indices
-from mdexact.errors import InputError, listed, unknown
+from mdexact.errors import InputError, listed, require_known
 from mdexact.sampled.chunks import chunks
 from mdexact.sampled.mistakes import check_axes, check_codes
 
@@ -23,8 +20,7 @@ class Named:
     nodes: tuple[str, ...]
 
     def index(self, name: str) -> int:
-        if name not in self.nodes:
-            raise InputError(unknown("column", name, self.nodes))
+        require_known("column", name, self.nodes)
         return self.nodes.index(name)
 
 
@@ -58,7 +54,8 @@ class _Part(NamedTuple):
 def read_table(data: Any, columns: Sequence[str] | None = None, covariates: Any = None) -> Table:
     """One copy of the data. Only `columns` are nodes, if given. Trials are matched by name.
 
-    `covariates` are names of columns, or a table with the same rows, or one for each trial.
+    `covariates` are names of columns, or a table, or one for each trial. Beside a frame, a frame
+    or a series is matched by its index.
     """
     if isinstance(data, str | PathLike):
         raise InputError(f"{_SHAPE}. Read a file with mdexact.read_data.")
@@ -74,41 +71,33 @@ def read_table(data: Any, columns: Sequence[str] | None = None, covariates: Any 
         for number, table in enumerate(data if several else [data], 1)
     ]
     if tables and not isinstance(next(iter(getattr(tables[0].table, "columns", ())), 0), str):
-        check_axes([part.table for part in tables], several)
+        check_axes(
+            [part.table for part in tables],
+            "If so, transpose them with data.swapaxes(-1, -2), as for MNE's (epochs, channels, "
+            "times). If these are nodes, name them in a DataFrame.",
+        )
     parts = _with_time_axes(tables, [*(columns or ()), *given], notes)
     nodes = tuple(
         name for name in columns or (parts[0].names if parts else ()) if name not in given
     )
     if not nodes:
         raise InputError(f"The data have no columns to take as nodes. {_SHAPE}.")
-    names: tuple[str, ...] = ()
-    if given or not by_name:
-        names, extra = _covariates(tables, given or covariates, by_name, nodes)
+    names, extra = (
+        _covariates(tables, covariates, given, nodes) if given or not by_name else ((), 0)
+    )
     length = sum(len(part.table) for part in parts)
     rows, steps, starts = _layout(parts, length)
     values = np.empty((length if steps is None else len(steps), len(nodes) + len(names)))
     if steps is not None:
         values.fill(np.nan)
-    start, positions = 0, []
-    for number, part in enumerate(parts):
-        if not number or part.names != parts[number - 1].names:
-            if columns is None and (odd := set(part.names) ^ set(parts[0].names)):
-                raise InputError(
-                    f"Column {min(odd)!r} is in only one of trials 1 and {number + 1}."
-                )
-            positions = _positions(part, nodes)
+    values[slice(None) if rows is None else rows, len(nodes) :] = extra
+    start = 0
+    for number, part in enumerate(parts, 1):
+        if columns is None and (odd := set(part.names) ^ set(parts[0].names)):
+            raise InputError(f"Column {min(odd)!r} is in only one of trials 1 and {number}.")
         own = None if rows is None else rows[start : start + len(part.table)]
-        _copy(part, positions, values[:, : len(nodes)], own)
+        _copy(part, _positions(part, nodes), values[:, : len(nodes)], own)
         start += len(part.table)
-    if names:
-        values[slice(None) if rows is None else rows, len(nodes) :] = extra
-    if np.isinf(values).any():
-        row, column = np.argwhere(np.isinf(values))[0]
-        row = row if rows is None else np.flatnonzero(rows == row)[0]
-        raise InputError(
-            f"Column {(nodes + names)[column]!r} is infinite in {_row(parts, row)}. "
-            "Correct the value, or leave the cell empty."
-        )
     notes += check_codes(values, nodes + names)
     return Table(nodes, names, values, steps, starts, length, list(dict.fromkeys(notes)))
 
@@ -146,8 +135,7 @@ def _with_time_axes(parts: list[_Part], wanted: list[str], notes: list[str]) -> 
     from mdexact.sampled.timeaxis.axis import axis_of, is_plain
     from mdexact.sampled.timeaxis.clocks import may_hold_time
 
-    search = all(may_hold_time(frame) for frame in frames)
-    if not search and all(is_plain(frame.index) for frame in frames):
+    if all(is_plain(f.index) for f in frames) and not all(map(may_hold_time, frames)):
         return parts
     kinds = {(frozenset(f.columns), f.shape[1], f.index.dtype) for f in frames}
     if len(frames) == len(parts) > 1 and len(kinds) == 1 and frames[0].columns.is_unique:
@@ -156,10 +144,10 @@ def _with_time_axes(parts: list[_Part], wanted: list[str], notes: list[str]) -> 
     timed = list(parts)
     for k, (frame, names, place, *_) in enumerate(parts):
         if hasattr(frame, "iloc") and len(frame) > 1:
-            dropped, axis = axis_of(frame, names, wanted, search, notes)
-            kept = [name not in dropped for name in names]
-            frame = frame.loc[:, kept] if dropped else frame
-            timed[k] = _Part(frame, list(compress(names, kept)), place, *(axis or ()))
+            frame = frame.set_axis(names, axis=1)
+            axis = axis_of(frame, wanted, notes)
+            frame = frame.drop(columns=axis.dropped)
+            timed[k] = _Part(frame, list(frame), place, axis.order, axis.advance)
     return timed
 
 
@@ -188,11 +176,10 @@ def _layout(parts: list[_Part], length: int) -> tuple[Indices | None, Indices | 
 
 def _positions(part: _Part, wanted: Sequence[str]) -> list[int]:
     positions = {name: position for position, name in enumerate(part.names)}
-    counts = Counter(part.names)
     for name in wanted:
-        if counts[name] != 1:
-            twice = f"Two columns{part.place} are named {name!r}. Rename or drop one."
-            raise InputError(twice if counts[name] else unknown("column", name, part.names))
+        require_known("column", name, positions)
+        if len(positions) < len(part.names) and part.names.count(name) > 1:
+            raise InputError(f"Two columns{part.place} are named {name!r}. Rename or drop one.")
     return [positions[name] for name in wanted]
 
 
@@ -207,82 +194,57 @@ def _copy(part: _Part, positions: list[int], values: Floats, rows: Indices | Non
         cells = piece.to_numpy() if framed else piece
         if cells.dtype.kind not in "fiub":
             cells = piece.to_numpy(object) if framed else cells
+            with suppress(TypeError, ValueError, OverflowError):
+                cells = cells.astype(float) if cells.dtype == object else cells
+        if cells.dtype.kind not in "fiub" or np.isinf(cells).any():
             cells = _numbers(cells, part, positions, own.start)
         values[own if rows is None else rows[own]] = cells
 
 
-def _numbers(cells: NDArray[Any], part: _Part, positions: list[int], start: int) -> Floats:
+def _numbers(cells: np.ndarray, part: _Part, positions: list[int], start: int) -> Floats:
+    """Cell by cell, to name the one that is no finite number."""
     import pandas as pd
 
-    if cells.dtype.kind == "O":
+    values = np.full(cells.shape, np.inf)
+    for (row, column), cell in np.ndenumerate(pd.DataFrame(cells).to_numpy(object)):
         with suppress(TypeError, ValueError, OverflowError):
-            return cells.astype(float)
-    values = np.empty(cells.shape)
-    for column, position in enumerate(positions):
-        objects = pd.Series(cells[:, column]).astype(object)
-        for row, cell in enumerate(objects.where(objects.notna(), np.nan)):
-            try:
-                values[row, column] = np.nan if cell == "" else float(cell)
-            except (TypeError, ValueError, OverflowError):
-                raise InputError(
-                    f"Column {part.names[position]!r} holds {cell!r} in {_row([part], start + row)}"
-                    ", which is not a real number. Correct the cell, or leave the column out."
-                ) from None
+            values[row, column] = np.nan if pd.isna(cell) or cell == "" else float(cell)
+        if np.isinf(values[row, column]):
+            label = part.table.index[start + row] if hasattr(part.table, "iloc") else start + row
+            label = f"{label[-1]} of trial {label[0]}" if isinstance(label, tuple) else label
+            fault = "is infinite" if cell in (np.inf, -np.inf) else f"holds {cell!r}"
+            raise InputError(
+                f"Column {part.names[positions[column]]!r} {fault} in row {label}{part.place}, "
+                "which is not a real number. Correct or empty the cell, or leave the column out."
+            )
     return values
 
 
-def _row(parts: list[_Part], position: int) -> str:
-    for part in parts:
-        if position < len(part.table):
-            break
-        position -= len(part.table)
-    label = part.table.index[position] if hasattr(part.table, "iloc") else position
-    if isinstance(label, tuple):
-        label = f"{label[-1]} of trial {label[0]}"
-    return f"row {label}{part.place}"
-
-
 def _covariates(
-    parts: list[_Part], given: Any, by_name: bool, nodes: tuple[str, ...]
+    parts: list[_Part], given: Any, names: list[str], nodes: tuple[str, ...]
 ) -> tuple[tuple[str, ...], Floats]:
     """Their names, and their values in the rows as given. Text and categories become dummies."""
     import pandas as pd
 
-    lengths = [len(part.table) for part in parts]
-    if by_name:
+    stacked = isinstance(given, np.ndarray) and parts[0].place and given.ndim > 1
+    each = (isinstance(given, list | tuple) or stacked) and len(given) == len(parts)
+    if names:
         frames = [
-            pd.DataFrame(part.table).iloc[:, _positions(part, given)].set_axis(given, axis=1)
+            pd.DataFrame(part.table).iloc[:, _positions(part, names)].set_axis(names, axis=1)
             for part in parts
         ]
+    elif each and np.ndim(given[0]) > 0:
+        frames = [_matched(table, [part]) for table, part in zip(given, parts, strict=True)]
     else:
-        stacked = isinstance(given, np.ndarray) and parts[0].place and given.ndim > 1
-        each = isinstance(given, list | tuple) or stacked
-        each = each and len(given) == len(parts) and np.ndim(given[0]) > 0
-        try:
-            frames = [pd.DataFrame(table) for table in (given if each else [given])]
-        except (TypeError, ValueError):
-            raise InputError("Covariates are names of columns, or a table.") from None
-        if not each and set(lengths) == {len(frames[0])}:
-            frames *= len(parts)
-        found = [len(frame) for frame in frames]
-        if found not in (lengths, [sum(lengths)]):
-            raise InputError(
-                f"The covariates have {sum(found)} rows and the data {sum(lengths)}. "
-                "Give them the same rows, trial by trial."
-            )
-        for k, part in enumerate(parts if found == lengths else ()):
-            # Rows are matched by label where both have the same ones, and otherwise by position.
-            own, labels = frames[k].index, getattr(part.table, "index", None)
-            if labels is None or not hasattr(given[k] if each else given, "iloc"):
-                continue
-            if own.is_unique and labels.is_unique and own.isin(labels).all():
-                frames[k] = frames[k].reindex(labels)
+        frames = [_matched(given, parts)]
     frame = pd.concat(frames, ignore_index=True).infer_objects()
     values: list[tuple[str, Any]] = []
     for number, (label, cells) in enumerate(frame.items(), 1):
         name = label if isinstance(label, str) else f"covariate{number}"
         if name in nodes:
             raise InputError(f"{name!r} is both a node and a covariate. Give it by its name alone.")
+        if cells.isin([np.inf, -np.inf]).any():
+            raise InputError(f"Covariate {name!r} is infinite in a row. Correct or empty the cell.")
         if cells.dtype.kind in "fiub":
             values.append((name, cells.to_numpy(float, na_value=np.nan)))
             continue
@@ -295,3 +257,35 @@ def _covariates(
         for code, level in list(enumerate(levels))[1:]:
             values.append((f"{name}={level}", np.where(codes < 0, np.nan, codes == code)))
     return tuple(name for name, _ in values), np.array([cells for _, cells in values]).T
+
+
+def _matched(given: Any, parts: list[_Part]) -> Any:
+    """A frame of covariates with a row for each row of these parts."""
+    import pandas as pd
+
+    try:
+        frame, lengths = pd.DataFrame(given), [len(part.table) for part in parts]
+    except (TypeError, ValueError):
+        raise InputError("Covariates are names of columns, or a table.") from None
+    if all(hasattr(table, "iloc") for table in (given, *(part.table for part in parts))):
+        own, labels = frame.index, parts[0].table.index.append([p.table.index for p in parts[1:]])
+        # The default index is no label, unless the data's rows are numbered too.
+        default = own.name is None and own.equals(pd.RangeIndex(len(own)))
+        if not own.equals(labels) and (
+            not default or (labels.is_unique and labels.dtype.kind in "iu")
+        ):
+            comparable = own.is_unique and own.nlevels == labels.nlevels
+            rows = own.get_indexer(labels) if comparable else np.full(len(labels), -1)
+            if (rows < 0).any():
+                raise InputError(
+                    f"Covariates are matched by their index, and have no single row for "
+                    f"{labels[rows < 0][0]}, nor for {(rows < 0).sum() - 1} more of the data's "
+                    "dates or labels. Give them those, or pass .to_numpy() to match by position."
+                )
+            return frame.iloc[rows]
+    if len(frame) != sum(lengths) and set(lengths) != {len(frame)}:
+        raise InputError(
+            f"The covariates have {len(frame)} rows and the data {sum(lengths)}. "
+            "Give them the same rows, trial by trial."
+        )
+    return frame if len(frame) == sum(lengths) else pd.concat([frame] * len(parts))

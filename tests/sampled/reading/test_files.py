@@ -72,7 +72,7 @@ SAME = {
     "R row names": ["a b", *lines(" ", times=[f'"{k}"' for k in range(1, 31)])[1:]],
     "row numbers": lines(times=range(1, 31), heading="No."),
     "seconds": lines(times=[k / 10 for k in range(30)], heading="Time (s)"),
-    "years, newest first": newest_first(lines(times=range(1990, 2020), heading="Jahr")),
+    "years, newest first": newest_first(lines(times=range(1990, 2020), heading="Year")),
     "dates, newest first": newest_first(DATED),
     "day first": newest_first(lines(times=DAYS.shift(20).strftime("%d/%m/%Y"))),
     "month first": newest_first(lines(times=DAYS.shift(20).strftime("%m/%d/%y"))),

@@ -25,7 +25,6 @@ def assert_clean(frame, names=("a", "b")):
     "name",
     [
         "newest_first_yyyymmdd",
-        "newest_first_serial",
         "two_digit_years",
         "month_names",
         "timedelta",
@@ -34,6 +33,12 @@ def assert_clean(frame, names=("a", "b")):
 )
 def test_time_is_known_by_its_values(name, columns):
     assert_clean(mx.read_data(FILES / f"{name}.csv", columns))
+
+
+def test_numbers_that_fall_are_the_time_once_named():
+    with pytest.raises(mx.InputError, match="--index"):
+        mx.read_data(FILES / "newest_first_serial.csv")
+    assert_clean(mx.read_data(FILES / "newest_first_serial.csv", index="Serial"))
 
 
 def test_a_heading_does_not_make_a_series_the_time(tmp_path):

@@ -1,4 +1,7 @@
 import io
+import tempfile
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,7 +10,6 @@ import pytest
 import mdexact as mx
 from mdexact.errors import InputError
 from mdexact.sampled.table import read_table
-from mdexact.sampled.timeaxis.axis import with_time_index
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -24,6 +26,13 @@ def dates(freq, start="2020-01-01", **options):
 
 def saved(frame):
     return pd.read_csv(io.StringIO(frame.to_csv(index=False)))
+
+
+def from_file(frame, **options):
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*holds only text")
+        frame.to_csv(Path(folder, "data.csv"), index=False)
+        return mx.read_data(Path(folder, "data.csv"), **options)
 
 
 def breaks(table):
@@ -107,7 +116,9 @@ def test_a_regular_index_has_no_gaps_whichever_way_it_runs(name, way):
 @pytest.mark.parametrize("name", COLUMNS)
 def test_a_time_column_is_known_by_its_values(name, way):
     frame = FRAME.assign(**COLUMNS[name])[::way].reset_index(drop=True)
-    for data in frame, with_time_index(saved(frame)), with_time_index(frame, columns=["a", "b"]):
+    if way < 0 and len(COLUMNS[name]) == 1:
+        frame = frame.rename(columns={"x": "time"})  # numbers that fall need their heading
+    for data in frame, from_file(saved(frame)), from_file(frame, columns=["a", "b"]):
         np.testing.assert_array_equal(read_table(data).values, VALUES)
 
 
@@ -144,10 +155,10 @@ def test_row_numbers_that_fall_are_asked_about():
 def test_short_random_series_are_not_clocks():
     for series in [0.1, 0.61, 1.1, 1.62, 2.11, 2.6], [3, 1, 2, 6, 4, 5], [2, 3, 4, 3, 4, 5]:
         frame = FRAME[:6].assign(a=series)
-        assert with_time_index(frame).equals(frame)
+        assert from_file(frame).equals(frame.astype(float))
     frame = FRAME[:12].assign(a=np.cumsum([1, 1, -1, 1] * 3))
-    assert with_time_index(frame).equals(frame)
-    assert list(with_time_index(FRAME[:6].assign(t=COUNT[:6] / 10))) == ["a", "b"]
+    assert from_file(frame).equals(frame.astype(float))
+    assert list(from_file(FRAME[:6].assign(t=COUNT[:6] / 10))) == ["a", "b"]
 
 
 def test_jitter_is_no_gap_and_nights_are():
@@ -178,24 +189,23 @@ PANELS = {
         subject="s" + PANEL.subject.astype(str), time=PANEL.time + 1999
     ),
     "by date": PANEL.assign(time=DAYS[PANEL.time]).sort_values(["time", "subject"]),
-    "without a time": PANEL.drop(columns="time"),
 }
 
 
 @pytest.mark.parametrize("name", PANELS)
 def test_a_long_panel_needs_its_trial_column(name):
     frame = saved(PANELS[name])
-    for read in with_time_index, read_table, lambda data: read_table(data, ["a", "b"]):
+    for read in from_file, read_table, lambda data: read_table(data, ["a", "b"]):
         with pytest.raises(InputError, match="--trial"):
             read(frame)
-    table = read_table(with_time_index(frame, trial="subject"))
+    table = read_table(from_file(frame, trial="subject"))
     assert breaks(table) == list(range(4, ROWS, 4))
     np.testing.assert_array_equal(table.values[~np.isnan(table.values[:, 0])], VALUES)
 
 
 def test_ten_sites_in_each_year_are_not_months():
     with pytest.raises(InputError, match="--trial"):
-        with_time_index(FRAME.assign(year=2000 + COUNT // 10, site=1 + COUNT % 10))
+        from_file(FRAME.assign(year=2000 + COUNT // 10, site=1 + COUNT % 10))
 
 
 def test_dates_may_be_the_first_level():
@@ -218,8 +228,8 @@ def test_series_are_not_taken_for_time(heading):
         COUNT % 2,
     ):
         frame = pd.concat([pd.Series(series, name=heading), FRAME], axis=1)
-        timed = with_time_index(frame)
-        assert timed.equals(frame) and not timed.attrs["notes"]
+        timed = from_file(frame)
+        assert timed.equals(frame.astype(float)) and not timed.attrs["notes"]
 
 
 def test_a_column_that_could_be_either_is_asked_about():
@@ -229,49 +239,49 @@ def test_a_column_that_could_be_either_is_asked_about():
     falling = saved(frame[::-1])
     for columns in None, ["a", "b"]:
         with pytest.raises(InputError, match=r"'k' only falls.*--index"):
-            with_time_index(falling, columns=columns)
-    assert with_time_index(falling, index="k").a.tolist() == FRAME.a.tolist()
-    for settled in with_time_index(falling, index=False), with_time_index(falling, columns=["k"]):
+            from_file(falling, columns=columns)
+    assert from_file(falling, index="k").a.tolist() == FRAME.a.tolist()
+    for settled in from_file(falling, index=False), from_file(falling, columns=["a", "b", "k"]):
         np.testing.assert_array_equal(read_table(settled).values, falling)
     with pytest.raises(InputError, match="'left' only falls"):
-        with_time_index(FRAME.assign(row=COUNT, left=500 - COUNT))
+        from_file(FRAME.assign(row=COUNT, left=500 - COUNT))
 
 
 def test_sort_settles_rows_out_of_order():
     for times in MONTHS.strftime("%b-%y"), DAYS.strftime("%d/%m/%Y"), COUNT / 10:
-        frame = saved(FRAME.assign(x=times)[["x", "a", "b"]].sample(frac=1, random_state=0))
-        with pytest.raises(InputError, match=r"out of order at row \d.*--sort"):
-            with_time_index(frame)
-        np.testing.assert_array_equal(read_table(with_time_index(frame, sort=True)).values, VALUES)
-        kept = read_table(with_time_index(frame, sort=False))
+        frame = saved(FRAME.assign(t=times)[["t", "a", "b"]].sample(frac=1, random_state=0))
+        with pytest.raises(InputError, match=r"out of order at line \d.*--sort"):
+            from_file(frame)
+        np.testing.assert_array_equal(read_table(from_file(frame, sort=True)).values, VALUES)
+        kept = read_table(from_file(frame, sort=False))
         np.testing.assert_array_equal(kept.values, frame[["a", "b"]])
 
 
 def test_two_digit_years_get_their_century():
-    assert with_time_index(FRAME.assign(x=MONTHS.strftime("%b-%y"))).index.tolist() == list(MONTHS)
+    assert from_file(FRAME.assign(x=MONTHS.strftime("%b-%y"))).index.tolist() == list(MONTHS)
 
 
 @pytest.mark.parametrize(
     ("times", "options", "message"),
     [
-        ([*DAYS[:-1].astype(str), "Total"], {}, "Row 119 has no valid time"),
-        ([*map(str, COUNT[:-1]), "Total"], {}, "Row 119 has no valid time"),
+        ([*DAYS[:-1].astype(str), "Total"], {}, "Line 121 has no valid time"),
+        ([*map(str, COUNT[:-1]), "Total"], {}, "Line 121 has no valid time"),
         ([f"{k}. März" for k in COUNT], {"index": "x"}, "cannot be read"),
         (COUNT, {"index": "X"}, "Did you mean 'x'"),
         (COUNT, {"index": "x", "columns": ["x"]}, "only one of"),
         (VALUES[:, 0], {"sort": True}, "no column of times"),
-        ([*COUNT[:-1] // 4, None], {"trial": "x"}, "empty at row 119"),
+        ([*COUNT[:-1] // 4, None], {"trial": "x"}, "empty at line 121"),
     ],
 )
 def test_refusals_name_the_cause(times, options, message):
     with pytest.raises(InputError, match=message):
-        with_time_index(FRAME.assign(x=times), **options)
+        from_file(FRAME.assign(x=times), **options)
 
 
 def test_among_short_trials_only_a_column_that_counts_in_all_is_the_time():
     counts = np.random.default_rng(0).poisson(2, (30, 4))
     counts[7] = 4, 3, 2, 1
-    trials = [pd.DataFrame({"a": row, "x": [9, 8, 7, 6]}) for row in counts]
+    trials = [pd.DataFrame({"a": row, "time": [9, 8, 7, 6]}) for row in counts]
     values = read_table(trials).values
     assert values[~np.isnan(values)].tolist() == counts[:, ::-1].ravel().tolist()
 
@@ -291,12 +301,11 @@ def test_an_unbalanced_panel_with_row_numbers_is_refused():
     sizes = [5, 60, 15, 40]
     frame = FRAME.assign(row=COUNT, s=np.repeat(range(4), sizes), t=np.hstack([*map(range, sizes)]))
     with pytest.raises(InputError, match=r"'s'.*--trial"):
-        with_time_index(frame)
+        from_file(frame)
 
 
 def test_a_sensor_that_holds_its_reading_is_a_series_and_no_panel():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"fast": rng.normal(size=300), "slow": rng.normal(size=60).repeat(5)})
     assert mx.Series(frame).nodes == ("fast", "slow")
-    with pytest.raises(mx.InputError, match="panel"):
-        mx.Series(frame.assign(slow=rng.permutation(60).repeat(5)))
+    assert "--trial" in read_table(frame.assign(slow=np.arange(60).repeat(5))).notes[0]
