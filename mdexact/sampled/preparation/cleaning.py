@@ -1,29 +1,17 @@
-"""What is taken out of the data before robust tests: wild rows and the deterministic part."""
+"""What is taken out of the data before the tests: only what no link explains."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import signal
 
-from mdexact.sampled.chunks import CHUNK
-from mdexact.sampled.preparation.deterministic import (
-    has_evoked_response,
-    less_evoked_response,
-    without_cycles,
-    without_evoked_response,
-    without_trial_levels,
-)
+from mdexact.arrays import Floats
+from mdexact.errors import abridged
+from mdexact.sampled.preparation.deterministic import Removal
+from mdexact.sampled.preparation.glitches import without_glitches
+from mdexact.sampled.preparation.links import find_links
 from mdexact.sampled.series import Series, found_once
-
-LEAST_SPIKE = 4.5
-"""In standard deviations of a column's steps. A Gaussian series has hardly any spike so high."""
-OUTLIER_EXPONENT = 1.4
-"""A row's spike is the lesser of its jumps to its two neighbours. Let q be the 99th percentile of
-a column's spikes, and r its ratio to the 90th. An outlier exceeds q r^(1.4 r). For Gaussian noise
-r is 1.75, which gives 11 standard deviations. Heavy tails have a larger r, and so keep their rows.
-"""
-MOST_OUTLIERS = 3, 1 / 8
-"""Up to a + b √rows wild rows are accidents. More are a feature of the series, and stay."""
 
 
 class Cleaning(NamedTuple):
@@ -37,8 +25,7 @@ class Cleaning(NamedTuple):
 
 def cleaned(series: Series) -> Cleaning:
     """The argument is left unchanged, and is itself returned if there is nothing to take out."""
-    result = _revision(series) or series
-    return Cleaning(result, np.zeros(len(series.nodes), bool), result)
+    return _revision(series) or Cleaning(series, np.zeros(len(series.nodes), bool), series)
 
 
 def prepared(series: Series) -> Series:
@@ -46,63 +33,56 @@ def prepared(series: Series) -> Series:
 
 
 @found_once
-def _revision(series: Series) -> Series | None:
+def _revision(raw: Series) -> Cleaning | None:
     """None in place of the series itself, which would then keep its own memory from being freed."""
-    tame = _without_outliers(series)
-    result = _without_deterministic_part(tame)
-    # A large deterministic part can hide a wild row.
-    result = result if result is tame else _without_outliers(result)
-    return None if result is series else result
+    size, width = len(raw.nodes), raw.values.shape[1]
+    declared, carriers = np.append(raw.inputs, np.ones(width - size, bool)), np.zeros(width, bool)
+    designed = _designed(raw)
+    start = without_glitches(raw.with_inputs(designed) if designed.any() else raw)
+    series = induced = Removal(start, {}).result()
+    if induced is not start:
+        if links := find_links(start, induced, declared):
+            series = Removal(start.with_inputs(induced.inputs), links).result()
+        for link in links.values():
+            carriers[link.sources(width)] |= link.explains
+        carriers[[j for j, link in links.items() if link.explains]] = False
+        # A large deterministic part can hide a wild row.
+        series = without_glitches(series)
+    carriers = carriers[:size] & ~series.inputs
+    if (found := series.inputs & ~raw.inputs).any():
+        series = _noted(series, found, "These columns hold no noise, so nothing drives them: {}.")
+    if carriers.any():
+        note = "These columns keep their cycles, which explain those of others: {}. A season that "
+        series = _noted(series, carriers, note + "they share could look the same.")
+    if series.values is raw.values and series.notes == raw.notes:
+        return None
+    return Cleaning(series, carriers, induced if carriers.any() else series)
 
 
-def _without_deterministic_part(series: Series) -> Series:
-    induced = without_evoked_response(series)
-    result = without_cycles(without_trial_levels(induced))
-    if induced is series and result is not series and has_evoked_response(result):
-        # Line noise or levels hid the response, and were fitted to it. So it goes first after all.
-        return without_cycles(without_trial_levels(less_evoked_response(series)))
-    return result
+def _noted(series: Series, nodes: NDArray[np.bool_], note: str) -> Series:
+    names = abridged([repr(series.nodes[node]) for node in np.flatnonzero(nodes)], 8)
+    other = series.with_inputs(series.inputs)
+    other.notes = [*series.notes, note.format(names)]
+    return other
 
 
-def _without_outliers(series: Series) -> Series:
-    """An outlier, or wild row, lies far from both its neighbours. It becomes a gap."""
-    values, size = series.values[:, : len(series.nodes)], len(series.nodes)
-    tallest, squares = np.zeros(size), np.zeros(size)
-    for start in range(0, len(values) - 1, step := CHUNK // size + 1):
-        jumps = np.diff(values[start : start + step + 2], axis=0)
-        jumps *= jumps
-        squares += np.ones(len(jumps)) @ jumps
-        spikes = np.ascontiguousarray(np.minimum(jumps[1:], jumps[:-1]).T)
-        np.maximum(tallest, spikes.max(axis=1, initial=0), out=tallest)
-    tallest = np.maximum(tallest, ((values[[0, -1]] - values[[1, -2]]) ** 2).max(axis=0))
-    spiky = np.flatnonzero(tallest > LEAST_SPIKE**2 * squares / len(values))
-    if not len(spiky):
-        return series
-    rows = series.usable(0)
-    few = int(MOST_OUTLIERS[0] + MOST_OUTLIERS[1] * len(rows) ** 0.5)
-    wild = np.zeros(len(rows), bool)
-    for column in spiky:
-        jumps = abs(np.diff(values[rows, column]))
-        spikes = np.minimum(np.append(jumps[0], jumps), np.append(jumps, jumps[-1]))
-        rank = max(len(rows) // 100, 3)
-        ranks = [-min(10 * rank, len(rows) // 2) - 1, -rank - 1]
-        q90, q99 = np.partition(spikes, ranks)[ranks]
-        # Equal percentiles mean counts, and distant ones rare events. Their spikes are signal.
-        if 20 * q90 > q99 > 1.01 * q90:
-            ratio = max(q99 / q90, 1.5)
-            wild |= spikes > q99 * ratio ** (OUTLIER_EXPONENT * ratio)
-    if not 0 < wild.sum() <= few:
-        return series
-    gaps = rows[wild]
-    return series.revised(series.values.copy(), _outlier_note(series, gaps.tolist()), gaps=gaps)
+def _designed(series: Series) -> NDArray[np.bool_]:
+    """The nodes that repeat themselves exactly, or hold a few levels for long stretches."""
+    x, present = series.values[:, : len(series.nodes)], series.present()
+    designed, first = np.zeros(len(series.nodes), bool), present.argmax()
+    later = x[first + 1 : first + 2 + len(x) // 2] - x[first]
+    for node in np.unique(np.flatnonzero(abs(later) < 1e-9) % x.shape[1]):
+        held = np.diff(np.flatnonzero(np.diff(x[present, node], prepend=np.inf, append=np.inf)))
+        stepped = 2 * len(held) < len(x) ** 0.5 and held[:-1].min() >= 10
+        designed[node] = stepped or _repeats(x[:, node], present.astype(float))
+    return designed & ~series.inputs
 
 
-def _outlier_note(series: Series, rows: list[int]) -> str:
-    steps, trials = series.step_numbers(), series.trial_numbers()
-    several = len(series.trial_starts) > 1
-    places = [f"{steps[row]}" + f" of trial {trials[row] + 1}" * several for row in rows[:5]]
-    count = "1 wild row was" if len(rows) == 1 else f"{len(rows)} wild rows were"
-    return (
-        f"{count} left out, far from the rows on both sides: step {', '.join(places)}"
-        f"{', ...' * (len(rows) > 5)}, with the first step as 0."
+def _repeats(x: Floats, present: Floats) -> bool:
+    """Whether a shift of up to half the rows changes no value."""
+    pairs, squares, products = (
+        signal.fftconvolve(a, b[::-1]) for a, b in [(present, present), (x * x, present), (x, x)]
     )
+    shifts = slice(len(x), len(x) + (len(x) + 1) // 2)
+    changes = (squares + squares[::-1] - 2 * products)[shifts]
+    return bool(((changes < 1e-11 * len(x)) & (pairs[shifts] > present.sum() / 3)).any())

@@ -5,30 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
-from scipy.special import gammainccinv
+from scipy.special import gammainccinv, ndtri
 
 from mdexact.arrays import Floats
+from mdexact.sampled import regression
 from mdexact.sampled.chunks import CHUNK, chunks
 from mdexact.sampled.preparation.ownpast import whitened
 
 NEIGHBOURS = 32
 """Half Fourier frequencies in a block. Three blocks give a line's background within a fifth."""
-SHOULDERS = 8
-"""Half Fourier frequencies on each side in which a line has fallen and a resonance has not."""
 FALSE_LINE = 1e-5
 """The nominal chance of a line where there is none. It is small because backgrounds are estimated,
 and a false candidate costs a fit."""
-LEAST_TURNS = 2.5
-"""A cycle that turns fewer times than this cannot be told from a drift."""
-NEIGHBOURHOOD = 11
-"""Frequencies whose median is the local level of a periodogram, well beyond a main lobe."""
-HARMONICS_SCORE, FAINTEST_HARMONIC = 4.5, 0.4
-"""In standard deviations: how far the harmonics of a line must stand out together, and how far
-the last ones must on average to be included. Many faint harmonics add up to a false link."""
 MOST_LINES = 64
 """Frequencies in all, which bounds the cost of a fit. They hold any pattern of up to 128 steps."""
-TERMS_OF_A_LINE = 4
-"""Cosine and sine, and both times t, which absorb the error of the estimated frequency."""
 
 
 class Periodogram(NamedTuple):
@@ -69,7 +59,7 @@ class Periodogram(NamedTuple):
             np.maximum(tallest, power.max(axis=0), out=tallest)
             pooled += power.sum(axis=0)
         frequencies = np.arange(bins) / length
-        first = int(np.ceil(LEAST_TURNS * length / steps))
+        first = int(np.ceil(2.5 * length / steps))  # Fewer turns cannot be told from a drift.
         return cls(frequencies[first:], tallest[first:], pooled[first:], size)
 
     def background(self) -> tuple[float, float]:
@@ -79,8 +69,8 @@ class Periodogram(NamedTuple):
         clipped = np.minimum(ordered, middle + 4 * (upper - middle))
         return float(clipped.mean()), float(clipped.var()) + 1e-12
 
-    def lines(self, count: int) -> list[int]:
-        """The peaks that stand out in one column or in their sum, tallest first."""
+    def line(self, count: int, known: Floats) -> int | None:
+        """The tallest new peak that stands out in one column or in their sum."""
         chance, (mean, variance) = FALSE_LINE / len(self.pooled), self.background()
         alone = 1.3 * gammainccinv(count, chance / self.columns) / count
         # The tail of a sum is heaviest if one common factor holds all of its variance.
@@ -88,17 +78,17 @@ class Periodogram(NamedTuple):
         (high,) = np.nonzero(
             (self.tallest > alone) | (self.pooled > mean + deviations * np.sqrt(variance))
         )
-        peaks: list[int] = []
-        for at in high[np.argsort(-self.pooled[high])][: 8 * MOST_LINES].tolist():
-            if any(abs(at - peak) <= 4 for peak in peaks):
-                continue
+        high = high[_is_new(self.frequencies[high], known, 2 * np.ptp(self.frequencies[:2]))]
+        for at in high[np.argsort(-self.pooled[high])][:MOST_LINES].tolist():
             # A resonance has shoulders, and columns may be coherent in one band only.
-            shoulders = np.median(_around(self.tallest, at, SHOULDERS)) / self.tallest.mean()
+            shoulders = np.median(_around(self.tallest, at, NEIGHBOURS // 4)) / self.tallest.mean()
             near = _around(self.pooled, at, NEIGHBOURS)
-            together = np.median(_around(self.pooled, at, SHOULDERS)) + deviations * near.std()
+            together = (
+                np.median(_around(self.pooled, at, NEIGHBOURS // 4)) + deviations * near.std()
+            )
             if self.tallest[at] > alone * max(1.5 * shoulders, 1) or self.pooled[at] > together:
-                peaks.append(at)
-        return peaks
+                return int(at)
+        return None
 
     def harmonics(self, line: float, known: Floats) -> Floats:
         """New frequencies among the multiples of line / k, for the k at which they stand out most
@@ -106,14 +96,14 @@ class Periodogram(NamedTuple):
         mean, variance = self.background()
         first, spacing = self.frequencies[0], self.frequencies[1] - self.frequencies[0]
         # A harmonic must top its neighbours too, or a broad hump would pass for a dense comb.
-        floor = np.maximum(mean, ndimage.median_filter(self.pooled, NEIGHBOURHOOD, mode="mirror"))
-        best, found = HARMONICS_SCORE, np.zeros(0)
+        floor = np.maximum(mean, ndimage.median_filter(self.pooled, NEIGHBOURS // 3 + 1))
+        best, found = -ndtri(FALSE_LINE / 3), np.zeros(0)
         for order in range(1, min(int(line / first), MOST_LINES) + 1):
             comb = line / order * np.arange(1, MOST_LINES + 1)
             # Those beyond half a cycle a step are aliased.
             comb = abs(comb - np.rint(comb))
             repeated = np.tril(abs(comb[:, None] - comb) < spacing, -1).any(axis=1)
-            comb = comb[~repeated & (comb > first) & is_new(comb, known, spacing)]
+            comb = comb[~repeated & (comb > first) & _is_new(comb, known, spacing)]
             at = np.clip(np.rint((comb - first) / spacing).astype(int), 0, len(self.pooled) - 1)
             # Cube roots of gamma variables are nearly normal (Wilson and Hilferty).
             spread = variance / mean**2 / 9
@@ -121,7 +111,8 @@ class Periodogram(NamedTuple):
             totals = scores.cumsum() / np.sqrt(np.arange(1, len(at) + 1))
             if totals.max(initial=0) > best:
                 best = totals.max()
-                found = comb[: (scores - FAINTEST_HARMONIC).cumsum().argmax() + 1]
+                # Many faint harmonics add up to a false link, so a mean score of 0.4 will do.
+                found = comb[: (scores - 0.4).cumsum().argmax() + 1]
         return found
 
 
@@ -130,7 +121,7 @@ def _around(power: Floats, at: int, reach: int) -> Floats:
     return np.append(power[max(at - reach, 0) : max(at - 2, 0)], power[at + 3 : at + reach + 1])
 
 
-def is_new(frequencies: Floats, known: Floats, resolution: float) -> NDArray[np.bool_]:
+def _is_new(frequencies: Floats, known: Floats, resolution: float) -> NDArray[np.bool_]:
     return np.asarray(abs(frequencies[:, None] - known).min(axis=1, initial=1) > resolution)
 
 
@@ -138,16 +129,17 @@ class HarmonicFit(NamedTuple):
     residuals: Floats
     frequencies: Floats
     """After a Gauss-Newton step."""
-    rank: int
+    terms: int
 
 
 def harmonic_fit(
     trials: Floats, present: NDArray[np.bool_], frequencies: Floats, trend: bool
 ) -> HarmonicFit:
-    """Least squares of each trial on a constant, on t if `trend`, and on the terms of each line."""
+    """Least squares of each trial on a constant, on t if `trend`, and on four terms a line: cosine
+    and sine, and both times t, which absorb the error of the estimated frequency."""
     count, steps, size = trials.shape
     lines = len(frequencies)
-    terms = TERMS_OF_A_LINE * lines + 1 + trend
+    terms = 4 * lines + 1 + trend
     pieces = chunks(steps, count * terms, least=16, entries=16 * CHUNK)
 
     def design(piece: slice) -> Floats:
@@ -162,10 +154,9 @@ def harmonic_fit(
         block = design(piece)
         gram += block @ block.mT
         products += block @ trials[:, piece]
-    variances, directions = np.linalg.eigh(gram)
-    varies = variances > 1e-10 * variances[:, -1:]
-    inverse = varies / np.where(varies, variances, 1)
-    weights = directions @ (inverse[:, :, None] * (directions.mT @ products))
+    # A sine at half a cycle a step is rounding, which the ridge must not scale up.
+    gram += regression.COLLINEAR * np.eye(terms)
+    weights = regression.slopes(gram, products)
     residuals = np.empty_like(trials)
     for piece in pieces:
         block = block if len(pieces) == 1 else design(piece)
@@ -175,4 +166,4 @@ def harmonic_fit(
     turn /= (cos**2 + sin**2).sum(axis=(0, 2)) + 1e-300
     # At half a cycle a step the sine vanishes, and with it the evidence on the frequency.
     shift = np.clip(turn / (2 * np.pi), -0.25, 0.25) / steps * (frequencies < 0.5 - 0.2 / steps)
-    return HarmonicFit(residuals, frequencies + shift, int(varies.sum()))
+    return HarmonicFit(residuals, frequencies + shift, count * terms)

@@ -1,4 +1,4 @@
-"""The deterministic part of the data: an evoked response, trials' levels, a trend and cycles.
+"""The deterministic part of the data: an evoked response, a trend, cycles and trials' levels.
 
 Each is a set of covariates whose lags add nothing to their span. Regressing them out of every
 column once therefore does, up to the first rows, what giving them in every regression would do
@@ -6,167 +6,153 @@ column once therefore does, up to the first rows, what giving them in every regr
 """
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import fft, sparse
-from scipy.special import chdtrc
+from scipy import signal
 
 from mdexact.arrays import Floats, Indices
+from mdexact.errors import abridged
+from mdexact.sampled import regression
 from mdexact.sampled.chunks import CHUNK, chunks, column_squares
-from mdexact.sampled.preparation import cycles
-from mdexact.sampled.preparation.ownpast import critical_ratio, log_errors, whitened
+from mdexact.sampled.preparation import cycles, ownpast, trials
+from mdexact.sampled.preparation.links import Link, link_error
+from mdexact.sampled.preparation.ownpast import covariances, critical_ratio, lag_terms
 from mdexact.sampled.series import Series
 
-FALSE_RESPONSE = 1e-3
-"""The chance of taking out an evoked response where there is none."""
-OWN_LAGS, ROWS_FOR_A_LAG = 13, 60
-"""The own past that a deterministic part must improve on. It spans a year of months, but a long
-one would mimic that part in a short trial."""
-RESONANT_LAGS = 4
-"""The least own past against a cycle: enough for two resonances."""
-LEAST_TRIAL = 15
-"""Rows that a trial needs for a level of its own. A cycle needs four times as many."""
-SPARSEST = 8
-"""Cycles are sought if at least one step in so many has a row, which bounds the memory."""
-MOST_SPENT = 0.25
-"""The share of the rows that cycles may use up as degrees of freedom."""
 LOOK_AHEAD = 4
-"""Lines tried together. The own past is too short to mimic many more."""
-NEWTON_STEPS = 4
-"""From a quarter of a Fourier frequency, so many steps reach the frequency of a noiseless line."""
+"""Lines tried together, and the least own lags against them, which mimic two resonances."""
 WEAK_GAIN = 1.2
 """A weak line, which the past cannot mimic, gains a likelihood ratio of twice its height in the
 periodogram. A resonance gains far less than this multiple."""
 
 
-def without_evoked_response(series: Series) -> Series:
-    """Less the mean over trials at each step, if trials agree more than independent ones do."""
-    return less_evoked_response(series) if has_evoked_response(series) else series
+class Removal:
+    """Takes out each part that improves on a node's own past and on its link, if it has one."""
 
+    def __init__(self, series: Series, links: dict[int, Link]) -> None:
+        self.series, self.links, self.scales = series, links, series.scales
+        self.count, self.width = len(series.trial_starts), series.values.shape[1]
+        sources = {k for link in links.values() for k in link.sources(self.width) if link.explains}
+        self.judges = np.array([k for k in np.flatnonzero(~series.inputs) if k not in sources], int)
+        """The nodes whose need for a part counts: those that are neither inputs nor carriers."""
 
-def has_evoked_response(series: Series) -> bool:
-    if len(series.trial_starts) < 2:
-        return False
-    (steps, members), size = _steps_and_members(series), len(series.nodes)
-    parts = (series.values[:, k] for k in chunks(size, len(steps), entries=2 * CHUNK))
-    return any(_trials_agree(part, members, size) for part in parts)
+    def result(self) -> Series:
+        if len(self.judges):
+            evoked, start = self._evoked(), self.series
+            self._cycles()
+            self._levels()
+            if not evoked and self.series is not start:  # Line noise or levels may have hidden it.
+                self._evoked()
+        return self.series
 
+    def _evoked(self) -> bool:
+        series, links = self.series, self.links
+        judges = [j for j in self.judges if j not in links or not links[j].explains]
+        if self.count < 2:
+            return False
+        steps = np.unique(series.step_numbers(), return_inverse=True)[1]
+        members, size = trials.group_indicators(steps, series.present()), len(judges)
+        parts = (series.values[:, judges[k]] for k in chunks(size, len(steps), entries=2 * CHUNK))
+        if found := any(trials.trials_agree(part, members, size) for part in parts):
+            # A step that only one trial reaches is all response, and leaves nothing to test.
+            alone = np.flatnonzero(members.sum(axis=1)[steps] == 1)
+            what = "An evoked response was taken out: the mean over trials at each step"
+            self._take(trials.less_means(series.values, members), what, 0, steps, alone)
+        return found
 
-def _steps_and_members(series: Series) -> tuple[Indices, sparse.csc_array]:
-    steps = np.unique(series.step_numbers(), return_inverse=True)[1]
-    return steps, _group_indicators(steps, series.present())
+    def _levels(self) -> None:
+        series = self.series
+        if self.count > 1 and len(nodes := np.intersect1d(trials.with_levels(series), self.judges)):
+            labels = series.trial_numbers()
+            values = trials.less_means(
+                series.values, trials.group_indicators(labels, series.present())
+            )
+            trials.refuse_bias(series, values, nodes)
+            what = "The trials differ in level, so each trial's own mean was taken out"
+            self._take(values, what, 0, labels, turns=1)
 
-
-def less_evoked_response(series: Series) -> Series:
-    """Less the mean over trials at each step, without a test."""
-    steps, members = _steps_and_members(series)
-    counts = members.sum(axis=1)
-    # A step that only one trial reaches is all response, and leaves nothing to test.
-    return series.revised(
-        _less_means(series.values, members),
-        f"An evoked response was taken out: the mean of the {len(series.trial_starts)} trials at "
-        "each step.",
-        groups=steps,
-        gaps=np.flatnonzero(counts[steps] == 1),
-    )
-
-
-def _trials_agree(values: Floats, members: sparse.csc_array, size: int) -> bool:
-    """A one-way analysis of variance by step, with Satterthwaite's degrees of freedom, which allow
-    for unequal variances and for autocorrelation."""
-    white, counts = whitened(values).astype(float), np.maximum(members.sum(axis=1), 1)[:, None]
-    squared = white**2
-    squares = members @ squared
-    between, mean = ((members @ white) ** 2 / counts).sum(axis=0), (squares / counts).sum(axis=0)
-    variance = 2 * ((squares**2 - members @ squared**2) / counts**2).sum(axis=0) + 1e-12
-
-    def significant(variance: Floats) -> bool:
-        scale = 2 * mean / variance
-        return bool((chdtrc(scale * mean, scale * between) < FALSE_RESPONSE / size).any())
-
-    if not significant(variance):
-        return False
-    power = abs(fft.rfft(_less_means(white, members), axis=0)) ** 2
-    products = fft.irfft(power, axis=0)[: len(counts) // 4 + 1]
-    return significant(variance * (1 + 2 * ((products[1:] / (products[0] + 1e-12)) ** 2).sum(0)))
-
-
-def without_trial_levels(series: Series) -> Series:
-    """Less each trial's own mean, if the means differ by more than persistence explains."""
-    count = len(series.trial_starts)
-    rows = series.windows(0) // count
-    if count < 2 or rows < LEAST_TRIAL:
-        return series
-    trials = series.trial_numbers()
-    members = _group_indicators(trials, series.present())
-    sums = members @ series.values
-    between = (sums**2 / np.maximum(members.sum(axis=1), 1)[:, None]).sum(axis=0)
-    if between.max() < critical_ratio(count - 1) / 2:
-        return series
-    lags = _own_lags(series)
-    ends, values = series.usable(lags), _less_means(series.values, members)
-    gains = log_errors(series.values, ends, lags) - log_errors(values, ends, lags)
-    if gains.max() < critical_ratio(count - 1):
-        return series
-    note = "The trials differ in level, so each trial's own mean was taken out."
-    if count > rows:
-        note += (
-            " With more trials than rows in each, that biases the tests (Nickell's bias): "
-            "a link may also show in reverse."
-        )
-    return series.revised(values, note, groups=trials)
-
-
-def _group_indicators(labels: Indices, present: NDArray[np.bool_]) -> sparse.csc_array:
-    """[group, row]: 1 where a row that is no gap belongs to a group."""
-    shape = labels.max() + 1, len(labels)
-    return sparse.csc_array((present * 1.0, labels, np.arange(len(labels) + 1)), shape)
-
-
-def _less_means(values: Floats, members: sparse.csc_array) -> Floats:
-    means = members @ values / np.maximum(members.sum(axis=1), 1)[:, None]
-    return np.asarray(values - members.T @ means)
-
-
-def _own_lags(series: Series, least: int = 1) -> int:
-    rows = series.windows(0) // len(series.trial_starts)
-    lags = min(max(rows // ROWS_FOR_A_LAG, least), OWN_LAGS)
-    while lags and 2 * series.windows(lags) < series.windows(0):
-        lags -= 1
-    return lags
-
-
-def without_cycles(series: Series) -> Series:
-    """Less a linear trend and cycles. Each trial has its own amplitudes and phases."""
-    count, rows = len(series.trial_starts), series.windows(0)
-    longest = len(series.values) if series.steps is None else int(series.steps.max()) + 1
-    if rows < 4 * LEAST_TRIAL * count or count * longest > SPARSEST * rows:
-        return series
-    search = _CycleSearch(series, longest)
-    search.try_trend()
-    while search.try_line():
-        pass
-    lines = search.frequencies
-    if len(lines):
-        search.try_harmonics()
+    def _cycles(self) -> None:
+        """A linear trend and cycles. Each trial has its own amplitudes and phases."""
+        series, rows = self.series, self.series.windows(0)
+        longest = int(series.step_numbers().max()) + 1
+        # Rows at under an eighth of the steps would take too much memory.
+        if rows < ownpast.LONG_TRIAL * self.count or self.count * longest > 8 * rows:
+            return
+        search = _CycleSearch(series, longest, self.judges, self.links)
         search.try_trend()
-    if search.fit is None:
-        return series
-    parts = ["a linear trend"] * search.trend
-    if len(lines):
-        periods = ", ".join(f"{1 / line:.4g}" for line in np.sort(lines)[:6])
-        more = len(search.frequencies) - min(len(lines), 6)
-        kind = "cycles with periods" if len(lines) > 1 else "a cycle with a period"
-        parts.append(f"{kind} of {periods} steps" + f", and {more} more frequencies" * (more > 0))
-    note = f"A deterministic part was taken out: {'; '.join(parts)}."
-    return series.revised(search.as_rows(search.fit.residuals), note, removed=search.fit.rank - 1)
+        while search.try_line():
+            pass
+        if len(lines := np.sort(search.frequencies)):
+            search.try_harmonics()
+            search.try_trend()
+        if search.fit is None:
+            return
+        parts = ["a linear trend"] * search.trend
+        if len(lines):
+            periods = ", ".join(f"{1 / line:.4g}" for line in lines[:6])
+            more = len(search.frequencies) - min(len(lines), 6)
+            kind = "cycles with periods" if len(lines) > 1 else "a cycle with a period"
+            parts.append(
+                f"{kind} of {periods} steps" + f", and {more} more frequencies" * (more > 0)
+            )
+        what = f"A deterministic part was taken out: {'; '.join(parts)}"
+        values, terms = search.as_rows(search.fit.residuals), search.fit.terms
+        self._take(values, what, terms - 1, turns=(self.count > 1) * (1 + search.trend))
+
+    def _take(
+        self,
+        values: Floats,
+        what: str,
+        removed: int,
+        groups: Indices | None = None,
+        gaps: Indices | None = None,
+        turns: int = 0,
+    ) -> None:
+        """Revise the series to these residuals, but for the inputs and what links explain."""
+        series, size, rows = self.series, len(self.series.nodes), self.series.windows(0)
+        inputs = series.inputs | (column_squares(values[:, :size]) < 1e-9 * rows)
+        whole, responses = np.flatnonzero(inputs).tolist(), {}
+        for target, link in self.links.items():
+            if _helps(values, link):
+                responses[target] = _response(values, series.values - values, link, whole)
+            elif link.explains:
+                whole += [target, *link.sources(self.width)]
+        for target, response in responses.items():
+            values[:, target] += response
+        values[:, whole], values[series.gaps] = series.values[:, whole], 0
+        shares = ((1 - column_squares(values) / rows) * (series.scales / self.scales) ** 2)[:size]
+        if turns:
+            values += trials.borrowed_levels(series, values, turns) * ~np.isin(
+                range(self.width), whole
+            )
+        if shares.max() > 1e-9:
+            named = [f"{shares[k]:.1%} of {series.nodes[k]!r}" for k in np.argsort(-shares)]
+            note = f"{what}. Share of the variance: {abridged(named[: (shares > 1e-9).sum()], 30)}."
+            self.series = series.revised(values, note, removed, groups, gaps, inputs)
+        elif (inputs != series.inputs).any():
+            self.series = series.with_inputs(inputs)
+
+
+def _helps(values: Floats, link: Link) -> bool:
+    own, both = link_error(values, link)
+    return own - both > critical_ratio(len(link.terms) - link.own)
+
+
+def _response(residuals: Floats, part: Floats, link: Link, inputs: list[int]) -> Floats:
+    """What a link makes of the part that stays in the inputs."""
+    gram, width = covariances(residuals, link.ends, link.terms), part.shape[1]
+    weights, columns = regression.slopes(gram[1:, 1:], gram[1:, 0]), link.terms[1:] % width
+    filters = np.zeros((width, 1 - link.terms.min() // width))
+    filters[columns, -(link.terms[1:] // width)] = weights
+    poles = np.append(1, -filters[link.terms[0], 1:])
+    if abs(np.roots(poles)).max(initial=0) >= 1:
+        return np.zeros(len(part))
+    return np.asarray(sum(signal.lfilter(filters[k], poles, part[:, k]) for k in set(inputs)))
 
 
 class _CycleSearch:
-    """Forward selection: the periodogram proposes a line, which is kept if it improves the
-    prediction from each column's own past."""
+    """Forward selection: the periodogram proposes a line, which is kept if it helps to predict."""
 
-    def __init__(self, series: Series, longest: int) -> None:
-        self.series, self.size = series, len(series.nodes)
+    def __init__(self, series: Series, longest: int, judges: Indices, links: dict[int, Link]):
+        self.series, self.judges, self.links = series, judges, links
         self.count = len(series.trial_starts)
         self.places: Indices | None = None
         self.trials, self.present = series.values[None], series.present()[None]
@@ -179,29 +165,47 @@ class _CycleSearch:
             self.present.flat[self.places[rows]] = True
         self.frequencies, self.trend = np.zeros(0), False
         self.fit: cycles.HarmonicFit | None = None
-        share = MOST_SPENT * series.windows(0) / self.count / cycles.TERMS_OF_A_LINE
-        self.most = min(cycles.MOST_LINES, int(share))
+        # At four terms a line, cycles may use up a quarter of the rows.
+        self.most = min(cycles.MOST_LINES, series.windows(0) // self.count // 16)
 
     def as_rows(self, trials: Floats) -> Floats:
         rows = trials.reshape(self.present.size, -1)
         return rows if self.places is None else rows[self.places]
 
-    def residuals(self) -> Floats:
-        """[trial, step, node], after the fit so far."""
-        return (self.trials if self.fit is None else self.fit.residuals)[:, :, : self.size]
+    def unexplained(self, fit: cycles.HarmonicFit | None) -> Floats:
+        """[trial, step, judge]: what a fit leaves, less what the links' sources predict of it."""
+        grid = self.trials if fit is None else fit.residuals
+        if not self.links and len(self.judges) == grid.shape[2]:
+            return grid
+        left = grid[:, :, self.judges]
+        for at, judge in enumerate(self.judges):
+            if link := self.links.get(judge):
+                # Two own lags cannot notch out a line and follow a plant as well.
+                terms = np.append(link.terms[:3], link.terms[link.own :])
+                ends = link.ends if self.places is None else self.places[link.ends]
+                block = grid.take(terms[:, None] + grid.shape[2] * ends)
+                block -= block.mean(axis=1, keepdims=True)
+                weights = regression.slopes(block[1:] @ block[1:].T, block[1:] @ block[0])
+                left[:, :, at] = 0
+                left[(*np.divmod(ends, grid.shape[1]), at)] = block[0] - weights @ block[1:]
+        return left
 
     def gains(self, fit: cycles.HarmonicFit, least_lags: int = 1) -> Floats:
-        """Each node's likelihood ratio for a new fit against the one so far."""
-        lags = _own_lags(self.series, least_lags)
-        ends = self.series.usable(lags)
+        """Each judge's likelihood ratio for a new fit against the one so far."""
+        lags = ownpast.own_lags(self.series, least_lags)
+        ends, own = self.series.usable(lags), lag_terms(self.trials.shape[2], self.judges, lags)
         old = self.fit or cycles.harmonic_fit(self.trials, self.present, np.zeros(0), False)
-        before, after = (self.as_rows(one.residuals)[:, : self.size] for one in (old, fit))
+        before, after = self.as_rows(old.residuals), self.as_rows(fit.residuals)
+        errors = [ownpast.error(covariances(values, ends, own)) for values in (before, after)]
+        gains = len(ends) * np.log(errors[0] / errors[1])
+        for at, judge in enumerate(self.judges):
+            if link := self.links.get(judge):
+                gains[at] = link_error(before, link)[1] - link_error(after, link)[1]
         # Of a column that is all deterministic, only rounding is left.
-        random = column_squares(before) > 1e-14 * len(before)
-        return random * (log_errors(before, ends, lags) - log_errors(after, ends, lags))
+        return np.asarray(gains * (column_squares(before)[self.judges] > 1e-14 * len(before)))
 
     def try_trend(self) -> None:
-        left = self.residuals()
+        left = self.trials if self.fit is None else self.fit.residuals
         times = np.arange(left.shape[1]) - (left.shape[1] - 1) / 2
         explained = ((times @ left) ** 2).sum(axis=0) / (times @ times)
         variances = np.einsum("kij,kij->j", left, left) / self.series.windows(0)
@@ -215,20 +219,18 @@ class _CycleSearch:
     def try_line(self) -> bool:
         """Add the tallest line, or the next few if they only help together: the own past mimics
         several strong lines about as well as it mimics one."""
-        frequencies, left, steps = self.frequencies, self.residuals(), self.trials.shape[1]
+        frequencies, fit = self.frequencies, self.fit
         for added in range(1, min(LOOK_AHEAD, self.most - len(frequencies)) + 1):
-            spectrum = cycles.Periodogram.of(left, frequencies)
-            peaks = np.array(spectrum.lines(self.count), int)
-            peaks = peaks[cycles.is_new(spectrum.frequencies[peaks], frequencies, 1 / steps)]
-            if not len(peaks):
+            spectrum = cycles.Periodogram.of(self.unexplained(fit), frequencies)
+            if (peak := spectrum.line(self.count, frequencies)) is None:
                 break
-            frequencies = np.append(frequencies, spectrum.frequencies[peaks[0]])
-            for _ in range(NEWTON_STEPS):
+            frequencies = np.append(frequencies, spectrum.frequencies[peak])
+            for _ in range(4):  # Newton's steps, enough for the frequency of a noiseless line.
                 fit = cycles.harmonic_fit(self.trials, self.present, frequencies, self.trend)
-                frequencies, left = fit.frequencies, fit.residuals[:, :, : self.size]
-            gains = self.gains(fit, RESONANT_LAGS)
-            terms = cycles.TERMS_OF_A_LINE * self.count * added
-            height = self.count * spectrum.pooled[peaks[0]]
+                frequencies = fit.frequencies
+            assert fit is not None
+            gains, terms = self.gains(fit, LOOK_AHEAD), 4 * self.count * added
+            height = self.count * spectrum.pooled[peak]
             weak = added == 1 and (gains - terms).sum() > WEAK_GAIN * height
             if weak or gains.max() > critical_ratio(terms):
                 self.fit, self.frequencies = fit, frequencies
@@ -236,7 +238,7 @@ class _CycleSearch:
         return False
 
     def try_harmonics(self) -> None:
-        spectrum = cycles.Periodogram.of(self.residuals(), self.frequencies)
+        spectrum = cycles.Periodogram.of(self.unexplained(self.fit), self.frequencies)
         for line in self.frequencies[:3]:
             more = spectrum.harmonics(line, self.frequencies)
             self.frequencies = np.append(self.frequencies, more)[: self.most]

@@ -1,20 +1,22 @@
-"""Each column's autoregression, against which a trend or a cycle is judged.
+"""Regressions of a column on its past, against which a trend, a cycle or a link is judged.
 
 A persistent or resonant series resembles a trend or a cycle, but its own past predicts that
 resemblance. A deterministic part still helps to predict when the past is given, as in the
-Dickey-Fuller tests.
+Dickey-Fuller tests. A term is an offset in the flat values: its column less its lag times a row.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.arrays import Floats, Indices
+from mdexact.sampled import regression
 from mdexact.sampled.chunks import chunks, column_squares
+from mdexact.sampled.series import Series
 
-DICKEY_FULLER = 3.3, 11.0, 12.0
-"""At a unit root, the worst case, d needless terms give a likelihood ratio with a mean near 3 d and
-a deviation near 2.7 √d. The critical value a d + b √d + c lies four deviations above the mean,
-and more for small d."""
+OWN_LAGS = 13
+"""They span a year of months."""
+LONG_TRIAL = 60
+"""Rows of a trial for each own lag, and for a cycle: in fewer, one would mimic the other."""
 
 
 def whitened(values: Floats) -> NDArray[np.float32]:
@@ -26,22 +28,39 @@ def whitened(values: Floats) -> NDArray[np.float32]:
     return result
 
 
-def log_errors(values: Floats, ends: Indices, lags: int) -> Floats:
-    """Rows times the log of each column's squared error, given an intercept and its own lags.
+def affordable(series: Series, lags: int) -> int:
+    """So many lags, or as many as leave half of the rows."""
+    return next(k for k in range(lags, -1, -1) if 2 * series.windows(k) >= series.windows(0))
 
-    The difference between two of these is a likelihood ratio statistic.
-    """
-    size = values.shape[1]
-    gram, sums = np.zeros((size, lags + 1, lags + 1)), np.zeros((size, lags + 1, 1))
-    for chunk in chunks(len(ends), size, least=256):
-        block = values.T[:, ends[chunk] - np.arange(lags, -1, -1)[:, None]]
-        gram += block @ block.mT
-        sums += block.sum(axis=2, keepdims=True)
-    gram -= sums * sums.mT / len(ends)
-    gram += np.eye(lags + 1) * (1e-13 * gram[:, -1:, -1:] + 1e-200)
-    return np.asarray(-len(ends) * np.log(abs(np.linalg.inv(gram)[:, -1, -1])))
+
+def own_lags(series: Series, least: int = 1) -> int:
+    rows = series.windows(0) // len(series.trial_starts)
+    return affordable(series, min(max(rows // LONG_TRIAL, least), OWN_LAGS))
+
+
+def lag_terms(width: int, columns: Indices | int, lags: int) -> Indices:
+    """[..., lag]: each column's present and lags."""
+    return np.asarray(np.asarray(columns)[..., None] - width * np.arange(lags + 1))
+
+
+def covariances(values: Floats, ends: Indices, terms: Indices) -> Floats:
+    """[..., term, term], over the windows that end at some rows."""
+    flat, gram, sums = values.ravel(), np.zeros(1), np.zeros((1, 1))
+    for chunk in chunks(len(ends), terms.size, least=256):
+        block = flat.take(terms[..., None] + values.shape[1] * ends[chunk])
+        gram, sums = gram + block @ block.mT, sums + block.sum(axis=-1, keepdims=True)
+    return np.asarray((gram - sums * sums.mT / len(ends)) / len(ends))
+
+
+def error(gram: Floats) -> Floats:
+    """The variance of the first term that the others leave."""
+    return np.asarray(regression.root(gram[..., ::-1, ::-1])[..., -1, -1] ** 2)
 
 
 def critical_ratio(terms: int) -> float:
-    """The likelihood ratio that so many deterministic terms do not reach by persistence alone."""
-    return float(np.dot(DICKEY_FULLER, [terms, terms**0.5, 1]))
+    """The likelihood ratio that so many deterministic terms do not reach by persistence alone.
+
+    At a unit root, the worst case, d needless terms give a mean near 3 d and a deviation near
+    2.7 √d. This lies four deviations above the mean, and more for small d.
+    """
+    return float(3.3 * terms + 11 * terms**0.5 + 12)

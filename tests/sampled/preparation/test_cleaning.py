@@ -1,4 +1,6 @@
-"""What is taken out of the data, what is left in, and filtered data."""
+"""What is taken out of the data, and what is left in."""
+
+import re
 
 import numpy as np
 import pytest
@@ -6,8 +8,7 @@ from scipy import signal
 
 import mdexact as mx
 from mdexact.sampled.inference.lags import choose_lags
-from mdexact.sampled.preparation.bands import empty_band
-from mdexact.sampled.preparation.cleaning import prepared
+from mdexact.sampled.preparation.cleaning import cleaned
 from mdexact.sampled.series import Series
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -23,9 +24,8 @@ def resonance(radius):
     return radius * np.exp([0.7j, -0.7j])
 
 
-def filtered(rng, *design, rows=3000):
-    sections = signal.butter(4, *design, output="sos")
-    return signal.sosfilt(sections, rng.standard_normal((rows + 400, 3)), axis=0)[400:]
+def prepared(series):
+    return cleaned(series).series
 
 
 def drawn(draw, runs):
@@ -93,7 +93,6 @@ ORDINARY = {
 def test_stochastic_series_are_left_alone(kind):
     runs = drawn(ORDINARY[kind], 20)
     assert sum(prepared(series) is series for series in runs) >= 18
-    assert not any(empty_band(series) for series in runs)
 
 
 def test_an_evoked_response_costs_what_dummies_for_the_steps_cost():
@@ -105,34 +104,6 @@ def test_an_evoked_response_costs_what_dummies_for_the_steps_cost():
     without, full = (np.linalg.lstsq(x, now[:, 0])[1][0] for x in (design[:, :-1], design))
     assert ours.df == (1, len(design) - design.shape[1])
     assert ours.margin == pytest.approx(1 - full / without)
-
-
-def test_a_deterministic_node_is_refused_with_the_remedy():
-    series = Series(np.c_[noise(np.random.default_rng(0)), np.sin(0.31 * T)])
-    for step in prepared, choose_lags:
-        with pytest.raises(mx.InputError, match=r"'y6' is exactly predictable.*`covariates`"):
-            step(series)
-
-
-@pytest.mark.parametrize(
-    ("design", "inside"),
-    [([0.2], 0.45), ([0.7], 0.49), ([0.3, "high"], 0.01), ([[0.3, 0.6], "bandstop"], 0.22)],
-)
-def test_names_the_empty_band(design, inside):
-    rng = np.random.default_rng(1)
-    message = empty_band(Series(np.c_[rng.standard_normal(3000), filtered(rng, *design)]))
-    low, high = message.split("from ")[1].split(" cycles")[0].split(" to ")
-    assert "'y2' looks filtered" in message
-    assert float(low) <= inside <= float(high)
-
-
-@pytest.mark.parametrize("design", [[0.02], [0.2], [[0.1, 0.3], "band"]])
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_the_order_stops_where_conditioning_gives_out(design):
-    data = filtered(np.random.default_rng(2), *design, rows=8000)
-    assert mx.f_test(data, "y1", "y2/z", ["y1/z"]).p_value > 1e-3
-    with pytest.raises(mx.InputError, match="looks filtered"):
-        mx.f_test(data, "y1", "y2/z", ["y1/z"], lags=200)
 
 
 def test_short_trials_keep_their_rows_unless_a_link_needs_the_lags():
@@ -151,7 +122,7 @@ def test_line_noise_does_not_hide_an_evoked_response():
     hum = 4 * np.sin(2 * np.pi * 50 * times + rng.uniform(0, 7, (40, 1, 1)))
     epochs = 1e-6 * (np.array([noise(rng, (0.8,), 376) for _ in range(40)]) + response + hum)
     found = mx.infer(epochs, alpha=0.001)
-    assert "evoked" in found.notes[0]
+    assert "evoked" in " ".join(found.notes)
     assert not found.skeleton
     assert "plain VAR keeps" in mx.fit(epochs, "full", lags=2).notes[0]
 
@@ -160,4 +131,31 @@ def test_a_rhythm_is_not_taken_for_harmonics_of_line_noise():
     rng, poles = np.random.default_rng(0), 0.93 * np.exp([0.25j, -0.25j])
     hum = 20 * np.sin(0.4 * np.pi * T[:376] + rng.uniform(0, 7, (30, 1, 1)))
     epochs = np.array([noise(rng, poles, 376) for _ in range(30)]) + hum
-    assert prepared(Series(epochs)).notes[-1].endswith("a cycle with a period of 5 steps.")
+    assert "a cycle with a period of 5 steps. " in prepared(Series(epochs)).notes[-1]
+
+
+def test_the_note_gives_each_share():
+    data = np.random.default_rng(0).normal(size=(800, 2)) + np.sqrt([2, 18]) * np.sin(T / 3)
+    shares = re.search(r"([\d.]+)% of 'y2', ([\d.]+)% of 'y1'", prepared(Series(data)).notes[0])
+    assert list(map(float, shares.groups())) == pytest.approx([90, 50], abs=4)
+
+
+@pytest.mark.parametrize(("count", "size"), [(2, 40), (5, 10), (20, 6)])
+@pytest.mark.parametrize("signs", [[1], [-1, 1]])
+def test_shared_glitches_become_gaps(count, size, signs):
+    rng = np.random.default_rng(count)
+    for _ in range(10):
+        data, rows = noise(rng), rng.choice(np.arange(5, 795, 3), count, replace=False)
+        data[rows] += size * rng.choice(signs, (count, 5))
+        gaps = prepared(Series(data)).gaps
+        assert set(rows) <= set(gaps) and len(gaps) <= count + 2
+
+
+@pytest.mark.parametrize("plant", [([0, 0, 0.5], [1, -0.7]), ([0, 0, 1], [1]), ([1], [1, -0.7])])
+def test_pulses_and_their_response_stay(plant):
+    rng = np.random.default_rng(0)
+    pulses = 30.0 * np.isin(T[:, 0], [100, 270, 390, 650])
+    data = rng.normal(size=(800, 2)) + np.c_[pulses, signal.lfilter(*plant, pulses)]
+    assert not len(prepared(Series(data)).gaps)
+    data[:, 1] = rng.normal(size=800)
+    assert len(prepared(Series(data)).gaps) == 4

@@ -1,0 +1,104 @@
+"""Wild rows: spikes, in one column or in most at once, to which no other column responds."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.arrays import Floats, Indices
+from mdexact.sampled.preparation.links import REACH
+from mdexact.sampled.series import Series
+
+TALL = 5.0
+"""In standard deviations. A Gaussian series has hardly any spike, or mean response, so high."""
+MOST_GLITCHES = 30
+"""More wild rows, or more than a tenth of the rows, are a feature of the series, and stay."""
+
+
+def without_glitches(series: Series) -> Series:
+    """The wild rows become gaps."""
+    rows, nodes = series.usable(0), np.flatnonzero(~series.inputs)
+    x: NDArray = (series.values[rows] if len(series.gaps) else series.values).astype(np.float32)
+    # A spike is a row less its best guess from both neighbours, in robust standard deviations.
+    spikes, ones = np.empty_like(x), np.ones(len(x), np.float32)
+    np.add(x[:-2], x[2:], out=spikes[1:-1])
+    spikes[[0, -1]] = 2 * x[[1, -2]]
+    spikes *= -np.minimum(ones @ (x * spikes) / (ones @ spikes**2 + 1e-30), 0.5)
+    spikes += x
+    heights = abs(spikes)
+    heights *= len(x) / (1.25 * (ones @ heights) + 1e-20)
+    if heights.max() < TALL and 2 * np.bincount(
+        np.flatnonzero(heights > 2) // x.shape[1], minlength=1
+    ).max() <= len(nodes):
+        return series
+    # The first and last row of a run have one neighbour, and are measured by the step to it.
+    starts = np.flatnonzero(np.diff(rows, prepend=-2) > 1)
+    edges, inner = np.append(starts, starts - 1), np.append(starts + 1, starts - 2) % len(x)
+    steps = 1.25 * ones[1:] @ abs(x[1:] - x[:-1]) / len(x)
+    heights[edges] = np.minimum(heights[edges], abs(x[edges] - x[inner]) / (steps + 1e-30))
+    shared, wild, near = np.zeros((3, len(x)), bool)
+    if len(nodes) > 1:
+        most = np.sort(heights[:, nodes], axis=1)[:, (len(nodes) - 2) // 2]
+        shared = _beyond(most, 0.5, 0.9, 1.4) & (most > 2)
+        near = np.convolve(shared, np.ones(3), "same") > 0
+        shared[shared] = [_isolated(x[:, nodes], row) for row in np.flatnonzero(shared).tolist()]
+    for node in nodes[heights.max(axis=0)[nodes] > TALL]:
+        for row in np.flatnonzero(_beyond(heights[:, node], 0.9, 0.99, 3)).tolist():
+            wild[row] |= _isolated(x[:, [node]], row)
+    if not (wild := wild | shared).any():
+        return series
+    tallest = heights[~near].max(axis=0, initial=0)
+    for column in np.flatnonzero(tallest > TALL).tolist():
+        # A pulse's neighbours stand out half as far as it does.
+        pulses = np.flatnonzero((heights[:, column] > 0.6 * tallest[column]) & ~near)
+        wild &= ~_answered(x, pulses, spikes, column, 0) | (shared & (len(pulses) < 2))
+    if shared.any():
+        column = heights[shared].sum(axis=0).argmax()
+        wild &= ~_answered(x, np.flatnonzero(shared), spikes, column, int(column in nodes))
+    if not 0 < wild.sum() <= min(MOST_GLITCHES, len(x) // 10):
+        return series
+    return series.revised(series.values.copy(), _note(series, rows[wild]), gaps=rows[wild])
+
+
+def _beyond(heights: Floats, low: float, high: float, power: float) -> NDArray[np.bool_]:
+    """Far beyond the tail that two quantiles imply, so that heavy tails keep their rows. Equal
+    quantiles mean counts or rare events, whose spikes are signal."""
+    ranks = [int(low * len(heights)), min(int(high * len(heights)), len(heights) - 4)]
+    lower, upper = np.partition(heights, ranks)[ranks].astype(float) + 1e-6
+    return np.asarray((heights > upper * max(upper / lower, 1.5) ** power) & (upper > 1.01 * lower))
+
+
+def _isolated(x: Floats, row: int) -> bool:
+    """Whether a row leaves and rejoins its neighbours, and by more than the steps around it: it
+    is neither an edge, nor a peak of a flood, nor part of a loud stretch."""
+    near = x[max(row - 10, 0) : row + 11]
+    steps = np.median(abs(np.diff(near, axis=0)), axis=0).sum()
+    # A neighbour may be wild too, and is then passed over.
+    before, after = x.take(row + np.array([[-1, -1, -2], [1, 2, 1]]), 0, mode="wrap")
+    spikes = abs(x[row] - (before + after) / 2).sum(axis=1)
+    return bool((spikes > np.maximum(abs(after - before).sum(axis=1), 2 * steps)).any())
+
+
+def _answered(x: Floats, pulses: Indices, spikes: Floats, column: int, first: int) -> NDArray:
+    """A column's pulses and the rows of the response, if another column responds from some lag."""
+    lags, rows = np.arange(first, REACH), np.zeros(len(x) + REACH, bool)
+    pulses = pulses[: MOST_GLITCHES * 4]
+    moves = x.take(pulses[:, None] + lags, 0, mode="clip") - x[abs(pulses - 1), None]
+    moves = np.sort(moves * np.sign(spikes[pulses, column, None, None]), axis=0)
+    # The median, or of two middle moves the lesser: one glitch is no response to another.
+    moves = np.maximum(moves[(len(pulses) - 1) // 2], -moves[len(pulses) // 2])
+    some = np.arange(0, len(x) - 1, len(x) // 256 + 1)
+    usual = np.median(abs(x.take(some[:, None] + lags + 1, 0, mode="clip") - x[some, None]), axis=0)
+    responds = moves * len(pulses) ** 0.5 > TALL * 1.85 * usual + 1e-6  # 1.85 gives its error.
+    if len(delays := lags[np.delete(responds, column, 1).any(axis=1)]):
+        rows[pulses[:, None] + np.append(0, delays)] = True
+    return rows[: len(x)]
+
+
+def _note(series: Series, rows: Indices) -> str:
+    steps, trials = series.step_numbers(), series.trial_numbers()
+    several = len(series.trial_starts) > 1
+    places = [f"{steps[row]}" + f" of trial {trials[row] + 1}" * several for row in rows[:5]]
+    count = "1 wild row was" if len(rows) == 1 else f"{len(rows)} wild rows were"
+    return (
+        f"{count} left out, far from the rows on both sides: step {', '.join(places)}"
+        f"{', ...' * (len(rows) > 5)}, with the first step as 0."
+    )

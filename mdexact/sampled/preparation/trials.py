@@ -1,0 +1,111 @@
+"""What trials have in common, an evoked response, and what sets them apart, their levels."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft, sparse
+from scipy.special import chdtrc, ndtri
+
+from mdexact.arrays import Floats, Indices
+from mdexact.errors import InputError, abridged
+from mdexact.sampled import regression
+from mdexact.sampled.chunks import chunks, column_squares
+from mdexact.sampled.preparation.ownpast import affordable, lag_terms, whitened
+from mdexact.sampled.series import Series
+
+FALSE_PART = 1e-3
+"""The chance of finding an evoked response, or a tenth of it for levels, where there is none."""
+MOST_BIAS = 0.5
+"""In standard errors: what may be left of Nickell's bias."""
+
+
+def group_indicators(labels: Indices, present: NDArray[np.bool_]) -> sparse.csc_array:
+    """[group, row]: 1 where a row that is no gap belongs to a group."""
+    shape = labels.max() + 1, len(labels)
+    return sparse.csc_array((present * 1.0, labels, np.arange(len(labels) + 1)), shape)
+
+
+def less_means(values: Floats, members: sparse.csc_array) -> Floats:
+    means = members @ values / np.maximum(members.sum(axis=1), 1)[:, None]
+    return np.asarray(values - members.T @ means)
+
+
+def trials_agree(values: Floats, members: sparse.csc_array, size: int) -> bool:
+    """A one-way analysis of variance by step, with Satterthwaite's degrees of freedom, which allow
+    for unequal variances and for autocorrelation."""
+    white, counts = whitened(values).astype(float), np.maximum(members.sum(axis=1), 1)[:, None]
+    squared = white**2
+    squares = members @ squared
+    between, mean = ((members @ white) ** 2 / counts).sum(axis=0), (squares / counts).sum(axis=0)
+    variance = 2 * ((squares**2 - members @ squared**2) / counts**2).sum(axis=0) + 1e-12
+
+    def significant(variance: Floats) -> bool:
+        scale = 2 * mean / variance
+        return bool((chdtrc(scale * mean, scale * between) < FALSE_PART / size).any())
+
+    if not significant(variance):
+        return False
+    power = abs(fft.rfft(less_means(white, members), axis=0)) ** 2
+    products = fft.irfft(power, axis=0)[: len(counts) // 4 + 1]
+    return significant(variance * (1 + 2 * ((products[1:] / (products[0] + 1e-12)) ** 2).sum(0)))
+
+
+def with_levels(series: Series) -> Indices:
+    """The nodes that have a level of their own in each trial.
+
+    A score test: given a few lags of all columns, the mean of the trial's earlier rows still
+    predicts such a node. Persistence alone, even a unit root, leaves it nothing to predict.
+    """
+    values, (trials, width) = series.values, (series.trial_numbers(), series.values.shape[1])
+    lags = affordable(series, min(series.windows(0) // len(series.trial_starts) // 2, 6))
+    ends = series.usable(lags + 1)
+    if lags < 1 or len(ends) < 10 * lags:
+        return np.zeros(0, np.intp)
+    first, counts = series.trial_starts[trials[ends]], np.append(0, series.present().cumsum())
+    scores = np.zeros((len(ends), width))
+    for part in chunks(width, lags, entries=min(len(ends) // 10, 128)):
+        own = np.ascontiguousarray(values[:, part])
+        size, sums = own.shape[1], np.cumsum(own, axis=0) - own
+        earlier = (sums[ends - lags] - sums[first]) / (counts[ends - lags] - counts[first])[:, None]
+        past = own.take(
+            lag_terms(size, np.arange(size), lags)[:, 1:].ravel() + size * ends[:, None]
+        )
+        past, both = np.c_[past, np.ones(len(ends))], np.c_[own[ends], earlier]
+        both -= past @ regression.slopes(past.T @ past, past.T @ both)
+        scores[:, part] = both[:, :size] * both[:, size:]
+    nodes = np.flatnonzero(~series.inputs)
+    scores = scores[:, nodes] / np.sqrt(column_squares(scores[:, nodes]) + 1e-300)
+    each, pooled = scores.sum(axis=0), scores.sum() / (np.linalg.norm(scores.sum(axis=1)) + 1e-300)
+    found = max(each.max(initial=0), pooled) > -ndtri(FALSE_PART / 10 / width)
+    return nodes[found & (each > each.max(initial=0) / 2)]
+
+
+def borrowed_levels(series: Series, values: Floats, turns: int = 1) -> Floats:
+    """Levels to put back in trials whose own means were taken out.
+
+    A mean holds some of the trial's later shocks, so taking it out ties each row to its future
+    (Nickell's bias). The slowest cosine of another trial has nearly the law of that mean, and is
+    free of levels. In its place it leaves a bias of second order.
+    """
+    trials, steps = series.trial_numbers(), series.step_numbers()
+    members = group_indicators(trials, series.present())
+    lengths, counts = np.maximum.reduceat(steps, series.trial_starts) + 1, members.sum(axis=1)
+    cosine = np.sqrt(2) * np.cos(np.pi * turns * (steps + 0.5) / lengths[trials])
+    slow = members @ (cosine[:, None] * values) / np.sqrt(np.maximum(counts, 1))[:, None]
+    return np.asarray(members.T @ (np.roll(slow, 1, 0) / np.sqrt(np.maximum(counts, 1))[:, None]))
+
+
+def refuse_bias(series: Series, centred: Floats, levelled: Indices) -> None:
+    """With N trials of T rows and a memory of m steps, the bias left is near √(N/T) m / T."""
+    count = len(series.trial_starts)
+    rows, nodes = series.windows(0) / count, centred[:, np.flatnonzero(~series.inputs)]
+    products = np.einsum("ij,ij->j", nodes[1:], nodes[:-1]) / (column_squares(nodes) + 1e-300)
+    memory = min(1 / max(1 - products.max() - 2 / rows, 1 / rows), rows)
+    most = int(rows * (MOST_BIAS * rows / memory) ** 2)
+    if count > max(most, rows / 2):
+        names = abridged([repr(series.nodes[node]) for node in levelled], 8)
+        raise InputError(
+            f"These columns have a level of their own in each trial: {names}. Left in, levels give "
+            f"false links, and so does taking out the means of {count} trials of {rows:.0f} rows "
+            "(Nickell's bias). Subtract from each trial a baseline measured over a long stretch "
+            "outside it, name what sets the levels in `covariates`, or use longer trials."
+        )
