@@ -49,10 +49,15 @@ def without_glitches(series: Series) -> Series:
     for column in np.flatnonzero(tallest > TALL).tolist():
         # A pulse's neighbours stand out half as far as it does.
         pulses = np.flatnonzero((heights[:, column] > 0.6 * tallest[column]) & ~near)
-        wild &= ~_answered(x, pulses, spikes, column, 0) | (shared & (len(pulses) < 2))
+        wild &= ~_answered(x, pulses, spikes, column, np.arange(REACH)) | (
+            shared & (len(pulses) < 2)
+        )
     if shared.any():
         column = heights[shared].sum(axis=0).argmax()
-        wild &= ~_answered(x, np.flatnonzero(shared), spikes, column, int(column in nodes))
+        # A pulse that feeds through to most columns leaves a trace in the next row.
+        wild &= ~_answered(
+            x, np.flatnonzero(shared), spikes, column, np.arange(int(column in nodes), 2)
+        )
     if not 0 < wild.sum() <= min(MOST_GLITCHES, len(x) // 10):
         return series
     return series.revised(series.values.copy(), _note(series, rows[wild]), gaps=rows[wild])
@@ -77,9 +82,9 @@ def _isolated(x: Floats, row: int) -> bool:
     return bool((spikes > np.maximum(abs(after - before).sum(axis=1), 2 * steps)).any())
 
 
-def _answered(x: Floats, pulses: Indices, spikes: Floats, column: int, first: int) -> NDArray:
-    """A column's pulses and the rows of the response, if another column responds from some lag."""
-    lags, rows = np.arange(first, REACH), np.zeros(len(x) + REACH, bool)
+def _answered(x: Floats, pulses: Indices, spikes: Floats, column: int, lags: Indices) -> NDArray:
+    """A column's pulses and the rows of the response, if another column responds at these lags."""
+    rows = np.zeros(len(x) + REACH, bool)
     pulses = pulses[: MOST_GLITCHES * 4]
     moves = x.take(pulses[:, None] + lags, 0, mode="clip") - x[abs(pulses - 1), None]
     moves = np.sort(moves * np.sign(spikes[pulses, column, None, None]), axis=0)

@@ -18,6 +18,8 @@ EXPLAINED = 0.75
 gains less than all, as it passes the noise of its source, and a short filter is approximate."""
 SLIGHT = 0.05
 """A slight share of variance. A cycle recorded with more noise is a season, not an input."""
+SEASON = 4
+"""The dimension of two harmonics. Any series that has them explains them, with no term to spare."""
 MOST_SOURCES = 6
 """Undeclared sources that are tried, the cleanest first, which bounds the cost."""
 
@@ -41,7 +43,7 @@ def find_links(series: Series, induced: Series, declared: NDArray[np.bool_]) -> 
     search = _LinkSearch(series, induced, declared)
     targets = np.flatnonzero(~induced.inputs).tolist()
     pool, links = set(search.sources.tolist()), {}
-    trying = {j: search.link(j, pool - {j}) for j in targets if search.rank[j] > 4 and pool}
+    trying = {j: search.link(j, pool - {j}) for j in targets if search.rank[j] > SEASON and pool}
     while explained := [j for j, (link, _) in trying.items() if link.explains]:
         best = min(explained, key=lambda j: trying[j][1])
         links[best] = trying.pop(best)[0]
@@ -74,7 +76,7 @@ class _LinkSearch:
         scale = regression.whitening(noise + 1e-6 * np.eye(terms.shape[1]))
         self.rank = (np.linalg.eigvalsh(scale @ part @ scale.mT) > self.floor).sum(axis=1)
         self.own_errors = error(noise[:, : self.lags + 1, : self.lags + 1]) / (1 - self.spent)
-        (rich,) = np.nonzero((self.rank > 4) & ~declared)
+        (rich,) = np.nonzero((self.rank > SEASON) & ~declared)
         self.sources = rich[np.argsort(self.noisiness[rich])][:MOST_SOURCES]
 
     def link(self, target: int, pool: set[int]) -> tuple[Link, float]:

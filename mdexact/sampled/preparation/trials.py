@@ -13,7 +13,7 @@ from mdexact.sampled.preparation.ownpast import affordable, lag_terms, whitened
 from mdexact.sampled.series import Series
 
 FALSE_PART = 1e-3
-"""The chance of finding an evoked response, or a tenth of it for levels, where there is none."""
+"""The chance of finding an evoked response, or levels, where there is none."""
 MOST_BIAS = 0.5
 """In standard errors: what may be left of Nickell's bias."""
 
@@ -61,7 +61,7 @@ def with_levels(series: Series) -> Indices:
     if lags < 1 or len(ends) < 10 * lags:
         return np.zeros(0, np.intp)
     first, counts = series.trial_starts[trials[ends]], np.append(0, series.present().cumsum())
-    scores = np.zeros((len(ends), width))
+    scores, common = np.zeros((len(ends), width)), np.zeros(len(ends))
     for part in chunks(width, lags, entries=min(len(ends) // 10, 128)):
         own = np.ascontiguousarray(values[:, part])
         size, sums = own.shape[1], np.cumsum(own, axis=0) - own
@@ -71,11 +71,19 @@ def with_levels(series: Series) -> Indices:
         )
         past, both = np.c_[past, np.ones(len(ends))], np.c_[own[ends], earlier]
         both -= past @ regression.slopes(past.T @ past, past.T @ both)
-        scores[:, part] = both[:, :size] * both[:, size:]
+        errors, earlier = both[:, :size], both[:, size:]
+        scores[:, part] = errors * earlier
+        # A level that the columns share shows best in their precision-weighted mean.
+        shared = np.linalg.norm(series.scales[part]) / series.scales[part]
+        weights = regression.slopes(errors.T @ errors, shared)
+        common += (errors @ weights) * (earlier @ weights) / (weights @ shared)
     nodes = np.flatnonzero(~series.inputs)
     scores = scores[:, nodes] / np.sqrt(column_squares(scores[:, nodes]) + 1e-300)
     each, pooled = scores.sum(axis=0), scores.sum() / (np.linalg.norm(scores.sum(axis=1)) + 1e-300)
+    # A late link also shows in that mean, but not in the nodes' own scores.
+    together = common.sum() / (np.linalg.norm(common) + 1e-300) * (pooled > 1)
     found = max(each.max(initial=0), pooled) > -ndtri(FALSE_PART / 10 / width)
+    found |= together > -ndtri(FALSE_PART)
     return nodes[found & (each > each.max(initial=0) / 2)]
 
 
