@@ -63,7 +63,7 @@ def without_glitches(series: Series) -> Series:
     return series.revised(series.values.copy(), _note(series, rows[wild]), gaps=rows[wild])
 
 
-def _beyond(heights: Floats, low: float, high: float, power: float) -> NDArray[np.bool_]:
+def _beyond(heights: NDArray, low: float, high: float, power: float) -> NDArray[np.bool_]:
     """Far beyond the tail that two quantiles imply, so that heavy tails keep their rows. Equal
     quantiles mean counts or rare events, whose spikes are signal."""
     ranks = [int(low * len(heights)), min(int(high * len(heights)), len(heights) - 4)]
