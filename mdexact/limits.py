@@ -101,7 +101,7 @@ SWEEP_SOLVER_WORK = 100_000
 MEASURE_VALUES = 150_000_000
 """Pairs times frequencies of one measure. Each takes 16 bytes, or 24 if it is complex."""
 BOOTSTRAP_VALUES = 150_000_000
-"""Doubles that a bootstrap keeps: the values of its runs, or the Gram matrices of its blocks."""
+"""The values of all the runs of a bootstrap."""
 
 # The grid engine
 GRID_POINTS = 2**17

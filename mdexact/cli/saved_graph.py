@@ -54,6 +54,8 @@ def _graph(document: dict[str, Any]) -> Reconstruction:
     hidden = [link(*pair) for pair in document.get("hidden", ())]
     settings: dict[str, Any] = {"robust": document.get("robust", True)}
     settings |= {key: document[key] for key in ("clean", "inputs") if key in document}
+    for name in settings.get("inputs", ()):
+        require_known("node", name, nodes)
     if document.get("lags") is not None:
         settings["lags"] = whole_lags(document["lags"])
     orientation = Orientation(arrows, {}, hidden, [])

@@ -74,7 +74,10 @@ def check_codes(values: Floats, names: Sequence[str]) -> list[str]:
             f"values. If that is a code for a missing value, declare it with --missing={text} "
             f"(missing=[{text}] in read_data), or replace it by NaN."
         )
-        if (customary and (far or negative)) or (code == -1 and repeated and nearest >= 0):
+        # No two valves open to the same value in just the same rows.
+        shared = repeated and far and (values[cells == code] == code).all(axis=0).sum() > 1
+        lone_negative = code == -1 and repeated and nearest >= 0
+        if (customary and (far or negative)) or lone_negative or shared:
             raise InputError(f"{remark} If it is a measurement, subtract the column's mean.")
         if repeated and (far or code < 0 <= nearest):
             notes.append(remark)

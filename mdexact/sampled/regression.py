@@ -67,8 +67,7 @@ def less_fit(gram: Floats, targets: Indices, given: Indices) -> Floats:
 
 def sound_root(gram: Floats) -> tuple[Floats, int]:
     """The Cholesky factor without a ridge, and how many terms precede the first collinear one."""
-    # A term that is constant up to rounding is collinear with the intercept.
-    least = COLLINEAR * np.maximum(gram.diagonal(), 1e-3 * gram.diagonal().max(initial=0))
+    least = _least_variances(gram)
     factor, failed = lapack.dpotrf(gram.T, lower=True)
     done = failed - 1 if failed else len(gram)
     (weak,) = np.nonzero(factor.diagonal()[:done] ** 2 <= least[:done])
@@ -77,10 +76,15 @@ def sound_root(gram: Floats) -> tuple[Floats, int]:
 
 def independent(gram: Floats) -> Indices:
     """The terms that are not collinear with those before them."""
-    left, least = np.array(gram), COLLINEAR * np.maximum(gram.diagonal(), 1e-3)
+    left, least = np.array(gram), _least_variances(gram)
     kept = []
     for term in range(len(gram)):
         if left[term, term] > least[term]:
             kept.append(term)
             left[term:, term:] -= np.outer(left[term:, term], left[term, term:] / left[term, term])
     return np.array(kept, np.intp)
+
+
+def _least_variances(gram: Floats) -> Floats:
+    """Of a sound term. One that is constant up to rounding is collinear with the intercept."""
+    return COLLINEAR * np.maximum(gram.diagonal(), 1e-3 * gram.diagonal().max(initial=0))

@@ -72,18 +72,18 @@ class Series(Named):
         self._runs = Runs(np.append(0, gaps + 1), np.append(gaps, len(self.values)))
         self.require(0, 0)
         self._standardize(gaps)
-        self._forget()
-
-    def _forget(self) -> None:
         self._designs: dict[tuple[int, int], Design] = {}
         self._found: dict[tuple[object, ...], Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, like a pickle, forgets all that was found."""
+        return vars(self) | {"_designs": {}, "_found": {}}
 
     def with_inputs(self, inputs: NDArray[np.bool_]) -> "Series":
         """The same values, with more inputs. A mask over all columns makes the covariates nodes."""
         names, other = self.nodes + self.covariates, copy(self)
         other.nodes, other.covariates = names[: len(inputs)], names[len(inputs) :]
         other.inputs = inputs | np.pad(self.inputs, (0, len(inputs) - len(self.inputs)))
-        other._forget()
         return other
 
     def with_covariates_as_inputs(self) -> "Series":

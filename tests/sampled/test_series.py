@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import mdexact as mx
-from mdexact.sampled.preparation.cleaning import prepared
+from mdexact.sampled.preparation.cleaning import cleaned
 from mdexact.sampled.preparation.stationarity import nonstationarity
 from mdexact.sampled.series import Series
 
@@ -66,10 +66,10 @@ def test_the_designs_add_up_to_the_gram_matrix(covariates, weighted):
 def test_what_covariates_explain_gets_no_remark(case):
     nodes, given = case
     plain, series = Series(nodes), Series(nodes, covariates=given)
-    assert "'y1', 'y2', 'y3'" in nonstationarity(plain, plain.moments(2))
+    assert "'y1', 'y2', 'y3'" in nonstationarity(plain)
     with warnings.catch_warnings(action="error"):
-        assert nonstationarity(series, series.moments(2)) is None
-        assert prepared(series) is series
+        assert nonstationarity(series) is None
+        assert cleaned(series).series is series
 
 
 @pytest.mark.parametrize("lag", [0, 1])

@@ -36,21 +36,24 @@ class _Equation:
         self.targets, self.terms, self.place = targets, terms, np.ix_(targets, terms)
         own = [view.weights.own[node] for node in targets]
         self._weights = own[0] if all(each is own[0] for each in own) else view.weights.common
-        self._sums = np.zeros((len(terms) + 1, len(terms) + 1 + len(targets)))
+        self._sums = np.zeros((len(terms) + 1 + len(targets),) * 2)
 
     def add(self, rows: Indices, piece: Floats) -> None:
         both = self._weighted(rows, piece)
-        self._sums += both[: len(self._sums)] @ both.T
+        self._sums += both @ both.T
 
     def solve(self, design: Design) -> Floats:
         """The slopes [target, term], once all rows are added."""
         design.moments.factor(np.append(self.terms, self.targets))  # Refuses a dependence by name.
-        gram, products = np.split(self._sums, [len(self._sums)], axis=1)
+        count = len(self.terms) + 1
+        gram, products = np.split(self._sums[:count], [count], axis=1)
         if design.inputs[self.targets].all():
             # Its own past may predict an input exactly. A row's worth of noise keeps it stable.
             gram = gram + np.diag(gram.diagonal() / design.rows)
         self._inverse = regression.inverse(gram)
         self._slopes = (self._inverse @ products).T
+        left = self._sums.diagonal()[count:] - np.vecdot(self._slopes, products.T)
+        self._variances = np.maximum(left, 0)[:, None] / (design.rows - count)
         return self._slopes[:, :-1]
 
     def pulls(self, design: Design, rows: Indices, piece: Floats) -> tuple[Floats, Floats]:
@@ -59,7 +62,8 @@ class _Equation:
         influence = self._inverse @ regressors
         leverage = np.vecdot(influence.T, regressors.T) + (design.moments.spent - 1) / design.rows
         errors = targets - self._slopes @ regressors
-        return errors / np.sqrt(np.maximum(1 - leverage, 1 / design.rows)), influence[:-1]
+        squares = errors**2 * (1 + leverage) + leverage**2 * self._variances
+        return np.copysign(np.sqrt(squares), errors), influence[:-1]
 
     def _weighted(self, rows: Indices, piece: Floats) -> Floats:
         """The regressors, the intercept and the targets, times the roots of the weights."""
@@ -70,8 +74,9 @@ class _Equation:
 class Solution:
     """The `estimate`, and `coefs` and `errors` [lag, target, column] with the covariates too.
 
-    Errors are White's, with each squared residual divided by one less its row's leverage (HC2 of
-    MacKinnon and White, 1985). So they hold whether or not the weights are right.
+    Errors are White's, with each squared residual divided by one less its row's leverage h (HC2 of
+    MacKinnon and White, 1985). So they hold whether or not the weights are right. A row that a
+    pulse fits exactly has no residual, so a share h² of its variance is taken from the other rows.
     """
 
     def __init__(self, views: list[View], structure: Structure) -> None:

@@ -117,6 +117,9 @@ def outline(graph: Reconstruction, series: Series) -> Outline:
     )
     arrows, delayed = mask(graph.oriented), mask(graph.delayed + graph.hidden)
     instant = mask(graph.feedthrough) | open_presents
+    notes = []
+    if ((arrows | delayed) & ~driven).any():
+        notes.append("The graph has links into inputs, which were left out.")
     instant |= instant.T
     arrows = (arrows | instant & series.inputs) & driven
     plain = instant & ~(arrows | arrows.T) & driven & driven.T
@@ -128,7 +131,6 @@ def outline(graph: Reconstruction, series: Series) -> Outline:
     presents = (members @ arrows > 0) & ~together
     pasts = (members @ (arrows | delayed | open_pasts) > 0) | together
 
-    notes = []
     if absorbed := [f"{nodes[s]} -> {nodes[t]}" for t, s in np.argwhere(arrows & together)]:
         notes.append(
             f"Correlated noise also stands for {', '.join(absorbed)}: feedthroughs without an "

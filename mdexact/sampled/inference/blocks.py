@@ -22,30 +22,33 @@ def dense_blocks(
 ) -> list[str]:
     """A note for each dense block of the symmetric matrix `linked`. Only if there may be one is
     `covariance` called, for that of the nodes' innovations."""
-    if not _core(linked).any():
+    if _core(linked, 2).sum() < 4:
         return []
     scales = np.sqrt((innovations := covariance()).diagonal())
     correlation = innovations / np.outer(scales, scales)
     # Among hundreds of nodes, chance links alone make a core. Few of them reach this size.
     linked = linked & (rows * correlation**2 > 2 * np.log(linked.size))
-    inside = _core(linked)
-    while (joining := ~inside & (linked[:, inside].sum(axis=1) >= 2)).any():
-        inside |= joining
-    labels = connected_components(linked & np.outer(inside, inside))[1]
-    notes = []
-    for label in np.unique(labels[inside]):
-        (block,) = np.nonzero(labels == label)
-        pairs = np.ix_(block, block)
-        factors = _factors(correlation[pairs], int(linked[pairs].sum()) // 2, rows)
-        notes.append(_note([nodes[k] for k in block], factors))
+    notes, named = [], np.zeros(len(nodes), bool)
+    # On few rows a driver leaves fewer links. Such a block is named only if factors fit it.
+    for degree in 3, 2:
+        inside = _core(linked & ~named & ~named[:, None], degree)
+        while (joining := ~inside & ~named & (linked[:, inside].sum(axis=1) >= 2)).any():
+            inside |= joining
+        labels = connected_components(linked & np.outer(inside, inside))[1]
+        for label in np.flatnonzero(np.bincount(labels) >= 4):
+            pairs = np.ix_(*[block := np.flatnonzero(labels == label)] * 2)
+            factors = _factors(correlation[pairs], int(linked[pairs].sum()) // 2, rows)
+            if factors or degree == 3:
+                notes.append(_note([nodes[k] for k in block], factors))
+                named[block] = True
     return notes
 
 
-def _core(linked: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The most nodes that each have three links among them. One driver of four series gives that,
-    and no tree, ring or hub does."""
+def _core(linked: NDArray[np.bool_], degree: int) -> NDArray[np.bool_]:
+    """The most nodes that each have so many links among them. One driver of four series gives
+    three, and a tree or a hub has no such nodes."""
     inside = np.ones(len(linked), bool)
-    while (leaving := inside & (linked[:, inside].sum(axis=1) < 3)).any():
+    while (leaving := inside & (linked[:, inside].sum(axis=1) < degree)).any():
         inside &= ~leaving
     return inside
 

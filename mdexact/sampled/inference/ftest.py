@@ -79,7 +79,7 @@ def f_test(
     added = lags + 1 - tested.delay if tested.delay else 1
     order = [term for signal in others for term in terms(signal)] + terms(tested)[::-1]
     last = data.factor(np.array([*order, terms(aim)[0]]))[-1]
-    if fresh and (message := nonstationarity(fresh, data)):
+    if fresh and (message := nonstationarity(fresh)):
         warnings.warn(message, NonStationaryWarning, stacklevel=2)
     gained, left = float((last[-1 - added : -1] ** 2).sum()), float(last[-1] ** 2)
     spare, margin = data.rows - data.spent - len(order), gained / (gained + left)

@@ -12,7 +12,7 @@ from mdexact.discovery.knowledge import Links, Order, read_knowledge
 from mdexact.discovery.methods import SEARCHING
 from mdexact.discovery.questions import Findings
 from mdexact.discovery.result import Reconstruction
-from mdexact.errors import InputError, probability
+from mdexact.errors import InputError, listed, probability
 from mdexact.sampled.inference import fdr as many_pairs
 from mdexact.sampled.inference.run import Options, Run
 from mdexact.sampled.preparation.bands import empty_band, look_independent
@@ -65,7 +65,10 @@ def infer(
     size = len(series.nodes)
     if size < 2:
         raise InputError(f"A network needs two columns or more, and {series.nodes[0]!r} is alone.")
-    knowledge = read_knowledge(series.nodes, forbidden, required, order)
+    if knowledge := read_knowledge(series.nodes, forbidden, required, order):
+        inputs = [series.nodes[node] for node in np.flatnonzero(series.inputs)]
+        into = [(a, b) for a in series.nodes for b in inputs if a != b]
+        knowledge = read_knowledge(series.nodes, [*listed(forbidden), *into], required, order)
     lags = None if lags is None else whole_lags(lags)
 
     robust = robust and threshold is None
@@ -120,7 +123,7 @@ def filter_finding(series: Series, refuse: bool) -> list[str]:
 
 def drift_finding(series: Series, warn: bool) -> list[str]:
     """A note if the data look non-stationary, and a warning to the caller's caller."""
-    if not (finding := nonstationarity(series, series.moments(min(4, series.windows(0) // 20)))):
+    if not (finding := nonstationarity(series)):
         return []
     if warn:
         warnings.warn(finding, NonStationaryWarning, stacklevel=3)

@@ -44,7 +44,9 @@ def robust_p_values(
                 leverage = 1 - left / (1 + shares[tests] * distances)
                 sandwich.add(tests, rows[:, :-1], rows[:, -1], leverage)
         products = moments.rows * root[:, -1, :-1] / root[:, -1, -1:]
-        found[order[batch]] = sandwich.p_values(products, spare[batch])
+        found[order[batch]] = sandwich.p_values(
+            products, spare[batch], design.inputs[sources[batch]]
+        )
     return found
 
 

@@ -13,11 +13,17 @@ link, and one cannot.
 A link must pass both tests. Rare events that never coincide would mislead this one alone.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mdexact.arrays import Floats, Indices
 from mdexact.sampled import regression
 from mdexact.sampled.moments import p_values
+
+INPUT_FREEDOM = 4
+"""An input's step is no accident that it could share with the target. The error there is taken to
+have tails no heavier than Student's with this freedom, so one step can show a link."""
 
 
 class Sandwich:
@@ -36,11 +42,13 @@ class Sandwich:
         self._assumed[tests] += outer_sums(x)
         self._measured[tests] += outer_sums(x * (errors * np.sqrt(wildness / left))[:, None])
 
-    def p_values(self, products: Floats, spare: int | Indices) -> Floats:
-        """From the sums [test, term] of x times the target, and the rows to spare."""
+    def p_values(self, products: Floats, spare: int | Indices, of_input: Any = False) -> Floats:
+        """From the sums [test, term] of x times the target, the rows to spare, and whether x is
+        an input's."""
         q = products.shape[1]
         statistic, added = rao_scott(products, self._assumed, self._measured, q, spare)
-        informative = np.clip(self._powers[0] ** 2 / (self._powers[1] + 1e-300), 1, spare)
+        informative = self._powers[0] ** 2 / (self._powers[1] + 1e-300)
+        informative = np.clip(informative + INPUT_FREEDOM * of_input, 1, spare)
         return p_values(statistic / (statistic + informative), added, informative)
 
 

@@ -44,6 +44,10 @@ class Run:
     def __init__(self, series: Series, options: Options) -> None:
         self.series, self._options = series, options
         self._second: Run | None = None
+        if series.inputs.sum() > 1:  # Each of two copies would hide the other's links.
+            design = series.design(0)
+            plain = replace(design.moments, gram=design.moments.gram - np.diag(design.dither))
+            plain.factor(np.flatnonzero(series.inputs))
         if options.method in SEARCHING and options.search == "local" and options.threshold is None:
             self.findings = self._from_order(test_1=options.method == "md")
             self.lags = self._pilot.terms.moments.lags

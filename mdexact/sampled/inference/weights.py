@@ -32,9 +32,10 @@ class Weights(NamedTuple):
     """Each is a vector over the rows of a series' values, or None if all rows count alike."""
 
     common: Floats | None
-    """For the network as a whole. Orders and lags are compared under these."""
+    """The median of the nodes' weights, under which orders and lags are compared. It follows no
+    single node, whose loud rows may be just those that show its links."""
     own: list[Floats | None]
-    """For each node's equation. It is `common` itself where that serves the node as well."""
+    """For each node's equation. Those whose variance changes together share one vector."""
 
     @property
     def steady(self) -> bool:
@@ -68,12 +69,17 @@ def weigh(errors: Floats, rows: Indices, driven: NDArray[np.bool_]) -> Weights:
         return Weights(None, own)
     kernels, (nodes,) = _Kernels(errors.shape[1], rows), np.nonzero(driven)
     pooled = np.sqrt(np.einsum("i,it,it->t", driven * 1.0, errors, errors))
-    (common,) = kernels.likeliest(pooled[None], None)
+    (shared,) = kernels.likeliest(pooled[None], None)
     for part in chunks(len(nodes), errors.shape[1]):
-        found = kernels.likeliest(abs(errors[nodes[part]]), common)
+        found = kernels.likeliest(abs(errors[nodes[part]]), shared)
         for node, weights in zip(nodes[part], found, strict=True):
             own[node] = weights
-    return Weights(common, own)
+    for weights in None, shared:
+        if 2 * sum(own[node] is weights for node in nodes) > len(nodes):
+            return Weights(weights, own)
+    steady = np.ones(len(pooled), np.float32)
+    every = [steady if each is None else each for each in map(own.__getitem__, nodes)]
+    return Weights(np.median([each / each[rows].mean() for each in every], axis=0), own)
 
 
 class _Kernels:
@@ -81,11 +87,11 @@ class _Kernels:
         self._counted, self._rows = np.zeros(length), len(rows)
         self._counted[rows] = 1
 
-    def likeliest(self, sizes: Floats, common: Floats | None) -> list[Floats | None]:
-        """For each row of absolute errors: no weights, the common ones, or those of a kernel."""
+    def likeliest(self, sizes: Floats, shared: Floats | None) -> list[Floats | None]:
+        """For each row of absolute errors: no weights, the shared ones, or those of a kernel."""
         sizes = sizes / (sizes.sum(axis=1, keepdims=True, dtype=float) / self._rows + 1e-30)
-        lead = np.zeros(len(sizes)) if common is None else self._gain(sizes, common**-0.5)
-        found = [common if gain > 0 else None for gain in lead]
+        lead = np.zeros(len(sizes)) if shared is None else self._gain(sizes, shared**-0.5)
+        found = [shared if gain > 0 else None for gain in lead]
         (tried,) = np.nonzero(_clustered(sizes - self._counted))
         lead, sizes = np.maximum(lead[tried], 0) + EVIDENCE, sizes[tried]
         for width, mass in zip(WIDTHS, self._masses, strict=True) if len(tried) else ():

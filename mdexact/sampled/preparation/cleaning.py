@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import signal
 
 from mdexact.arrays import Floats
 from mdexact.errors import abridged
@@ -26,10 +25,6 @@ class Cleaning(NamedTuple):
 def cleaned(series: Series) -> Cleaning:
     """The argument is left unchanged, and is itself returned if there is nothing to take out."""
     return _revision(series) or Cleaning(series, np.zeros(len(series.nodes), bool), series)
-
-
-def prepared(series: Series) -> Series:
-    return cleaned(series).series
 
 
 @found_once
@@ -80,6 +75,8 @@ def _designed(series: Series) -> NDArray[np.bool_]:
 
 def _repeats(x: Floats, present: Floats) -> bool:
     """Whether a shift of up to half the rows changes no value."""
+    from scipy import signal  # Slow to load, and seldom needed.
+
     pairs, squares, products = (
         signal.fftconvolve(a, b[::-1]) for a, b in [(present, present), (x * x, present), (x, x)]
     )

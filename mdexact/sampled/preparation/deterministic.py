@@ -6,7 +6,6 @@ column once therefore does, up to the first rows, what giving them in every regr
 """
 
 import numpy as np
-from scipy import signal
 
 from mdexact.arrays import Floats, Indices
 from mdexact.errors import abridged
@@ -138,6 +137,8 @@ def _helps(values: Floats, link: Link) -> bool:
 
 def _response(residuals: Floats, part: Floats, link: Link, inputs: list[int]) -> Floats:
     """What a link makes of the part that stays in the inputs."""
+    from scipy import signal  # Slow to load, and seldom needed.
+
     gram, width = covariances(residuals, link.ends, link.terms), part.shape[1]
     weights, columns = regression.slopes(gram[1:, 1:], gram[1:, 0]), link.terms[1:] % width
     filters = np.zeros((width, 1 - link.terms.min() // width))

@@ -39,10 +39,11 @@ def without_glitches(series: Series) -> Series:
         most = np.sort(heights[:, nodes], axis=1)[:, (len(nodes) - 2) // 2]
         shared = _beyond(most, 0.5, 0.9, 1.4) & (most > 2)
         near = np.convolve(shared, np.ones(3), "same") > 0
-        shared[shared] = [_isolated(x[:, nodes], row) for row in np.flatnonzero(shared).tolist()]
+        for row in np.flatnonzero(shared).tolist():
+            shared[row] = _isolated(x, row, 2)[nodes].sum() > len(nodes) / 2
     for node in nodes[heights.max(axis=0)[nodes] > TALL]:
         for row in np.flatnonzero(_beyond(heights[:, node], 0.9, 0.99, 3)).tolist():
-            wild[row] |= _isolated(x[:, [node]], row)
+            wild[row] |= _isolated(x, row, TALL)[node]
     if not (wild := wild | shared).any():
         return series
     tallest = heights[~near].max(axis=0, initial=0)
@@ -71,15 +72,15 @@ def _beyond(heights: NDArray, low: float, high: float, power: float) -> NDArray[
     return np.asarray((heights > upper * max(upper / lower, 1.5) ** power) & (upper > 1.01 * lower))
 
 
-def _isolated(x: Floats, row: int) -> bool:
-    """Whether a row leaves and rejoins its neighbours, and by more than the steps around it: it
-    is neither an edge, nor a peak of a flood, nor part of a loud stretch."""
+def _isolated(x: Floats, row: int, times: float) -> NDArray[np.bool_]:
+    """For each column, whether a row leaves and rejoins its neighbours, by so many `times` the
+    steps around it. It is then neither an edge, a flood's peak, nor part of a loud stretch."""
     near = x[max(row - 10, 0) : row + 11]
-    steps = np.median(abs(np.diff(near, axis=0)), axis=0).sum()
+    steps = np.median(abs(np.diff(near, axis=0)), axis=0)
     # A neighbour may be wild too, and is then passed over.
     before, after = x.take(row + np.array([[-1, -1, -2], [1, 2, 1]]), 0, mode="wrap")
-    spikes = abs(x[row] - (before + after) / 2).sum(axis=1)
-    return bool((spikes > np.maximum(abs(after - before).sum(axis=1), 2 * steps)).any())
+    spikes = abs(x[row] - (before + after) / 2)
+    return np.asarray((spikes > np.maximum(abs(after - before), times * steps)).any(axis=0))
 
 
 def _answered(x: Floats, pulses: Indices, spikes: Floats, column: int, lags: Indices) -> NDArray:

@@ -25,7 +25,7 @@ class NonStationaryWarning(UserWarning):
     """
 
 
-def nonstationarity(series: Series, _: object = None) -> str | None:
+def nonstationarity(series: Series) -> str | None:
     """A message that names the nodes that seem to trend, wander or change their level, beyond
     what the inputs and covariates explain."""
     x, rows, nodes = series.values, series.windows(0), np.flatnonzero(~series.inputs)

@@ -52,8 +52,7 @@ def _arranged(array: np.ndarray, axes: list[str], matlab: bool) -> np.ndarray:
         raise InputError(f"Shape {array.shape} does not have the axes {','.join(axes or order)}.")
     if axes:
         return array.transpose([axes.index(axis) for axis in order])
-    # MATLAB's toolboxes put the trials last, so the first axis counts them only if far longer.
-    if matlab and array.ndim == 3 and len(array) < 3 * array.shape[-1]:
+    if matlab and array.ndim == 3:  # MATLAB's toolboxes put the trials last, and NumPy's first.
         raise InputError(f"The axes {array.shape} may not be {','.join(order)}. {_GIVE_AXES}")
     check_axes(array if array.ndim == 3 else [array], _GIVE_AXES)
     return array

@@ -103,7 +103,8 @@ def _numeric_time(
             "If it is the time, name it with --index (index= in read_data; for a frame, "
             f"set_index). If a column tells trials apart, {NAME_THE_TRIAL}."
         )
-        if (way < 0 and not holds) or (even and not way and panel):
+        stepped = holds and numbers[name].nunique() ** 2 < len(numbers[name])
+        if (way < 0 and not stepped) or (even and not way and panel):
             raise InputError(
                 f"Column {name!r} {course}, so it could be the time or a series. {remedy} If it "
                 "is a series, give --index none (index=False; for a frame, rename_axis('step'))."

@@ -42,7 +42,7 @@ def network(seed, size=10):
 
 
 def slowly_sampled(rng):
-    step, rows = 0.6 * np.eye(8) + 0.5 * np.eye(8, k=-1), rng.standard_normal((6 * ROWS, 8))
+    step, rows = 0.6 * np.eye(8) + 0.5 * np.eye(8, k=-1), rng.standard_normal((60 * ROWS, 8))
     step[3:, 0] = 0.5
     for t in range(1, len(rows)):
         rows[t] += step @ rows[t - 1]
@@ -52,6 +52,7 @@ def slowly_sampled(rng):
 DENSE = {
     "four": ("One hidden driver", lambda r: market(r, 4)),
     "twelve": ("One hidden driver", lambda r: market(r, 12)),
+    "few rows": ("One hidden driver", lambda r: market(r, 25)[:250]),
     "dynamic": ("One hidden driver", lambda r: market(r, 8, 0.8)),
     "changing variance": (
         "One hidden driver",
@@ -108,5 +109,5 @@ def test_drivers_may_have_no_more_parameters_than_the_links():
 
 
 def test_a_sparse_graph_costs_no_covariance():
-    ring = np.roll(np.eye(10, dtype=bool), 1, axis=0)
-    assert not dense_blocks(names(10), ring | ring.T, lambda: pytest.fail("called"), ROWS)
+    chain = np.eye(10, k=1, dtype=bool)
+    assert not dense_blocks(names(10), chain | chain.T, lambda: pytest.fail("called"), ROWS)

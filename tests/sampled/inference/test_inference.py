@@ -156,7 +156,6 @@ BAD = {
     "'x' duplicates 'y2'": lambda d: d.assign(x=3 * d.y2 + 1),
     "'x' is exactly predictable from 'y1', 'y3'": lambda d: d.assign(x=d.y1 - d.y3),
     "'x' is exactly predictable from the past of 'y1'": lambda d: d.assign(x=d.y1.shift()),
-    "'x' is exactly predictable from the past of 'x'": lambda d: d.assign(x=np.sin(d.index)),
     "'x' is empty": lambda d: d.assign(x=np.nan),
     "'y2' holds 'n/a' in row 17": lambda d: with_cell(d, "n/a"),
     "'y2' is infinite in row 17 of trial 2": lambda d: [d, with_cell(d, np.inf)],

@@ -48,6 +48,18 @@ def glitches(rng):
     return series
 
 
+def loud_children(rng):
+    noise = white(rng)
+    noise[400:600, 1:] *= 20
+    return noise + noise[:, :1] * (np.arange(NODES) > 0)
+
+
+def loud_parent(rng):
+    noise = white(rng)
+    noise[:, :1] *= np.where(STEPS // 200 == 2, 3, 0.05)
+    return noise + 0.4 * noise[:, :1] * (np.arange(NODES) > 0)
+
+
 def dated(series):
     return pd.DataFrame(
         series, pd.date_range("2020", periods=len(series), freq="h"), list("abcdef")
@@ -93,6 +105,8 @@ CASES = {
         lambda r: chain((r.exponential(size=(ROWS, NODES)) - 1) * volatility(r)),
     ),
     "burst": (NONE, lambda r: memory(white(r) * np.where(abs(STEPS - 500) < 8, 20, 1), 0.9)),
+    "loud-children": ({(0, k) for k in range(1, NODES)}, loud_children),
+    "loud-parent": ({(0, k) for k in range(1, NODES)}, loud_parent),
     "glitches": (NONE, glitches),
     "joint-t4": (CHAIN, lambda r: chain(white(r) / np.sqrt(r.chisquare(4, (ROWS, 1)) / 4))),
     "trial-gains": (

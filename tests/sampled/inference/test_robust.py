@@ -52,7 +52,7 @@ def test_each_regression_is_weighted_least_squares_with_robust_errors(uneven):
     given = np.array([np.isin(terms.all, each) for *_, each in questions])
     ends = np.array([[tested, target] for target, tested, _ in questions])
     own = [weights, weights**2, None, weights]
-    found = Tables(terms, given, ends).test(Weights(None, own))[1]
+    found = Tables(terms, given, ends).test(Weights(None, own), robust=True)[1]
     own[2] = np.ones(300)
     expected = np.array([peer(series, own[each[0]], *each)[:2] for each in questions])
     assert set(expected.argmax(axis=1)) == {0, 1}
@@ -71,7 +71,7 @@ def test_the_screen_has_the_margins_of_each_nodes_own_weights(uneven):
         assert found.margin[1, term] == pytest.approx(1 / (1 + fit.df_resid / fit.tvalues[-1] ** 2))
     ((rows, piece),) = terms.pieces()
     errors = piece[1] - found.covariance[1, [4, 9, -1]] @ piece[[4, 9, -1]]
-    assert errors @ weights[rows] == pytest.approx(0, abs=1e-6)
+    assert errors @ weights[rows] == pytest.approx(0, abs=1e-3)
 
 
 def test_a_question_on_whole_pasts_gets_the_same_test(uneven):

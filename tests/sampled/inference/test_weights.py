@@ -81,3 +81,24 @@ def test_an_input_is_never_a_target_and_may_be_a_pure_sinusoid(search):
     assert result.test("delayed", "y", "u") is None
     with pytest.raises(mx.InputError, match=r"'u' is exactly predictable.*`inputs`"):
         mx.infer(data, search=search, clean=False)
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.3])
+def test_one_step_of_an_input_shows_its_link(noise):
+    u, count = 1.0 * (np.arange(500) >= 250), 0
+    for seed in range(10):
+        errors = noise * np.random.default_rng(seed).standard_normal(500)
+        y = signal.lfilter([0, 1], [1, -0.5], u + errors)
+        count += mx.infer(pd.DataFrame({"u": u, "y": y}), inputs="u").delayed == [("u", "y")]
+    assert count >= 9
+
+
+def test_inputs_that_are_copies_or_that_prior_knowledge_drives_are_refused():
+    u, noise = np.random.default_rng(0).standard_normal((2, 500))
+    data = pd.DataFrame({"u": u, "v": 2 * u, "y": u + noise})
+    with pytest.raises(mx.InputError, match="'v' duplicates 'u'"):
+        mx.infer(data, inputs=["u", "v"])
+    with pytest.raises(mx.InputError, match="contradicts"):
+        mx.infer(data[["u", "y"]], inputs="u", required=["y -> u"])
+    assert not mx.infer(data[["u", "y"]], inputs="u", orient=True, order=["y", "u"]).oriented
+    assert mx.fit(data[["u", "y"]], inputs=["u", "y"]).coefficients.empty

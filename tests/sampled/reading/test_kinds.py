@@ -132,3 +132,12 @@ def test_parquet_gives_what_its_frame_gives(tmp_path):
         frame.to_parquet(tmp_path / "x.parquet")
         table = read_table(mx.read_data(tmp_path / "x.parquet"))
         np.testing.assert_array_equal(table.values, read_table(frame).values)
+
+
+def test_a_coarse_clock_that_falls_and_a_code_in_several_columns_are_refused():
+    frame = pd.DataFrame(20 + np.random.default_rng(0).normal(size=(500, 3)), columns=list("abc"))
+    with pytest.raises(mx.InputError, match="'sec' only falls"):
+        mx.Series(frame.assign(sec=np.arange(500)[::-1] // 4))
+    frame.loc[::20, ["a", "c"]] = 500
+    with pytest.raises(mx.InputError, match="--missing=500"):
+        mx.Series(frame)

@@ -9,7 +9,6 @@ from scipy import stats
 import mdexact as mx
 from mdexact.progress import watching
 from mdexact.studies.roc import auc, experiment, runs
-from mdexact.studies.roc.runs import _SharedSeries
 
 SMALL = {"runs": 45, "samples": 100, "methods": "granger", "jobs": 1}
 
@@ -189,6 +188,6 @@ def test_refusals_leave_no_file(change, message, tmp_path):
 
 
 def test_a_revised_series_does_not_share_the_moments_of_its_original():
-    series = _SharedSeries(np.random.default_rng(0).normal(size=(100, 2)))
+    series = mx.Series(np.random.default_rng(0).normal(size=(100, 2)))
     assert series.moments(1).rows == 99
     assert series.revised(series.values.copy(), "", gaps=np.array([50])).moments(1).rows == 97

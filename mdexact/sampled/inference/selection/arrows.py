@@ -78,6 +78,8 @@ def _design_effect(order: CausalOrder) -> float:
     standardized innovations, which is 1 if they are independent."""
     terms, total = order.scores.terms, 0.0
     (nodes,) = np.nonzero(~terms.design.inputs)
+    if len(nodes) < 2:
+        return 1.0
     parents, padding = marked_first(order.parents()[nodes])
     errors = regression.less_fit(terms.gram, nodes[:, None], np.where(padding, -1, parents))[:, 0]
     whitening = terms.on_lags(
@@ -86,7 +88,7 @@ def _design_effect(order: CausalOrder) -> float:
     for piece in terms.design.scaled():
         squares = (whitening @ piece) ** 2
         total += (squares.sum(axis=0) ** 2).sum() - (squares**2).sum()
-    return max(total / max(terms.design.rows * len(nodes) * (len(nodes) - 1), 1), 1.0)
+    return max(total / (terms.design.rows * len(nodes) * (len(nodes) - 1)), 1.0)
 
 
 class _Strengths(dict[Family, float]):

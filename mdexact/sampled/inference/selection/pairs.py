@@ -67,7 +67,9 @@ class PairTests:
             self._fit = terms.regress(nodes, self._allowed(nodes, self._earlier) & driven)
         self._unlike = np.zeros((size, size), bool)
         """The pairs of driven nodes with different weights."""
+        self._unlike_common = np.zeros(size, bool)
         if weights:
+            self._unlike_common[:] = [own is not weights.common for own in weights.own]
             for _, members in weights.groups():
                 self._unlike[members] = ~members & driven[members] & driven.T
             self._fit = refitted(terms, weights, self._fit)
@@ -99,6 +101,11 @@ class PairTests:
         self._shown = np.where(seen & ~np.eye(size, dtype=bool), strongest // size, -1)
         """[target, source]: the block that shows a link, which is 0 for a feedthrough, or -1."""
         self._shown[fit.chosen[:, :size]] = 0
+        self._strong = np.zeros(fit.chosen.shape, bool)
+        """The presents, and each source's best lags, that pay only under the node's own weights."""
+        np.put_along_axis(self._strong, strongest, merit[:, 1:].max(axis=1) > 0, 1)
+        self._strong[:, :size] = merit[:, 0] > 0
+        self._strong &= ~fit.chosen & self._driven & self._unlike_common[:, None]
         later, earlier = np.nonzero(self._earlier & self._driven & test_1)
         targets, sources = np.nonzero(~np.eye(size, dtype=bool) & self._driven)
         target, term = np.append(later, targets), np.append(earlier, strongest[targets, sources])
@@ -147,6 +154,10 @@ class PairTests:
         # The source's oldest lag stands in for whatever drove it before the first lag in use.
         controls, oldest = allowed.copy(), terms.moments.lags
         controls[each, oldest * size + source] = terms.oldest[term // size] < oldest
+        # Nothing drove an input, and its target's own lags could only rebuild it from its effect.
+        ends = (terms.all % size == source[:, None]) | (terms.all % size == target[:, None])
+        controls &= ~(ends & past[:, None] & ~self._driven[source])
+        parents = parents | self._strong[target] | self._strong[source] & ~past[:, None]
         given = parents & allowed | terms.regress(term, controls).chosen
         # Terms that nearly pay are given too. On few rows they lower the error that hides a link.
         allowed[each, term] = True
@@ -155,9 +166,11 @@ class PairTests:
         return given
 
     def _test(self, outcome: Outcome, target: Indices, term: Indices, given: Marks) -> None:
-        """Record each test at its weakest set. Only that set takes a pass over the rows."""
+        """Record each test at its weakest set. Only that set is put to the robust test."""
         terms, size = self._terms, self._terms.size
-        margin, p_value = Tables(terms, given, np.c_[term, target]).test(None)
+        margin, p_value = Tables(terms, given, np.c_[term, target]).test(
+            self._weights, robust=False
+        )
         if self._weights:
             ends = np.c_[term, target]
             ends = np.where(term[:, None] < size, np.sort(ends), ends)
@@ -167,7 +180,9 @@ class PairTests:
             # A feedthrough may run either way, and shows best under its true target's weights.
             (twice,) = np.nonzero(self._unlike[target, term % size] & (term < size))
             ends = np.vstack([np.c_[term, target], np.c_[target, term][twice]])
-            both = Tables(terms, np.vstack([given, given[twice]]), ends).test(self._weights)
+            both = Tables(terms, np.vstack([given, given[twice]]), ends).test(
+                self._weights, robust=True
+            )
             margin, p_value = (each[: len(term)] for each in both)
             p_value[twice] = 2 * np.minimum(p_value[twice], both[1][len(term) :])
         p_value, presents = self._weighted(p_value, target, term), given[:, :size].dot(bits(size))

@@ -49,7 +49,7 @@ class Tables:
     often as padding needs, then the `given` terms, and then the `last`, which end in the target."""
 
     def __init__(self, terms: Terms, given: Marks, last: Indices) -> None:
-        self._terms, self._count = terms, len(given)
+        self._terms, self._count, self._tested = terms, len(given), last[:, 0]
         table, padding = marked_first(given)
         table[padding] = terms.intercept
         table = np.c_[np.full(len(table), terms.intercept), table[:, ::-1], last]
@@ -60,9 +60,9 @@ class Tables:
             batch, left = np.split(left, [2 * CHUNK // (widths[left[0]] * rows) + 1])
             self.batches.append((batch, table[batch, -widths[batch[0]] :]))
 
-    def test(self, weights: Weights | None) -> tuple[Floats, Floats]:
+    def test(self, weights: Weights | None, robust: bool) -> tuple[Floats, Floats]:
         """The share of the target's error that the term before it removes, and the p-value of its
-        F-test. With `weights`, that of the robust test if it is larger."""
+        F-test. If `robust`, that of the robust test where it is larger."""
         terms = self._terms
         grams = [regression.block(terms.gram, table) for _, table in self.batches]
         if weights and not weights.steady:
@@ -76,7 +76,7 @@ class Tables:
             spare[batch] = terms.rows + 1 - (table != terms.intercept).sum(axis=1)
         margin = slope**2 / (1 + slope**2)
         plain = p_values(margin, 1, spare := spare.clip(1))
-        if not weights:
+        if not (weights and robust):
             return margin, plain
         whitening, sandwich = list(map(regression.inverse_root, roots)), Sandwich(self._count, 1)
         moments = terms.design.moments
@@ -85,7 +85,10 @@ class Tables:
             squares = np.einsum("bkt,bkt->bt", white[:, :-1], white[:, :-1])
             leverage = (squares + moments.spent - 1) / moments.rows
             sandwich.add(self.batches[k][0], white[:, -2:-1], white[:, -1], leverage)
-        return margin, np.maximum(plain, sandwich.p_values(moments.rows * slope[:, None], spare))
+        of_input = terms.design.inputs[self._tested % terms.size]
+        return margin, np.maximum(
+            plain, sandwich.p_values(moments.rows * slope[:, None], spare, of_input)
+        )
 
     def _rows(self, weights: Weights) -> Iterator[tuple[int, Floats]]:
         """Each batch's number, with a piece [regression, term, row] of its weighted design."""
