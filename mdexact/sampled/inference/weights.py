@@ -68,7 +68,7 @@ def weigh(errors: Floats, rows: Indices, driven: NDArray[np.bool_]) -> Weights:
     if not driven.any():
         return Weights(None, own)
     kernels, (nodes,) = _Kernels(errors.shape[1], rows), np.nonzero(driven)
-    pooled = np.sqrt(np.einsum("i,it,it->t", driven * 1.0, errors, errors))
+    pooled = np.sqrt(np.einsum("i,it,it->t", driven.astype(errors.dtype), errors, errors))
     (shared,) = kernels.likeliest(pooled[None], None)
     for part in chunks(len(nodes), errors.shape[1]):
         found = kernels.likeliest(abs(errors[nodes[part]]), shared)

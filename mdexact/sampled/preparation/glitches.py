@@ -37,7 +37,8 @@ def without_glitches(series: Series) -> Series:
     shared, wild, near = np.zeros((3, len(x)), bool)
     if len(nodes) > 1:
         most = np.sort(heights[:, nodes], axis=1)[:, (len(nodes) - 2) // 2]
-        shared = _beyond(most, 0.5, 0.9, 1.4) & (most > 2)
+        # The tallest of many ordinary rows grows as the root of the log of their number.
+        shared = _beyond(most, 0.5, 0.9, 1.4 * max(np.log10(len(x)) / 3, 1)) & (most > 2)
         near = np.convolve(shared, np.ones(3), "same") > 0
         for row in np.flatnonzero(shared).tolist():
             shared[row] = _isolated(x, row, 2)[nodes].sum() > len(nodes) / 2

@@ -161,7 +161,7 @@ class PairTests:
         given = parents & allowed | terms.regress(term, controls).chosen
         # Terms that nearly pay are given too. On few rows they lower the error that hides a link.
         allowed[each, term] = True
-        given |= terms.regress(target, allowed, parents, tuning.NEAR).chosen
+        given |= self._order.scores.nearly_paying(target, allowed, parents)
         given[each, term] = False
         return given
 

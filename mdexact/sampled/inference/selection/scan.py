@@ -20,14 +20,16 @@ def farthest(pilot: Pilot, ends: Indices, horizon: int) -> int:
     errors = _standardized(np.pad(pilot.errors, [(0, 0), (0, horizon)]), rows)
     sources = _with_own_parts(errors, rows)
     if pilot.weights.steady:
-        targets, roots = errors[driven], np.ones((len(driven), 1), errors.dtype)
+        weighted = targets = errors[driven] if len(driven) < len(errors) else errors
+        roots = np.ones((len(driven), 1), errors.dtype)
         variances = np.full((1, 1, len(errors)), float(rows))
     else:
         roots = np.zeros_like(errors[driven])
         roots[:, ends] = np.sqrt(pilot.weights.at(driven, ends))
         targets = _standardized(errors[driven] * roots, rows)
+        weighted = targets * roots
         variances = _lagged_sums(roots**2, errors**2, horizon) + regression.COLLINEAR
-    scores = _lagged_sums(targets * roots, errors, horizon) @ sources.T
+    scores = _lagged_sums(weighted, errors, horizon) @ sources.T
     scores = (scores / np.sqrt(np.tile(variances, 2))).astype(np.float32).reshape(horizon + 1, -1)
 
     first, width, share, basis = blocks(horizon)
@@ -46,7 +48,9 @@ def farthest(pilot: Pilot, ends: Indices, horizon: int) -> int:
 
 
 def _standardized(errors: Floats, rows: int) -> Floats:
-    return errors / np.sqrt(np.vecdot(errors, errors) / rows + regression.COLLINEAR)[:, None]
+    """In place."""
+    errors /= np.sqrt(np.vecdot(errors, errors) / rows + regression.COLLINEAR)[:, None]
+    return errors
 
 
 def _with_own_parts(errors: Floats, rows: int) -> Floats:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from mdexact.arrays import Indices
 from mdexact.model.nodesets import indicators, mask_of
 from mdexact.sampled.design import DITHER
 from mdexact.sampled.inference.selection import tuning
@@ -77,6 +78,15 @@ class Scores(dict[Family, float]):
         chosen = np.zeros((len(families), len(self.terms.all)), bool)
         pools = self._pools[[node for node, _ in families]]
         np.put_along_axis(chosen, pools, np.array([self._chosen[key] for key in families]), 1)
+        return chosen
+
+    def nearly_paying(self, nodes: Indices, allowed: Marks, start: Marks) -> Marks:
+        """The terms of each node's pool that it selects under a lighter penalty."""
+        terms, pools, each = self.terms, self._pools[nodes], np.arange(len(nodes))[:, None]
+        penalty = np.where(allowed[each, pools], terms.penalty[pools] - tuning.NEAR, np.inf)
+        fit = stepwise(terms.gram, terms.rows, nodes, pools, penalty, start[each, pools])
+        chosen = np.zeros_like(allowed)
+        chosen[each, pools] = fit.chosen
         return chosen
 
     def _refuse_if_predictable(self, node: int, chosen: Marks) -> None:

@@ -19,7 +19,7 @@ from mdexact.sampled.regression import COLLINEAR
 Marks = NDArray[np.bool_]
 """[regression, term]."""
 
-_ENTRIES = 2**14
+_ENTRIES = 2**13
 """Targets times candidates in one pass, so that its arrays stay in the cache."""
 _SPARE_STEPS = 10
 

@@ -64,12 +64,10 @@ class Terms:
         self._starts = self._significant_given_all()
         self.gram = self._with_blocks()
 
-    def regress(
-        self, targets: Indices, allowed: Marks, start: Marks | None = None, discount: float = 0
-    ) -> Regressions:
+    def regress(self, targets: Indices, allowed: Marks, start: Marks | None = None) -> Regressions:
         """Stepwise, over all the terms that are allowed."""
         first = self._starts[targets] if start is None else self._starts[targets] | start
-        penalty = np.where(allowed, self.penalty - discount, np.inf)
+        penalty = np.where(allowed, self.penalty, np.inf)
         return stepwise(self.gram, self.rows, targets, None, penalty, first)
 
     @cached_property
