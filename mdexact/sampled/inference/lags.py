@@ -4,6 +4,7 @@ import numpy as np
 
 from mdexact.sampled.inference.selection.pilot import pilot, row_weights
 from mdexact.sampled.inference.selection.reach import choose_reach, first_lags, widest_reach
+from mdexact.sampled.inference.selection.tuning import SHORT_LAGS, SPARE_LAGS
 from mdexact.sampled.inference.weights import Weights
 from mdexact.sampled.series import Series, found_once
 
@@ -45,8 +46,13 @@ def _best_and_most(series: Series, robust: bool) -> tuple[int, int]:
             most = reach = sound
         lags = _order(series, reach, weights)
         if 4 * lags <= 3 * reach or reach == most:
-            return lags, most
+            break
         reach = min(most, 2 * reach)
+    if any(own is not weights.common for own in weights.own):
+        # A late link may show only under its target's own weights, which the scan uses.
+        scanned = choose_reach(series, robust) - SPARE_LAGS
+        lags = max(lags, min(scanned, most) * (scanned > SHORT_LAGS))
+    return lags, most
 
 
 def _order(series: Series, reach: int, weights: Weights) -> int:

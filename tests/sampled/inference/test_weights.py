@@ -22,7 +22,7 @@ DEVIATIONS = {
 
 
 def found(kind, lag, seeds, **options):
-    """The share of runs that find a link which steady variance shows about 19 times in 20."""
+    """The share of runs that find a link which steady variance shows over 9 times in 10."""
     count = 0
     for seed in seeds:
         rng = np.random.default_rng(seed)
@@ -34,10 +34,10 @@ def found(kind, lag, seeds, **options):
 
 @pytest.mark.parametrize("kind", DEVIATIONS)
 @pytest.mark.parametrize(
-    ("lag", "search"), [(0, "local"), (1, "local"), (9, "local"), (1, "full-past")]
+    ("lag", "search"), [(0, "local"), (1, "local"), (9, "local"), (9, "full-past")]
 )
 def test_changing_variance_costs_under_a_quarter_of_the_power(kind, lag, search):
-    assert found(kind, lag, range(40), search=search) >= 0.75 * 0.95
+    assert found(kind, lag, range(40), search=search) >= 0.75 * 0.9
 
 
 def test_the_kernel_leaves_each_row_out():

@@ -47,17 +47,19 @@ class CausalOrder:
         now = totals[self.before[node].bit_count()]
         return neighbours, families[::3], [round(total - now, _TIE) for total in totals]
 
-    def alternatives(self) -> list[Family]:
-        """The families that differ from this order's in any plausible order one move away."""
-        found, most = set(), tuning.PLAUSIBLE * self.scores.terms.rows**0.5
+    def alternatives(self, most: float) -> dict[Family, float]:
+        """The families that differ from this order's in any order one move away, if that scores
+        worse by at most so much, each with the least such loss."""
+        found: dict[Family, float] = {}
         for node in self.nodes:
             neighbours, families, changes = self.places(node) or ([], [], [])
             now = self.before[node].bit_count()
             for at, change in enumerate(changes):
                 if change <= most and at != now:
                     passed = neighbours[min(now, at) : max(now, at)]
-                    found |= {families[at], *((k, self.before[k] ^ 1 << node) for k in passed)}
-        return sorted(found)
+                    for family in families[at], *((k, self.before[k] ^ 1 << node) for k in passed):
+                        found[family] = min(change, found.get(family, change))
+        return dict(sorted(found.items()))
 
     def _families(self, node: int) -> tuple[list[int], list[Family]]:
         """A node's neighbours in order, and the families that moving it can give: its own at the

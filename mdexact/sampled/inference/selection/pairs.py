@@ -123,7 +123,9 @@ class PairTests:
     def _in_other_orders(self, tests: Tests) -> list[Tests]:
         """The same tests in each plausible order, one move away, in which their link vanishes."""
         order, size = self._order, self._terms.size
-        if not (families := order.alternatives()):
+        plausible, beside_copies = np.multiply(tuning.PLAUSIBLE, self._terms.rows**0.5)
+        losses = order.alternatives(beside_copies)
+        if not (families := list(losses)):
             return []
         mover = np.array([node for node, _ in families])
         earlier = indicators((mask for _, mask in families), size)
@@ -132,6 +134,7 @@ class PairTests:
         chosen = parents[:, :-1].reshape(len(mover), -1, size)
         # [move, source]: Test 1 needs the source in front, and Test 2 takes it anywhere.
         vanishes = np.stack([~chosen[:, 0] & ~later, ~chosen[:, 1:].any(axis=1)])
+        vanishes &= np.array([*losses.values()])[:, None] <= plausible
         # Given a near copy of the target, so little error is left that any term may stand in.
         copies = ~self._fit.chosen[mover, :size] & (self._rank[mover] > tuning.PROXY_SHARE)
         vanishes[1] |= (chosen[:, 0] & copies).any(axis=1)[:, None]

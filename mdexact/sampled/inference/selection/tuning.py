@@ -42,9 +42,10 @@ POOL = 20
 
 WINDOW = 6
 """Nodes whose orders are all compared at once. Each one more doubles the work."""
-PLAUSIBLE = 1.2
+PLAUSIBLE = 0.9, 2.5
 """An order that scores within this times √rows of the best may still be the true one: the chance
-difference of two imperfect fits grows so. A link that vanishes in such an order is tested there."""
+difference of two imperfect fits grows so. A link that vanishes in such an order is tested there.
+The second figure is for moving a node past its near copy, which the score can hardly judge."""
 ARROW = 8.5
 """The score by which one direction must beat the other: odds of 70 to 1. It is the least at which
 networks with faint links have under 2% of their arrows reversed at 1,000 rows."""
