@@ -16,15 +16,13 @@ from mdexact.algebra.exact.matrices import Matrix, beside, stacked
 from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.algebra.precision import working_precision
 from mdexact.errors import LimitError, ModelError
-from mdexact.interop.shared.numbers import number
+from mdexact.interop.shared.numbers import DIGITS, number
 from mdexact.interop.shared.paths import nonzero, reached
 
 STATES = 200
 """States of a plant in continuous time."""
-DIGITS = 15
-"""Significant digits that the nearest double keeps at least."""
 _SPARE_DIGITS = 6
-"""Those of them that an ill-conditioned G may use up. Past that, G is written with more."""
+"""Those of a double that an ill-conditioned G may use up. Past that, G is written with more."""
 _ACCURACY = 64
 
 

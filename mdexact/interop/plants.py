@@ -11,23 +11,21 @@ from mdexact.algebra.exact.matrices import Matrix, diagonal, stacked
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import Scalar, sign, to_text
 from mdexact.errors import InputError, ModelError
-from mdexact.interop.continuous import DIGITS, sampled
+from mdexact.interop.continuous import sampled
 from mdexact.interop.shared.assembly import (
     SAMPLING_TIME,
     Links,
     assemble,
     node_names,
     noise_keys,
+    significant,
     unused_names,
 )
-from mdexact.interop.shared.numbers import array, matrix, number
+from mdexact.interop.shared.numbers import DIGITS, array, matrix, number
 from mdexact.interop.shared.paths import nonzero, reached
-from mdexact.interop.shared.reduced import symmetric
+from mdexact.interop.shared.reduced import symmetric, without_traces
 from mdexact.model.document import naming
-from mdexact.model.ldim import LDIM
-
-ROUNDED = "exponential_rounded_to_digits"
-"""The parameter by which a model, and its file, say that it was rounded. No link uses it."""
+from mdexact.model.ldim import LDIM, ROUNDED
 
 
 def from_state_space(
@@ -53,7 +51,7 @@ def from_state_space(
         dt: The sampling time.
         continuous: Whether the plant is dx = A x dt + B dW, y = C x, sampled every `dt`. That
             takes a matrix exponential, which is rounded. Nothing else is.
-        threshold: Drops links of smaller size.
+        threshold: Drops links, and correlations of the noises, of smaller size.
 
     >>> net = mx.interop.from_state_space([[0.5, 0], [0.4, 0]], [[1, 0], [0, 1]], [[0, 1]])
     >>> net.observed, net.latent
@@ -68,20 +66,24 @@ def from_state_space(
             "D must be zero in continuous time, where white noise has no finite samples. "
             "Leave it out, and add the measurement noise to the model as sensors."
         )
+    if continuous:
+        A = _significant_rates(A, step, threshold)
     driven = reached(nonzero(A), nonzero(B @ S)).any(axis=1)
     seen = reached(nonzero(A).T, nonzero(C).T).any(axis=1)
     kept = np.flatnonzero(driven & seen).tolist()
     states = unused_names([f"x{k + 1}" for k in kept], outputs)
     A, C, mixing = A.take(kept).columns(kept), C.columns(kept), stacked(B.take(kept), D)
-    spread = (mixing @ S @ mixing.mT).rows
+    spread = _untraced(mixing @ S @ mixing.mT, [*states, *outputs], threshold)
     if continuous and kept:
-        A, G = sampled(A, B.take(kept) @ S @ B.take(kept).mT, step)
+        A, G = sampled(
+            A, Matrix.of([row[: len(kept)] for row in spread[: len(kept)]], len(kept)), step
+        )
         spread = diagonal(G, Matrix.zeros(len(outputs), len(outputs))).rows
-        parameters[ROUNDED] = DIGITS
+        parameters[f"exponential_{ROUNDED}"] = DIGITS
         threshold = threshold or 0  # Small links are accurate here, and need no warning.
     with naming("The plant"):
         net = _network(A, C, spread, states, outputs, threshold, parameters)
-    if ROUNDED in parameters:
+    if continuous and kept:
         warnings.warn(
             "The matrix exponential exp(A dt) and the sampled noise covariance were rounded, to "
             f"{DIGITS} digits or more. Zeros where no path leads are exact. Proofs are about the "
@@ -90,6 +92,35 @@ def from_state_space(
             stacklevel=2,
         )
     return net
+
+
+def _significant_rates(A: Matrix, step: Any, threshold: float | None) -> Matrix:
+    """A less its traces, which the exponential would spread. A rate counts times the step."""
+    size = len(A.rows)
+    places = {f"x{j + 1} -> x{i + 1}": (i, j) for i, j in np.argwhere(nonzero(A)).tolist()}
+    links = {
+        key: RationalFunction.constant(A.rows[i][j] * step)
+        for key, (i, j) in places.items()
+        if i != j
+    }
+    dropped = links.keys() - significant(links, threshold)
+    return Matrix.matrix(
+        (size, size), {(i, j): A.rows[i][j] for key, (i, j) in places.items() if key not in dropped}
+    )
+
+
+def _untraced(spread: Matrix, names: list[str], threshold: float | None) -> list[list[Scalar]]:
+    """A covariance less its traces. A singular one may need those within its blocks."""
+    kept = Matrix.of(without_traces(spread.rows, names, threshold), len(names))
+    if kept.rows == spread.rows or _is_semidefinite(kept):
+        return kept.rows
+    together = np.argwhere(reached(nonzero(kept), np.eye(len(names)))).tolist()
+    return Matrix.matrix(spread.shape, {(i, j): spread.rows[i][j] for i, j in together}).rows
+
+
+def _is_semidefinite(S: Matrix) -> bool:
+    # The roots of det(x I + S) are real, so none is positive exactly if no coefficient is negative.
+    return all(sign(c) >= 0 for c in (-S).charpoly().coeffs())
 
 
 def _network(
@@ -155,8 +186,7 @@ def _matrices(A: Any, B: Any, C: Any, D: Any, covariance: Any) -> list[Matrix]:
             raise ModelError(f"{name} has the shape {part.shape}, but needs ({meaning}) = {shape}.")
     *system, spread = (matrix(part, name) for name, part, *_ in parts)
     spread = Matrix.of(symmetric(spread.rows, [f"w{k + 1}" for k in range(noises)]), noises)
-    # The roots of det(x I + S) are real, so none is positive exactly if no coefficient is negative.
-    if any(sign(c) < 0 for c in (-spread).charpoly().coeffs()):
+    if not _is_semidefinite(spread):
         raise ModelError(
             "covariance is not positive semidefinite: it gives some combination of the noises a "
             "negative variance. If rounding did that, put a factor of it into B and D instead."

@@ -14,11 +14,12 @@ from mdexact.interop.shared.assembly import (
     node_names,
     require_aligned,
     significant_lags,
+    traces,
     white_variances,
 )
 from mdexact.interop.shared.lags import lag_matrices, matrices_of, taps_of, within_limit
 from mdexact.interop.shared.numbers import array, doubles, matrix, number, to_float
-from mdexact.interop.shared.reduced import require_symmetric, structural
+from mdexact.interop.shared.reduced import network, require_symmetric, structural
 from mdexact.model.autoregression import autoregression
 from mdexact.model.ldim import LDIM
 
@@ -33,7 +34,7 @@ def from_statsmodels(
     """The model of a statsmodels VAR.
 
     Args:
-        results: A fitted VAR or a `VARProcess`.
+        results: A fitted VAR or a `VARProcess`, or an SVAR, which keeps its structure.
         order, nodes, threshold: As for `from_var`.
 
     >>> from statsmodels.tsa.api import VAR
@@ -52,7 +53,23 @@ def from_statsmodels(
     coefs, covariance = array(results.coefs, "coefs"), array(results.sigma_u, "sigma_u")
     coefs, covariance = coefs[:, listing][:, :, listing], covariance[np.ix_(listing, listing)]
     listed = [names[k] for k in listing]
+    if order is None and hasattr(results, "A_mask"):
+        A, B = (np.asarray(m, float)[np.ix_(listing, listing)] for m in (results.A, results.B))
+        return _from_svar(listed, coefs, A, B, threshold)
     return from_var(coefs, covariance, order, nodes=listed, threshold=threshold)
+
+
+def _from_svar(names: list[str], coefs: Any, A: Floats, B: Floats, threshold: Any) -> LDIM:
+    """A u = B e, with unit white noises e. Row k is the equation of node k."""
+    for k in np.flatnonzero(A.diagonal() == 0):
+        raise ModelError(
+            f"Row {k + 1} of the SVAR's A is no equation for {names[k]}, whose own entry is 0. "
+            "Reorder the equations, or pass order= to use the reduced form."
+        )
+    scales = matrix(np.diag(A.diagonal()), "A").inverse()
+    lagged = [matrix(part, f"coefs[{k}]") for k, part in enumerate(coefs)]
+    shocks = scales @ matrix(B, "B")
+    return network(names, scales @ matrix(A, "A"), lagged, shocks @ shocks.mT, threshold)
 
 
 def from_var(
@@ -87,6 +104,7 @@ def from_var(
     if order is None and taps is not None and floats is not None:
         require_symmetric(floats, names)
         lower = np.tril(floats) + np.tril(floats, -1).T
+        lower[traces(lower, names, threshold)] = 0
         return autoregression(names, significant_lags(taps, names, threshold), lower)
     lagged = [matrix(part, f"coefs[{k}]") for k, part in enumerate(values)]
     return structural(names, lagged, matrix(spread, "covariance"), order, threshold)

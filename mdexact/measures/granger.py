@@ -244,7 +244,7 @@ class Granger(Drawn):
         """What a reader of the numbers should know."""
         if self._free:
             return ("There are free parameters. Ask for exact, or give them values.",)
-        notes, shortfall = [], self._shown_shortfall
+        notes, shortfall = [*self.net.notes], self._shown_shortfall
         if not shortfall:
             notes += ["The mean over frequencies may be less than the measure: ask for shortfall."]
         elif shortfall.falls_short is not False:

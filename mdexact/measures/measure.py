@@ -68,6 +68,7 @@ def measure(
         )
     if isinstance(source, LDIM):
         values, radius, notes = _enclosed(source, name, cycles, conditional)
+        notes = (*source.notes, *notes)
     else:
         values, radius, notes = _estimated(source, name, cycles, conditional)
         notes = (grid.NUMERICAL, *notes)

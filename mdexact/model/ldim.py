@@ -28,6 +28,8 @@ from mdexact.model.signals import ObservedNames
 
 FREE = "free"
 """The value of a parameter that stays symbolic."""
+ROUNDED = "rounded_to_digits"
+"""Ends the name of the parameter by which a model, and its file, say what an import rounded."""
 _WHITE = Noise()
 
 
@@ -157,6 +159,16 @@ class LDIM(Drawn):
         """
         measured = self.latent or self.covariance or self.sensors or self.every > 1
         return not (measured or any(noise.is_silent for noise in self.noise))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What every result on this model must say."""
+        return tuple(
+            f"The model's {name.removesuffix(f'_{ROUNDED}')} was rounded on import. This result is "
+            "about the rounded model, in which terms that cancel may leave a tiny link."
+            for name in self.parameters
+            if name.endswith(f"_{ROUNDED}")
+        )
 
     def index(self, name: str) -> int:
         """The position of a node."""

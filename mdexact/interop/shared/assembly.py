@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mdexact.algebra.enclosures.balls import enclose
 from mdexact.algebra.exact.rational import RationalFunction
@@ -125,6 +126,17 @@ def significant_lags(coefs: Floats, names: list[str], threshold: float | None) -
     return coefs
 
 
+def traces(covariance: Floats, names: Sequence[str], threshold: float | None) -> NDArray[np.bool_]:
+    """The entries to drop: those whose correlation, which has no unit, is below `threshold`."""
+    _check_threshold(threshold)
+    scales = np.sqrt(np.abs(covariance.diagonal()))
+    least = (ROUNDING_ERROR if threshold is None else threshold) * np.outer(scales, scales)
+    small = (np.abs(covariance) < least) & (covariance != 0) & ~np.eye(len(scales), dtype=bool)
+    if threshold is None:
+        _warn_of_rounding([f"{names[i]} <-> {names[j]}" for i, j in np.argwhere(np.triu(small))])
+    return small & (threshold is not None)
+
+
 def numerical(model: Any) -> LDIM:
     """The model, refused if it has free parameters."""
     net = load(model)
@@ -183,8 +195,8 @@ def _check_threshold(threshold: float | None) -> None:
 def _warn_of_rounding(links: list[str]) -> None:
     if links:
         warnings.warn(
-            f"The link {links[0]}, or its feedthrough, is below {ROUNDING_ERROR} and may be a "
-            f"rounding error ({len(links)} in all). It counts in full. Pass threshold=1e-12 to "
+            f"The link {links[0]}, or its part without delay, is below {ROUNDING_ERROR} and may be "
+            f"a rounding error ({len(links)} in all). It counts in full. Pass threshold=1e-12 to "
             "drop such coefficients, or threshold=0 to keep them.",
             stacklevel=5,
         )

@@ -15,6 +15,9 @@ from mdexact.arrays import Floats
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.document import naming
 
+DIGITS = 15
+"""Significant digits that the nearest double keeps at least."""
+
 
 def number(value: object, place: str) -> Scalar:
     """The exact number that `value` spells. A float stands for its shortest decimal."""

@@ -16,13 +16,15 @@ from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.scalars import Scalar, sign
 from mdexact.arrays import Floats
 from mdexact.errors import InputError, ModelError, unknown
-from mdexact.interop.shared.assembly import assemble, noise_keys
+from mdexact.interop.shared.assembly import assemble, noise_keys, traces
 from mdexact.interop.shared.lags import Taps, links_of
-from mdexact.interop.shared.numbers import number, to_float
-from mdexact.model.ldim import LDIM
+from mdexact.interop.shared.numbers import DIGITS, number, to_float
+from mdexact.interop.shared.paths import nonzero
+from mdexact.model.ldim import LDIM, ROUNDED
 
 EXACT_BITS = 200
-"""Longer fractions, which only fitted values give, are rounded to doubles. Zeros stay zeros."""
+"""Longer fractions in L⁻¹ and D, which only fitted values give, are rounded to doubles, unless that
+would lose a zero. The lags of the reduced form stay exact either way."""
 _SKEW = 1e-12
 """The difference between two correlations, [i, j] and [j, i], that is put down to rounding."""
 
@@ -31,16 +33,49 @@ def structural(
     names: list[str], lagged: list[Matrix], covariance: Matrix, order: Any, threshold: float | None
 ) -> LDIM:
     """The model that has this reduced form, and whose feedthroughs follow `order`, if any."""
-    rows, size = symmetric(covariance.rows, names), len(names)
+    rows, size = without_traces(symmetric(covariance.rows, names), names, threshold), len(names)
     if order is None:
-        table, pairs = noise_keys(names, rows)
-        links = links_of(_taps([Matrix.zeros(size, size), *lagged]))
-        return assemble(names, links, table, threshold, covariance=pairs)
-    whitening, noise = _whitening(rows, _positions(order, names), names)
-    parts = [Matrix.identity(size) - whitening, *(whitening @ part for part in lagged)]
-    taps = {at: _shortened(value) for at, value in _taps(parts).items()}
-    table = {name: {"variance": _shortened(noise[k])} for k, name in enumerate(names)}
-    return assemble(names, links_of(taps), table, threshold)
+        return network(names, Matrix.identity(size), lagged, Matrix.of(rows, size), threshold)
+    exact = _whitening(rows, _positions(order, names), names)
+    W, D = (Matrix.of([list(map(_shortened, row)) for row in m.rows], size) for m in exact)
+    whole = W.rows == exact[0].rows and D.rows == exact[1].rows
+    if whole or _loses_a_zero(Matrix.of(rows, size), exact[0], W, D, lagged):
+        return network(names, exact[0], lagged, exact[1], threshold)
+    return network(names, W, lagged, D, threshold, {f"covariance_{ROUNDED}": DIGITS})
+
+
+def network(
+    names: list[str],
+    instant: Matrix,
+    lagged: list[Matrix],
+    spread: Matrix,
+    threshold: float | None,
+    parameters: dict[str, object] | None = None,
+) -> LDIM:
+    """The model whose reduced form has these lags, and in which `instant` u has this covariance."""
+    parts = [Matrix.identity(len(names)) - instant, *(instant @ part for part in lagged)]
+    table, pairs = noise_keys(names, spread.rows)
+    return assemble(names, links_of(_taps(parts)), table, threshold, parameters, covariance=pairs)
+
+
+def without_traces(
+    rows: list[list[Scalar]], names: list[str], threshold: float | None
+) -> list[list[Scalar]]:
+    """A covariance less the correlations below `threshold`."""
+    small = traces(np.array([list(map(to_float, row)) for row in rows]), names, threshold)
+    return [
+        [fmpq(0) if small[i, j] else c for j, c in enumerate(row)] for i, row in enumerate(rows)
+    ]
+
+
+def _loses_a_zero(
+    spread: Matrix, exact: Matrix, W: Matrix, D: Matrix, lagged: list[Matrix]
+) -> bool:
+    """Of the covariance, its inverse or the links' lags, when W and D stand for L⁻¹ and D."""
+    mixing = W.inverse()
+    pairs = [(spread, mixing @ D @ mixing.mT), (spread.inverse(), W.mT @ D.inverse() @ W)]
+    pairs += [(exact @ part, W @ part) for part in lagged]
+    return any((nonzero(rounded) & ~nonzero(true)).any() for true, rounded in pairs)
 
 
 def symmetric(rows: list[list[Scalar]], names: list[str]) -> list[list[Scalar]]:
@@ -91,7 +126,7 @@ def position_in_order(node: object, names: list[str]) -> int:
 
 def _whitening(
     covariance: list[list[Scalar]], order: list[int], names: list[str]
-) -> tuple[Matrix, dict[int, Scalar]]:
+) -> tuple[Matrix, Matrix]:
     """L⁻¹ and D, from the regression of each innovation on those before it."""
     size = len(names)
     full, unit = Matrix.of(covariance, size), Matrix.identity(size)
@@ -106,7 +141,9 @@ def _whitening(
                 f"The noise covariance is not positive definite: it leaves {names[node]} no noise "
                 "of its own. Drop any node that is a combination of others."
             )
-    return Matrix.of([rows[k] for k in range(size)], size), noise
+    return Matrix.of([rows[k] for k in range(size)], size), Matrix.matrix(
+        (size, size), {(k, k): noise[k] for k in order}
+    )
 
 
 def _shortened(value: Scalar) -> Scalar:
