@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from mdexact.errors import InputError, abridged
@@ -23,6 +23,8 @@ class StatedGraph:
     oriented: list[Pair]
     hidden: list[Pair]
     undecided: list[tuple[str, str, str]]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Its "method" and "search", if it names them."""
 
     @classmethod
     def of(cls, answer: Mapping[str, Any], nodes: Sequence[str]) -> "StatedGraph":
@@ -44,6 +46,7 @@ class StatedGraph:
             oriented,
             [pair for pair in delayed if frozenset(pair) in instant],
             [(entry[0], *pair) for entry, pair in zip(unsure, ends, strict=True)],
+            {key: answer[key] for key in ("method", "search") if key in answer},
         )
 
     def test(self, test: str, source: str, target: str) -> None:

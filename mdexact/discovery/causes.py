@@ -1,27 +1,22 @@
-"""Which part of the measurement opens a path between two nodes that a test should separate.
+"""Which flaws of the measurement make a method link two nodes.
 
-A *flaw* is a latent node, a correlated pair of noises, a sensor, or subsampling. In a recursive
-network without flaws, the pasts of a pair's ancestors and the presents of its instantaneous
-ancestors block every path but a direct link. So a false link has an open path given that set, in
-the network unrolled in time. Its flaws are cut down to those without which, in a network that has
-no others, every path closes. These are named, with the latent nodes on that path, and mended, and
-the search repeats.
-
-This explains verdicts, and decides none.
+The method's own question is put to the time graph of the proofs. While a walk is open, the flaws
+are cut down to those that open one by themselves. These are named and mended, and the search
+repeats. So it ends at a d-separation in the model with just the named flaws mended: there the link
+is gone. Nothing is named if mending closes no walk, for then the method is at fault.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Literal, NamedTuple
+from functools import lru_cache, partial
+from itertools import islice, pairwise
+from typing import Literal
 
-from mdexact.algebra.exact import circle
-from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.discovery.claims import Asking, Part
 from mdexact.discovery.result import LinkTest
-from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import mask_of
+from mdexact.oracle.walks import SUBSAMPLING, Flaw, Flaws, MendableGraph, Question, Step, flaws_of
 
 CauseKind = Literal["latent-path", "latent-cause", "correlated-noise", "sensor", "subsampling"]
 _WORDS = {
@@ -45,256 +40,168 @@ class Origin:
         return f"{_WORDS[self.cause].format(' and '.join(self.nodes))} ({self.path})"
 
 
-class _Series(NamedTuple):
-    """A signal of the unrolled network. It belongs to the first of its `nodes`."""
-
-    role: Literal["node", "noise", "reading", "state", "shared"]
-    nodes: tuple[int, ...]
-    number: int = 0
-
-
-class _Step(NamedTuple):
-    """A vertex of a walk, and whether it was reached from one of its children."""
-
-    series: _Series
-    lag: int
-    rising: bool
-
-
-class _Flaw(NamedTuple):
-    kind: Literal["latent", "correlated-noise", "sensor", "subsampling"]
-    nodes: tuple[int, ...] = ()
-
-
-class _Question(NamedTuple):
-    """A test of modelled nodes, with masks of those whose pasts and presents are given."""
-
-    instant: bool
-    source: int
-    target: int
-    pasts: int
-    presents: int
-
-
-_SUBSAMPLING = _Flaw("subsampling")
-_Flaws = frozenset[_Flaw]
-_Walk = list[_Step]
+_Walk = list[Step]
+_Posed = Callable[[Flaws], tuple[MendableGraph, Question]]
+"""One test, in the model that has only these flaws."""
 
 
 class Causes:
-    """The network of a model, unrolled in time as far as a search goes."""
+    """Those of the links that one method finds on one model."""
 
-    def __init__(self, net: LDIM) -> None:
-        self.net = net
-        self._parents: dict[_Series, list[tuple[_Series, int]]] = defaultdict(list)
-        self._children: dict[_Series, list[tuple[_Series, int]]] = defaultdict(list)
-        self._latent = [net.index(name) for name in net.latent]
-        self._flaws = frozenset(
-            [_Flaw("latent", (node,)) for node in self._latent]
-            + [_Flaw("correlated-noise", pair) for pair in net.covariance]
-            + [_Flaw("sensor", (node,)) for node in net.sensors]
-            + [_SUBSAMPLING] * (net.every > 1)
+    def __init__(self, net: LDIM, ask: Asking) -> None:
+        self._net, self._ask, self._flaws = net, ask, flaws_of(net)
+        unrolled = lru_cache(partial(MendableGraph, net))
+        self._graph = lru_cache(maxsize=256)(
+            lambda flaws: unrolled(net.every if SUBSAMPLING in flaws else 1).flawed(flaws)
         )
-        self._inputs: dict[_Series, tuple[_Series, int]] = {}
-        """What each state remembers, and from which lag on."""
-        self._recovered_after = {
-            node: sensor.filter.delay
-            for node, sensor in net.sensors.items()
-            if sensor.variance == 0 and _is_minimum_phase(sensor.filter)
-        }
-        """The delays of the sensors that lose nothing else."""
-        if self._flaws:
-            self._wire()
 
     def of(self, kind: str, ends: tuple[str, str], test: LinkTest | None) -> tuple[Origin, ...]:
         """The causes of a link, with or without its test. None, if the measurement is blameless."""
         if not self._flaws:
             return ()
-        graph, index = adjacency(self.net), self.net.index
-        instant = kind == "feedthrough"
-        source, target = map(index, (test.source, test.target) if test else ends)
-        pasts = graph.ancestors([source, target])
-        presents = graph.instantaneous_ancestors(1 << target | instant << source)
-        best = _Question(instant, source, target, pasts, presents)
-        origins = list(self._origins(best))
-        if test and not origins:
-            # A rival or a restricted search may never try that set, and fail at its own.
-            latent, tried = mask_of(self._latent), mask_of(map(index, test.present))
-            own = best._replace(
-                pasts=pasts & latent | tried | mask_of([source, target, *map(index, test.past)]),
-                presents=presents & latent | tried,
-            )
-            origins = list(self._origins(own))
+        part: Part = "present" if kind == "feedthrough" else "past"
+        source, target = map(self._net.index, ends)
+
+        def posed_by(ask: Asking) -> _Posed:
+            def posed(flaws: Flaws) -> tuple[MendableGraph, Question]:
+                graph = self._graph(flaws)
+                return graph, ask(graph, part, graph.signal(source), graph.signal(target))
+
+            return lru_cache(posed)
+
+        posed = posed_by(self._ask)
+        if (harmless := self._harmless(posed)) is None:
+            return ()
+        if test and not _is_open(posed, self._flaws):
+            # A set that is chosen by tests may not be the one that the graph suggests.
+            posed = posed_by(partial(self._as_tried, test))
+            if _is_open(posed, harmless):
+                return ()
         found: dict[tuple[str, tuple[str, ...]], Origin] = {}
-        for origin in origins:
+        for origin in self._origins(posed, harmless):
             found.setdefault((origin.cause, origin.nodes), origin)
         return tuple(found.values())
 
-    def _origins(self, question: _Question) -> Iterator[Origin]:
-        if any(self._walks(question, frozenset())):
-            return
-        left = self._flaws
-        while walk := next(self._walks(question, left), None):
-            needed = left & {_SUBSAMPLING, *(flaw for step in walk for flaw in _flaws_at(step))}
-            for flaw in sorted(needed):
-                if any(self._walks(question, needed - {flaw})):
-                    needed -= {flaw}
-            for path in self._walks(question, needed):
-                yield from self._named(path, needed)
-            left -= needed or left
+    def _as_tried(
+        self, test: LinkTest, graph: MendableGraph, part: Part, source: int, target: int
+    ) -> Question:
+        """The test's own set, with what the method would add to it once that is seen."""
+        past, present, observed = (
+            mask_of(graph.signal(self._net.index(name)) for name in names)
+            for names in (test.past, test.present, self._net.observed)
+        )
+        usual = self._ask(graph, part, source, target)
+        return usual._replace(
+            pasts=usual.pasts & ~observed | past | present,
+            presents=usual.presents & ~observed | present,
+        )
 
-    def _walks(self, question: _Question, flaws: _Flaws) -> Iterator[_Walk]:
-        """With these flaws alone, the shortest open walks from the source to the target: one that
-        leaves the source along an arrow, and one against. This is Bayes-ball, from the target."""
-        every = self.net.every if _SUBSAMPLING in flaws else 1
-        horizon = 2 * every + (len(flaws) + 2) * self._longest
+    def _harmless(self, posed: _Posed) -> Flaws | None:
+        """The latent nodes that must stay unseen for every walk to close, as a common child must.
 
-        def seen(node: int) -> _Series:
-            exact = _Flaw("sensor", (node,)) not in flaws or (
-                every == 1 and self._recovered_after.get(node) == 0
-            )
-            return _Series("node" if exact else "reading", (node,))
+        None if a walk stays open all the same.
+        """
+        kept: Flaws = frozenset()
+        while walk := next(_walks(posed, kept), None):
+            more = {Flaw("latent", (step.node,)) for step in walk} & self._flaws - kept
+            if not more:
+                return None
+            kept |= more
+        return kept
 
-        def present_given(node: int) -> bool:
-            """A delayed reading tells only of the past, so it is given with the pasts."""
-            late = _Flaw("sensor", (node,)) in flaws and self.net.sensors[node].filter.delay
-            chosen = question.pasts if late else question.presents
-            return node not in (question.source, question.target) and bool(chosen >> node & 1)
+    def _origins(self, posed: _Posed, harmless: Flaws) -> Iterator[Origin]:
+        left = self._flaws - harmless
+        while walk := next(_walks(posed, left | harmless), None):
+            near = left & {SUBSAMPLING, *_flaws_on(walk)}
+            # A flaw off the walk matters only if it changes the set that the method chooses.
+            suspects = near if _is_open(posed, near | harmless) else left
+            needed = _needed(posed, harmless, sorted(suspects)) - harmless
+            # A latent node may both pass the source on, and drive it.
+            ways = 1 + any(flaw.kind == "latent" for flaw in needed)
+            walks = list(islice(_walks(posed, needed | harmless), ways))
+            for origin, mended in self._named(walks, needed):
+                left -= mended
+                yield origin
 
-        def past_known(series: _Series, lag: int) -> bool:
-            """Whether the given pasts determine a signal at this lag and all earlier times."""
-            if series.role == "state":
-                remembered, delay = self._inputs[series]
-                return past_known(remembered, lag + delay)
-            node = series.nodes[0]
-            lost = 0 if series == seen(node) else self._recovered_after.get(node, horizon)
-            return (
-                (series.role, every) == ("node", 1)
-                and (lag > lost or (0 < lag == lost and present_given(node)))
-                and bool(question.pasts >> node & 1)
-                and _Flaw("latent", (node,)) not in flaws
-                and (question.instant or node != question.source)
-            )
+    def _named(self, walks: list[_Walk], flaws: Flaws) -> Iterator[tuple[Origin, set[Flaw]]]:
+        """Each origin, with the flaws that it names."""
+        names = self._net.nodes
+        latent = {flaw.nodes[0] for flaw in flaws if flaw.kind == "latent"}
 
-        def given(series: _Series, lag: int) -> bool:
-            node = series.nodes[0]
-            if past_known(series, lag):
-                return True
-            if lag % every or series != seen(node) or _Flaw("latent", (node,)) in flaws:
-                return False
-            return bool(question.pasts >> node & 1) if lag else present_given(node)
+        def origin(cause: CauseKind, nodes: list[int], walk: _Walk) -> Origin:
+            return Origin(cause, tuple(names[n] for n in dict.fromkeys(nodes)), _text(walk, names))
 
-        source, start = seen(question.source), _Step(seen(question.target), 0, True)
-        before: dict[_Step, _Step | None] = {start: None}
-        pending, arrivals = deque([start]), set()
-        while pending:
-            series, lag, rising = step = pending.popleft()
-            if series == source and lag % every == 0 and (lag == 0) == question.instant:
-                if rising not in arrivals:
-                    arrivals.add(rising)
-                    walk = [step]
-                    while earlier := before[walk[-1]]:
-                        walk.append(earlier)
-                    yield walk
-                continue
-            blocked, onward = given(series, lag), []
-            if rising != blocked:
-                onward += [_Step(parent, lag + k, True) for parent, k in self._parents[series]]
-            if not blocked:
-                onward += [_Step(child, lag - k, False) for child, k in self._children[series]]
-            for following in onward:
-                role, nodes, _ = following.series
-                mended = role == "shared" and _Flaw("correlated-noise", nodes) not in flaws
-                if 0 <= following.lag <= horizon and following not in before and not mended:
-                    before[following] = step
-                    pending.append(following)
-
-    def _named(self, walk: _Walk, flaws: _Flaws) -> Iterator[Origin]:
-        names, path = self.net.nodes, self._text(walk)
-        # A fork is where the walk stops rising. A latent node that is no fork, nor lies between
-        # a latent fork and a collider, only passes something on.
-        stretches: list[list[int]] = [[]]
-        forks: dict[int, int] = {}
-        for step, earlier in pairwise([*walk, walk[-1]]):
-            node = step.series.nodes[0]
-            if step.series.role != "shared" and node in self._latent:
-                stretches[-1].append(node)
-            if earlier.rising and not step.rising and earlier.series.role != "shared":
-                forks[len(stretches) - 1] = earlier.series.nodes[0]
-            if step.rising and not earlier.rising:
-                stretches.append([])
-        for k, stretch in enumerate(stretches):
-            if forks.get(k) in stretch:
-                yield Origin("latent-cause", (names[forks[k]],), path)
-            elif stretch:
-                yield Origin("latent-path", tuple(names[n] for n in dict.fromkeys(stretch)), path)
-        for kind, nodes in sorted(flaws & {flaw for step in walk for flaw in _flaws_at(step)}):
-            if kind != "latent":
-                yield Origin(kind, tuple(names[node] for node in nodes), path)
-        if _SUBSAMPLING in flaws:
-            skipped = [s for s in walk if s.lag % self.net.every and s.series.role == "node"]
-            at_fault = dict.fromkeys(names[step.series.nodes[0]] for step in skipped or walk)
-            yield Origin("subsampling", tuple(at_fault), path)
-
-    def _text(self, walk: _Walk) -> str:
-        """The nodes along a walk, with the arrows between them."""
-        last = walk[0].series.nodes[0]
-        words = [self.net.nodes[last]]
-        for step, earlier in pairwise(walk):
-            node = earlier.series.nodes[0]
-            if node != last and earlier.series.role != "shared":
-                arrow = "<->" if step.series.role == "shared" else "->" if step.rising else "<-"
-                words += [arrow, self.net.nodes[last := node]]
-        return " ".join(words)
-
-    def _wire(self) -> None:
-        net = self.net
-        for (source, target), link in net.links.items():
-            self._filter(_Series("node", (source,)), link, _Series("node", (target,)))
-        for node, noise in enumerate(net.noise):
-            white, own = _Series("noise", (node,)), _Series("node", (node,))
-            self._edge(white, 0, own)
-            if noise.coloured:
-                self._remember(white, 0, own)
-        for node, sensor in net.sensors.items():
-            self._filter(_Series("node", (node,)), sensor.filter, _Series("reading", (node,)))
-        for pair in net.covariance:
-            for node in pair:
-                self._edge(_Series("shared", pair), 0, _Series("noise", (node,)))
-        self._longest = 1 + max(lag for edges in self._parents.values() for _, lag in edges)
-
-    def _filter(self, source: _Series, function: RationalFunction, target: _Series) -> None:
-        taps, denominator = function.delay_form()
-        if len(denominator) > 1:
-            self._remember(source, function.delay, target)
-        else:
-            for lag, tap in enumerate(taps):
-                if tap != 0:
-                    self._edge(source, lag, target)
-
-    def _remember(self, source: _Series, delay: int, target: _Series) -> None:
-        """An influence at every lag from `delay` on, through a state of its own."""
-        state = _Series("state", target.nodes, len(self._parents))
-        self._inputs[state] = source, delay
-        self._edge(source, delay, state)
-        self._edge(state, 1, state)
-        self._edge(state, 0, target)
-
-    def _edge(self, parent: _Series, lag: int, child: _Series) -> None:
-        self._parents[child].append((parent, lag))
-        self._children[parent].append((child, lag))
+        for walk in walks:
+            for cause, nodes in _latent_roles(walk, latent):
+                yield origin(cause, nodes, walk), {Flaw("latent", (node,)) for node in nodes}
+        first = walks[0]
+        for flaw in sorted(flaws):
+            if flaw.kind == "subsampling":
+                skipped = [step for step in first if step.skipped] or first
+                yield origin(flaw.kind, [step.node for step in skipped], first), {flaw}
+            elif flaw.kind != "latent":
+                yield origin(flaw.kind, list(flaw.nodes), first), {flaw}
+            elif all(step.node != flaw.nodes[0] for walk in walks for step in walk):
+                yield origin("latent-path", list(flaw.nodes), first), {flaw}
 
 
-def _flaws_at(step: _Step) -> list[_Flaw]:
-    """Those that could touch a vertex."""
-    role, nodes, _ = step.series
-    if role == "shared":
-        return [_Flaw("correlated-noise", nodes)]
-    return [_Flaw("latent", nodes), _Flaw("sensor", nodes)]
+def _is_open(posed: _Posed, flaws: Flaws) -> bool:
+    graph, question = posed(flaws)
+    return graph.is_open(question)
 
 
-def _is_minimum_phase(function: RationalFunction) -> bool:
-    """Whether a filter's output has the same past as its input, but for a delay."""
-    if not function or function.is_parametric:
-        return False
-    return not circle.locate(function.numerator).outside
+def _walks(posed: _Posed, flaws: Flaws) -> Iterator[_Walk]:
+    graph, question = posed(flaws)
+    return graph.walks(question)
+
+
+def _needed(posed: _Posed, kept: Flaws, suspects: list[Flaw]) -> Flaws:
+    """`kept`, and the suspects that an open walk cannot do without. With all, one is open."""
+    if _is_open(posed, kept):
+        return kept
+    if len(suspects) == 1:
+        return kept.union(suspects)
+    first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+    later = _needed(posed, kept.union(first), second).difference(first)
+    return _needed(posed, later, first)
+
+
+def _flaws_on(walk: _Walk) -> Iterator[Flaw]:
+    """Those that could touch it."""
+    for step in walk:
+        yield from (Flaw("latent", (step.node,)), Flaw("sensor", (step.node,)))
+    for step, earlier in pairwise(walk):
+        if earlier.noise:
+            yield Flaw("correlated-noise", tuple(sorted((step.node, earlier.node))))
+
+
+def _latent_roles(walk: _Walk, latent: set[int]) -> Iterator[tuple[CauseKind, list[int]]]:
+    """Between two colliders, a latent fork is a cause. Without one, latent nodes are a path."""
+    stretches: list[list[int]] = [[]]
+    forks: dict[int, int] = {}
+    for step, earlier in pairwise([*walk, walk[-1]]):
+        if step.node in latent:
+            stretches[-1].append(step.node)
+        if earlier.rising and not step.rising and not _are_correlated(step, earlier):
+            forks[len(stretches) - 1] = earlier.node
+        if step.rising and not earlier.rising:
+            stretches.append([])
+    for k, stretch in enumerate(stretches):
+        if forks.get(k) in stretch:
+            yield "latent-cause", [forks[k]]
+        elif stretch:
+            yield "latent-path", stretch
+
+
+def _are_correlated(step: Step, earlier: Step) -> bool:
+    return earlier.noise and step.node != earlier.node
+
+
+def _text(walk: _Walk, names: tuple[str, ...]) -> str:
+    """The nodes along a walk, with the arrows between them."""
+    words = [names[walk[0].node]]
+    for step, earlier in pairwise(walk):
+        if step.node != earlier.node:
+            arrow = "<->" if _are_correlated(step, earlier) else "->" if step.rising else "<-"
+            words += [arrow, names[earlier.node]]
+    return " ".join(words)

@@ -1,20 +1,32 @@
 """A reconstruction beside the true graph, with the reason for each difference."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from mdexact.discovery.answers import StatedGraph
+from mdexact.discovery.answers import Pair, StatedGraph
 from mdexact.discovery.causes import CauseKind, Causes, Origin
+from mdexact.discovery.claims import claims_of
 from mdexact.discovery.reconstruct import reconstruct
 from mdexact.discovery.result import LinkTest, Reconstruction
+from mdexact.discovery.truth import TRUTH, immersed
 from mdexact.display import Description, Drawn, link_text
 from mdexact.errors import InputError
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
+from mdexact.oracle.verdict import margin_text
 
-Kind = Literal["missed", "false", "mislabelled", "hidden", "reversed"]
+Kind = Literal["missed", "false", "mislabelled", "hidden", "reversed", "indirect"]
 _ORIGINS_IN_WORDS = 4
+_NONCENTRALITY = 7.85
+"""At which a test of one weight, at the level of 5%, has a power of 80%: (1.96 + 0.84)^2."""
+_JUDGED = {
+    "timing": "",
+    "direction": "This method claims directions and no timing.",
+    "kinship": "This method claims no direction and no timing, and rightly links co-parents.",
+}
 
 
 @dataclass(frozen=True)
@@ -27,16 +39,31 @@ class Difference:
     """Those that the explanation rests on."""
     origins: tuple[Origin, ...] = ()
     """How the measurement creates a false link or feedthrough: each cause, with its path."""
+    margin: float | None = None
+    """Its strength: the margin of the test behind it. None without a test or without values."""
+
+    @property
+    def samples(self) -> int | None:
+        """About the fewest that show a margin of this size. A test of several lags needs more."""
+        needed = _NONCENTRALITY * (1 - self.margin) / self.margin if self.margin else math.inf
+        return max(math.ceil(needed), 1) if math.isfinite(needed) else None
 
     @property
     def causes(self) -> frozenset[CauseKind]:
         return frozenset(origin.cause for origin in self.origins)
 
     def __str__(self) -> str:
-        return f"{link_text('link', self.source, self.target)} is {self.kind}: {self.explanation}."
+        text = f"{link_text('link', self.source, self.target)} is {self.kind}: {self.explanation}."
+        if self.margin is None:
+            return text
+        rounded = float(f"{self.samples or 0:.2g}")
+        seen = f", which takes some {rounded:,.{9 if rounded < 1e9 else 2}g} samples or more to see"
+        return f"{text} Margin {self.margin:.2g}{seen * bool(rounded)}."
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
+            **margin_text(0.0 if self.margin is None else self.margin),
+            "samples": self.samples,
             "tests": [test.to_dict() for test in self.tests],
             "causes": sorted(self.causes),
             "origins": [vars(origin) | {"nodes": list(origin.nodes)} for origin in self.origins],
@@ -48,17 +75,27 @@ class Comparison(Drawn):
     net: LDIM
     result: Reconstruction | StatedGraph
     differences: tuple[Difference, ...]
+    truth: str = TRUTH
+    """The graph that it was judged by."""
+
+    @property
+    def claims(self) -> str:
+        """What the method was held to: "timing", "direction" or "kinship"."""
+        return claims_of(self.result.settings).says
 
     def of_kind(self, kind: Kind) -> list[tuple[str, str]]:
         return [(d.source, d.target) for d in self.differences if d.kind == kind]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"differences": [difference.to_dict() for difference in self.differences]}
+        differences = [difference.to_dict() for difference in self.differences]
+        return {"truth": self.truth, "claims": self.claims, "differences": differences}
 
     def describe(self) -> Description:
-        title = f"Differences from the model's graph: {len(self.differences) or 'none'}"
+        graph = f"{self.truth} network" if self.net.latent else "graph"
+        title = f"Differences from the model's {graph}: {len(self.differences) or 'none'}"
         skipped = "Pairs with an undecided test were not compared." * bool(self.result.undecided)
-        return Description(title, ["\n".join(map(str, self.differences)), skipped])
+        lines = "\n".join(map(str, self.differences))
+        return Description(title, [lines, _JUDGED[self.claims], skipped])
 
     __repr__ = Drawn.__str__
 
@@ -66,14 +103,15 @@ class Comparison(Drawn):
 def compare(net: Model, result: Reconstruction | Mapping[str, Any] | None = None) -> Comparison:
     """Explain where a reconstruction departs from the model's graph, self-loops apart.
 
-    Only links between observed nodes are compared.
+    The truth is the immersed network: a -> b wherever a link, or a path through latent nodes
+    alone, leads from a to b. Each method is held to what it claims.
 
     Args:
         net: A model, a path or the name of an example.
         result: A reconstruction from the model or from its data. By default, exhaustive MD's.
             Or any method's graph, as a dict of the pairs that are "feedthrough" and "delayed".
-    Returns: A comparison, whose `differences` each have a kind and an explanation. A link that
-        the measurement creates also has `causes`, and `origins` with their nodes and paths.
+    Returns: A comparison, whose `differences` each have a kind, an explanation and a `margin`. A
+        link that the measurement creates also has `causes`, and `origins` with their paths.
 
     >>> mx.compare("benchmark").of_kind("hidden")
     [('y4', 'y1')]
@@ -83,7 +121,9 @@ def compare(net: Model, result: Reconstruction | Mapping[str, Any] | None = None
     net = load(net)
     graph = _graph(net, result)
     unsure = {frozenset(pair) for _, *pair in graph.undecided}
-    differences = (d for d in _differences(net, graph) if {d.source, d.target} not in unsure)
+    differences = (
+        d for d in _Judge(net, graph).differences() if {d.source, d.target} not in unsure
+    )
     return Comparison(net, graph, tuple(differences))
 
 
@@ -106,53 +146,107 @@ def _graph(net: LDIM, result: object) -> Reconstruction | StatedGraph:
     return result
 
 
-def _differences(net: LDIM, result: Reconstruction | StatedGraph) -> Iterator[Difference]:
-    observed = set(net.observed_indices)
-    delays = {
-        (net.nodes[i], net.nodes[j]): link.delay
-        for (i, j), link in net.links.items()
-        if i != j and {i, j} <= observed
-    }
-    instant = {*result.feedthrough, *(pair[::-1] for pair in result.feedthrough)}
-    delayed, hidden, oriented = set(result.delayed), set(result.hidden), set(result.oriented)
-    cause, causes = _cause(net, result), Causes(net)
-    stated = isinstance(result, StatedGraph)
+class _Judge:
+    """Holds one result to the truth, in the terms of its method."""
 
-    def created(kind: Kind, test: str, pair: tuple[str, str], what: str) -> Difference:
-        linking = result.test(test, *pair)
-        origins = causes.of(test, pair, linking) if stated or (linking and linking.link) else ()
-        why = f"it comes from {_in_words(origins)}" if origins else cause
-        return Difference(kind, *pair, f"{what}; {why}", origins=origins)
+    def __init__(self, net: LDIM, result: Reconstruction | StatedGraph) -> None:
+        self._result, self._truth, self._cause = result, immersed(net), _cause(net, result)
+        self._says, ask = claims_of(result.settings)
+        self._causes, self._has_values = Causes(net, ask), not net.free_parameters
+        self._stated = isinstance(result, StatedGraph)
+        self._instant = {*result.feedthrough, *(pair[::-1] for pair in result.feedthrough)}
+        self._delayed, self._hidden = set(result.delayed), set(result.hidden)
+        self._oriented = set(result.oriented)
 
-    for pair, delay in delays.items():
-        back = pair[::-1]
-        first, second = result.test("feedthrough", *pair), result.test("delayed", *pair)
-        if delay == 0 and back in oriented and delays.get(back) != 0:
-            yield Difference("reversed", *pair, f"the arrow points the other way; {cause}")
-        elif delay == 0 and pair not in instant:
-            if pair in delayed or back in delayed:
-                yield _explained("mislabelled", pair, "it is listed as delayed", cause, first)
-            else:
-                yield _explained("missed", pair, "no link is listed", cause, first, second)
-        elif delay and pair in instant:
-            if delays.get(back) != 0:
-                what, against = "it is listed as a feedthrough", result.test("delayed", *back)
-                if back not in delays and against and against.link:
-                    what += f", and Test 2 also finds the false {link_text('link', *back)}"
-                yield created("mislabelled", "feedthrough", pair, what)
-            elif pair not in hidden:
-                why = "it runs against a feedthrough, and only an orientation can tell them apart"
-                yield Difference("hidden", *pair, why)
-        elif delay and pair not in delayed:
-            yield _explained("missed", pair, "it is not listed", cause, second)
-    unseparated = "the model lacks it" if stated else "no set that was tried separates its ends"
-    for pair in result.feedthrough:
-        if pair not in delays and pair[::-1] not in delays:
-            yield created("false", "feedthrough", pair, unseparated)
-    for pair in result.delayed + result.hidden:
-        if pair not in delays:
-            what = "the true link runs the other way" if pair[::-1] in delays else unseparated
-            yield created("false", "delayed", pair, what)
+    def differences(self) -> Iterator[Difference]:
+        judge = {"timing": self._timed, "direction": self._directed, "kinship": self._paired}
+        yield from filter(None, map(judge[self._says], self._truth))
+        truth, children = self._truth, defaultdict[str, set[str]](set)
+        if self._says == "kinship":
+            for source, target in truth:
+                children[source].add(target)
+        unseparated = (
+            "the model lacks it" if self._stated else "no set that was tried separates its ends"
+        )
+        for a, b in self._result.feedthrough:
+            if (a, b) not in truth and (b, a) not in truth and not children[a] & children[b]:
+                yield self._created("false", "feedthrough", (a, b), unseparated)
+        for pair in self._result.delayed + self._result.hidden:
+            if pair not in truth:
+                what = "the true link runs the other way" if pair[::-1] in truth else unseparated
+                yield self._created("false", "delayed", pair, what)
+
+    def _timed(self, pair: Pair) -> Difference | None:
+        link, back = self._truth[pair], pair[::-1]
+        opposite = self._truth.get(back)
+        opposed = opposite is not None and opposite.delay == 0
+        if link.delay == 0:
+            if back in self._oriented and not opposed:
+                why = f"the arrow points the other way; {self._cause}"
+                return Difference("reversed", *pair, why, margin=self._margin("feedthrough", pair))
+            if pair in self._instant:
+                return self._indirect("feedthrough", pair) if len(link.path) > 2 else None
+            if pair in self._delayed or back in self._delayed:
+                return self._lacking("mislabelled", pair, "it is listed as delayed", "feedthrough")
+            return self._lacking("missed", pair, "no link is listed", "feedthrough", "delayed")
+        if pair not in self._instant or (opposed and pair in self._hidden):
+            return self._directed(pair)
+        if opposed:
+            why = "it runs against a feedthrough, and only an orientation can tell them apart"
+            return Difference("hidden", *pair, why, margin=self._margin("delayed", pair))
+        what, against = "it is listed as a feedthrough", self._result.test("delayed", *back)
+        if not opposite and against and against.link:
+            what += f", and Test 2 also finds the false {link_text('link', *back)}"
+        return self._created("mislabelled", "feedthrough", pair, what)
+
+    def _directed(self, pair: Pair) -> Difference | None:
+        if pair not in self._delayed and pair not in self._hidden:
+            return self._lacking("missed", pair, "it is not listed", "delayed")
+        return None if self._truth[pair].modelled else self._indirect("delayed", pair)
+
+    def _paired(self, pair: Pair) -> Difference | None:
+        if pair not in self._instant:
+            return self._lacking("missed", pair, "no link is listed", "feedthrough")
+        modelled = any(self._truth[p].modelled for p in (pair, pair[::-1]) if p in self._truth)
+        return None if modelled else self._indirect("feedthrough", pair)
+
+    def _indirect(self, test: str, pair: Pair) -> Difference:
+        what = f"the path {' -> '.join(self._truth[pair].path)} is real, so this is no error"
+        return self._created("indirect", test, pair, what)
+
+    def _created(self, kind: Kind, test: str, pair: Pair, what: str) -> Difference:
+        """A link that is listed, with what in the measurement makes it."""
+        linking = self._result.test(test, *pair)
+        found = self._stated or (linking and linking.link)
+        origins = self._causes.of(test, pair, linking) if found else ()
+        if origins:
+            what += f"; it comes from {_in_words(origins)}"
+        elif kind != "indirect":
+            what += f"; {self._cause}"
+        return Difference(kind, *pair, what, origins=origins, margin=self._strength(linking))
+
+    def _lacking(self, kind: Kind, pair: Pair, what: str, *names: str) -> Difference:
+        """A link that these tests should have found, with the sets that separate its ends."""
+        tests = [test for name in names if (test := self._result.test(name, *pair))]
+        separating = tuple(test for test in tests if test.link is False)
+        why = "; ".join([what, *map(self._separation, separating), self._cause])
+        strongest = max(tests, key=lambda test: test.margin, default=None)
+        return Difference(kind, *pair, why, separating, margin=self._strength(strongest))
+
+    def _separation(self, test: LinkTest) -> str:
+        if self._says == "kinship":
+            return f"given all other nodes, {test.source} and {test.target} are unrelated"
+        return f"given {{{', '.join(test.given)}}}, " + (
+            f"the presents of {test.source} and {test.target} are unrelated"
+            if test.test == "feedthrough"
+            else f"the past of {test.source} does not help to predict {test.target}"
+        )
+
+    def _margin(self, test: str, pair: Pair) -> float | None:
+        return self._strength(self._result.test(test, *pair))
+
+    def _strength(self, test: LinkTest | None) -> float | None:
+        return test.margin if test and self._has_values and not math.isnan(test.margin) else None
 
 
 def _in_words(origins: tuple[Origin, ...]) -> str:
@@ -161,22 +255,6 @@ def _in_words(origins: tuple[Origin, ...]) -> str:
     told = [o for k, o in enumerate(origins) if k < _ORIGINS_IN_WORDS or o in firsts]
     rest = len(origins) - len(told)
     return ", and from ".join([*map(str, told), *[f"{rest} more of these kinds"] * bool(rest)])
-
-
-def _explained(
-    kind: Kind, pair: tuple[str, str], what: str, cause: str, *tests: LinkTest | None
-) -> Difference:
-    separating = tuple(test for test in tests if test and test.link is False)
-    clauses = [
-        f"given {{{', '.join(test.given)}}}, "
-        + (
-            f"the presents of {test.source} and {test.target} are unrelated"
-            if test.test == "feedthrough"
-            else f"the past of {test.source} does not help to predict {test.target}"
-        )
-        for test in separating
-    ]
-    return Difference(kind, *pair, "; ".join([what, *clauses, cause]), separating)
 
 
 def _cause(net: LDIM, result: Reconstruction | StatedGraph) -> str:

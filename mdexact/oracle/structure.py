@@ -24,12 +24,14 @@ Each node has a vertex for each slot of a `Timeline`. A separation there is a tr
 With free parameters the graph holds that of every admissible value, so its verdicts hold for all.
 """
 
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import ONE, RationalFunction
 from mdexact.model.adjacency import union
 from mdexact.model.ldim import LDIM
+from mdexact.model.measurement import Sensor
 from mdexact.model.nodesets import mask_of
 from mdexact.model.noise import Noise
 from mdexact.model.signals import Prediction
@@ -46,20 +48,21 @@ class TimeGraph:
 
     The observed signals come first, with their own numbers. So a mask of nodes is that of their
     presents, and in a directly observed model of depth 1 their pasts are `mask << size`.
+    `sensors` and `every` say how the network is measured. A proof passes the model's own.
     """
 
-    def __init__(self, net: LDIM, depth: int) -> None:
+    def __init__(self, net: LDIM, depth: int, sensors: Mapping[int, Sensor], every: int) -> None:
         if not net.is_directly_observed:
-            depth = max(depth, 2, -(-_UNROLLED // net.every))
-        self.depth, self._time = depth, timeline(depth, net.every)
+            depth = max(depth, 2, -(-_UNROLLED // every))
+        self.depth, self._time = depth, timeline(depth, every)
         self._everyone = (1 << len(net.observed)) - 1
         # A noiseless reading from which its node can be recovered takes that node's place.
-        filtered = {node for node, sensor in net.sensors.items() if not sensor.filter.is_constant}
+        filtered = {node for node, sensor in sensors.items() if not sensor.filter.is_constant}
         behind = {
             node
-            for node, sensor in net.sensors.items()
+            for node, sensor in sensors.items()
             if sensor.variance != 0
-            or (node in filtered and not (net.every == 1 and _has_stable_inverse(sensor.filter)))
+            or (node in filtered and not (every == 1 and has_stable_inverse(sensor.filter)))
         }
         signal = {node: k for k, node in enumerate(net.observed_indices)}
         unseen = [node for node in range(len(net.nodes)) if node in behind or node not in signal]
@@ -81,11 +84,11 @@ class TimeGraph:
         for node in reflected | recovered:
             self._add_link(self._place[node], self._place[node], _ANY_DELAY)
         for node in behind:
-            self._add_link(self._place[node], signal[node], Lags.of(net.sensors[node].filter))
+            self._add_link(self._place[node], signal[node], Lags.of(sensors[node].filter))
         self._add_noises(net, reflected)
         silent = [self._place[node] for node in _noise_free(net) - reflected - recovered]
         oldest_first = range(self._noises - self.size, -1, -self.size)
-        unsolved = self._feed_themselves if net.every > 1 else 0
+        unsolved = self._feed_themselves if every > 1 else 0
         values = (start + place for start in oldest_first for place in silent)
         self._noise_free = [vertex for vertex in values if not unsolved >> vertex & 1]
 
@@ -123,16 +126,23 @@ class TimeGraph:
         If none is avoided, a set outside the result is independent of `start`, given the rest of
         `given`.
         """
-        fresh_up, fresh_down = 1 << start, 0
+        found = 0
+        for fresh_up, fresh_down in self._fronts(1 << start, given, avoided):
+            found |= fresh_up | fresh_down
+        return found
+
+    def _fronts(self, starts: int, given: int, avoided: int = 0) -> Iterator[tuple[int, int]]:
+        """Step by step, the vertices first entered from a child, and first from a parent."""
+        fresh_up, fresh_down = starts, 0
         upwards, downwards = fresh_up | avoided, avoided
         while fresh_up or fresh_down:
+            yield fresh_up, fresh_down
             rising = fresh_up & ~given | fresh_down & given
             falling = (fresh_up | fresh_down) & ~given
             fresh_up = union(self._parents, rising) & ~upwards
             fresh_down = union(self._children, falling) & ~downwards
             upwards |= fresh_up
             downwards |= fresh_down
-        return (upwards | downwards) ^ avoided
 
     def _determined(self, given: int) -> int:
         """The given vertices, and those that follow from them without noise."""
@@ -147,24 +157,25 @@ class TimeGraph:
     def _add_noises(self, net: LDIM, reflected: set[int]) -> None:
         """A noise needs vertices only if it joins several values.
 
-        An all-pass filter leaves a noise white, but spreads its correlations over time. A walk
-        that rises to a noise goes on to the children of its partners, as if by a common parent.
+        An all-pass filter leaves a noise white, but spreads its correlations over time.
         """
-        partners = [0] * self.size
-        for a, b in net.covariance:
-            partners[self._place[a]] |= 1 << self._place[b]
-            partners[self._place[b]] |= 1 << self._place[a]
+        correlated = {node for pair in net.covariance for node in pair}
         for node, place in self._place.items():
             noise = net.noise[node]
-            if partners[place] or noise.coloured:
+            if node in correlated or noise.coloured:
                 as_written = type(noise) is Noise and node not in reflected
                 lags = Lags.of(noise.filter) if as_written else _ANY_LAG
                 self._add_link(self._noises + place, place, lags)
-        if net.covariance:
+        self._correlate(net.covariance)
+
+    def _correlate(self, pairs: Iterable[tuple[int, int]]) -> None:
+        """A walk that rises to a noise falls to its partners' children, as from a common parent."""
+        own = self._children.copy()
+        for pair in pairs:
+            a, b = (self._place[node] for node in pair)
             for start in range(self._noises, 2 * self._noises, self.size):
-                own = self._children[start : start + self.size]
-                for place, others in enumerate(partners):
-                    self._children[start + place] |= union(own, others)
+                self._children[start + a] |= own[start + b]
+                self._children[start + b] |= own[start + a]
 
     def _add_link(self, source: int, target: int, lags: Lags) -> None:
         for origin, slot in self._time.steps(lags):
@@ -176,7 +187,7 @@ class TimeGraph:
                 self._children[parent] |= 1 << child
 
 
-def _has_stable_inverse(function: RationalFunction) -> bool:
+def has_stable_inverse(function: RationalFunction) -> bool:
     """Whether 1 / function is stable and causal, as far as can be told without values."""
     known = bool(function) and not function.is_parametric
     return known and function.delay == 0 and circle.all_inside(function.numerator)
@@ -188,13 +199,13 @@ def _noise_free(net: LDIM) -> set[int]:
         node
         for node, noise in enumerate(net.noise)
         if noise.is_silent
-        and ((node, node) not in net.links or _has_stable_inverse(ONE - net.links[node, node]))
+        and ((node, node) not in net.links or has_stable_inverse(ONE - net.links[node, node]))
     }
 
 
 @lru_cache(maxsize=8)
 def time_graph(net: LDIM, depth: int = 1) -> TimeGraph:
-    return TimeGraph(net, depth)
+    return TimeGraph(net, depth, net.sensors, net.every)
 
 
 def separated_by_structure(net: LDIM, fewer: Prediction, more: Prediction) -> bool:

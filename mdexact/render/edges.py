@@ -44,6 +44,7 @@ LOOKS = {
     "undecided": Look("undecided", "0.35", (0, (1, 1.6)), "$?$", width=1.4),
     "missed": Look("missed", BLUE, _DASHED, "o"),
     "hidden": Look("hidden by a feedthrough", BLUE, _DASHED, "s"),
+    "indirect": Look("through latent nodes", "0.45", marker="o", fill="0.88", width=1.4),
     "false": Look("false", ALERT, marker="X", fill=ALERT),
     "mislabelled": Look("mislabelled", ALERT, marker="D"),
     "reversed": Look("reversed", ALERT, marker="*"),

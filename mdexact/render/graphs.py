@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from mdexact.discovery.answers import StatedGraph
 from mdexact.discovery.comparison import Comparison
 from mdexact.discovery.result import Reconstruction
+from mdexact.discovery.truth import immersed
 from mdexact.errors import InputError, listed, unknown
 from mdexact.model.ldim import LDIM
 from mdexact.model.representations import Representation
@@ -74,12 +75,17 @@ def compared_edges(comparison: Comparison) -> tuple[list[Edge], list[Edge]]:
     """The true edges, marked where they were not found, and those found, marked where wrong."""
     kinds = {(d.source, d.target): d.kind for d in comparison.differences}
     truth = modelled_edges(comparison.net)
+    truth += [
+        Edge(*pair, DOUBLE if link.delay else SINGLE)
+        for pair, link in immersed(comparison.net).items()
+        if pair in kinds and not link.modelled
+    ]
 
     def judged(edge: Edge) -> Edge:
         forward, back = kinds.get(edge[:2]), kinds.get((edge.target, edge.source))
-        if forward in ("false", "mislabelled"):
+        if forward in ("false", "mislabelled", "indirect"):
             return edge._replace(mark=forward)
-        if edge.heads != DOUBLE and back in ("mislabelled", "reversed"):
+        if edge.heads != DOUBLE and back in ("mislabelled", "reversed", "indirect"):
             return edge._replace(mark=back)
         return edge
 

@@ -1,11 +1,14 @@
 import json
 import random
+from collections import Counter
 from itertools import permutations
 
 import numpy as np
 import pytest
 
 import mdexact as mx
+from mdexact.discovery.methods import METHODS
+from tests.discovery import mending
 
 NOISY = {"variance": 1}
 CHAIN = {"a -> m": "0.8/z", "m -> b": "0.7/z"}
@@ -13,9 +16,9 @@ FORK = {"m -> a": "0.8/z", "m -> b": "0.7/z^2"}
 BYSTANDERS = {"b -> c": "0.5/z", "c -> g": "0.5/z", "g -> d": "0.5/z"}
 
 
-def origins(net, pair=("a", "b"), kind="false", **options):
+def origins(net, pair=("a", "b"), kind=("false", "indirect"), **options):
     differences = mx.compare(net, mx.reconstruct(net, **options)).differences
-    (found,) = (d for d in differences if (d.kind, {d.source, d.target}) == (kind, {*pair}))
+    (found,) = (d for d in differences if d.kind in kind and {d.source, d.target} == {*pair})
     assert found.causes == {origin.cause for origin in found.origins}
     assert all(origin.path in found.explanation for origin in found.origins)
     return {(origin.cause, *origin.nodes): origin.path for origin in found.origins}
@@ -73,7 +76,7 @@ def test_a_false_direction_is_blamed_on_the_sensor_of_the_driver_alone():
 
 def test_a_false_feedthrough_on_a_delayed_link_has_a_cause():
     net = mx.LDIM(links={"a -> b": "0.5/z"}, covariance={"a <-> b": 0.5})
-    assert set(origins(net, kind="mislabelled")) == {("correlated-noise", "a", "b")}
+    assert set(origins(net, kind=["mislabelled"])) == {("correlated-noise", "a", "b")}
 
 
 def test_a_rival_is_explained_at_its_own_set():
@@ -131,3 +134,58 @@ def test_a_latent_node_on_the_path_is_named_though_other_flaws_open_it_too():
     net = mx.LDIM(links={"h -> y1": "0.8/z", "h -> y2": "0.5/z"}, latent=["h"], every=3)
     (difference,) = mx.compare(net).differences
     assert difference.kind == "false" and "latent-cause" in difference.causes
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_mending_the_named_causes_removes_a_link_and_a_removable_link_has_some(method):
+    counts = Counter(w for net in mending.drawn(30, 1) for w, _ in mending.outcomes(net, method))
+    assert not counts["SURVIVES"] and not counts["NO CAUSE"] and counts["removed"] >= 10
+
+
+@pytest.mark.parametrize("delay", [1, 2, 3, 12])
+def test_a_delay_in_a_noise_moves_its_correlation(delay):
+    noise = {"b": {"filter": f"1/z^{delay}"}}
+    net = mx.LDIM(list("ab"), noise=noise, covariance={"a <-> b": 0.4})
+    assert mx.compare(net).of_kind("false") == [("a", "b")]
+    assert origins(net) == {("correlated-noise", "a", "b"): "a <-> b"}
+    # The correlation with c reaches b too, but the past of c blocks it.
+    both = {"a <-> b": 0.4, "a <-> c": 0.4}
+    net = mx.LDIM(list("abc"), links={"c -> b": "1/z"}, noise=noise, covariance=both)
+    assert set(origins(net)) == {("correlated-noise", "a", "b")}
+
+
+@pytest.mark.parametrize("memory", ["0.5/(z - 0.5)", "0.5/z + 0.25/z^2"])
+def test_a_latent_node_with_memory_opens_a_walk_through_the_past(memory):
+    links, covariance = {"h -> b": memory, "a -> b": "1/z"}, {"a <-> b": 0.4, "a <-> d": 0.4}
+    net = mx.LDIM(list("abdh"), links=links, latent=["h"], covariance=covariance)
+    assert set(origins(net, ("d", "b"))) == {
+        ("latent-cause", "h"),
+        ("correlated-noise", "a", "b"),
+        ("correlated-noise", "a", "d"),
+    }
+
+
+def test_a_two_sided_filter_is_misled_by_a_sensors_noise_and_not_by_its_filter():
+    net = mx.LDIM(links=CHAIN, sensors={"m": NOISY})
+    assert len(mx.compare(net, mx.reconstruct(net, "wiener")).differences) == 1
+    assert origins(net, method="wiener") == {("sensor", "m"): "a -> m -> b"}
+    net = mx.LDIM(links=CHAIN, sensors={"m": {"filter": "1 + 2/z"}}, covariance={"a <-> b": 0.3})
+    assert set(origins(net, method="wiener")) == {("correlated-noise", "a", "b")}
+
+
+def test_a_sensor_that_is_late_by_less_than_the_path_is_not_blamed():
+    links = {"a -> m": "0.8/z", "m -> b": "0.7/z^3", "h -> a": "1/z", "h -> b": "1/z^2"}
+    net = mx.LDIM(links=links, latent=["h"], sensors={"m": {"filter": "1/z"}})
+    assert set(origins(net)) == {("latent-cause", "h")}
+
+
+def test_directed_information_is_judged_with_the_present_of_its_source():
+    net = mx.LDIM(list("ab"), covariance={"a <-> b": 0.5})
+    found = mx.compare(net, mx.reconstruct(net, "directed-information")).differences
+    assert [(d.kind, d.causes) for d in found] == [("false", {"correlated-noise"})] * 2
+
+
+def test_a_cause_is_named_though_seeing_a_latent_child_would_link_the_pair_too():
+    links = {"a -> h": "1/z", "b -> h": "1/z"}
+    net = mx.LDIM(links=links, latent=["h"], covariance={"a <-> b": 0.5})
+    assert set(origins(net, method="wiener")) == {("correlated-noise", "a", "b")}

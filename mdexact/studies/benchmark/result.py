@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mdexact.arrays import Floats
+from mdexact.discovery.truth import TRUTH
 from mdexact.display import Description, Drawn, Table
 from mdexact.model.ldim import LDIM
 from mdexact.studies.runner.blocks import Failure
@@ -29,6 +30,11 @@ class Benchmark(Drawn):
     """[method, sample size, network and run, tally], as the judges count them."""
     failed: tuple[Failure, ...]
     notes: tuple[str, ...] = ()
+
+    @property
+    def truth(self) -> str:
+        """What the methods were judged by: the "immersed" network, or the "exact" measure."""
+        return TRUTH if self.measure is None else "exact"
 
     @property
     def scores(self) -> tuple[str, str]:
@@ -58,6 +64,7 @@ class Benchmark(Drawn):
         ]
         return {
             "measure": self.measure,
+            "truth": self.truth,
             "networks": [net.to_dict() for net in self.networks],
             "runs": self.runs,
             "seed": self.seed,
@@ -70,7 +77,11 @@ class Benchmark(Drawn):
         truth = "the models' skeletons" if self.measure is None else f"the exact {self.measure}"
         rows = self._rows()
         table = Table(list(rows[0]), rows, lambda row: list(map(_cell, row.values())))
-        entries = [("Networks", len(self.networks)), ("Runs of each", self.runs)]
+        entries: list[tuple[str, object]] = [
+            ("Networks", len(self.networks)),
+            ("Runs of each", self.runs),
+        ]
+        entries += [("Truth", f"the {TRUTH} network")] * (self.measure is None)
         return Description(f"Methods against {truth}", [table], entries, self.notes)
 
     __repr__ = Drawn.__str__

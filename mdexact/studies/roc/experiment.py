@@ -16,6 +16,7 @@ from mdexact import __version__, progress
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.arrays import Floats
 from mdexact.discovery.methods import METHODS
+from mdexact.discovery.truth import TRUTH
 from mdexact.display import Description, Drawn, Table
 from mdexact.errors import InputError, ModelError, require_known, unknown, whole_number
 from mdexact.model.files import load
@@ -55,6 +56,8 @@ class Experiment(Drawn):
     notes: tuple[str, ...] = ()
     failed: tuple[blocks.Failure, ...] = ()
     """The calls of users' functions that raised an error or gave an unusable answer."""
+    truth: str = TRUTH
+    """The network whose skeleton is in `linked`."""
 
     def auc(self, method: str, samples: int) -> float:
         """The area under one curve."""
@@ -86,12 +89,14 @@ class Experiment(Drawn):
             "nodes": list(self.nodes),
             "runs": {"as_given": as_given, "link_removed": len(self.removed) - as_given},
             "seed": self.seed,
+            "truth": self.truth,
             "auc": [dict(entry) for entry in self._areas],
             "notes": list(self.notes),
         }
 
     def describe(self) -> Description:
-        return Description("Areas under the ROC curves", [self._area_table()], notes=self.notes)
+        entries = [("Truth", f"the {self.truth} network")]
+        return Description("Areas under the ROC curves", [self._area_table()], entries, self.notes)
 
     __repr__ = Drawn.__str__
 

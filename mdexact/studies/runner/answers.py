@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from mdexact.discovery.answers import named_pairs, stated_links
 from mdexact.discovery.result import Reconstruction
+from mdexact.discovery.truth import immersed
 from mdexact.errors import InputError, abridged
 from mdexact.measures.result import Measure
 from mdexact.model.ldim import LDIM
@@ -24,7 +25,9 @@ def observed_links(net: LDIM) -> list[tuple[int, int]]:
 
 
 def true_skeleton(net: LDIM) -> NDArray[np.bool_]:
-    return _skeleton(observed_links(net), len(net.observed))
+    """That of the immersed network."""
+    at = {name: position for position, name in enumerate(net.observed)}
+    return _skeleton([(at[a], at[b]) for a, b in immersed(net)], len(at))
 
 
 def either_way(matrix: NDArray[Any]) -> NDArray[Any]:

@@ -1,0 +1,231 @@
+"""Open walks in the time graph of a model, with any part of its measurement mended.
+
+A *flaw* is a latent node, a correlated pair of noises, a sensor, or subsampling. To mend a latent
+node or a sensor is to give the node's own vertices, so one graph serves for all of those. A
+correlation is a few of its edges. Only subsampling needs the graph on another timeline.
+
+Walks explain verdicts, and decide none.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from functools import lru_cache, partial
+from typing import Literal, NamedTuple, cast
+
+from mdexact.algebra.exact.rational import Z
+from mdexact.model.adjacency import closure, union
+from mdexact.model.ldim import LDIM
+from mdexact.model.nodesets import mask_of, members
+from mdexact.oracle.structure import TimeGraph, has_stable_inverse
+
+
+class Flaw(NamedTuple):
+    kind: Literal["latent", "correlated-noise", "sensor", "subsampling"]
+    nodes: tuple[int, ...] = ()
+
+
+Flaws = frozenset[Flaw]
+SUBSAMPLING = Flaw("subsampling")
+
+
+def flaws_of(net: LDIM) -> Flaws:
+    return frozenset(
+        [Flaw("latent", (net.index(name),)) for name in net.latent]
+        + [Flaw("correlated-noise", pair) for pair in net.covariance]
+        + [Flaw("sensor", (node,)) for node in net.sensors]
+        + [SUBSAMPLING] * (net.every > 1)
+    )
+
+
+class Question(NamedTuple):
+    """Whether a part of one signal tells of another, given masks of other signals.
+
+    With "all", every signal counts at all times, as in a two-sided filter.
+    """
+
+    part: Literal["present", "past", "both", "all"]
+    source: int
+    target: int
+    pasts: int
+    presents: int
+
+
+class Step(NamedTuple):
+    """A vertex of a walk from the target."""
+
+    node: int
+    rising: bool
+    """Whether it was entered from one of its children."""
+    noise: bool
+    skipped: bool
+    """Whether it is a value between two kept samples."""
+
+
+class _OnDemand(dict[int, int]):
+    """Stands in for a long list of which a walk reads few entries."""
+
+    def __init__(self, entry: Callable[[int], int]) -> None:
+        self._entry = entry
+
+    def __missing__(self, vertex: int) -> int:
+        return self.setdefault(vertex, self._entry(vertex))
+
+
+class MendableGraph(TimeGraph):
+    """Its signals are all the graph's columns: the nodes, and the readings that differ from them.
+
+    It starts with nothing flawed but `every`.
+    """
+
+    def __init__(self, net: LDIM, every: int) -> None:
+        exact = {
+            node: s.filter for node, s in net.sensors.items() if every == 1 and s.variance == 0
+        }
+        # A reading that has its node's past and present changes no test.
+        lossy = {
+            node: sensor
+            for node, sensor in net.sensors.items()
+            if not (node in exact and has_stable_inverse(sensor.filter))
+        }
+        super().__init__(net, 1, lossy, every)
+        self._uncorrelated, self._everyone = self._children, (1 << self.size) - 1
+        self._reading = {node: k for k, node in enumerate(net.observed_indices)}
+        self._node = {
+            k: node for table in (self._reading, self._place) for node, k in table.items()
+        }
+        self._exact = {self._reading[node]: self._place[node] for node in lossy.keys() & exact}
+        self._delays = {
+            self._reading[node]: shape.delay
+            for node, shape in exact.items()
+            if node in lossy and shape and has_stable_inverse(shape * Z**shape.delay)
+        }
+        self.late = mask_of(self._delays)
+        """The readings that lose nothing but time."""
+        self.seen = mask_of(self._place.values())
+        """The signals that are observed."""
+        self._causes, self._instant_causes = [0] * self.size, [0] * self.size
+        for node in lossy:
+            for causes in self._causes, self._instant_causes:
+                causes[self._place[node]] |= 1 << self._reading[node]
+        for (source, target), link in net.links.items():
+            self._causes[self._place[target]] |= 1 << self._place[source]
+            self._instant_causes[self._place[target]] |= (link.delay == 0) << self._place[source]
+        self._ancestry = lru_cache(maxsize=None)(self._ancestors)
+
+    def flawed(self, flaws: Flaws) -> "MendableGraph":
+        """The graph with these flaws."""
+        graph = copy(self)
+        for kind, nodes in flaws:
+            if kind in ("latent", "sensor"):
+                graph.seen ^= 1 << self._place[nodes[0]]
+            if kind == "sensor":
+                graph.seen ^= 1 << self._reading[nodes[0]]
+        if self._partners:
+            graph._children = cast(list[int], _OnDemand(partial(self._children_with, flaws)))
+        return graph
+
+    def signal(self, node: int) -> int:
+        """What is seen of a node that is not latent."""
+        place = self._place[node]
+        return place if self.seen >> place & 1 else self._reading[node]
+
+    def ancestors(self, signal: int, instant: bool = False) -> int:
+        """What is seen of a signal's node and of its ancestors, or of those by feedthrough."""
+        return self._ancestry(self._place[self._node[signal]], instant) & self.seen
+
+    def bearing_on(self, target: int, pasts: int, presents: int) -> tuple[int, int]:
+        """The signals whose pasts, and whose presents, may tell of the target beside these."""
+        reached = self.reached(target, self.pasts(pasts) | presents & ~(1 << target))
+        earlier, now = self.nodes_in(reached)
+        return earlier & self.seen, now & self.seen
+
+    def is_open(self, question: Question) -> bool:
+        starts, ends, given = self._vertices(question)
+        return any((up | down) & ends for up, down in self._fronts(starts, given))
+
+    def walks(self, question: Question) -> Iterator[list[Step]]:
+        """The shortest open walk, from the source. Then one that leaves it the other way."""
+        starts, ends, given = self._vertices(question)
+        fronts, wanted = [], [True, False]
+        for front in self._fronts(starts, given):
+            fronts.append(front)
+            for rising in wanted.copy():
+                if arrived := front[not rising] & ends:
+                    wanted.remove(rising)
+                    walk = self._retraced(fronts, next(members(arrived)), rising, given)
+                    if not any(ends >> vertex & 1 for vertex, _ in walk[1:]):
+                        yield [self._step(*entry) for entry in walk]
+            if not wanted:
+                return
+
+    def _correlate(self, pairs: Iterable[tuple[int, int]]) -> None:
+        """Only note them, since each may be mended."""
+        self._partners: dict[int, list[tuple[Flaw, int]]] = {}
+        for pair in pairs:
+            for node, other in pair, pair[::-1]:
+                partner = Flaw("correlated-noise", pair), self._place[other] - self._place[node]
+                self._partners.setdefault(self._place[node], []).append(partner)
+
+    def _children_with(self, flaws: Flaws, vertex: int) -> int:
+        """A vertex's own, and for a noise those of the noises that are still correlated with it."""
+        children = self._uncorrelated[vertex]
+        if vertex >= self._noises:
+            for flaw, offset in self._partners.get(vertex % self.size, ()):
+                if flaw in flaws:
+                    children |= self._uncorrelated[vertex + offset]
+        return children
+
+    def _ancestors(self, place: int, instant: bool) -> int:
+        causes = self._instant_causes if instant else self._causes
+        return closure(1 << place, lambda fresh: union(causes, fresh))
+
+    def _vertices(self, question: Question) -> tuple[int, int, int]:
+        """Those of the target, those that the source adds, and all that are given."""
+        part, source, target, pasts, presents = question
+        others = ~(1 << source | 1 << target)
+        if part == "all":
+            starts, ends, known = map(self._always, (1 << target, 1 << source, pasts & others))
+        else:
+            pasts = pasts & others | 1 << target | (part == "present") << source
+            starts, known = 1 << target, self._known(pasts, presents & others)
+            ends = (part != "past") << source | self.pasts((part != "present") << source)
+        known = self._determined(known)
+        return starts, ends & ~known, ends | known
+
+    def _known(self, pasts: int, presents: int) -> int:
+        """Their vertices, and those of each node as far as a late reading has shown it."""
+        known = self.pasts(pasts) | presents
+        for reading in members(self.late & pasts):
+            first = self._delays[reading] + 1 - (presents >> reading & 1)
+            for layer in range(first, self.depth + 1):
+                known |= 1 << self.vertex(self._exact[reading], layer)
+        return known
+
+    def _always(self, signals: int) -> int:
+        """Any walk can be shifted into the past. With the future, any filter can be undone."""
+        signals |= mask_of(node for reading, node in self._exact.items() if signals >> reading & 1)
+        return self.pasts(signals) | signals
+
+    def _retraced(
+        self, fronts: list[tuple[int, int]], vertex: int, rising: bool, given: int
+    ) -> list[tuple[int, bool]]:
+        walk = [(vertex, rising)]
+        for up, down in reversed(fronts[:-1]):
+            if rising:
+                before = (up & ~given | down & given) & self._uncorrelated[vertex]
+                vertex = next(members(before))
+                rising = not given >> vertex & 1
+            else:
+                free = (up | down) & ~given
+                noises = members(free >> self._noises << self._noises)
+                before = free & self._parents[vertex]
+                before = before or mask_of(k for k in noises if self._children[k] >> vertex & 1)
+                vertex = next(members(before))
+                rising = bool(up >> vertex & 1)
+            walk.append((vertex, rising))
+        return walk
+
+    def _step(self, vertex: int, rising: bool) -> Step:
+        slot, column = divmod(vertex, self.size)
+        noise = vertex >= self._noises
+        return Step(self._node[column], rising, noise, not noise and slot % self._time.kept(1) > 0)
