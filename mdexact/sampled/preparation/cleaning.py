@@ -10,7 +10,9 @@ from mdexact.errors import abridged
 from mdexact.sampled.preparation.deterministic import Removal
 from mdexact.sampled.preparation.glitches import without_glitches
 from mdexact.sampled.preparation.links import find_links
-from mdexact.sampled.series import Series, found_once
+from mdexact.sampled.preparation.ownpast import covariances, error, lag_terms
+from mdexact.sampled.regression import COLLINEAR
+from mdexact.sampled.series import LEAST_ROWS, Series, found_once
 
 
 class Cleaning(NamedTuple):
@@ -31,11 +33,11 @@ def cleaned(series: Series) -> Cleaning:
 def _revision(raw: Series) -> Cleaning | None:
     """None in place of the series itself, which would then keep its own memory from being freed."""
     size, width = len(raw.nodes), raw.values.shape[1]
-    declared, carriers = np.append(raw.inputs, np.ones(width - size, bool)), np.zeros(width, bool)
-    designed = _designed(raw)
+    designed, carriers = _designed(raw), np.zeros(width, bool)
     start = without_glitches(raw.with_inputs(designed) if designed.any() else raw)
     series = induced = Removal(start, {}).result()
     if induced is not start:
+        declared = np.append(induced.inputs, np.ones(width - size, bool))
         if links := find_links(start, induced, declared):
             series = Removal(start.with_inputs(induced.inputs), links).result()
         for link in links.values():
@@ -62,7 +64,7 @@ def _noted(series: Series, nodes: NDArray[np.bool_], note: str) -> Series:
 
 
 def _designed(series: Series) -> NDArray[np.bool_]:
-    """The nodes that repeat themselves exactly, or hold a few levels for long stretches."""
+    """The nodes that repeat exactly, are sinusoids, or hold a few levels for long stretches."""
     x, present = series.values[:, : len(series.nodes)], series.present()
     designed, first = np.zeros(len(series.nodes), bool), present.argmax()
     later = x[first + 1 : first + 2 + len(x) // 2] - x[first]
@@ -70,6 +72,11 @@ def _designed(series: Series) -> NDArray[np.bool_]:
         held = np.diff(np.flatnonzero(np.diff(x[present, node], prepend=np.inf, append=np.inf)))
         stepped = 2 * len(held) < len(x) ** 0.5 and held[:-1].min() >= 10
         designed[node] = stepped or _repeats(x[:, node], present.astype(float))
+    if len(ends := series.usable(2)) > LEAST_ROWS:
+        own = lag_terms(series.values.shape[1], np.arange(len(designed)), 2)
+        spread = ends[:: len(ends) // 256 + 1]
+        gram = covariances(series.values, spread, own)
+        designed |= (error(gram) < 10 * COLLINEAR) & (gram[:, 0, 0] > 0.5)
     return designed & ~series.inputs
 
 

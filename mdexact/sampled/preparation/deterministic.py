@@ -12,7 +12,7 @@ from mdexact.errors import abridged
 from mdexact.sampled import regression
 from mdexact.sampled.chunks import CHUNK, chunks, column_squares
 from mdexact.sampled.preparation import cycles, ownpast, trials
-from mdexact.sampled.preparation.links import Link, link_error
+from mdexact.sampled.preparation.links import SLIGHT, Link, link_error
 from mdexact.sampled.preparation.ownpast import covariances, critical_ratio, lag_terms
 from mdexact.sampled.series import Series
 
@@ -125,6 +125,8 @@ class Removal:
         if shares.max() > 1e-9:
             named = [f"{shares[k]:.1%} of {series.nodes[k]!r}" for k in np.argsort(-shares)]
             note = f"{what}. Share of the variance: {abridged(named[: (shares > 1e-9).sum()], 30)}."
+            if shares.max() > 1 - SLIGHT:
+                note += " If such a column is a designed input, name it in `inputs`."
             self.series = series.revised(values, note, removed, groups, gaps, inputs)
         elif (inputs != series.inputs).any():
             self.series = series.with_inputs(inputs)

@@ -109,9 +109,8 @@ class _LinkSearch:
         noise = self.noisiness[sources[~self.declared[sources]]].min()
         short = ratio < 1 + SLIGHT or 2 * len(left) <= self.rank[target]
         # Of two copies, only a far cleaner one passes for the input.
-        most = (
-            2 * SLIGHT * self.noisiness[target] if self._is_copy(target, terms[len(own) :]) else 1
-        )
+        offered = terms[len(own) :][np.isin(terms[len(own) :] % self.width, sources)]
+        most = 2 * SLIGHT * self.noisiness[target] if self._is_copy(target, offered) else 1
         sound = (
             spare and nearly_all and (ratio < 1 - SLIGHT or (short and noise < min(most, SLIGHT)))
         )

@@ -31,6 +31,7 @@ EXPERIMENTS = {
     "multisine": lambda r: plant(r, MULTISINE),
     "replayed": lambda r: [plant(r, u) for u in [r.normal(size=200)] * 5],
     "noiseless": lambda r: plant(r, PRBS, recording=0),
+    "noiseless triangle": lambda r: plant(r, signal.sawtooth(np.pi * T / 40, 0.5), recording=0),
     "late": lambda r: plant(r, PRBS, zeros=[0] * 12 + [0.5]),
     "resonant": lambda r: plant(r, PRBS, poles=(1, -1.6, 0.9)),
     "hum": lambda r: plant(r, PRBS) + hum(r),
@@ -72,8 +73,29 @@ def test_a_column_without_noise_is_an_input(column):
 
 def test_a_sinusoid_is_a_season_unless_it_is_declared():
     data = plant(np.random.default_rng(0), np.sin(T / 3))
-    assert not mx.infer(data).skeleton
+    result = mx.infer(data)
+    assert not result.skeleton and "name it in `inputs`" in result.notes[0]
     assert mx.infer(data, inputs=["u"]).skeleton == {frozenset("uy")}
+
+
+def test_a_noisy_square_wave_shows_its_link_though_its_lags_act_together():
+    runs = (plant(np.random.default_rng(seed), SQUARE, recording=0.1) for seed in range(30))
+    assert all(("u", "y") in mx.infer(data, inputs="u").delayed for data in runs)
+
+
+def test_a_noiseless_sinusoid_is_an_input():
+    for seed in range(5):
+        result = mx.infer(
+            plant(np.random.default_rng(seed), np.sin(T / 7), recording=0), alpha=1e-3
+        )
+        assert result.skeleton == {frozenset("uy")} and result.settings["inputs"] == ["u"]
+
+
+def test_a_response_that_has_a_near_copy_keeps_its_input():
+    rng = np.random.default_rng(0)
+    data = plant(rng, 1.0 * (T % 50 < 10), [0, 0, 0, 0.3, 0.2], [1, -1.1, 0.3], recording=0.03)
+    data["z"] = signal.lfilter([0, 0.5], [1, -0.4], data.y) + 0.3 * rng.normal(size=len(T))
+    assert mx.infer(data, alpha=1e-3).delayed == [("u", "y"), ("y", "z")]
 
 
 @pytest.mark.parametrize("shapes", [1, 4])

@@ -79,9 +79,9 @@ class PairTests:
         outcome = {"feedthrough": Findings(size), "delayed": Findings(size)}
         tests = self._screen(outcome, test_1)
         if len(tests.target):
-            tests = Tests._make(
-                map(np.concatenate, zip(tests, *self._in_other_orders(tests), strict=True))
-            )
+            parts = [each for each in (tests, self._first_lags(tests)) if len(each.target)]
+            parts += [more for each in parts for more in self._in_other_orders(each)]
+            tests = Tests._make(map(np.concatenate, zip(*parts, strict=True)))
             batches = chunks(len(tests.target), len(self._terms.all), entries=_ENTRIES)
             tracked = progress.track(batches, "Testing links")
             given = np.vstack([self._given(Tests._make(a[at] for a in tests)) for at in tracked])
@@ -119,6 +119,15 @@ class PairTests:
         self._record(outcome, *(column[~passed] for column in columns))
         target, term = target[passed], term[passed]
         return Tests(target, term, ~self._descendants[target], fit.chosen[target])
+
+    def _first_lags(self, tests: Tests) -> Tests:
+        """The lags of a designed input act together, and the strongest among them may be idle
+        alone. So the first that its target uses is tested too."""
+        size, source = self._terms.size, tests.term % self._terms.size
+        used = tests.parents & (self._terms.all % size == source[:, None])
+        first = used[:, size:].argmax(axis=1) + size
+        wanted = used[:, size:].any(axis=1) & (tests.term >= size) & ~self._driven[source, 0]
+        return Tests._make(each[wanted] for each in tests._replace(term=first))
 
     def _in_other_orders(self, tests: Tests) -> list[Tests]:
         """The same tests in each plausible order, one move away, in which their link vanishes."""
@@ -169,17 +178,14 @@ class PairTests:
         return given
 
     def _test(self, outcome: Outcome, target: Indices, term: Indices, given: Marks) -> None:
-        """Record each test at its weakest set. Only that set is put to the robust test."""
-        terms, size = self._terms, self._terms.size
-        margin, p_value = Tables(terms, given, np.c_[term, target]).test(
-            self._weights, robust=False
-        )
+        """Record each test at its best term, and that at its weakest set. Only that set is put to
+        the robust test."""
+        terms, size, ends = self._terms, self._terms.size, np.c_[term, target]
+        margin, p_value = Tables(terms, given, ends).test(self._weights, robust=False)
+        weakest = _least(-p_value, np.where(term[:, None] < size, np.sort(ends), ends) @ [size, 1])
+        columns: tuple[Any, ...] = target, term, given, margin, p_value
+        target, term, given, margin, p_value = (each[weakest] for each in columns)
         if self._weights:
-            ends = np.c_[term, target]
-            ends = np.where(term[:, None] < size, np.sort(ends), ends)
-            falling = np.argsort(-p_value, kind="stable")
-            weakest = falling[np.unique(ends[falling] @ [size, 1], return_index=True)[1]]
-            target, term, given = target[weakest], term[weakest], given[weakest]
             # A feedthrough may run either way, and shows best under its true target's weights.
             (twice,) = np.nonzero(self._unlike[target, term % size] & (term < size))
             ends = np.vstack([np.c_[term, target], np.c_[target, term][twice]])
@@ -189,7 +195,8 @@ class PairTests:
             margin, p_value = (each[: len(term)] for each in both)
             p_value[twice] = 2 * np.minimum(p_value[twice], both[1][len(term) :])
         p_value, presents = self._weighted(p_value, target, term), given[:, :size].dot(bits(size))
-        self._record(outcome, target, term, p_value, margin, presents)
+        best = _least(p_value, ((term >= size) * size + term % size) * size + target)
+        self._record(outcome, target[best], term[best], p_value[best], margin[best], presents[best])
 
     def _allowed(self, targets: Indices, presents: Marks) -> Marks:
         """Every past term, and as many of these presents as a set may hold."""
@@ -219,15 +226,19 @@ class PairTests:
         margin: Floats,
         presents: Indices,
     ) -> None:
-        """Keep the largest p-value of each test, with its set."""
         size, rows = self._terms.size, self._terms.moments.rows
         evidence = evidence_of(rows, self._weights is not None, f"at level {self._level:.3g}")
-        rising = np.argsort(p_value, kind="stable")
         for findings, past in zip(outcome.values(), (False, True), strict=True):
-            mine = rising[(term[rising] >= size) == past]
+            mine = np.flatnonzero((term >= size) == past)
             ends = np.stack([term[mine] % size, target[mine]])
             at = tuple(ends if past else np.sort(ends, axis=0))
             findings.verdict[at] = p_value[mine] <= self._level
             findings.strength[at], findings.margin[at] = -p_value[mine], margin[mine]
             findings.pasts[at], findings.presents[at] = all_nodes(len(mine), size), presents[mine]
             findings.evidence[at] = evidence
+
+
+def _least(values: Floats, groups: Indices) -> Indices:
+    """The place of the least value in each group."""
+    rising = np.argsort(values, kind="stable")
+    return rising[np.unique(groups[rising], return_index=True)[1]]
