@@ -34,6 +34,10 @@ def _searched(
         presents |= graph.ancestors(source, instant=True)
     if search in ("exhaustive", "full-past"):
         presents |= graph.late & pasts
+    if search == "local" and graph.is_direct:
+        # It keeps to the neighbours of one end, which on an algebraic loop may not be enough.
+        first, second = (presents & graph.neighbours(end) for end in (target, source))
+        presents = second if graph.is_open(Question(part, source, target, pasts, first)) else first
     return Question(part, source, target, pasts, presents)
 
 

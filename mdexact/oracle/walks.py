@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 from typing import Literal, NamedTuple, cast
 
 from mdexact.algebra.exact.rational import Z
-from mdexact.model.adjacency import closure, union
+from mdexact.model.adjacency import adjacency, closure, union
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import mask_of, members
 from mdexact.oracle.structure import TimeGraph, has_stable_inverse
@@ -110,11 +110,15 @@ class MendableGraph(TimeGraph):
         for (source, target), link in net.links.items():
             self._causes[self._place[target]] |= 1 << self._place[source]
             self._instant_causes[self._place[target]] |= (link.delay == 0) << self._place[source]
+        self.is_direct = not any(noise.is_silent for noise in net.noise)
+        """Whether it is the graph of a directly observed model."""
+        self._neighbours = adjacency(net).feedthrough_neighbours
         self._ancestry = lru_cache(maxsize=None)(self._ancestors)
 
     def flawed(self, flaws: Flaws) -> "MendableGraph":
         """The graph with these flaws."""
         graph = copy(self)
+        graph.is_direct &= not flaws
         for kind, nodes in flaws:
             if kind in ("latent", "sensor"):
                 graph.seen ^= 1 << self._place[nodes[0]]
@@ -132,6 +136,10 @@ class MendableGraph(TimeGraph):
     def ancestors(self, signal: int, instant: bool = False) -> int:
         """What is seen of a signal's node and of its ancestors, or of those by feedthrough."""
         return self._ancestry(self._place[self._node[signal]], instant) & self.seen
+
+    def neighbours(self, signal: int) -> int:
+        """The nodes that a feedthrough joins to a signal's node."""
+        return mask_of(self._place[node] for node in members(self._neighbours[self._node[signal]]))
 
     def bearing_on(self, target: int, pasts: int, presents: int) -> tuple[int, int]:
         """The signals whose pasts, and whose presents, may tell of the target beside these."""

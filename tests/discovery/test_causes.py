@@ -189,3 +189,11 @@ def test_a_cause_is_named_though_seeing_a_latent_child_would_link_the_pair_too()
     links = {"a -> h": "1/z", "b -> h": "1/z"}
     net = mx.LDIM(links=links, latent=["h"], covariance={"a <-> b": 0.5})
     assert set(origins(net, method="wiener")) == {("correlated-noise", "a", "b")}
+
+
+def test_no_cause_is_named_where_a_small_search_fails_on_the_mended_model_too():
+    ring = {"b -> f": 0.3, "f -> d": 0.29, "d -> c": 0.28, "c -> b": 0.11}
+    net = mx.LDIM(links=ring | {"a -> c": 0.27, "a -> f": 0.26}, covariance={"f <-> d": 0.3})
+    assert ("b", "d") in mx.reconstruct(mending.mended(net), search="local").feedthrough
+    assert origins(net, ("b", "d"), search="local") == {}
+    assert origins(net, ("b", "d"))
