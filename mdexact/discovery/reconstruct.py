@@ -67,7 +67,7 @@ def reconstruct(
     settings: dict[str, Any] = {"method": method, "search": search if searching else None}
     settings["engine"] = engine
     hold, notes = _guarantee(model) if searching else (False, [])
-    notes += capped + unlisted(findings)
+    notes += [*capped, *unlisted(findings), *(model.notes if model else ())]
     if orient and model is None:
         notes.append(
             "A spectrum cannot show whether paths cancel. The arrows are those of a directly "

@@ -23,7 +23,7 @@ def test_an_order_keeps_the_zeros_of_the_lags_and_says_what_it_rounded(seed):
     result = mx.reconstruct(net, "granger")
     assert result.delayed == [(f"y{k}", f"y{k + 1}") for k in range(1, 5)]
     np.testing.assert_allclose(to_var(net)[1], covariance(seed), rtol=1e-13)
-    for each in mx.measure(net, "pdc", 0.1), mx.granger(net, "y1", "y2"):
+    for each in result, mx.measure(net, "pdc", 0.1), mx.granger(net, "y1", "y2"):
         assert "covariance was rounded" in each.notes[0]
 
 

@@ -21,7 +21,7 @@ from mdexact.sampled.preparation.cleaning import cleaned
 from mdexact.sampled.series import Series, as_series, whole_lags
 
 UNIT_ROOT = 2.0
-"""Least squares puts a pole at 1 beyond 1 + this / rows about once in 100 (Dickey and Fuller)."""
+"""Least squares seldom puts a pole that lies at 1 beyond 1 + this / rows."""
 
 _DENSE = (
     "The network looks dense: links too weak for infer to find one by one matter together, so "
