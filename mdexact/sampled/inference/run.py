@@ -19,10 +19,11 @@ from mdexact.sampled.inference.searches import search_on_data
 from mdexact.sampled.inference.selection.arrows import propose_arrows
 from mdexact.sampled.inference.selection.order import CausalOrder
 from mdexact.sampled.inference.selection.pairs import PairTests
-from mdexact.sampled.inference.selection.pilot import Pilot, pilot, row_weights
+from mdexact.sampled.inference.selection.pilot import Pilot, pilot
 from mdexact.sampled.inference.selection.reach import choose_reach
 from mdexact.sampled.inference.selection.scores import Scores
-from mdexact.sampled.inference.source import SampleSource, WeightedSource
+from mdexact.sampled.inference.source import SampleSource
+from mdexact.sampled.inference.weighted import WeightedSource
 from mdexact.sampled.series import Series
 
 
@@ -121,7 +122,7 @@ class Run:
         remedy = "Use fewer lags or columns, or the defaults, which need fewer rows."
         series.require(lags, len(series.nodes) * (lags + 1) - 1, remedy)
         source = (
-            WeightedSource(series, lags, row_weights(series, lags), level)
+            WeightedSource(series, lags, level)
             if robust
             else SampleSource(series.moments(lags), level, threshold)
         )

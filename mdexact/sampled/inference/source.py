@@ -17,9 +17,7 @@ from mdexact.sampled import regression
 from mdexact.sampled.design import Design
 from mdexact.sampled.inference.residuals import robust_p_values
 from mdexact.sampled.inference.twosided import two_sided
-from mdexact.sampled.inference.weights import Weights
 from mdexact.sampled.moments import Moments, p_values
-from mdexact.sampled.series import Series
 
 REGRESSION_WORK = 1e12
 """Sets of pasts times the cube of their terms, in one search."""
@@ -50,6 +48,8 @@ class SampleSource:
         self.moments, self.nodes = moments, moments.nodes
         self.level, self.threshold = level, threshold
         self._design = design if threshold is None else None
+        self.tries = np.broadcast_to(1, (len(self.nodes),) * 2)
+        """For each pair, the weightings among which that of its Test 1 was chosen."""
         rule = f"at level {level:.3g}" if threshold is None else f"by a margin of {threshold:g}"
         self._evidence = evidence_of(moments.rows, self._design is not None, rule)
 
@@ -76,6 +76,7 @@ class SampleSource:
         chunks = [chunk for batch in batches for chunk in batch.chunks()]
         for asked in progress.track(chunks, "Testing sets"):
             margin, p_value = self.answers(covariances, asked)
+            p_value = self._paid(p_value.T, asked.part, asked.source, asked.target).T
             findings.record(asked, -p_value, margin, self._evidence)
             if self._design is not None:
                 weakest.record(asked, -p_value, margin, self._evidence)
@@ -94,12 +95,19 @@ class SampleSource:
         """Put the links that still stand to the robust test, at the weakest sets of this round."""
         standing = (weakest.verdict == Findings.LINK) & (-findings.strength <= self.level)
         sources, targets = np.nonzero(standing)
-        strength = -robust_p_values(design, part, weakest, sources, targets)
+        robust = robust_p_values(design, part, weakest, sources, targets)
+        strength = -self._paid(robust, part, sources, targets)
         weaker = strength < findings.strength[sources, targets]
         tests = sources[weaker], targets[weaker]
         findings.strength[tests] = strength[weaker]
         findings.pasts[tests] = weakest.pasts[tests]
         findings.presents[tests] = weakest.presents[tests]
+
+    def _paid(self, p_value: Floats, part: Part, sources: Indices, targets: Indices) -> Floats:
+        """Bonferroni's bound for that choice."""
+        if part is not Part.PRESENT:
+            return p_value
+        return np.minimum(p_value * self.tries[sources, targets], 1)
 
     def two_sided(self) -> Findings:
         return two_sided(self.moments, self.level, self.threshold, self._design)
@@ -144,39 +152,6 @@ class SampleSource:
             factor = regression.root(self.moments.gram[terms[:, :, None], terms[:, None]])
             V[rows] = factor[:, -size:, -size:] @ factor[:, -size:, -size:].mT
         return V, np.zeros(len(V))
-
-
-class WeightedSource(SampleSource):
-    """Puts each question to the design that has its target's weights."""
-
-    def __init__(self, series: Series, lags: int, weights: Weights, level: float) -> None:
-        design = series.design(lags, weights.common)
-        super().__init__(design.moments, level, design=design)
-        self._series, self._weights = series, [weights.common]
-        self._numbers = np.zeros(len(self.nodes), np.intp)
-        """For each node, the place of its weights in that list."""
-        groups = [group for group in weights.groups() if group[0] is not weights.common]
-        # Where a Gram matrix for each would take seconds, all nodes take the common weights.
-        if len(groups) * design.rows * design.moments.gram.size <= REGRESSION_WORK / 10:
-            for own, nodes in groups:
-                self._numbers[nodes] = len(self._weights)
-                self._weights.append(own)
-
-    def run(self, batches: Sequence[Questions], findings: Findings) -> None:
-        for number, weights in enumerate(self._weights):
-            own = [
-                asked.only(at) for asked in batches if (at := self._choice(asked) == number).any()
-            ]
-            if own and not number:
-                super().run(own, findings)
-            elif own:
-                design = self._series.design(self.moments.lags, weights)
-                SampleSource(design.moments, self.level, design=design).run(own, findings)
-
-    def _choice(self, asked: Questions) -> Indices:
-        """Test 1 is symmetric, so it takes the common weights unless its ends agree on others."""
-        own = self._numbers[asked.target]
-        return own * (own == self._numbers[asked.source]) if asked.part is Part.PRESENT else own
 
 
 class _AllPasts:

@@ -34,7 +34,8 @@ def found(kind, lag, seeds, **options):
 
 @pytest.mark.parametrize("kind", DEVIATIONS)
 @pytest.mark.parametrize(
-    ("lag", "search"), [(0, "local"), (1, "local"), (9, "local"), (9, "full-past")]
+    ("lag", "search"),
+    [(0, "local"), (1, "local"), (9, "local"), (0, "full-past"), (9, "full-past")],
 )
 def test_changing_variance_costs_under_a_quarter_of_the_power(kind, lag, search):
     assert found(kind, lag, range(40), search=search) >= 0.75 * 0.9
