@@ -31,10 +31,12 @@ def robust_p_values(
     used = pasts * moments.lags + presents + (part is not Part.PAST)
     spare, left = (moments.rows - moments.spent - used).clip(1), 1 - moments.spent / moments.rows
     weights = _weights(moments, part, sets, sources, targets)
+    factor = regression.root(moments.gram)  # Rounding cannot make products of it indefinite.
     for batch in chunks(len(order), len(moments.gram) * (moments.lags + 2), entries=KEPT):
         # Whiten the tested terms, and take the target less its fit on them.
         stack = np.roll(list(islice(weights, batch.stop - batch.start)), -1, axis=1)
-        root = regression.root(stack @ moments.gram @ stack.mT)
+        halves = stack @ factor
+        root = regression.root(halves @ halves.mT)
         stack, width = regression.inverse_root(root) @ stack, stack.shape[1]
         sandwich, shares = Sandwich(len(stack), width - 1), used[batch, None] / len(moments.gram)
         for piece, distances in zip(design.scaled(), design.distances, strict=True):

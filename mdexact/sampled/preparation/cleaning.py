@@ -74,7 +74,7 @@ def _designed(series: Series) -> NDArray[np.bool_]:
         designed[node] = stepped or _repeats(x[:, node], present.astype(float))
     if len(ends := series.usable(2)) > LEAST_ROWS:
         own = lag_terms(series.values.shape[1], np.arange(len(designed)), 2)
-        spread = ends[:: len(ends) // 256 + 1]
+        spread = np.random.default_rng(0).choice(ends, 256)  # A stride could be a whole period.
         gram = covariances(series.values, spread, own)
         designed |= (error(gram) < 10 * COLLINEAR) & (gram[:, 0, 0] > 0.5)
     return designed & ~series.inputs

@@ -6,6 +6,7 @@ column once therefore does, up to the first rows, what giving them in every regr
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mdexact.arrays import Floats, Indices
 from mdexact.errors import abridged
@@ -59,7 +60,7 @@ class Removal:
 
     def _levels(self) -> None:
         series = self.series
-        if self.count > 1 and len(nodes := np.intersect1d(trials.with_levels(series), self.judges)):
+        if self.count > 1 and len(nodes := trials.with_levels(series, self.judges)):
             labels = series.trial_numbers()
             values = trials.less_means(
                 series.values, trials.group_indicators(labels, series.present())
@@ -107,7 +108,7 @@ class Removal:
     ) -> None:
         """Revise the series to these residuals, but for the inputs and what links explain."""
         series, size, rows = self.series, len(self.series.nodes), self.series.windows(0)
-        inputs = series.inputs | (column_squares(values[:, :size]) < 1e-9 * rows)
+        inputs = series.inputs | _noiseless(series, column_squares(values[:, :size]) / rows)
         whole, responses = np.flatnonzero(inputs).tolist(), {}
         for target, link in self.links.items():
             if _helps(values, link):
@@ -130,6 +131,15 @@ class Removal:
             self.series = series.revised(values, note, removed, groups, gaps, inputs)
         elif (inputs != series.inputs).any():
             self.series = series.with_inputs(inputs)
+
+
+def _noiseless(series: Series, left: Floats) -> NDArray[np.bool_]:
+    """The nodes of which only rounding is left, be it that of the decimals they were saved with."""
+    floor = np.full(len(left), 1e-9)
+    for node in np.flatnonzero(left < 1e-4):
+        steps = np.diff(np.unique(series.values[series.present(), node]))
+        floor[node] += steps.min(initial=1) ** 2 / 6
+    return left < floor
 
 
 def _helps(values: Floats, link: Link) -> bool:
@@ -216,7 +226,9 @@ class _CycleSearch:
         if self.trend or (explained <= critical * variances).all():
             return
         fit = cycles.harmonic_fit(self.trials, self.present, self.frequencies, True)
-        if self.gains(fit).max() > critical:
+        # Smooth trials each look like a trend without more lags, which several can afford.
+        lags = ownpast.own_lags(self.series) * min(self.count, 3)
+        if self.gains(fit, lags).max() > critical:
             self.fit, self.trend = fit, True
 
     def try_line(self) -> bool:

@@ -20,7 +20,7 @@ def without_glitches(series: Series) -> Series:
     # A spike is a row less its best guess from both neighbours, in robust standard deviations.
     spikes, ones = np.empty_like(x), np.ones(len(x), np.float32)
     np.add(x[:-2], x[2:], out=spikes[1:-1])
-    spikes[[0, -1]] = 2 * x[[1, -2]]
+    spikes[[0, -1]] = x[[1, -2]] + x[[2, -3]]
     spikes *= -np.minimum(ones @ (x * spikes) / (ones @ spikes**2 + 1e-30), 0.5)
     spikes += x
     heights = abs(spikes)
@@ -29,11 +29,12 @@ def without_glitches(series: Series) -> Series:
         np.flatnonzero(heights > 2) // x.shape[1], minlength=1
     ).max() <= len(nodes):
         return series
-    # The first and last row of a run have one neighbour, and are measured by the step to it.
+    # The first and last row of a run are measured by the step inward, past a wild neighbour.
     starts = np.flatnonzero(np.diff(rows, prepend=-2) > 1)
-    edges, inner = np.append(starts, starts - 1), np.append(starts + 1, starts - 2) % len(x)
+    edges, inward = np.append(starts, starts - 1), np.repeat([[1, -1], [2, -2]], len(starts), 1)
     steps = 1.25 * ones[1:] @ abs(x[1:] - x[:-1]) / len(x)
-    heights[edges] = np.minimum(heights[edges], abs(x[edges] - x[inner]) / (steps + 1e-30))
+    jumps = abs(x[edges] - x[(edges + inward) % len(x)]).max(axis=0)
+    heights[edges] = np.minimum(heights[edges], jumps / (steps + 1e-30))
     shared, wild, near = np.zeros((3, len(x)), bool)
     if len(nodes) > 1:
         most = np.sort(heights[:, nodes], axis=1)[:, (len(nodes) - 2) // 2]
@@ -88,7 +89,9 @@ def _answered(x: Floats, pulses: Indices, spikes: Floats, column: int, lags: Ind
     """A column's pulses and the rows of the response, if another column responds at these lags."""
     rows = np.zeros(len(x) + REACH, bool)
     pulses = pulses[: MOST_GLITCHES * 4]
-    moves = x.take(pulses[:, None] + lags, 0, mode="clip") - x[abs(pulses - 1), None]
+    later = pulses[:, None] + lags
+    moves = x.take(later, 0, mode="clip") - x[abs(pulses - 1), None]
+    moves[later >= len(x)] = 0
     moves = np.sort(moves * np.sign(spikes[pulses, column, None, None]), axis=0)
     # The median, or of two middle moves the lesser: one glitch is no response to another.
     moves = np.maximum(moves[(len(pulses) - 1) // 2], -moves[len(pulses) // 2])

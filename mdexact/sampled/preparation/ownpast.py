@@ -46,8 +46,10 @@ def lag_terms(width: int, columns: Indices | int, lags: int) -> Indices:
 def covariances(values: Floats, ends: Indices, terms: Indices) -> Floats:
     """[..., term, term], over the windows that end at some rows."""
     flat, gram, sums = values.ravel(), np.zeros(1), np.zeros((1, 1))
+    first = flat.take(terms[..., None] + values.shape[1] * ends[:1])
     for chunk in chunks(len(ends), terms.size, least=256):
         block = flat.take(terms[..., None] + values.shape[1] * ends[chunk])
+        block -= first  # Or the variance of a constant term would be rounding, of either sign.
         gram, sums = gram + block @ block.mT, sums + block.sum(axis=-1, keepdims=True)
     return np.asarray((gram - sums * sums.mT / len(ends)) / len(ends))
 

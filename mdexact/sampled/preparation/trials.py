@@ -49,8 +49,8 @@ def trials_agree(values: Floats, members: sparse.csc_array, size: int) -> bool:
     return significant(variance * (1 + 2 * ((products[1:] / (products[0] + 1e-12)) ** 2).sum(0)))
 
 
-def with_levels(series: Series) -> Indices:
-    """The nodes that have a level of their own in each trial.
+def with_levels(series: Series, nodes: Indices) -> Indices:
+    """Those of the nodes that have a level of their own in each trial.
 
     A score test: given a few lags of all columns, the mean of the trial's earlier rows still
     predicts such a node. Persistence alone, even a unit root, leaves it nothing to predict.
@@ -64,27 +64,52 @@ def with_levels(series: Series) -> Indices:
     scores, common = np.zeros((len(ends), width)), np.zeros(len(ends))
     for part in chunks(width, lags, entries=min(len(ends) // 10, 128)):
         own = np.ascontiguousarray(values[:, part])
-        size, sums = own.shape[1], np.cumsum(own, axis=0) - own
+        sums = np.cumsum(own, axis=0) - own
         earlier = (sums[ends - lags] - sums[first]) / (counts[ends - lags] - counts[first])[:, None]
-        past = own.take(
-            lag_terms(size, np.arange(size), lags)[:, 1:].ravel() + size * ends[:, None]
-        )
-        past, both = np.c_[past, np.ones(len(ends))], np.c_[own[ends], earlier]
-        both -= past @ regression.slopes(past.T @ past, past.T @ both)
-        errors, earlier = both[:, :size], both[:, size:]
+        errors, earlier = _beyond_lags(own, ends, lags, earlier)
         scores[:, part] = errors * earlier
         # A level that the columns share shows best in their precision-weighted mean.
         shared = np.linalg.norm(series.scales[part]) / series.scales[part]
         weights = regression.slopes(errors.T @ errors, shared)
         common += (errors @ weights) * (earlier @ weights) / (weights @ shared)
-    nodes = np.flatnonzero(~series.inputs)
     scores = scores[:, nodes] / np.sqrt(column_squares(scores[:, nodes]) + 1e-300)
     each, pooled = scores.sum(axis=0), scores.sum() / (np.linalg.norm(scores.sum(axis=1)) + 1e-300)
     # A late link also shows in that mean, but not in the nodes' own scores.
     together = common.sum() / (np.linalg.norm(common) + 1e-300) * (pooled > 1)
     found = max(each.max(initial=0), pooled) > -ndtri(FALSE_PART / 10 / width)
     found |= together > -ndtri(FALSE_PART)
-    return nodes[found & (each > each.max(initial=0) / 2)]
+    return nodes[each > each.max(initial=0) / 2] if found else _hidden_levels(series, nodes, lags)
+
+
+def _hidden_levels(series: Series, nodes: Indices, lags: int) -> Indices:
+    """Where nodes persist, a level shows only in combinations of them. So their errors are tested
+    against all their earlier means at once, over two spans of lags: a late link fills only one."""
+    steps, width = series.step_numbers(), series.values.shape[1]
+    half, ends = series.windows(0) // len(series.trial_starts) // 2, series.usable(lags + 1)
+    ends, middle = ends[steps[ends] >= half], (lags + half) // 2
+    if middle <= lags or len(ends) < 10 * lags:
+        return nodes[:0]
+    counts = np.append(0, series.present().cumsum())
+    spans = [(ends - middle, ends - lags), (ends - steps[ends], ends - middle)]
+    for part in chunks(width, lags, entries=min(len(ends) // 10, 128)):
+        own, columns = np.ascontiguousarray(series.values[:, part]), np.arange(width)[part]
+        sums, tested = np.cumsum(own, axis=0) - own, np.isin(columns, nodes)
+        means = [(sums[b] - sums[a]) / (counts[b] - counts[a]).clip(1)[:, None] for a, b in spans]
+        left = _beyond_lags(own, ends, lags, *means)
+        errors, *earlier = (np.linalg.qr(x[:, tested])[0] for x in left)
+        scores = [((errors.T @ x) ** 2 / (errors.T**2 @ x**2 + 1e-300)).sum() for x in earlier]
+        if tested.any() and chdtrc(tested.sum() ** 2, min(scores)) < FALSE_PART:
+            return np.asarray(columns[tested])
+    return nodes[:0]
+
+
+def _beyond_lags(own: Floats, ends: Indices, lags: int, *means: Floats) -> list[Floats]:
+    """The rows `ends`, and each of the means, less what the last lags of all columns predict."""
+    size = own.shape[1]
+    past = own.take(lag_terms(size, np.arange(size), lags)[:, 1:].ravel() + size * ends[:, None])
+    past, both = np.c_[past, np.ones(len(ends))], np.hstack([own[ends], *means])
+    both -= past @ regression.slopes(past.T @ past, past.T @ both)
+    return np.hsplit(both, 1 + len(means))
 
 
 def borrowed_levels(series: Series, values: Floats, turns: int = 1) -> Floats:

@@ -104,3 +104,23 @@ def test_strong_seasons_are_no_inputs(shapes):
     seasons = 8 * rng.normal(size=(24, shapes))[T % 24] * rng.uniform(1, 2, 4)
     cleaning = cleaned(mx.Series(seasons + rng.normal(size=(len(T), 4))))
     assert not cleaning.carriers.any() and cleaning.series.scales.max() < 1.1
+
+
+@pytest.mark.parametrize("period", [10, 10.001])
+def test_a_period_may_divide_the_length(period):
+    u = np.sin(2 * np.pi * np.arange(2500) / period)
+    data = plant(np.random.default_rng(0), u, recording=0)
+    assert mx.infer(data, alpha=1e-3).skeleton == {frozenset("uy")}
+
+
+@pytest.mark.parametrize("decimals", [2, 3, 4, 6])
+def test_a_sinusoid_saved_with_few_decimals_is_an_input(decimals):
+    data = plant(np.random.default_rng(0), np.sin(T / 5.1), recording=0).round(decimals)
+    assert mx.infer(data, alpha=1e-3).skeleton == {frozenset("uy")}
+
+
+def test_whole_pasts_refuse_a_short_record_without_noise():
+    t = np.arange(70)[:, None]
+    sines = sum(np.sin(np.pi * k * t / 20 + k * k + np.arange(2)) for k in (1, 3, 7, 11))
+    with pytest.raises(mx.InputError, match="looks filtered"):
+        mx.infer(np.c_[sines, t % 50 < 25], search="full-past")

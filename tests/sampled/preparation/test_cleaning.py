@@ -159,3 +159,11 @@ def test_pulses_and_their_response_stay(plant):
     assert not len(prepared(Series(data)).gaps)
     data[:, 1] = rng.normal(size=800)
     assert len(prepared(Series(data)).gaps) == 4
+
+
+@pytest.mark.parametrize("rows", [[0], [799], [0, 1], [798, 799]])
+@pytest.mark.parametrize("size", [20, 700])
+def test_glitches_at_either_end_become_gaps(rows, size):
+    data = noise(np.random.default_rng(0))
+    data[rows] += size
+    assert prepared(Series(data)).gaps.tolist() == rows

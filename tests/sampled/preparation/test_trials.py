@@ -5,6 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 import mdexact as mx
+from mdexact.sampled.preparation.trials import _hidden_levels
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -40,3 +41,31 @@ def test_taking_out_levels_reverses_no_link(trials, rows):
 @pytest.mark.parametrize("rows", [4, 12])
 def test_persistence_in_short_trials_is_no_level(pole, rows):
     assert not mx.infer(panel(1000, rows, pole)[0]).notes
+
+
+def chain(trials, rows, pole, seed):
+    """y1 -> ... -> y5, each slower and louder than the last, and a level for each trial."""
+    rng = np.random.default_rng(seed)
+    y = rng.normal(size=(5, trials, rows + 100))
+    for k in range(5):
+        y[k] = lfilter([1], [1, -pole], y[k] + (k > 0) * lfilter([0, 0.5], [1], y[k - 1]))
+    return np.moveaxis(y[:, :, 100:], 0, 2), rng.normal(size=(trials, 1, 1))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_level_that_persistence_hides_is_found(seed):
+    series, levels = chain(40, 100, 0.8, seed)
+    assert "own mean" in mx.infer(series + levels).notes[0]
+    assert not mx.infer(series).notes
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_smooth_trials_have_no_trend(seed):
+    assert not mx.infer(chain(20, 200, 0.9, seed)[0]).notes
+
+
+@pytest.mark.parametrize("lag", [9, 20, 50])
+def test_a_late_link_is_no_hidden_level(lag):
+    series = np.random.default_rng(0).normal(size=(300, 100 + lag, 3))
+    series[:, lag:, 1] += series[:, :-lag, 0]
+    assert not len(_hidden_levels(mx.Series(series[:, lag:]), np.arange(3), 6))
