@@ -84,13 +84,13 @@ def with_levels(series: Series, nodes: Indices) -> Indices:
 def _hidden_levels(series: Series, nodes: Indices, lags: int) -> Indices:
     """Where nodes persist, a level shows only in combinations of them. So their errors are tested
     against all their earlier means at once, over two spans of lags: a late link fills only one."""
-    steps, width = series.step_numbers(), series.values.shape[1]
+    first, width = series.trial_starts[series.trial_numbers()], series.values.shape[1]
     half, ends = series.windows(0) // len(series.trial_starts) // 2, series.usable(lags + 1)
-    ends, middle = ends[steps[ends] >= half], (lags + half) // 2
+    ends, middle = ends[ends - first[ends] >= half], (lags + half) // 2
     if middle <= lags or len(ends) < 10 * lags:
         return nodes[:0]
     counts = np.append(0, series.present().cumsum())
-    spans = [(ends - middle, ends - lags), (ends - steps[ends], ends - middle)]
+    spans = [(ends - middle, ends - lags), (first[ends], ends - middle)]
     for part in chunks(width, lags, entries=min(len(ends) // 10, 128)):
         own, columns = np.ascontiguousarray(series.values[:, part]), np.arange(width)[part]
         sums, tested = np.cumsum(own, axis=0) - own, np.isin(columns, nodes)

@@ -1,6 +1,7 @@
 """Trials with levels of their own, and persistent trials without."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
@@ -69,3 +70,12 @@ def test_a_late_link_is_no_hidden_level(lag):
     series = np.random.default_rng(0).normal(size=(300, 100 + lag, 3))
     series[:, lag:, 1] += series[:, :-lag, 0]
     assert not len(_hidden_levels(mx.Series(series[:, lag:]), np.arange(3), 6))
+
+
+@pytest.mark.parametrize("pause", [20, 5000])
+def test_a_pause_in_each_trial_changes_no_finding_of_levels(pause):
+    series, levels = chain(40, 100, 0.8, seed=0)
+    time = pd.Index(np.r_[0:30, pause + 30 : pause + 100], name="time")
+    for size in 0, 3:
+        trials = [pd.DataFrame(trial, time).add_prefix("y") for trial in series + size * levels]
+        assert any("own mean" in note for note in mx.infer(trials).notes) == bool(size)
