@@ -47,7 +47,7 @@ class SampleSource:
     ) -> None:
         self.moments, self.nodes = moments, moments.nodes
         self.level, self.threshold = level, threshold
-        self._design = design if threshold is None else None
+        self._design = design
         self.tries = np.broadcast_to(1, (len(self.nodes),) * 2)
         """For each pair, the weightings among which that of its Test 1 was chosen."""
         rule = f"at level {level:.3g}" if threshold is None else f"by a margin of {threshold:g}"

@@ -55,18 +55,15 @@ def with_levels(series: Series, nodes: Indices) -> Indices:
     A score test: given a few lags of all columns, the mean of the trial's earlier rows still
     predicts such a node. Persistence alone, even a unit root, leaves it nothing to predict.
     """
-    values, (trials, width) = series.values, (series.trial_numbers(), series.values.shape[1])
+    trials, width = series.trial_numbers(), series.values.shape[1]
     lags = affordable(series, min(series.windows(0) // len(series.trial_starts) // 2, 6))
     ends = series.usable(lags + 1)
     if lags < 1 or len(ends) < 10 * lags:
         return np.zeros(0, np.intp)
-    first, counts = series.trial_starts[trials[ends]], np.append(0, series.present().cumsum())
+    span = series.trial_starts[trials[ends]], ends - lags
     scores, common = np.zeros((len(ends), width)), np.zeros(len(ends))
     for part in chunks(width, lags, entries=min(len(ends) // 10, 128)):
-        own = np.ascontiguousarray(values[:, part])
-        sums = np.cumsum(own, axis=0) - own
-        earlier = (sums[ends - lags] - sums[first]) / (counts[ends - lags] - counts[first])[:, None]
-        errors, earlier = _beyond_lags(own, ends, lags, earlier)
+        errors, earlier = _beyond_lags(series, part, ends, lags, [span])
         scores[:, part] = errors * earlier
         # A level that the columns share shows best in their precision-weighted mean.
         shared = np.linalg.norm(series.scales[part]) / series.scales[part]
@@ -89,13 +86,11 @@ def _hidden_levels(series: Series, nodes: Indices, lags: int) -> Indices:
     ends, middle = ends[ends - first[ends] >= half], (lags + half) // 2
     if middle <= lags or len(ends) < 10 * lags:
         return nodes[:0]
-    counts = np.append(0, series.present().cumsum())
     spans = [(ends - middle, ends - lags), (first[ends], ends - middle)]
     for part in chunks(width, lags, entries=min(len(ends) // 10, 128)):
-        own, columns = np.ascontiguousarray(series.values[:, part]), np.arange(width)[part]
-        sums, tested = np.cumsum(own, axis=0) - own, np.isin(columns, nodes)
-        means = [(sums[b] - sums[a]) / (counts[b] - counts[a]).clip(1)[:, None] for a, b in spans]
-        left = _beyond_lags(own, ends, lags, *means)
+        columns = np.arange(width)[part]
+        tested = np.isin(columns, nodes)
+        left = _beyond_lags(series, part, ends, lags, spans)
         errors, *earlier = (np.linalg.qr(x[:, tested])[0] for x in left)
         scores = [((errors.T @ x) ** 2 / (errors.T**2 @ x**2 + 1e-300)).sum() for x in earlier]
         if tested.any() and chdtrc(tested.sum() ** 2, min(scores)) < FALSE_PART:
@@ -103,8 +98,14 @@ def _hidden_levels(series: Series, nodes: Indices, lags: int) -> Indices:
     return nodes[:0]
 
 
-def _beyond_lags(own: Floats, ends: Indices, lags: int, *means: Floats) -> list[Floats]:
-    """The rows `ends`, and each of the means, less what the last lags of all columns predict."""
+def _beyond_lags(
+    series: Series, part: slice, ends: Indices, lags: int, spans: list[tuple[Indices, Indices]]
+) -> list[Floats]:
+    """Some columns at the rows `ends`, and their means over each span of rows, less what the last
+    lags of all these columns predict."""
+    own = np.ascontiguousarray(series.values[:, part])
+    sums, counts = np.cumsum(own, axis=0) - own, np.append(0, series.present().cumsum())
+    means = [(sums[b] - sums[a]) / (counts[b] - counts[a]).clip(1)[:, None] for a, b in spans]
     size = own.shape[1]
     past = own.take(lag_terms(size, np.arange(size), lags)[:, 1:].ravel() + size * ends[:, None])
     past, both = np.c_[past, np.ones(len(ends))], np.hstack([own[ends], *means])
