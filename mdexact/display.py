@@ -192,3 +192,8 @@ def _paragraph(text: str) -> str:
 def _row(tag: str, cells: Sequence[str]) -> str:
     shown = map(_escaped, [*cells[:COLUMNS], *["…"] * (len(cells) > COLUMNS)])
     return "<tr>" + "".join(f'<{tag} style="text-align: left">{c}</{tag}>' for c in shown) + "</tr>"
+
+
+def noted(notes: Sequence[str]) -> dict[str, list[str]]:
+    """For `to_dict`: the entry of a result that seldom has notes."""
+    return {"notes": list(notes)} if notes else {}

@@ -74,6 +74,11 @@ SMALL_NETWORK = 12
 """Nodes up to which well-posedness gets enough work to try every subset of a typical network."""
 SMALL_NETWORK_WORK = 1_500_000
 """That work, in the same units."""
+PLANT_STATES = 200
+"""States of a model in continuous time."""
+OPEN_LOOP_ORDER = 300
+"""States, or signals, of the integrators and the nodes without noise, where they put a zero of the
+spectrum on the unit circle."""
 LOOP_STATES = 4000
 """States of one set of loops whose stability needs a Lyapunov certificate."""
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 _LAPLACE = (
-    "the Laplace variable of continuous time, but models are in discrete time. Sample the system "
-    "first, as scipy.signal.cont2discrete does: held over steps of 0.1, 1/(s + 1) becomes "
-    "0.09516/(z - 0.90484), and a dead time exp(-0.3*s) becomes z^-3"
+    "the Laplace variable of continuous time. For links and noise filters in s, set continuous = "
+    "true and give the parameter sampling_time. Anything else is in z: at steps of 0.1, a dead "
+    "time exp(-0.3*s) is z^-3"
 )
 _FREQUENCY = (
     "the frequency, but functions are written in z = exp(j*{0}): write z^-1 for exp(-j*{0}), "
@@ -25,3 +25,15 @@ def other_notation(name: str, arguments: Iterable[str]) -> str | None:
     if name not in _MEANINGS:
         return None
     return f"{name} usually stands for {_MEANINGS[name].format(name.lstrip('ij'))}."
+
+
+def not_in_s(name: str, arguments: Iterable[str]) -> str | None:
+    """A sentence on what the links and noise filters of a continuous model cannot hold."""
+    if name == "z":
+        return "In continuous time, links and noise filters are in s. Only sensors are in z."
+    if name in ("exp", "e", "E") and "s" in arguments:
+        return (
+            "A dead time is no rational function of s. Write a Padé approximation, such as "
+            "(1 - T*s/2)/(1 + T*s/2) for exp(-T*s), or delay the node's sensor by whole samples."
+        )
+    return None

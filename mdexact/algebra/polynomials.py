@@ -179,6 +179,11 @@ def gcd(p: Any, q: Any) -> Any:
     return p.left_shift(min(i, j))
 
 
+def lcm(p: Any, q: Any) -> Any:
+    """The least common multiple of monic polynomials."""
+    return p * (q // gcd(p, q))
+
+
 def _proved_coprime(p: Any, q: Any) -> bool:
     """Whether a ball round the resultant excludes zero, which spares all exact arithmetic."""
     size = p.degree() + q.degree()

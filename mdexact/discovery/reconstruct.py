@@ -77,7 +77,7 @@ def reconstruct(
         settings |= source.settings
         notes.insert(0, source.note)
     status = {"complete": not capped, "guarantee": False if capped else hold}
-    proposer = partial(by_triples, source, model, max_set) if orient else None
+    proposer = partial(by_triples, source, model and model.sampled, max_set) if orient else None
     return assemble(source.nodes, findings, settings | status, notes, knowledge, proposer)
 
 
@@ -94,7 +94,7 @@ def _require_memory(size: int) -> None:
 def _source(net: LDIM | Spectrum) -> GridSource | GenericSource | ExactSource:
     if isinstance(net, Spectrum):
         return GridSource(net)
-    return GenericSource(net) if net.free_parameters else ExactSource(net)
+    return GenericSource(net) if net.sampled.free_parameters else ExactSource(net)
 
 
 def named_search(name: str, size: int, model: LDIM | None) -> searches.PoolSearch:
@@ -109,6 +109,7 @@ def named_search(name: str, size: int, model: LDIM | None) -> searches.PoolSearc
             f"The {name!r} search reads neighbours off a model, and a spectrum has none. "
             "Use 'exhaustive' or 'full-past'."
         )
+    model = model.sampled
     if name == "blanket":
         return searches.blanket([neighbourhoods(model).blanket(node) for node in range(size)])
     if model.is_directly_observed:

@@ -24,8 +24,8 @@ from mdexact.interop.shared.assembly import (
 from mdexact.interop.shared.numbers import DIGITS, array, matrix, number
 from mdexact.interop.shared.paths import nonzero, reached
 from mdexact.interop.shared.reduced import symmetric, without_traces
-from mdexact.model.document import naming
-from mdexact.model.ldim import LDIM, ROUNDED
+from mdexact.model.document import ROUNDED, naming
+from mdexact.model.ldim import LDIM
 
 
 def from_state_space(

@@ -45,7 +45,11 @@ class Filter:
 
 @dataclass(frozen=True)
 class InnovationForm:
-    """A process as its best predictor sees it. Where not `proved`, no radius is finite."""
+    """A process as its best predictor sees it. Where not `proved`, no radius is finite.
+
+    If the spectrum has zeros on the circle, `process` is the one with those divided out. Its K, V
+    and P are the true ones, and so is `whitening_of`: the states in question have no error.
+    """
 
     process: Process[Any]
     K: Enclosed
@@ -90,6 +94,7 @@ def innovation_form(
     The true gain is K + (G + F E C') W^-1 on the set, where G = F P C' + (B - K D) S D' and
     W = C P C' + D S D' + C E C'. Only W is inverted, so D S D' may be singular.
     """
+    process = process.given(given)
     kept: Any = selection(given)
     guesses: Any = [guess]
     if isinstance(arithmetic, Precise):
@@ -110,6 +115,16 @@ def innovation_form(
     inverse = arithmetic.inverse(kept @ V @ kept + (arithmetic.identity(C.shape[-2]) - kept))
     P = _deviation(bounds.step, X, X, bounds.proved) + P
     return InnovationForm(process, G @ kept @ inverse @ kept + K, V, bounds.proved, P)
+
+
+def on_outputs(process: Process[Balls], outputs: NDArray[np.intp]) -> Process[Balls]:
+    """For each row of `outputs`, the process of those alone, with all their pasts to be given."""
+    A, B, C, D, S = process
+    if process.outer is None:
+        return Process(A, B, C[outputs], D[outputs], S)
+    given = (outputs[:, :, None] == np.arange(C.shape[0])).any(axis=1)
+    C = process.given(given).C[np.arange(len(outputs))[:, None], outputs]
+    return Process(A, B, C, D[outputs], S)
 
 
 def _polished(process: Process[Balls], guess: Guess) -> Guess:

@@ -19,10 +19,11 @@ from mdexact.algebra.enclosures.discs import (
     complex_balls,
     complex_inverse,
 )
+from mdexact.algebra.enclosures.resolvent import response
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
 from mdexact.errors import LimitError
-from mdexact.measures.filters import innovation_form
+from mdexact.measures.filters import InnovationForm, innovation_form
 from mdexact.measures.sparse import is_sparse, sparse_inverse
 from mdexact.model.ldim import LDIM
 from mdexact.model.loops import nodes_of
@@ -94,13 +95,18 @@ class _Predicted(FullFactor):
     """Any model, through its Kalman predictor."""
 
     def __init__(self, wiring: Wiring, arithmetic: Arithmetic) -> None:
-        process, units = balanced(wiring, arithmetic)
-        form = innovation_form(process, np.ones(len(units), bool), arithmetic)
-        (A, B, C, D, S), scaled = process, arithmetic.scaled
-        states, noises = (np.zeros(size, int) for size in B.shape)
-        restored = Process(A, B, scaled(C, units, states), scaled(D, units, noises), S)
-        K, V = scaled(form.K, states, -units), scaled(form.V, units, units)
-        self._form = replace(form, process=restored, K=K, V=V)
+        self._arithmetic, (self._balanced, self._units) = arithmetic, balanced(wiring, arithmetic)
+        A, B, C, D, S = self._balanced
+        self._states, noises = (np.zeros(size, int) for size in B.shape)
+        C, D = (arithmetic.scaled(m, self._units, by) for m, by in ((C, self._states), (D, noises)))
+        self._process = Process(A, B, C, D, S)
+
+    @cached_property
+    def _form(self) -> InnovationForm:
+        units, scaled = self._units, self._arithmetic.scaled
+        form = innovation_form(self._balanced, np.ones(len(units), bool), self._arithmetic)
+        K, V = scaled(form.K, self._states, -units), scaled(form.V, units, units)
+        return replace(form, process=self._process, K=K, V=V)
 
     @cached_property
     def covariance(self) -> ComplexBalls:
@@ -110,7 +116,15 @@ class _Predicted(FullFactor):
         return self._form.colouring().at(z)
 
     def whitening(self, z: ComplexBalls) -> ComplexBalls:
+        if self._balanced.outer:  # The predictor's own loop has poles on the circle.
+            return super().whitening(z)
         return self._form.whitening().at(z)
+
+    def spectrum(self, z: ComplexBalls) -> ComplexBalls:
+        """It needs no factor, so it may be singular."""
+        A, B, C, D, S = self._process
+        mixing = response(A, B, C, z) + complex_balls(D)
+        return _product(_product(mixing, complex_balls(S)), mixing.conj().mT)
 
 
 class _Equations(FullFactor):
@@ -195,15 +209,18 @@ def _product(left: ComplexBalls, right: ComplexBalls) -> ComplexBalls:
     """left @ right. Arb multiplies whole matrices far faster than NumPy does its entries."""
     if isinstance(left, Discs):
         return left @ right
-    left, right = np.broadcast_arrays(left, right)
-    products = np.empty(left.shape, object)
-    for at in np.ndindex(left.shape[:-2]):
+    stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    left, right = (np.broadcast_to(side, stack + side.shape[-2:]) for side in (left, right))
+    products = np.empty((*stack, left.shape[-2], right.shape[-1]), object)
+    for at in np.ndindex(stack):
         products[at] = acb_array(acb_mat(left[at].tolist()) * acb_mat(right[at].tolist()))
     return products
 
 
 def _invertible_noises(net: LDIM) -> list[Noise]:
     """The noises through minimum-phase filters; or none, if the equations do not whiten y."""
+    if net.plant or net.singular != "nowhere":
+        return []
     if net.lag_arrays is not None:
         return list(net.noise)
     if net.latent or net.sensors or net.every > 1 or net.unstable_links:

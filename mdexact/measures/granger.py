@@ -25,6 +25,7 @@ from mdexact.measures.frequencies import as_given, read_frequencies
 from mdexact.measures.grid import NUMERICAL, GridContrast
 from mdexact.measures.shortfall import Shortfall
 from mdexact.model.ldim import LDIM
+from mdexact.model.relations import asked_of
 from mdexact.model.signals import refuse_latent, split_signal
 from mdexact.oracle.grid import judge
 from mdexact.oracle.queries import separated
@@ -176,7 +177,10 @@ class Granger(Drawn):
 
     @cached_property
     def exact(self) -> "sympy.Expr":
-        """The measure in time as a closed form, in any free parameters."""
+        """The measure in time as a closed form, in any free parameters.
+
+        That of a continuous model is the rounded model's, and a warning says so.
+        """
         import sympy
 
         with suppress(InputError):  # The general verdict may be out of reach, and not the form.
@@ -204,7 +208,7 @@ class Granger(Drawn):
             raise values_needed(self._free)
         place = {name: k for k, name in enumerate(self.net.observed)}
         groups = self.source, self.target, self.given
-        return Contrast(self.net, *([place[name] for name in group] for group in groups))
+        return Contrast(self.net.sampled, *([place[name] for name in group] for group in groups))
 
     @cached_property
     def _in_time(self) -> tuple[float, tuple[float, float]]:
@@ -378,7 +382,9 @@ def granger(
         estimate = GridGranger(net, Groups.read(net.nodes, source, target, given), frequencies, fs)
         _ = estimate.value, estimate.spectrum
         return estimate
-    result = Granger(net, Groups.read(net.observed, source, target, given), frequencies, fs)
+    groups = Groups.read(net.observed, source, target, given)
+    net = asked_of(net, groups.source + groups.target + groups.given)
+    result = Granger(net, groups, frequencies, fs)
     if frequencies is not None and net.free_parameters:
         raise values_needed(net.free_parameters, "A spectrum needs numbers.")
     if not net.free_parameters:

@@ -1,10 +1,11 @@
 """`mx.measure`: one measure between all pairs of nodes."""
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from mdexact import limits
+from mdexact import limits, progress
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.precision import UNDERFLOW
 from mdexact.arrays import Floats
@@ -16,6 +17,7 @@ from mdexact.measures.pairs import all_granger
 from mdexact.measures.result import Measure
 from mdexact.measures.tabulation import Tabulated
 from mdexact.model.ldim import LDIM
+from mdexact.model.relations import asked_of, require_full_rank
 from mdexact.spectral.engines import subject
 from mdexact.spectral.grid.spectrum import Spectrum
 
@@ -99,6 +101,9 @@ def require_meaning(name: str, frequencies: Any, conditional: object) -> None:
 def _enclosed(net: LDIM, name: str, cycles: Floats | None, conditional: bool) -> Tabulated:
     if net.free_parameters:
         raise values_needed(net.free_parameters, "A measure of all pairs is a table of numbers.")
+    if net.singular == "everywhere" and name not in ("spectrum", "coherence"):
+        return _pair_by_pair(net, name, cycles, conditional)
+    net = net.sampled
     if name == "instantaneous" and conditional:
         return tabulation.conditional_instantaneous(net)
     if name == "instantaneous":
@@ -106,6 +111,20 @@ def _enclosed(net: LDIM, name: str, cycles: Floats | None, conditional: bool) ->
     if cycles is not None and name in BY_FREQUENCY:
         return tabulation.of_model(net, name, cycles)
     return Tabulated(*all_granger(net, cycles, conditional))
+
+
+def _pair_by_pair(net: LDIM, name: str, cycles: Floats | None, conditional: bool) -> Tabulated:
+    """Where all nodes together have a singular spectrum, each pair may still have its measure."""
+    if conditional:
+        require_full_rank(net)
+    size = len(net.observed)
+    values, radius = np.full((2, size, size, *(() if cycles is None else cycles.shape)), np.nan)
+    notes: list[str] = []
+    for pair in progress.track(list(combinations(range(size), 2)), "Measuring each pair"):
+        found = _enclosed(asked_of(net, (net.observed[k] for k in pair)), name, cycles, False)
+        values[np.ix_(pair, pair)], radius[np.ix_(pair, pair)] = found.values, found.radius
+        notes += found.notes
+    return Tabulated(values, radius, tuple(notes))
 
 
 def _estimated(

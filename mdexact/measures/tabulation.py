@@ -63,7 +63,15 @@ def by_frequency(
 def of_model(net: LDIM, name: str, cycles: Floats) -> Tabulated:
     """A measure of the full factor by frequency."""
     factors, support = Factors(net), getattr(Supports(net), BY_FREQUENCY[name].support)
-    return by_frequency(name, factors, cycles, support, factors.order)
+    try:
+        return by_frequency(name, factors, cycles, support, factors.order)
+    except LimitError as error:
+        if net.singular == "nowhere":
+            raise
+        raise LimitError(
+            f"{error} This model's spectrum is singular at some frequencies, as at 0 behind an "
+            f"integrator, and there {name!r} may have no value: leave those frequencies out."
+        ) from None
 
 
 def conditional_instantaneous(net: LDIM) -> Tabulated:

@@ -17,7 +17,7 @@ from mdexact import limits, progress
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls
 from mdexact.arrays import Indices
 from mdexact.errors import LimitError
-from mdexact.measures.filters import InnovationForm, innovation_form
+from mdexact.measures.filters import InnovationForm, innovation_form, on_outputs
 from mdexact.measures.supports import Pattern
 from mdexact.model.lagarrays import LagArrays
 from mdexact.model.ldim import LDIM
@@ -168,8 +168,7 @@ def _among(
     """These pairs of the outputs of a process, which are the signals `nodes`."""
 
     def predictor(outputs: Indices) -> InnovationForm:
-        A, B, C, D, S = process
-        return innovation_form(Process(A, B, C[outputs], D[outputs], S), outputs >= 0)
+        return innovation_form(on_outputs(process, outputs), outputs >= 0)
 
     _require_within_reach(len(pairs), process)
     order, states = max(process.B.shape), process.A.shape[-1]

@@ -123,7 +123,7 @@ def _outside_loops(net: LDIM) -> Iterator[Multivariate]:
 def _modes(net: LDIM) -> list[Polynomial]:
     """The characteristic polynomial of each group of loops that has a free parameter."""
     return [
-        characteristic_polynomial(links, Budget(limits.LOOP_WORK))
+        characteristic_polynomial(net, links, Budget(limits.LOOP_WORK))
         for links in components(net.links)
         if any(link.is_parametric for link in links.values())
     ]

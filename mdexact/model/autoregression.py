@@ -58,7 +58,6 @@ class _Autoregression(LDIM):
             _indices={name: k for k, name in enumerate(nodes)},
             nodes=tuple(nodes),
             parameters=MappingProxyType({}),
-            unstable_links=frozenset(),
             noise=tuple(Noise(variance=_decimal(v)) for v in covariance.diagonal().tolist()),
             free_parameters=(),
             latent=(),

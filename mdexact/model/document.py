@@ -10,10 +10,18 @@ from mdexact.algebra.exact.parser import NAME, as_text, excerpt
 from mdexact.errors import LimitError, ModelError, unknown
 from mdexact.model.signals import split_signal
 
-VERSIONS = ("1", "2")
+VERSIONS = ("1", "2", "3")
 MEASUREMENT_KEYS = ("latent", "every", "covariance", "sensors")
 """The keys that came with version 2."""
-KEYS = ("nodes", "parameters", "links", "noise", *MEASUREMENT_KEYS, "version")
+KEYS = ("nodes", "parameters", "links", "noise", *MEASUREMENT_KEYS, "continuous", "version")
+SAMPLING_TIME = "sampling_time"
+"""The parameter by which a continuous model is sampled. In a discrete one it is a label."""
+LABEL = (
+    f"In discrete time {SAMPLING_TIME} is only a label, and resamples nothing. To change the rate, "
+    "write the model in s with continuous = true, or keep one sample in so many with every."
+)
+ROUNDED = "rounded_to_digits"
+"""Ends the name of the parameter by which a model, and its file, say what was rounded."""
 SENSOR_KEYS = ("variance", "filter")
 NOISE_KEYS = ("variance", "filter", "spectrum")
 _ARROW = re.compile("->|→")
@@ -27,7 +35,7 @@ def normalised(document: Mapping[str, Any]) -> dict[str, Any]:
     if version not in VERSIONS:
         raise ModelError(
             f"The model has format version {version}, and this mdexact reads versions "
-            f"{' and '.join(VERSIONS)}. Upgrade mdexact."
+            f"up to {VERSIONS[-1]}. Upgrade mdexact."
         )
     _require_in_place(document)
     parameters = _parameters(_table("parameters", document.get("parameters"), "a = 0.35"))
@@ -40,6 +48,7 @@ def normalised(document: Mapping[str, Any]) -> dict[str, Any]:
     mentions += [(f"covariance {key}", name) for key in covariance for name in partners(key)]
     nodes = _nodes(document.get("nodes"), mentions)
     sections = {
+        "continuous": _continuous(document.get("continuous"), parameters),
         "nodes": nodes,
         "latent": _latent(document.get("latent"), nodes, sensors),
         "every": _every(document.get("every")),
@@ -54,7 +63,8 @@ def normalised(document: Mapping[str, Any]) -> dict[str, Any]:
 
 def versioned(document: Mapping[str, Any]) -> dict[str, Any]:
     """`document` under the oldest version that holds it, so that older releases read it too."""
-    return {"version": 2 if document.keys() & MEASUREMENT_KEYS else 1, **document}
+    measured = bool(document.keys() & MEASUREMENT_KEYS)
+    return {"version": 3 if "continuous" in document else 1 + measured, **document}
 
 
 def with_values(document: Mapping[str, Any], values: Mapping[str, object]) -> dict[str, Any]:
@@ -101,8 +111,8 @@ def _require_known(kind: str, keys: Iterable[object], known: tuple[str, ...]) ->
 def _require_in_place(document: Mapping[str, Any]) -> None:
     """TOML puts a key that is added at the end of a file into the last table."""
     for section, table in document.items():
-        for key in ("latent", "every") if isinstance(table, Mapping) else ():
-            is_parameter = section == "parameters" and not isinstance(table.get(key), list)
+        for key in ("latent", "every", "continuous") if isinstance(table, Mapping) else ():
+            is_parameter = section == "parameters" and not isinstance(table.get(key), list | bool)
             if key in table and not (is_parameter or isinstance(table[key], Mapping)):
                 raise ModelError(f"{key} is inside [{section}]. Move it above the first [table].")
 
@@ -184,6 +194,19 @@ def _latent(listed: object, nodes: list[str], sensed: Iterable[str]) -> list[str
     if latent == known:
         raise ModelError("latent lists every node, so there is no observed node. Leave one out.")
     return [name for name in nodes if name in latent]
+
+
+def _continuous(value: object, parameters: Mapping[str, str]) -> bool:
+    if value not in (None, False, True):
+        raise ModelError(f"continuous must be true or false, not {value!r}.")
+    if value and SAMPLING_TIME not in parameters:
+        raise ModelError(
+            f"A model in continuous time needs the parameter {SAMPLING_TIME}, the time between two "
+            f"samples. Add it under [parameters], as in {SAMPLING_TIME} = 0.1."
+        )
+    if value and "s" in parameters:
+        raise ModelError("In continuous time s is the Laplace variable. Rename the parameter s.")
+    return bool(value)
 
 
 def _every(value: object) -> int | str | None:

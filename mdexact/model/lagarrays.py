@@ -32,9 +32,9 @@ class LagArrays:
     @classmethod
     def of(cls, net: "LDIM") -> "LagArrays | None":
         """None unless the model is a numerical, strictly causal autoregression, seen as it is."""
-        if net.free_parameters or net.latent or net.sensors or net.every != 1:
+        if net.continuous or net.free_parameters or net.latent or net.sensors or net.every != 1:
             return None
-        if not all(noise.filter.is_constant for noise in net.noise):
+        if net.singular != "nowhere" or not all(noise.filter.is_constant for noise in net.noise):
             return None
         taps = {}
         for (source, target), link in net.links.items():

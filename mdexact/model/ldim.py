@@ -9,32 +9,40 @@ from itertools import count
 from types import MappingProxyType
 from typing import Any, NoReturn
 
-from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.exact.rational import RationalFunction, Z
-from mdexact.algebra.exact.scalars import Scalar, to_text
-from mdexact.algebra.parameters.parametric import Parametric, names_in
+from mdexact.algebra.exact.scalars import Scalar, sign, to_text
+from mdexact.algebra.parameters.parametric import Parametric, names_in, values_needed
 from mdexact.display import Description, Drawn, Table, nodes_text
 from mdexact.errors import ModelError, require_known
-from mdexact.model.document import endpoints, naming, normalised, with_values
+from mdexact.model.document import (
+    LABEL,
+    ROUNDED,
+    SAMPLING_TIME,
+    endpoints,
+    naming,
+    normalised,
+    with_values,
+)
 from mdexact.model.lagarrays import LagArrays
-from mdexact.model.loops import components, nodes_of
+from mdexact.model.loops import nodes_of
 from mdexact.model.measurement import Sensor, read_covariance, read_every, read_number, read_sensors
-from mdexact.model.noise import Noise, from_filter, from_spectrum
+from mdexact.model.noise import Noise, from_filter, from_spectrum, in_continuous_time
+from mdexact.model.plant import Plant
+from mdexact.model.poles import unstable_poles
 from mdexact.model.proofs.hypotheses import Hypotheses
-from mdexact.model.proofs.positivity import require_positive
+from mdexact.model.proofs.positivity import Singular, singular_blocks, spectral_rank
 from mdexact.model.proofs.stability import require_stable
+from mdexact.model.sampling import rounded_document, sampled
 from mdexact.model.signals import ObservedNames
 
 FREE = "free"
 """The value of a parameter that stays symbolic."""
-ROUNDED = "rounded_to_digits"
-"""Ends the name of the parameter by which a model, and its file, say what an import rounded."""
 _WHITE = Noise()
 
 
 class LDIM(Drawn):
-    """An immutable network, proved on construction to be stable with a positive spectrum.
+    """An immutable network, proved on construction to be stable.
 
     Two models are equal when their nodes, links, noises and measurement are, however spelt.
 
@@ -48,6 +56,8 @@ class LDIM(Drawn):
         sensors: For an observed node, the "filter" it is seen through, and the "variance" of
             the white noise that is then added.
         every: Only one sample in so many is kept. In results, z is one kept sample.
+        continuous: Whether links and noise filters are in s. The nodes are then sampled at steps
+            of the parameter "sampling_time", and sensors and `every` act on those samples.
         other: Refused, as an unknown key of a model file is.
 
     >>> mx.LDIM(links={"a -> b": "0.5/(z - 0.2)"}, noise={"b": {"variance": 0.16}}).nodes
@@ -66,9 +76,21 @@ class LDIM(Drawn):
     sensors: Mapping[int, Sensor]
     """By node index, those that filter their node or add noise to it."""
     every: int
-    unstable_links: frozenset[tuple[int, int]]
-    """The links with a pole outside the unit circle, each stabilised by its loop, and the links on
-    a loop whose poles depend on a free parameter."""
+    continuous: bool = False
+    plant: LDIM | None = None
+    """The continuous model of which this one is the `sampled` form, if any."""
+    unstable_links: frozenset[tuple[int, int]] = frozenset()
+    """In discrete time, the links with a pole on or outside the unit circle, which a loop
+    stabilises, and those whose poles may be such for some values of the free parameters."""
+    marginal_links: frozenset[tuple[int, int]] = frozenset()
+    """Those of them with a pole on the circle."""
+    unstable_noises: frozenset[int] = frozenset()
+    """The nodes whose noise filter shares such a pole."""
+    singular: Singular = "nowhere"
+    """Where the observed spectrum may be singular: "at points" of the circle, as behind an
+    integrator, or "everywhere", if some observed signals are exact functions of others."""
+    without_own_noise: frozenset[int] = frozenset()
+    """The nodes that are free of noise, or whose noises have a singular covariance."""
     passive_links: frozenset[tuple[int, int]] = frozenset()
     """The links of the loops whose proof of stability also shows them well posed."""
     free_parameters: tuple[str, ...]
@@ -88,37 +110,37 @@ class LDIM(Drawn):
         covariance: Mapping[str, object] | None = None,
         sensors: Mapping[str, Mapping[str, object]] | None = None,
         every: int | str | None = None,
+        continuous: bool = False,
         **other: object,
     ) -> None:
         document = normalised(
             {"nodes": nodes, "parameters": parameters, "links": links, "noise": noise, **other}
             | {"latent": latent, "covariance": covariance, "sensors": sensors, "every": every}
+            | {"continuous": continuous}
         )
         indices = {name: k for k, name in enumerate(document["nodes"])}
         values = _parameter_values(document.get("parameters", {}))
-        functions, unstable = {}, set()
+        variable, functions = "s" if continuous else "z", {}
         for key, text in document["links"].items():
             with naming(f"Link {key}", text):
-                function = parse(text, values)
+                function = parse(text, values, variable)
             if function:
+                _require_causal(key, function, continuous)
                 source, target = (indices[name] for name in endpoints(key))
                 functions[source, target] = function
-                if _count_unstable_poles(key, function):
-                    unstable.add((source, target))
-        moving = {key for key, link in functions.items() if names_in(link.denominator.coeffs())}
-        if moving:
-            unstable |= moving & {key for loop in components(functions) for key in loop}
         entries = document.get("noise", {})
         pairs = read_covariance(document, indices, values)
         correlated = set(nodes_of(pairs))
         noises = tuple(
-            _noise(name, entries.get(name), values, k in correlated) for name, k in indices.items()
+            _noise(name, entries.get(name, {}), values, variable, k in correlated)
+            for name, k in indices.items()
         )
         sensed = read_sensors(document, indices, values)
         parts: list[Noise | RationalFunction | Sensor]
         parts = [*functions.values(), *noises, *sensed.values()]
         free = names_in(values.values())
-        if free and not names_in(pairs.values()) and not any(part.is_parametric for part in parts):
+        numbers = [*pairs.values(), *([values[SAMPLING_TIME]] if continuous else [])]
+        if free and not names_in(numbers) and not any(part.is_parametric for part in parts):
             free = ()
         self.__dict__.update(
             _write=document.copy,
@@ -126,16 +148,47 @@ class LDIM(Drawn):
             nodes=tuple(indices),
             parameters=MappingProxyType(values),
             links=MappingProxyType(functions),
-            unstable_links=frozenset(unstable),
             noise=noises,
             latent=tuple(document.get("latent", ())),
             covariance=MappingProxyType(pairs),
             sensors=MappingProxyType(sensed),
             every=read_every(document, values),
             free_parameters=free,
+            continuous=bool(continuous),
         )
-        self.__dict__.update(passive_links=require_stable(self))
-        require_positive(self)
+        if continuous:
+            self._prove_plant()
+        else:
+            self.__dict__.update(unstable_poles(self.nodes, functions, noises)._asdict())
+            self.__dict__.update(passive_links=require_stable(self))
+            self.__dict__.update(spectral_rank(self)._asdict())
+
+    def _prove_plant(self) -> None:
+        step = self.parameters[SAMPLING_TIME]
+        if not names_in([step]) and sign(step) <= 0:
+            raise ModelError(f"{SAMPLING_TIME} is the time between two samples. Make it positive.")
+        singular_blocks(self)
+        if not self.free_parameters:
+            samples = sampled(self, Plant(self))
+            samples.__dict__.update(spectral_rank(samples)._asdict())
+            self.__dict__.update(_samples=samples, singular=samples.singular)
+
+    @property
+    def sampled(self) -> LDIM:
+        """The network in discrete time that proofs work on: this one, unless it is continuous."""
+        if self.continuous and self.free_parameters:
+            cause = "In continuous time a proof needs numbers. A sweep follows one parameter."
+            raise values_needed(self.free_parameters, cause)
+        return self.__dict__.get("_samples", self)
+
+    @property
+    def rounded(self) -> LDIM:
+        """A model for exact algebra: this one, or the samples of a continuous one, rounded."""
+        return self._rounded if self.continuous else self
+
+    @cached_property
+    def _rounded(self) -> LDIM:
+        return LDIM(**rounded_document(self))
 
     @cached_property
     def observed(self) -> tuple[str, ...]:
@@ -157,15 +210,17 @@ class LDIM(Drawn):
 
         Each shortcut that reads an answer off the nodes' own equations asks this first.
         """
-        measured = self.latent or self.covariance or self.sensors or self.every > 1
+        measured = (
+            self.latent or self.covariance or self.sensors or self.every > 1 or self.continuous
+        )
         return not (measured or any(noise.is_silent for noise in self.noise))
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What every result on this model must say."""
         return tuple(
-            f"The model's {name.removesuffix(f'_{ROUNDED}')} was rounded on import. This result is "
-            "about the rounded model, in which terms that cancel may leave a tiny link."
+            f"The model's {name.removesuffix(f'_{ROUNDED}')} was rounded. This result is about the "
+            "rounded model, in which terms that cancel may leave a tiny link."
             for name in self.parameters
             if name.endswith(f"_{ROUNDED}")
         )
@@ -211,22 +266,20 @@ class LDIM(Drawn):
                 document.setdefault("noise", {})[name] = {"variance": to_text(white[name])}
             return document
 
-        probed = object.__new__(LDIM)
-        probed.__dict__.update(
-            _write=write,
-            _indices=indices,
+        return self.derived(
+            write,
             nodes=tuple(indices),
-            parameters=self.parameters,
             links=MappingProxyType({**self.links, **links}),
-            unstable_links=self.unstable_links,
             noise=(*self.noise, *(Noise(variance=variance) for variance in white.values())),
-            latent=self.latent,
-            covariance=self.covariance,
-            sensors=self.sensors,
-            every=self.every,
-            free_parameters=self.free_parameters,
         )
-        return probed
+
+    def derived(self, write: Callable[[], dict[str, Any]], **changes: object) -> LDIM:
+        """A copy with other fields, and `write` for its text. The caller answers for its proofs."""
+        fields = {name: getattr(self, name) for name in LDIM.__annotations__ if name[0] != "_"}
+        net = object.__new__(LDIM)
+        net.__dict__.update(fields | changes, _write=write)
+        net.__dict__.update(_indices={name: k for k, name in enumerate(net.nodes)})
+        return net
 
     def to_dict(self) -> dict[str, Any]:
         """The model in the shape of its file, with the expressions as they were written."""
@@ -244,7 +297,8 @@ class LDIM(Drawn):
     @property
     def _meaning(self) -> tuple[object, ...]:
         measurement = self.latent, self.every, self.covariance, self.sensors
-        return self.nodes, *measurement, self.links, self.noise
+        step = self.parameters[SAMPLING_TIME] if self.continuous else None
+        return self.nodes, step, *measurement, self.links, self.noise
 
     def __hash__(self) -> int:
         return self._hash
@@ -255,6 +309,8 @@ class LDIM(Drawn):
         return hash((self.nodes, self.latent, self.every, frozenset(self.links)))
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.plant:
+            return getattr, (self.plant, "sampled")
         return partial(LDIM, **self._document), ()
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -283,12 +339,18 @@ class LDIM(Drawn):
             f"Latent: {', '.join(self.latent)}." * bool(self.latent),
             f"One sample in {self.every} is kept." * (self.every > 1),
         ]
-        return Description(f"Model y = H(z) y + e on {nodes_text(self.nodes)}", body)
+        if SAMPLING_TIME in self.parameters:
+            sampling = f"The nodes are sampled every {SAMPLING_TIME}."
+            body.append(sampling if self.continuous else LABEL)
+        variable = "s" if self.continuous else "z"
+        return Description(f"Model y = H({variable}) y + e on {nodes_text(self.nodes)}", body)
 
     def __str__(self) -> str:
         return repr(self)
 
     def __repr__(self) -> str:
+        if self.plant:
+            return f"{self.plant!r}.sampled"
         return f"LDIM({', '.join(f'{key}={value!r}' for key, value in self._document.items())})"
 
 
@@ -304,36 +366,39 @@ def _parameter_values(texts: Mapping[str, str]) -> dict[str, Scalar]:
     return values
 
 
-def _count_unstable_poles(key: str, link: RationalFunction) -> int:
-    """Also refuses a link that no loop can make part of a stationary network of full rank."""
+def _require_causal(key: str, link: RationalFunction, continuous: bool) -> None:
+    if continuous and not link.is_causal:
+        raise ModelError(
+            f"The link {key} is not proper: it differentiates its source. Give it as many poles "
+            "as zeros, as a derivative gets its filter in s/(1 + 0.01*s)."
+        )
     if not link.is_causal:
         raise ModelError(
             f"The link {key} is not causal: it uses the future of its source. "
             f"A delay is written 1/z; divide the link by {Z**-link.delay} to make it causal."
         )
-    if names_in(link.denominator.coeffs()):
-        return 0
-    poles = circle.locate(link.denominator)
-    if poles.on:
-        raise ModelError(
-            f"The link {key} has a pole on the unit circle, at "
-            f"{circle.describe_root_on_circle(link.denominator)}. Move it inside the circle."
-        )
-    return poles.outside
 
 
 def _noise(
-    node: str, entry: Mapping[str, str] | None, values: Mapping[str, Scalar], correlated: bool
+    node: str,
+    entry: Mapping[str, str],
+    values: Mapping[str, Scalar],
+    variable: str,
+    correlated: bool,
 ) -> Noise:
-    if not entry:
+    if not entry and variable == "z":
         return _WHITE
     key = "spectrum" if "spectrum" in entry else "filter"
     function = _WHITE.filter
     if key in entry:
         with naming(f"Noise {key} of {node}", entry[key]):
-            function = parse(entry[key], values)
+            if key == "spectrum" and variable == "s":
+                raise ModelError("In continuous time, give a filter and a variance instead.")
+            function = parse(entry[key], values, variable)
     if key == "spectrum":
         return from_spectrum(node, function)
     with naming(f"Noise variance of {node}", text := entry.get("variance", "1")):
         variance = read_number(text, values)
+    if variable == "s":
+        return in_continuous_time(node, function, variance)
     return from_filter(node, function, variance, correlated)

@@ -20,8 +20,9 @@ from mdexact.errors import ModelError
 class Noise:
     """A noise with the spectrum `variance * filter(z) * filter(1/z)`.
 
-    The filter is stable, and nonzero on the unit circle. It need not be minimum phase. It has a
-    delay only if its white noise is correlated with another. A node free of noise has variance 0.
+    The filter is nonzero on the unit circle, and stable but for poles that it shares with a loop.
+    It need not be minimum phase. It has a delay only if its white noise is correlated with another.
+    A node free of noise has variance 0. In a continuous model the filter is one of s.
     """
 
     filter: RationalFunction = ONE
@@ -109,13 +110,11 @@ SILENT = Noise(variance=ZERO.at_infinity)
 def from_filter(
     node: str, shaping: RationalFunction, variance: Scalar, correlated: bool = False
 ) -> Noise:
-    """The noise of `node`, refused unless it is zero, or stationary with a positive spectrum.
+    """The noise of `node`, refused unless it is zero, or causal with a positive spectrum.
 
     The filter's delay is dropped, unless it shifts the noise against a `correlated` one.
     """
-    if not names_in([variance]) and sign(variance) < 0:
-        raise ModelError(f"The noise of {node} has a negative variance. Give a positive one.")
-    if not shaping or variance == 0:
+    if _is_absent(node, shaping, variance):
         return SILENT
     if shaping.is_constant:
         return Noise(shaping, variance)
@@ -124,14 +123,27 @@ def from_filter(
             f"The noise filter of {node} is not causal. "
             f"Divide it by {Z**-shaping.delay}, which leaves its spectrum unchanged."
         )
-    if not names_in(shaping.denominator.coeffs()) and not circle.all_inside(shaping.denominator):
-        raise ModelError(
-            f"The noise filter of {node} is unstable: it has a pole at "
-            f"{circle.describe_outermost_root(shaping.denominator)}. "
-            "Its poles must lie strictly inside the unit circle."
-        )
     _require_no_zero(node, shaping)
     return Noise(shaping if correlated else shaping * Z**shaping.delay, variance)
+
+
+def in_continuous_time(node: str, shaping: RationalFunction, variance: Scalar) -> Noise:
+    """The noise of `node`, from a filter in s. White noise itself has no finite samples."""
+    if _is_absent(node, shaping, variance):
+        return SILENT
+    if shaping.delay < 1:
+        raise ModelError(
+            f"The value of {node} would hold continuous white noise, which has no finite samples. "
+            'Give its noise a filter with more poles than zeros, such as "1/(s + 1)", or the '
+            "variance 0. Noise in the readings belongs under [sensors]."
+        )
+    return Noise(shaping, variance)
+
+
+def _is_absent(node: str, shaping: RationalFunction, variance: Scalar) -> bool:
+    if not names_in([variance]) and sign(variance) < 0:
+        raise ModelError(f"The noise of {node} has a negative variance. Give a positive one.")
+    return not shaping or variance == 0
 
 
 def from_spectrum(node: str, spectrum: RationalFunction) -> Noise:

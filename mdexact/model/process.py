@@ -1,7 +1,7 @@
 """The record that every solver takes: a stationary process in state-space form."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -22,6 +22,17 @@ class Process(Generic[M]):
     C: M
     D: M
     S: M
+    outer: Callable[[Any], M] | None = field(default=None, kw_only=True, compare=False)
+    """If the spectrum may have zeros on the circle: from the pasts, the M L of `outer.py`."""
+
+    def given(self, pasts: Any) -> "Process[M]":
+        """A process with the same errors given these pasts, in which their spectrum is positive.
+
+        `pasts` has a truth value for each output. In doubles it may be a stack of such rows.
+        """
+        if self.outer is None:
+            return self
+        return Process(self.A, self.B, self.C + self.outer(pasts), self.D, self.S)
 
     def __iter__(self) -> Iterator[M]:
         return iter((self.A, self.B, self.C, self.D, self.S))

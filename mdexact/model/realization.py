@@ -1,8 +1,9 @@
 """From a model to its `Process`: `realize(net, signals).close(arithmetic)`.
 
-Each link and noise filter gets a minimal chain of states. Stable links that leave one node with one
-denominator share a chain, which drops only stable modes, so A is stable exactly when the network is
-internally stable. A static network has no states. A sensor is one more row, chain and noise.
+Each stable link and noise filter gets a minimal chain of states, and links that leave one node
+with one denominator share theirs. The unstable parts of a node's equation are one minimal system.
+So A is stable exactly when the network is internally stable. A static network has no states. A
+sensor is one more row, chain and noise.
 """
 
 from collections import defaultdict
@@ -14,11 +15,13 @@ from typing import TYPE_CHECKING, Any
 from flint import fmpq
 
 from mdexact.algebra.enclosures.arithmetic import Matrices
+from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import Scalar
 from mdexact.model.adjacency import adjacency
 from mdexact.model.loops import nodes_of
 from mdexact.model.measurement import Sensor
 from mdexact.model.nodesets import members
+from mdexact.model.poles import common_poles
 from mdexact.model.process import Process
 from mdexact.model.signals import Signal
 
@@ -60,6 +63,10 @@ class Wiring:
     """The steps of the tables in one step of the closed process. Set it with `subsample`."""
     fast: int = 0
     """The first so many states take each of those steps. The rest delay the kept samples."""
+    unstable_states: list[int] = field(default_factory=list)
+    """Those whose poles a loop must stabilise."""
+    noisy_rows: set[int] | None = None
+    """Those with a noise of their own. It is None where the spectrum is known to be positive."""
 
     @property
     def order(self) -> int:
@@ -176,6 +183,28 @@ class Wiring:
                 tap = b[lag] if lag < len(b) else fmpq(0)
                 self.read[row, first + lag - 1] = tap - b[0] * a[lag] if lag < len(a) else tap
 
+    def add_equation(
+        self, row: int, terms: Sequence[tuple[RationalFunction, Entries, int]]
+    ) -> None:
+        """Add to a row the strictly causal part of each (filter, table, input): observer form."""
+        poles = common_poles(function for function, _, _ in terms)
+        first, order = self.states, poles.degree()
+        if order == 0:
+            return
+        self.states += order
+        self.unstable_states += range(first, self.states)
+        self.read[row, first] = _ONE
+        columns = [(self.shift, first, -poles)] + [
+            (into, column, function.numerator * (poles // function.denominator) % poles)
+            for function, into, column in terms
+        ]
+        for lag in range(order):
+            if lag:
+                self.shift[first + lag - 1, first + lag] = _ONE
+            for into, column, p in columns:
+                if p[order - 1 - lag] != 0:
+                    into[first + lag, column] = p[order - 1 - lag]
+
 
 def _skipped(A: Any, Q: Any, steps: int) -> tuple[Any, Any]:
     """A^steps, and the covariance Q + A Q A' + ... that so many steps gather, by doubling."""
@@ -202,6 +231,7 @@ def realize(
     A caller that has the whole past of the `known` nodes, and wants only errors, may get fewer
     states. One that wants only the spectrum avoids irrational noise filters with `unfactored`.
     """
+    net = net.sampled
     outputs = tuple(map(Signal, range(len(net.observed))) if signals is None else signals)
     rows = [Signal(net.observed_indices[node], delay) for node, delay in outputs]
     nodes: Sequence[int] = range(len(net.nodes))
@@ -227,6 +257,10 @@ def realize(
     row_of = {signal: row for row, signal in enumerate(wiring.outputs)}
     for node in sorted(needed & net.sensors.keys()):
         row_of[Signal(node)] = wiring.add_sensor(row_of[Signal(node)], net.sensors[node])
+    if net.singular != "nowhere":
+        noisy = [node for node in nodes if node not in net.without_own_noise]
+        wiring.noisy_rows = {wiring.outputs.index(Signal(node)) for node in noisy}
+        wiring.noisy_rows.update(row for row, _ in wiring.direct if row >= len(wiring.outputs))
     wiring.subsample(net.every)
     delays = defaultdict(list)
     for signal in rows:
@@ -256,6 +290,7 @@ def wire(
     nodes is given, that changes the predictions but not their errors, and saves states. To the
     same end, `links` may name the only links to wire, and `loose` ones get states but no input.
     `noises` stand in for the network's own. Sensors and `every` are left to `realize`.
+    In continuous time each equation is one system, and x(t+1) stands for the derivative.
     """
     row_of = {
         node: row for row, node in enumerate(range(len(net.nodes)) if nodes is None else nodes)
@@ -263,35 +298,40 @@ def wire(
     rows = (*map(Signal, row_of), *delayed)
     wiring = Wiring(rows, size=len(rows), noises=len(row_of))
     chains: dict[Any, list[tuple[int, Coefficients]]] = defaultdict(list)
+    joint: dict[int, list[tuple[RationalFunction, Entries, int]]] = defaultdict(list)
     for row, (node, delay) in enumerate(rows):
         wiring.loop[row, row] = _ONE
         if delay:
-            chains[node, (_ONE,), None].append((row, _delay(delay)))
+            chains[node, (_ONE,)].append((row, _delay(delay)))
         else:
             noise = (noises or net.noise)[node]
             b, a = noise.filter.delay_form()
             wiring.direct[row, row] = b[0]
             wiring.covariance[row, row] = noise.variance
-            wiring.add_chain(a, [(row, b)], wiring.drive, row)
+            if net.continuous or node in net.unstable_noises:
+                joint[row].append((noise.filter, wiring.drive, row))
+            else:
+                wiring.add_chain(a, [(row, b)], wiring.drive, row)
     for (first, second), covariance in net.covariance.items():
         if first in row_of and second in row_of:
             i, j = row_of[first], row_of[second]
             wiring.covariance[i, j] = wiring.covariance[j, i] = covariance
     for source, target in loose:
-        b, a = net.links[source, target].delay_form()
-        wiring.add_chain(a, [(row_of[target], b)], {}, 0)
+        joint[row_of[target]].append((net.links[source, target], {}, 0))
     for source, target in net.links if links is None else links:
         if source not in row_of or target not in row_of:
             continue
         b, a = net.links[source, target].delay_form()
         if b[0] != 0:
             wiring.loop[row_of[target], row_of[source]] = int(source == target) - b[0]
-        if (source, target) in net.unstable_links:
-            chains[source, a, target].append((row_of[target], b))
+        if net.continuous or (source, target) in net.unstable_links:
+            joint[row_of[target]].append((net.links[source, target], wiring.feed, row_of[source]))
         elif source not in known:
-            chains[source, a, None].append((row_of[target], b))
-    for (source, a, _), taps in chains.items():
+            chains[source, a].append((row_of[target], b))
+    for (source, a), taps in chains.items():
         wiring.add_chain(a, taps, wiring.feed, row_of[source])
+    for row, terms in joint.items():
+        wiring.add_equation(row, terms)
     return wiring
 
 

@@ -99,7 +99,9 @@ class Reducer:
                         links[key] = str(direct) if cut else document["links"][key]
             with suppress(Error):
                 listed = [names[k] for k in members(both)]
-                return LDIM(listed, document.get("parameters"), links, noise, **measuring)
+                smaller = LDIM(listed, document.get("parameters"), links, noise, **measuring)
+                if smaller.singular == "nowhere" or smaller.is_directly_observed:
+                    return smaller
         return None
 
     def _measuring(self, kept: set[str]) -> dict[str, Any]:
@@ -123,7 +125,7 @@ class Reducer:
 
 def is_reducible(net: LDIM) -> bool:
     """Whether questions move to a part of the network. Otherwise they take all ancestors."""
-    return len(net.nodes) > FEW_NODES
+    return len(net.nodes) > FEW_NODES and not net.plant
 
 
 def filter_part(net: LDIM, prediction: Prediction) -> tuple[LDIM, Prediction, int]:

@@ -25,6 +25,7 @@ BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and pres
 
 class ExactOracle(Ladder):
     def __init__(self, net: LDIM) -> None:
+        net = net.sampled
         super().__init__(self._wire, partial(pencil_of, net), keep=len(net.nodes) <= FEW_NODES)
         self.net = net
         self._realize = lru_cache(maxsize=8)(partial(realize, net))

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from mdexact.errors import listed
+from mdexact.model.relations import asked_of
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals
 from mdexact.oracle.exact import ExactOracle
 from mdexact.oracle.generic import GenericOracle
@@ -58,7 +59,7 @@ def strictly_causal(
 def _oracle(net: Any) -> GridOracle | GenericOracle | ExactOracle:
     if isinstance(net, Spectrum):
         return GridOracle(net)
-    return GenericOracle(net) if net.free_parameters else ExactOracle(net)
+    return GenericOracle(net) if net.sampled.free_parameters else ExactOracle(net)
 
 
 def _ask(
@@ -71,6 +72,8 @@ def _ask(
     kept: Callable[[Signal], list[Signal]],
 ) -> Verdict:
     net = subject(net, engine)
+    if not isinstance(net, Spectrum):
+        net = asked_of(net, [target, source, *(given := listed(given))])
     oracle = _oracle(net)
     names = net.nodes if isinstance(net, Spectrum) else net.observed
     goal = read_signal(names, target)
@@ -81,4 +84,6 @@ def _ask(
     start = f"the filter for {goal.label(names)} is"
     end = f"{quality} on {tested.label(names)}, given {beside}"
     verdict = oracle.decide(fewer, more)
-    return replace(verdict, statement=f"{start} {end}", denial=f"{start} not {end}")
+    model = net.model if isinstance(net, Spectrum) else net
+    notes = model.notes if model else ()
+    return replace(verdict, statement=f"{start} {end}", denial=f"{start} not {end}", notes=notes)

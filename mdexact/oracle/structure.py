@@ -4,7 +4,9 @@ Each node has a vertex for each slot of a `Timeline`. A separation there is a tr
 
 1. Unrolled in time, the network is a linear system of equations, in which each value is a stable
    function of its parents' values and of its noise. An all-pass filter on a node's whole equation
-   reflects an unstable link's poles, and gives every term of that equation a long memory.
+   reflects an unstable link's poles, and gives every term of that equation a long memory. A pole
+   on the circle is the limit of poles inside it: putting z/r for z moves it there and keeps every
+   lag. Errors are continuous in r, since the spectrum of a question has full rank (Barclay 2004).
 2. A sensor is one more node, a child of the node that it reads. Latent nodes, nodes behind a sensor
    and the steps between kept samples are vertices that are never given. But a noiseless reading
    r = F y of every step, with 1/F stable and causal, replaces y: putting r/F for y only gives a
@@ -20,6 +22,7 @@ Each node has a vertex for each slot of a `Timeline`. A separation there is a tr
 5. A value without noise whose parents are all given is a function of them, and may be given too.
    A slot that feeds itself is one only if that recursion is stable. This is known for all steps
    together, but not for one phase of them: the even lags of a stable recursion may be unstable.
+   Conversely, a given sum of values times constants determines the one of them that is not given.
 
 With free parameters the graph holds that of every admissible value, so its verdicts hold for all.
 """
@@ -34,6 +37,7 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.measurement import Sensor
 from mdexact.model.nodesets import mask_of
 from mdexact.model.noise import Noise
+from mdexact.model.poles import may_grow
 from mdexact.model.signals import Prediction
 from mdexact.oracle.timeline import Lags, timeline
 
@@ -76,7 +80,8 @@ class TimeGraph:
         self._pasts = [self.vertex(0, layer) for layer in range(1, depth + 1)]
         self._past_of_first = mask_of(self._pasts)
 
-        reflected, recovered = {target for _, target in net.unstable_links}, filtered - behind
+        reflected = {key[1] for key in net.unstable_links if may_grow(net.links[key])}
+        recovered = filtered - behind
         for (source, target), link in net.links.items():
             memory = target in reflected or source in recovered
             lags = Lags.with_memory(link) if memory else Lags.of(link)
@@ -91,6 +96,8 @@ class TimeGraph:
         unsolved = self._feed_themselves if every > 1 else 0
         values = (start + place for start in oldest_first for place in silent)
         self._noise_free = [vertex for vertex in values if not unsolved >> vertex & 1]
+        sums = {self._place[node] for node in _sums(net, recovered)}
+        self._sums = [vertex for vertex in self._noise_free if vertex % self.size in sums]
 
     def vertex(self, node: int, layer: int) -> int:
         """An observed signal, so many kept samples ago. The last layer holds all older ones."""
@@ -152,6 +159,12 @@ class TimeGraph:
             for vertex in self._noise_free:
                 if not self._parents[vertex] & ~given:
                     given |= 1 << vertex
+            for vertex in self._sums:
+                if (
+                    given >> vertex & 1
+                    and (terms := self._parents[vertex] & ~given).bit_count() == 1
+                ):
+                    given |= terms
         return given
 
     def _add_noises(self, net: LDIM, reflected: set[int]) -> None:
@@ -203,8 +216,19 @@ def _noise_free(net: LDIM) -> set[int]:
     }
 
 
+def _sums(net: LDIM, recovered: set[int]) -> set[int]:
+    """The nodes whose links are all known constants, from other nodes that keep their vertices."""
+    others = {
+        target
+        for (source, target), link in net.links.items()
+        if link.degree or source == target or source in recovered or link.is_parametric
+    }
+    return set(range(len(net.nodes))) - others
+
+
 @lru_cache(maxsize=8)
 def time_graph(net: LDIM, depth: int = 1) -> TimeGraph:
+    net = net.sampled
     return TimeGraph(net, depth, net.sensors, net.every)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any, Literal
 
-from mdexact.display import Description, Shown
+from mdexact.display import Description, Shown, noted
 from mdexact.errors import UndecidedError
 
 EvidenceKind = Literal["structure", "algebra", "enclosure", "grid", "statistical"]
@@ -82,6 +82,7 @@ class Verdict(Shown):
     they are out of reach."""
     denial: str = "the margin is not zero"
     """What holds if `statement` is false."""
+    notes: tuple[str, ...] = ()
 
     @property
     def decided(self) -> bool:
@@ -116,6 +117,7 @@ class Verdict(Shown):
             "margin": None if math.isnan(self.margin) else self.margin,
             **margin_text(self.margin),
             "evidence": self.evidence.to_dict(),
+            **noted(self.notes),
         } | (generic if self.generic else {})
 
     def describe(self) -> Description:
@@ -127,4 +129,4 @@ class Verdict(Shown):
             ("Can change only if", self.condition if known else None),
         ]
         bounds = [f"The margin lies in {list(evidence.enclosure)}."] if evidence.enclosure else []
-        return Description(self.summary, bounds, entries)
+        return Description(self.summary, bounds, entries, self.notes)

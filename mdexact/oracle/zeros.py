@@ -70,7 +70,12 @@ class ZeroTest:
 
     def _pose(self, side: Prediction) -> Problem:
         added = self._new_presents | {signal.node for signal in self._new_pasts}
-        return Problem(self._pencils, side, frozenset() if side is self.more else added)
+        problem = Problem(self._pencils, side, frozenset() if side is self.more else added)
+        if side is self.more and (marginal := problem.pencil.marginal):
+            rows = [problem.row[past.later()] for past in self._new_pasts]
+            if not marginal.gain.columns(rows).is_zero:
+                raise LimitError("The weights on an integrator's input are not the pencil's own.")
+        return problem
 
     def _without_extension(self, problem: Problem) -> Finding | None:
         if problem.rational:

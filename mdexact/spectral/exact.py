@@ -62,13 +62,18 @@ class Cases(Generic[Value]):
 
 def pencil_of(net: LDIM, outputs: tuple[Signal, ...], given: tuple[int, ...]) -> Pencil:
     """The pencil of these outputs, with the pasts of those at the positions `given`."""
+    if net.plant:
+        raise LimitError("The samples of a plant in continuous time have no exact algebra.")
     if net.free_parameters:
         return _parametric_pencil(net, outputs, given)
-    return Pencil(exact_process(realize(net, outputs, unfactored=True)), given)
+    process = exact_process(realize(net, outputs, unfactored=True))
+    return Pencil(process, given) if net.singular == "nowhere" else Pencil.of_outer(process, given)
 
 
 @lru_cache(maxsize=16)
 def _parametric_pencil(net: LDIM, outputs: tuple[Signal, ...], given: tuple[int, ...]) -> Pencil:
+    if net.marginal_links or net.singular == "at points":
+        raise LimitError("The spectrum may have zeros on the unit circle.")
     process = exact_process(realize(net, outputs, unfactored=True))
     return ParametricPencil(process, given, net.free_parameters)
 

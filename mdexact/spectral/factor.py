@@ -20,12 +20,13 @@ from mdexact.algebra.exact.symbolic import to_sympy
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.algebra.rounding import require_digits, rounded_form
-from mdexact.display import Description, Shown, Table
+from mdexact.display import Description, Shown, Table, noted
 from mdexact.errors import InputError, LimitError, listed, require_known
 from mdexact.model.admissible import require_region
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.model.process import Process
+from mdexact.model.relations import asked_of
 from mdexact.model.signals import Signal, refuse_latent
 from mdexact.spectral.closedforms.branches import ParametricPencil
 from mdexact.spectral.closedforms.minimal import minimal, require_size
@@ -41,7 +42,7 @@ _SHORT_TEXT = 2000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Factorization(Shown):
-    """Ψ is stable and stably invertible, with Ψ(∞) = I. Σ is the covariance of the innovations."""
+    """Ψ is stable, with Ψ(∞) = I and no zero outside the circle. Σ is the innovations' covariance."""
 
     nodes: tuple[str, ...]
     """What the rows and columns stand for. Empty for a spectrum that was given directly."""
@@ -49,6 +50,11 @@ class Factorization(Shown):
     exact_covariance: list[list[Scalar]]
     net: LDIM | None = None
     """The model that it is of. None for a spectrum that was given directly."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader should know, such as that the model was rounded."""
+        return self.net.notes if self.net else ()
 
     @cached_property
     def factor(self) -> sympy.ImmutableMatrix:
@@ -95,13 +101,13 @@ class Factorization(Shown):
         names = "factor", "covariance"
         forms = self.rounded(digits, latex) if digits else {name: texts(name) for name in names}
         condition = condition_entry(getattr(self, "condition", True), latex)
-        return {"nodes": list(self.nodes), **forms, **condition}
+        return {"nodes": list(self.nodes), **forms, **condition, **noted(self.notes)}
 
     def describe(self) -> Description:
         title = f"Factorization of {', '.join(self.nodes) or 'a spectrum'}"
         if self.is_short:
             entries = [("factor", self.factor.tolist()), ("covariance", self.covariance.tolist())]
-            return Description(title, entries=entries)
+            return Description(title, entries=entries, notes=self.notes)
         title += ": long closed forms, in .factor and .covariance"
         if hasattr(self, "condition"):
             return Description(title)
@@ -112,7 +118,9 @@ class Factorization(Shown):
             range(len(rows)),
             lambda k: [names[k], *(float(to_arb(entry)) for entry in rows[k])],
         )
-        return Description(title, [table, "rounded(digits) writes them in decimals."])
+        return Description(
+            title, [table, "rounded(digits) writes them in decimals."], notes=self.notes
+        )
 
     def _repr_html_(self) -> str | None:
         """A notebook shows short forms in LaTeX."""
@@ -181,6 +189,7 @@ def factor(
     for name in names:
         refuse_latent(name, net.observed)
         require_known("node", name, net.observed)
+    net = asked_of(net, names).rounded
     outputs = tuple(Signal(net.observed.index(name)) for name in names)
     pencil = partial(pencil_of, net, outputs, tuple(range(len(names))))
     if not names or len(set(names)) < len(names):
@@ -220,17 +229,11 @@ def _factor(pencil: Pencil) -> tuple[Entries, Matrix]:
     solved = [pencil.solve(target, [], limits.FIELD_DEGREE) for target in range(size)]
     sigma = Matrix.of([one.value(one.family.covariances) for one in solved], size)
     gain = (sigma.inverse() @ Matrix.of([one.value(one.family.lead) for one in solved], states)).mT
-    poles, adjugate = process.A.charpoly(), Matrix.zeros(size, states)
-    terms = [Matrix.identity(size)]
-    for power in range(states, 0, -1):
-        adjugate = adjugate @ process.A + process.C * poles[power]
-        terms.append(terms[0] * poles[power - 1] + adjugate @ gain)
+    marginal = pencil.marginal
+    C = process.C - marginal.feedback @ marginal.L if marginal else process.C
+    strict = process.A.transfer(gain, C)
     return [
-        [
-            RationalFunction(polynomial(term.rows[i][j] for term in reversed(terms)), poles)
-            for j in range(size)
-        ]
-        for i in range(size)
+        [entry + int(i == j) for j, entry in enumerate(row)] for i, row in enumerate(strict)
     ], sigma
 
 

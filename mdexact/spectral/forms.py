@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from mdexact.display import TERMINAL_COLUMNS, Table
+from mdexact.display import TERMINAL_COLUMNS, Table, noted
 from mdexact.errors import LimitError
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def condition_entry(condition: Any, latex: bool = False) -> dict[str, str]:
 
 def with_condition(lines: list[str], forms: Mapping[str, Any]) -> str:
     proviso = [f"Provided that {forms['condition']}"] if "condition" in forms else []
-    return "\n".join(lines + proviso)
+    return "\n".join(lines + proviso + [f"Note: {note}" for note in forms.get("notes", ())])
 
 
 def factor_text(forms: Mapping[str, Any]) -> str:
@@ -65,12 +65,14 @@ def closed_forms(estimate: "WienerFilter", latex: bool = False) -> dict[str, Any
     return {
         "error_variance": form_text(estimate.error_variance, latex),
         "filter": {signal: form_text(estimate[signal], latex) for signal in estimate},
-    } | condition_entry(estimate.condition, latex)
+        **condition_entry(estimate.condition, latex),
+        **noted(estimate.net.rounded.notes),
+    }
 
 
 def short_forms(estimate: "WienerFilter") -> dict[str, Any] | None:
     """The closed forms, if they come at once and are short. Each skipped step lengthens them."""
-    if filter_size(estimate) + estimate.net.every - 1 > _QUICK_SIZE:
+    if estimate.net.continuous or filter_size(estimate) + estimate.net.every - 1 > _QUICK_SIZE:
         return None
     try:
         estimate.exact(_QUICK_DEGREE)

@@ -1,5 +1,6 @@
 """Causal Wiener filters (Proposition II.2 and Definition 6)."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -7,18 +8,20 @@ from typing import TYPE_CHECKING, Any
 from flint import arb
 
 from mdexact import limits
+from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import ZERO, Z
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.precision import working_precision
 from mdexact.algebra.rounding import enclosed_digits, require_digits, rounded_form
 from mdexact.display import Description, Drawn, Table
-from mdexact.errors import InputError, LimitError, unknown
+from mdexact.errors import InputError, LimitError, listed, unknown
 from mdexact.model.admissible import require_region
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.realization import realize
 from mdexact.model.reduction import filter_part
+from mdexact.model.relations import asked_of
 from mdexact.model.signals import Prediction, Signal, read_signal, read_signals, require_taps
 from mdexact.spectral.closedforms.problem import ExactFilter
 from mdexact.spectral.exact import Cases, parametric_filter, solved_filter
@@ -52,6 +55,11 @@ class WienerFilter(Drawn):
         self._exact: ExactFilter | None = None
         self._expressions: dict[str, sympy.Expr] = {}
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader should know, such as that closed forms are those of a rounded model."""
+        return self.net.rounded.notes if self._exact else self.net.notes
+
     @cached_property
     def error(self) -> float:
         """The variance of the estimate's error, as a float."""
@@ -84,8 +92,11 @@ class WienerFilter(Drawn):
                 for label, (node, delay) in self._given.items()
             }
         _, prediction, nodes = self._part
-        weights = self._predictor.impulse_responses(prediction.target, prediction.presents, n + 1)
-        index, row = {node: k for k, node in enumerate(members(nodes))}, self._predictor.row
+        solved, kept = self._predictor, list(members(nodes))
+        index, row = {node: k for k, node in enumerate(kept)}, solved.row
+        summed = solved.undamped(prediction.target, prediction.presents)
+        self._require_stable(kept[signal.node] for signal in summed)
+        weights = solved.impulse_responses(prediction.target, prediction.presents, n + 1)
 
         def response(node: int, delay: int) -> list[float]:
             if node not in index:
@@ -102,6 +113,8 @@ class WienerFilter(Drawn):
             raise InputError(unknown("signal", signal, self._given))
         if label not in self._expressions:
             node, delay = self._given[label]
+            if not self.net.free_parameters:
+                self.exact()
             self._expressions[label] = self._cases.expression(
                 lambda f: f.components[node] * Z**delay
             )
@@ -133,15 +146,33 @@ class WienerFilter(Drawn):
 
     @cached_property
     def _cases(self) -> Cases[ExactFilter]:
-        if self.net.free_parameters and not self.prediction.is_perfect:
+        if self.net.sampled.free_parameters and not self.prediction.is_perfect:
             require_region(self.net)
             return parametric_filter(self.net, self.prediction)
-        return Cases(self.net, [((), self.exact())])
+        return Cases(self.net, [((), self._solved(None))])
 
     def exact(self, max_degree: int | None = None) -> ExactFilter:
         """The filter in the working types, refused if its field could exceed `max_degree`."""
+        exact = self._solved(max_degree)
+        if self.net.singular != "nowhere":
+            parts = exact.components.items()
+            self._require_stable(k for k, part in parts if not circle.all_inside(part.denominator))
+        return exact
+
+    def _require_stable(self, unstable: Iterable[int]) -> None:
+        nodes = set(unstable)
+        if labels := [label for label, signal in self._given.items() if signal.node in nodes]:
+            raise InputError(
+                f"The filter for {self.target} is not stable: on {' and '.join(labels)} it has a "
+                "pole on the unit circle, where it undoes a zero of their spectrum, as an "
+                "integrator in a loop makes. Its error, and the verdicts on it, hold all the same."
+            )
+
+    def _solved(self, max_degree: int | None) -> ExactFilter:
         if self._exact is None:
             self._exact = self._solve(max_degree)
+            if self.net.continuous:
+                warnings.warn(self.net.rounded.notes[-1], stacklevel=2)
         return self._exact
 
     def _solve(self, max_degree: int | None) -> ExactFilter:
@@ -152,7 +183,7 @@ class WienerFilter(Drawn):
         if self.net.free_parameters:
             raise values_needed(self.net.free_parameters)
         try:
-            return solved_filter(self.net, self.prediction, max_degree)
+            return solved_filter(self.net.rounded, self.prediction, max_degree)
         except LimitError as error:
             raise LimitError(
                 f"The filter for {self.target} has no closed form within reach. {error} "
@@ -161,7 +192,7 @@ class WienerFilter(Drawn):
 
     @cached_property
     def _part(self) -> tuple[LDIM, Prediction, int]:
-        return filter_part(self.net, self.prediction)
+        return filter_part(self.net.sampled, self.prediction)
 
     @cached_property
     def _small(self) -> Compressed | None:
@@ -199,8 +230,10 @@ class WienerFilter(Drawn):
             error, responses = self.error_text, self.impulse_response(_TAPS_SHOWN)
         except LimitError as refusal:
             return Description(self.title, [str(refusal)])
+        except InputError as refusal:
+            return Description(self.title, [f"Error variance: {self.error_text}", str(refusal)])
         shown: Table | str = filter_text("Exactly", short_forms(self)) or response_table(responses)
-        return Description(self.title, [f"Error variance: {error}", shown])
+        return Description(self.title, [f"Error variance: {error}", shown], notes=self.notes)
 
     def __repr__(self) -> str:
         return f"<{self.title}>"  # It solves nothing.
@@ -217,5 +250,5 @@ def wiener(net: Model, target: str, given: str | Iterable[str] = ()) -> WienerFi
     >>> mx.wiener(mx.LDIM(links={"a -> b": "1/z"}), "b", ["a/z"]).error_variance
     1
     """
-    net = load(net)
+    net = asked_of(load(net), [target, *(given := listed(given))])
     return WienerFilter(net, read_signal(net.observed, target), read_signals(net.observed, given))

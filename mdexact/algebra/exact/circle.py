@@ -45,18 +45,18 @@ def describe_root_on_circle(p: Polynomial) -> str:
     for point in (1, -1):
         if p(point) == 0:
             return f"z = {point}"
-    roots = _approximate_roots(_squarefree(p.gcd(reverse(p))))
-    return _root_text(min(roots, key=lambda root: abs(abs(root) - 1), default=1), 6)
+    roots = approximate_roots(_squarefree(p.gcd(reverse(p))))
+    return root_text(min(roots, key=lambda root: abs(abs(root) - 1), default=1), 6)
 
 
 def describe_outermost_root(p: Polynomial) -> str:
     """Text such as "z = 2" for the root of largest modulus. For messages only."""
     p = _squarefree(p)
-    roots = _approximate_roots(p)
+    roots = approximate_roots(p)
     if len(roots) < p.degree():
         return "a very large z"
     root = max(roots, key=abs)
-    return _root_text(root, 15 if 1e-14 < abs(abs(root) - 1) < 1e-5 else 6)
+    return root_text(root, 15 if 1e-14 < abs(abs(root) - 1) < 1e-5 else 6)
 
 
 def _squarefree(p: Polynomial) -> Polynomial:
@@ -91,12 +91,13 @@ def _count_outside(p: Polynomial) -> int:
         precision *= 2
 
 
-def _approximate_roots(p: Polynomial) -> list[complex]:
+def approximate_roots(p: Polynomial) -> list[complex]:
     largest = max(abs(to_arb(c)).mid() for c in p.coeffs())
     scaled = np.array([float(to_arb(c) / largest) for c in reversed(p.coeffs())])
     return [complex(root) for root in np.roots(np.where(abs(scaled) < 1e-290, 0, scaled))]
 
 
-def _root_text(root: complex, digits: int) -> str:
+def root_text(root: complex, digits: int, variable: str = "z") -> str:
     real, imaginary = (x if abs(x) > 1e-12 * abs(root) else 0 for x in (root.real, root.imag))
-    return f"z = {real:.{digits}g}" + (f" ± {abs(imaginary):.{digits}g}i" if imaginary else "")
+    pair = f" ± {abs(imaginary):.{digits}g}i" if imaginary else ""
+    return f"{variable} = {real:.{digits}g}{pair}"

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
 from flint import fmpq, fmpq_mat, nmod_mat
+from numpy.typing import NDArray
 
+from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, exact
 from mdexact.algebra.polynomials import RATIONAL, polynomial
 
@@ -69,6 +72,26 @@ class Matrix:
     @property
     def is_rational(self) -> bool:
         return self._flint is not None
+
+    def entries(self) -> dict[tuple[int, int], Scalar]:
+        """Those that are not zero, by position."""
+        return {(i, j): e for i, row in enumerate(self.rows) for j, e in enumerate(row) if e}
+
+    def pattern(self) -> NDArray[np.bool_]:
+        """Where it is not zero."""
+        return np.reshape([[bool(e) for e in row] for row in self.rows], self.shape).astype(bool)
+
+    def paths(self) -> NDArray[np.bool_]:
+        """[i, j]: whether nonzero entries of a square matrix lead from j to i, or i is j."""
+        reached = self.pattern() | np.eye(self.shape[0], dtype=bool)
+        for _ in range(self.shape[0].bit_length()):
+            reached = reached.astype(np.float32) @ reached > 0
+        return reached
+
+    def blocks(self) -> list[list[int]]:
+        """The diagonal blocks of its finest triangular form, which share out its eigenvalues."""
+        paths = self.paths()
+        return [np.flatnonzero(row).tolist() for row in np.unique(paths & paths.T, axis=0)]
 
     def take(self, rows: Iterable[int]) -> Matrix:
         return Matrix.of([self.rows[row] for row in rows], self.shape[1])
@@ -150,6 +173,20 @@ class Matrix:
         for start in reversed(range(0, len(terms), len(powers))):
             value = sum(map(Matrix.__mul__, powers, terms[start:]), value @ stride)
         return value
+
+    def transfer(self, B: Matrix, C: Matrix) -> list[list[RationalFunction]]:
+        """C (zI - self)⁻¹ B, by the recursion of Faddeev and LeVerrier."""
+        poles, adjugate, terms = self.charpoly(), Matrix.zeros(*C.shape), []
+        for power in range(self.shape[0], 0, -1):
+            adjugate = adjugate @ self + C * poles[power]
+            terms.append((adjugate @ B).rows)
+        return [
+            [
+                RationalFunction(polynomial(term[i][j] for term in reversed(terms)), poles)
+                for j in range(B.shape[1])
+            ]
+            for i in range(C.shape[0])
+        ]
 
     def orbit(self, A: Matrix) -> tuple[Matrix, list[int]]:
         """The `echelon` of the rows of self, self A, self A², ..."""

@@ -23,7 +23,7 @@ from mdexact.algebra.exact.decimals import exact_text
 from mdexact.algebra.exact.rational import RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar, fields, height_bits
 from mdexact.algebra.fields import constants
-from mdexact.algebra.notations import other_notation
+from mdexact.algebra.notations import not_in_s, other_notation
 from mdexact.algebra.parameters.parametric import Symbolic
 from mdexact.errors import LimitError, ModelError
 
@@ -49,11 +49,13 @@ _ALGEBRAIC_ONLY = (
 )
 
 
-def parse(text: str, parameters: Mapping[str, Scalar] | None = None) -> RationalFunction:
-    """The rational function of z that `text` spells. Only a model's text has `parameters`."""
+def parse(
+    text: str, parameters: Mapping[str, Scalar] | None = None, variable: str = "z"
+) -> RationalFunction:
+    """The rational function of z, or of s, that `text` spells. Only a model's has `parameters`."""
     if len(text) > limits.EXPRESSION_LENGTH:
         raise LimitError(f"The text is beyond the limit of {limits.EXPRESSION_LENGTH} characters.")
-    parser = _Parser(text, parameters)
+    parser = _Parser(text, parameters, variable)
     try:
         value = parser.sum()
     except ZeroDivisionError:
@@ -64,7 +66,7 @@ def parse(text: str, parameters: Mapping[str, Scalar] | None = None) -> Rational
 
 def divisors(text: str, parameters: Mapping[str, Scalar]) -> list[RationalFunction]:
     """What a valid text divides by. It has no value where one is zero, even if that cancels."""
-    parser = _Parser(text, parameters)
+    parser = _Parser(text, parameters, "z")
     parser.sum()
     return parser.divisors
 
@@ -93,7 +95,7 @@ def excerpt(text: str) -> str:
 class _Parser:
     """Recursive descent that computes as it reads, and checks each part against the limits."""
 
-    def __init__(self, text: str, parameters: Mapping[str, Scalar] | None) -> None:
+    def __init__(self, text: str, parameters: Mapping[str, Scalar] | None, variable: str) -> None:
         self.tokens = [_END, *reversed(_TOKEN.findall(text.translate(_TYPESET)))]
         self.parameters = parameters or {}
         self.remedy = (
@@ -101,7 +103,8 @@ class _Parser:
             if parameters is None
             else "give it a value under [parameters]"
         )
-        self.variable: str | None = "z"
+        self.transform = variable
+        self.variable: str | None = variable
         self.depth = 0
         self.work = 0.0
         self.divisors: list[RationalFunction] = []
@@ -154,8 +157,12 @@ class _Parser:
         token = self.tokens.pop()
         if token == self.variable:
             return Z
-        if token == "z":
-            raise ModelError("z cannot stand inside a function. Write a rational function of z.")
+        if token == self.transform:
+            raise ModelError(
+                f"{token} cannot stand inside a function. Write a rational function of {token}."
+            )
+        if self.transform == "s" and (hint := not_in_s(token, self.names_applied_to())):
+            raise ModelError(hint)
         if token in _FUNCTIONS and self.tokens[-1] == "(":
             self.tokens.pop()
             value = RationalFunction.constant(self.call(token))
@@ -173,14 +180,16 @@ class _Parser:
             raise ModelError(f"Unexpected '{{'. {_POWERS}")
         if not NAME.fullmatch(token):
             found = excerpt(token) if token else "the end of the text"
-            raise ModelError(f"Expected a number, z, a parameter or '(', but found {found}.")
+            raise ModelError(
+                f"Expected a number, {self.transform}, a parameter or '(', but found {found}."
+            )
         if hint := other_notation(token, self.names_applied_to()):
             raise ModelError(f"{hint} If it is a constant instead, {self.remedy}.")
         if self.tokens[-1] == "(" or token in ("pi", "E", "I"):
             raise ModelError(f"{excerpt(token)} is not supported here. {_ALGEBRAIC_ONLY}")
         if token.lower() in ("inf", "infinity", "nan"):
             raise ModelError(f"{token} is not a finite number.")
-        nearest = get_close_matches(token[:60].lower(), ["z", *self.parameters], n=1)
+        nearest = get_close_matches(token[:60].lower(), [self.transform, *self.parameters], n=1)
         raise ModelError(
             f"The name {token[:60]} is not declared: {self.remedy}."
             + "".join(f" Did you mean {name!r}?" for name in nearest)

@@ -46,8 +46,8 @@ class RationalFunction(Additive):
 
     @classmethod
     def tap(cls, gain: Scalar, lag: int) -> RationalFunction:
-        """gain / z^lag, for a nonzero rational gain."""
-        return cls._reduced(fmpq_poly([gain]), _UNIT.left_shift(lag))
+        """gain / z^lag, for a nonzero gain."""
+        return cls._reduced(polynomial([gain]), _UNIT.left_shift(lag))
 
     @classmethod
     def from_coefficients(
@@ -200,6 +200,12 @@ class RationalFunction(Additive):
     def _coefficients(self) -> tuple[tuple[Scalar, ...], tuple[Scalar, ...]]:
         return tuple(self.numerator.coeffs()), tuple(self.denominator.coeffs())
 
+    def in_s(self) -> str:
+        """Its text as a function of s."""
+        top, bottom = (_sum_text(p, 0, "s") for p in (self.numerator, self.denominator))
+        top = f"({top})" if " " in top or "/" in top else top
+        return top if bottom == "1" else f"{top}/({bottom})" if " " in bottom else f"{top}/{bottom}"
+
     def __str__(self) -> str:
         shift = self.denominator.degree()
         top, bottom = _sum_text(self.numerator, shift), _sum_text(self.denominator, shift)
@@ -217,15 +223,15 @@ def _lift(value: Operand) -> RationalFunction:
     return value if isinstance(value, RationalFunction) else RationalFunction.constant(value)
 
 
-def _sum_text(p: Polynomial, shift: int) -> str:
+def _sum_text(p: Polynomial, shift: int, variable: str = "z") -> str:
     """Text for p(z) / z^shift, highest power first."""
-    terms = [_term_text(c, k - shift) for k, c in enumerate(p.coeffs()) if c != 0]
+    terms = [_term_text(c, k - shift, variable) for k, c in enumerate(p.coeffs()) if c != 0]
     return " + ".join(reversed(terms)).replace("+ -", "- ") or "0"
 
 
-def _term_text(coefficient: Scalar, power: int) -> str:
+def _term_text(coefficient: Scalar, power: int, variable: str) -> str:
     number = to_text(coefficient)
-    monomial = "z" if abs(power) == 1 else f"z^{abs(power)}"
+    monomial = variable if abs(power) == 1 else f"{variable}^{abs(power)}"
     if power == 0:
         return number
     if power > 0:

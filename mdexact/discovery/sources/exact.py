@@ -23,6 +23,7 @@ from mdexact.discovery.sources.small import SmallMargins
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.realization import realize
+from mdexact.model.relations import require_full_rank
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.digits import ACCURACY, enclosed
 from mdexact.oracle.exact import BY_STRUCTURE, ExactOracle
@@ -54,7 +55,7 @@ class ExactSource:
 
     def __init__(self, net: LDIM, accuracy: float = ACCURACY) -> None:
         """A caller that reads only verdicts may ask less `accuracy` of margins, down to 1/2."""
-        self._accuracy = accuracy
+        self._accuracy, net = accuracy, require_full_rank(net).sampled
         self.net, self.nodes, self._graph = net, net.observed, time_graph(net)
         full_past = partial(FullPastCovariances, net) if has_small_districts(net) else None
         self._reached = lru_cache(maxsize=_WALKS)(self._graph.reached)

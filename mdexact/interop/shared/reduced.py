@@ -20,7 +20,8 @@ from mdexact.interop.shared.assembly import assemble, noise_keys, traces
 from mdexact.interop.shared.lags import Taps, links_of
 from mdexact.interop.shared.numbers import DIGITS, number, to_float
 from mdexact.interop.shared.paths import nonzero
-from mdexact.model.ldim import LDIM, ROUNDED
+from mdexact.model.document import ROUNDED
+from mdexact.model.ldim import LDIM
 
 EXACT_BITS = 200
 """Longer fractions in L⁻¹ and D, which only fitted values give, are rounded to doubles, unless that

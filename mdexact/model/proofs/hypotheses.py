@@ -44,12 +44,15 @@ class Hypotheses(Shown, Mapping[str, Hypothesis]):
     @classmethod
     def of(cls, net: "LDIM") -> "Hypotheses":
         """Decide them."""
+        if net.continuous:
+            unstated = Hypothesis(None, "The paper states this hypothesis for discrete time.")
+            return cls(unstated, unstated, _detectable(net), _recursive(net))
         return cls(_causal(net), _well_posed(net), _detectable(net), _recursive(net))
 
     @property
     def failures(self) -> tuple[str, ...]:
         """The reasons of those that fail or are undecided."""
-        return tuple(each.reason for each in self.values() if not each.holds)
+        return tuple(dict.fromkeys(each.reason for each in self.values() if not each.holds))
 
     @property
     def hold(self) -> bool:
@@ -107,6 +110,7 @@ def _detectable(net: "LDIM") -> Hypothesis:
     }
     found = [f"{kind} ({listing(net.nodes, at)})" for kind, at in departures.items() if at]
     found += [f"subsampling (every = {net.every})"] * (net.every > 1)
+    found += ["samples of continuous time"] * net.continuous
     return Hypothesis(
         False,
         "The paper needs every node observed as it is, at every step, with an independent noise "

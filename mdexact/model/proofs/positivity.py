@@ -1,4 +1,4 @@
-"""That the noises have a covariance, and what is observed a positive spectrum: proved or refuted.
+"""That the noises have a covariance, and where the spectrum of what is observed is singular.
 
 The spectrum is singular at z when some combination u of the observed values has no power there. It
 can hold no noisy sensor. Write u M = x (I - H), with M the sensors' filters and u zero off the
@@ -13,49 +13,59 @@ power at any of them.
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from mdexact import limits
 from mdexact.algebra.enclosures.balls import DOUBLES
-from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.rational import ONE, RationalFunction
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, sign
 from mdexact.algebra.parameters.parametric import names_in
-from mdexact.algebra.polynomials import gcd, polynomial
+from mdexact.algebra.polynomials import polynomial
 from mdexact.algebra.work import Budget, WorkLimitError
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.loops import components, listing, nodes_of, return_difference
+from mdexact.model.poles import common_poles
 from mdexact.model.proofs.rank import ENTRY_WORK, Column, connected, obstacles, peeled, polyphase
 
 if TYPE_CHECKING:
     from mdexact.model.ldim import LDIM
 
 Block = dict[tuple[int, int], Scalar]
+Singular = Literal["nowhere", "at points", "everywhere", "for some values"]
 
 
-def require_positive(net: "LDIM") -> None:
-    """Return only if S is positive semidefinite and the observed spectrum positive definite.
+class Rank(NamedTuple):
+    """Its fields are those of `LDIM`."""
 
-    What depends on a free parameter is left to be proved when it gets a value.
-    """
+    singular: Singular
+    without_own_noise: frozenset[int]
+
+
+def spectral_rank(net: "LDIM") -> Rank:
+    """It refuses an S that is not positive semidefinite."""
+    singular: Singular = "at points" if net.marginal_links else "nowhere"
     if net.is_directly_observed:
-        return
-    for nodes, p in _singularities(net, _singular_blocks(net), wait=bool(net.free_parameters)):
-        where = "every frequency" if p.degree() < 0 else circle.describe_root_on_circle(p)
-        kept = f" (every = {net.every}, so z is one kept sample)" * (net.every > 1)
-        raise ModelError(
-            f"The observed spectrum is singular at {where}{kept}: {_cause(net, nodes)}, so some "
-            "combination of the observed nodes has no power there. Give a node more noise of its "
-            "own, give a sensor a variance, or make a node latent."
-        )
+        return Rank(singular, frozenset())
+    blocks = singular_blocks(net)
+    found = _singularities(net, blocks, wait=bool(net.free_parameters))
+    if found is None:
+        singular = "for some values"
+    elif found:
+        singular = "everywhere" if any(p.degree() < 0 for _, p in found) else "at points"
+    return Rank(singular, frozenset(_lacking(net, blocks)))
+
+
+def singular_cause(net: "LDIM") -> str:
+    """What makes the spectrum singular, in a few words."""
+    found = _singularities(net, singular_blocks(net)) or []
+    return _cause(net, min(found, key=lambda obstacle: obstacle[1].degree())[0])
 
 
 def conditions(net: "LDIM") -> Iterator[Polynomial]:
-    """Polynomials in z. As free parameters move, `require_positive` changes its answer only where
+    """Polynomials in z. As free parameters move, `spectral_rank` changes its answer only where
     one of them vanishes or has a pole, or has a root that meets the circle."""
     if net.is_directly_observed:
         return
@@ -64,7 +74,7 @@ def conditions(net: "LDIM") -> Iterator[Polynomial]:
             # An eigenvalue changes sign only where the product of the nonzero ones vanishes.
             terms = Matrix.matrix((len(nodes),) * 2, block).charpoly().coeffs()
             yield polynomial([next(c for c in terms if c != 0)])
-    yield from (p for _, p in _singularities(net, _singular_blocks(net)) if p.degree() >= 0)
+    yield from (p for _, p in _singularities(net, singular_blocks(net)) or () if p.degree() >= 0)
 
 
 def _blocks(net: "LDIM") -> Iterator[tuple[list[int], Block]]:
@@ -76,10 +86,13 @@ def _blocks(net: "LDIM") -> Iterator[tuple[list[int], Block]]:
         yield list(at), block | {(k, k): net.noise[node].variance for node, k in at.items()}
 
 
-def _singular_blocks(net: "LDIM") -> list[tuple[list[int], Block]]:
-    """The blocks of S that are singular for all values. An indefinite one is refused."""
+def singular_blocks(net: "LDIM") -> list[tuple[list[int], Block]]:
+    """The blocks of S that are singular for all values. An indefinite one is refused.
+
+    The samples of a plant have none, by the choice of their states.
+    """
     singular = []
-    for nodes, block in _blocks(net):
+    for nodes, block in () if net.plant else _blocks(net):
         shape = len(nodes), len(nodes)
         if not (free := names_in(block.values())):
             with np.errstate(all="ignore"):
@@ -112,12 +125,12 @@ def _indefinite(net: "LDIM", nodes: list[int]) -> ModelError:
 
 def _singularities(
     net: "LDIM", blocks: list[tuple[list[int], Block]], wait: bool = False
-) -> list[tuple[list[int], Polynomial]]:
-    """The nodes and the polynomial of each obstacle. With `wait`, none that values may remove."""
+) -> list[tuple[list[int], Polynomial]] | None:
+    """The nodes and the polynomial of each obstacle. With `wait`, None if values decide them."""
     size, budget = len(net.nodes), Budget(limits.POSITIVITY_WORK)
     rows, columns = peeled(*_equations(net, blocks))
     if wait and any(names_in(p.coeffs()) for column in columns for p in column.values()):
-        return []
+        return None
     # Thinning a process whose spectrum is positive keeps it so, and small steps cost less.
     for every in (k for k in range(1, net.every + 1) if net.every % k == 0):
         with suppress(WorkLimitError):
@@ -140,13 +153,16 @@ def _singularities(
     )
 
 
+def _lacking(net: "LDIM", blocks: list[tuple[list[int], Block]]) -> set[int]:
+    silent = {node for node, noise in enumerate(net.noise) if noise.is_silent}
+    return silent.union(*(nodes for nodes, _ in blocks))
+
+
 def _equations(
     net: "LDIM", blocks: list[tuple[list[int], Block]]
 ) -> tuple[list[int], list[Column]]:
     """The equations of a combination with no power. Row i is (x F)_i, and row size + i is u_i."""
-    size = len(net.nodes)
-    lacking = {node for node, noise in enumerate(net.noise) if noise.is_silent}
-    lacking.update(*(nodes for nodes, _ in blocks))
+    size, lacking = len(net.nodes), _lacking(net, blocks)
     balance: dict[int, dict[int, RationalFunction]] = defaultdict(dict)
     for (source, target), link in net.links.items():
         if target in lacking and source != target:
@@ -170,8 +186,8 @@ def _equations(
 
 
 def _cleared(column: dict[int, RationalFunction]) -> Column:
-    """The column times its common denominator, which has no zero on the circle."""
-    common = reduce(lambda a, b: a * (b // gcd(a, b)), (f.denominator for f in column.values()))
+    """The column times its common denominator, which vanishes on the circle only in a loop."""
+    common = common_poles(column.values())
     return {row: f.numerator * (common // f.denominator) for row, f in column.items() if f}
 
 

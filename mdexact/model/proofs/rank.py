@@ -172,7 +172,7 @@ def _certifies(terms: list[Matrix]) -> bool:
     Arcs where it does not are halved. The lower half of the circle mirrors the upper.
     """
     with np.errstate(all="ignore"):
-        balls = [DOUBLES.matrix(term.shape, _entries(term)) for term in terms]
+        balls = [DOUBLES.matrix(term.shape, term.entries()) for term in terms]
         sizes = [np.abs(ball.mid) + ball.rad for ball in balls]
         norms = [np.sqrt(size.sum(0).max()) * np.sqrt(size.sum(1).max()) for size in sizes]
         slope = sum(k * norm for k, norm in enumerate(norms))
@@ -192,10 +192,6 @@ def _certifies(terms: list[Matrix]) -> bool:
                     return False
                 arcs += [(middle - reach // 2, reach // 2), (middle + reach // 2, reach // 2)]
     return True
-
-
-def _entries(matrix: Matrix) -> dict[tuple[int, int], Scalar]:
-    return {(i, j): e for i, row in enumerate(matrix.rows) for j, e in enumerate(row) if e}
 
 
 def polyphase(

@@ -1,10 +1,11 @@
 """Internal stability, proved or refuted.
 
-The modes of a network are the roots of det(I - H) times the denominators of all its links. That
+The modes of a network are the roots of det(I - H) times the denominators of all its equations. That
 polynomial splits over the strongly connected components. Small ones are decided exactly; large ones
 by a certificate in doubles where one exists.
 """
 
+from collections import defaultdict
 from contextlib import suppress
 from functools import reduce
 from operator import mul
@@ -30,6 +31,7 @@ from mdexact.model.loops import (
     mixes_fields,
     nodes_of,
 )
+from mdexact.model.poles import common_poles
 from mdexact.model.proofs import passivity
 from mdexact.model.realization import wire
 
@@ -48,16 +50,8 @@ def require_stable(net: "LDIM") -> frozenset[Key]:
     Loops with a free parameter are left to be proved when it gets a value. Returns the links of
     the components whose proof also covers every subnetwork.
     """
-    groups = components(net.links)
-    for source, target in sorted(net.unstable_links.difference(*groups)):
-        raise ModelError(
-            f"The network is not internally stable: the link {net.nodes[source]} -> "
-            f"{net.nodes[target]} has a pole at "
-            f"{circle.describe_outermost_root(net.links[source, target].denominator)}, outside the "
-            "unit circle, and lies on no loop that could stabilise it. Move the pole inside."
-        )
     passive: set[Key] = set()
-    for links in groups:
+    for links in components(net.links):
         if net.free_parameters and any(link.is_parametric for link in links.values()):
             continue
         few = 0 if mixes_fields(links) else _FEW_LINKS
@@ -70,10 +64,12 @@ def require_stable(net: "LDIM") -> frozenset[Key]:
     return frozenset(passive)
 
 
-def characteristic_polynomial(links: Links, budget: Budget) -> Polynomial:
+def characteristic_polynomial(net: "LDIM", links: Links, budget: Budget) -> Polynomial:
     """The polynomial whose roots are the modes of these links, closed into their loops."""
-    loop = determinant(links, budget)
-    poles = reduce(mul, (link.denominator for link in links.values()))
+    loop, systems = determinant(links, budget), defaultdict(list)
+    for key, link in links.items():
+        systems[key[1] if key in net.unstable_links else key].append(link)
+    poles = reduce(mul, map(common_poles, systems.values()))
     return charged(loop * RationalFunction(poles), budget).numerator
 
 
@@ -111,7 +107,7 @@ def _decide_exactly(net: "LDIM", links: Links, budget: Budget) -> None:
                 f"{listing(net.nodes, nodes_of(loop))} has no unique solution. "
                 "Change one of its gains, or delay one of its links."
             )
-    modes = characteristic_polynomial(links, budget)
+    modes = characteristic_polynomial(net, links, budget)
     location = circle.locate(modes)
     if location.outside:
         where = f"at {circle.describe_outermost_root(modes)}, outside the unit circle"

@@ -13,7 +13,7 @@ one vector of the stable subspace, so it is often rational where P is not.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import combinations, islice
 from math import prod
@@ -29,6 +29,7 @@ from mdexact.algebra.exact.splitting import irreducible_factors, stable_factor
 from mdexact.algebra.fields.numberfield import common_field
 from mdexact.algebra.polynomials import evaluate, monic, polynomial
 from mdexact.errors import LimitError
+from mdexact.model.outer import Driven, marginal_states
 from mdexact.model.process import Process
 from mdexact.spectral.closedforms.minimal import is_rational, spectral_determinant
 
@@ -49,6 +50,18 @@ class Modes(NamedTuple):
 
 class Pencil:
     """The equations for k > 0, when the pasts of the outputs `given` may be used."""
+
+    marginal: Driven | None = None
+    """The states whose modes were divided out of the spectrum, if it had zeros on the circle."""
+
+    @classmethod
+    def of_outer(cls, process: Process[Matrix], given: Sequence[int]) -> "Pencil":
+        """For a spectrum that may have such zeros. Its `process` is y' of `model/outer.py`."""
+        if not (marginal := marginal_states(process, given)):
+            return cls(process, given)
+        pencil = cls(replace(process, C=process.C + marginal.feedback @ marginal.L), given)
+        pencil.marginal = marginal
+        return pencil
 
     def __init__(self, process: Process[Matrix], given: Sequence[int]) -> None:
         self.process, self.given = process, list(given)
@@ -81,7 +94,9 @@ class Pencil:
         self.field, terms = common_field(determinant.coeffs())
         stable, mixed = _ONE, list[Polynomial]()
         for factor, times in irreducible_factors(polynomial(terms), self.field):
-            outside = circle.locate(factor).outside
+            on, outside = circle.locate(factor)
+            if on:
+                raise LimitError("The spectrum has an irrational zero on the unit circle.")
             if not outside:
                 stable *= factor**times
             elif outside < factor.degree():

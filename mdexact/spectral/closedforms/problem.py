@@ -52,11 +52,22 @@ class Problem:
         """The filter that a solution stands for."""
         components: dict[int, RationalFunction] = {}
         rows = sorted({*self.pencil.given, *self.presents})
-        for row, weight in zip(rows, solution.weights(rows), strict=True):
+        for row, weight in zip(rows, self._weights(solution, rows), strict=True):
             node, delay = list(self.row)[row]
             part = (1 - weight if row == self.target else -weight) / Z**delay
             components[node] = components.get(node, ZERO) + part
         return ExactFilter(components, self.error_variance(solution))
+
+    def _weights(self, solution: Solution, rows: list[int]) -> list[RationalFunction]:
+        """Those of the error on these outputs themselves, where the pencil has y + M ξ."""
+        weights = solution.weights(rows)
+        if not (marginal := self.pencil.marginal):
+            return weights
+        added = marginal.response(marginal.feedback.take(rows))
+        return [
+            sum((weight * line[row] for weight, line in zip(weights, added, strict=True)), own)
+            for row, own in zip(rows, weights, strict=True)
+        ]
 
     def error_variance(self, solution: Solution) -> Scalar:
         """The variance of the estimate's error."""

@@ -17,6 +17,7 @@ from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.arrays import Complexes, Floats
 from mdexact.errors import InputError, LimitError
 from mdexact.model.ldim import LDIM
+from mdexact.model.relations import require_full_rank
 
 FEWEST_POINTS = 16
 
@@ -64,6 +65,13 @@ class ModelSampler:
     """
 
     def __init__(self, net: LDIM) -> None:
+        net = require_full_rank(net).sampled
+        if net.singular == "at points":
+            raise InputError(
+                "The grid needs a spectrum that is positive on the whole circle, and no pole on "
+                "it. An integrator, or a filter that blocks a frequency, breaks that here. "
+                'Use engine="exact".'
+            )
         self.size, self._rows = len(net.observed), list(net.observed_indices)
         self._every = net.every
         affordable = max(_MOST_ALIASES // net.every, 16 * FEWEST_POINTS)

@@ -87,7 +87,12 @@ class Compressed:
 def compress(net: LDIM, signals: frozenset[int]) -> Compressed | None:
     """None if the network is small or subsampled, or the signals many or slow to decay."""
     fewest = max(MANY_NODES, _NODES_A_SIGNAL * len(signals))
-    if len(net.nodes) <= fewest or net.every > 1 or net.free_parameters:
+    if (
+        len(net.nodes) <= fewest
+        or net.every > 1
+        or net.free_parameters
+        or net.singular != "nowhere"
+    ):
         return None
     nodes = tuple(sorted(signals))
     wiring = realize(net, [*map(Signal, nodes)])

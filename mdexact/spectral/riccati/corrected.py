@@ -51,7 +51,7 @@ def enclose_corrected(
     process: Process[Wide], given: NDArray[np.bool_], guess: Guess | None = None
 ) -> Corrected:
     """V(U) for each row of `given`, whatever the quality of the guess."""
-    kept = selection(given)
+    process, kept = process.given(given), selection(given)
     guess = guess or _corrected_guess(process, kept)
     bounds = sandwich(process, kept, guess, WIDE)
     spread = np.where(bounds.proved, bounds.spread, np.inf)

@@ -66,7 +66,11 @@ class StarStack(NamedTuple):
 def has_small_districts(net: LDIM) -> bool:
     """Whether stars are within reach: each signal takes an equation on its district at least."""
     work = sum(len(district) ** 4 for district in districts(net).all)
-    return net.every == 1 and work * _STATES_A_NODE**3 <= limits.SEARCH_WORK
+    return (
+        net.every == 1
+        and net.singular == "nowhere"
+        and work * _STATES_A_NODE**3 <= limits.SEARCH_WORK
+    )
 
 
 class FullPastCovariances:

@@ -12,6 +12,7 @@ from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
 from mdexact.algebra.enclosures.lyapunov import doublings
 from mdexact.algebra.enclosures.thin import THIN, is_thin, thinly
 from mdexact.arrays import Floats
+from mdexact.model.outer import OpenLoop
 from mdexact.model.process import Process
 from mdexact.model.realization import Wiring
 from mdexact.spectral.riccati.doubling import Guess, solve_riccati
@@ -58,12 +59,23 @@ def balanced(wiring: Wiring, arithmetic: Arithmetic = DOUBLES) -> tuple[Process[
     (reached,) = thinly(reach, A, Q) if is_thin(A) else reach(A, Q, arithmetic)
     state, noise = arithmetic.exponents(reached), arithmetic.exponents(rough.S)
     output = arithmetic.exponents(rough.C @ reached @ rough.C.mT + rough.R)
+    part = None if wiring.noisy_rows is None else OpenLoop(wiring)
+
+    def outer(given: NDArray[np.bool_]) -> Any:
+        assert part is not None
+        stack, entries = given.shape[:-1], {}
+        for at in np.ndindex(stack):
+            added = part.correction(np.flatnonzero(given[at]).tolist())
+            entries.update({(*at, *place): value for place, value in added.items()})
+        return arithmetic.scaled(arithmetic.matrix(stack + rough.C.shape, entries), -output, state)
+
     scaled = Process(
         arithmetic.scaled(process.A, -state, state),
         arithmetic.scaled(process.B, -state, noise),
         arithmetic.scaled(process.C, -output, state),
         arithmetic.scaled(process.D, -output, noise),
         arithmetic.scaled(process.S, -noise, -noise),
+        outer=outer if part else None,
     )
     return scaled, output
 
@@ -79,6 +91,7 @@ def guess_predictors(process: Process[Balls], given: NDArray[np.bool_]) -> Guess
         return guess.P, guess.K, guess.X
 
     with np.errstate(all="ignore"):
+        process = process.given(given)
         if is_thin(process.A.mid):
             return Guess(*thinly(solve, selection(given), *process.map(DOUBLES.approximate)))
         return solve_riccati(process, selection(given), DOUBLES)
@@ -88,6 +101,7 @@ def enclose_innovations(
     process: Process[Balls], given: NDArray[np.bool_], guess: Guess | None = None
 ) -> Innovations:
     """V(U) for each row of `given`, whatever the quality of the guess."""
+    process = process.given(given)
     guess = guess or guess_predictors(process, given)
     with np.errstate(all="ignore"):
         bounds = sandwich(process, selection(given), guess, DOUBLES)

@@ -17,12 +17,16 @@ from mdexact.algebra.exact.scalars import to_arb
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
+from mdexact.model.outer import OpenLoop
 from mdexact.model.process import Process
 from mdexact.model.realization import Wiring
 from mdexact.model.signals import Signal
 from mdexact.spectral.riccati.doubling import Guess, precise_guesses
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
 from mdexact.spectral.riccati.sandwich import sandwich
+
+_EVIDENT = 1e-9
+"""A term of this relative size is no rounding error, in a solution that is reported."""
 
 
 class Predictor(ABC):
@@ -36,8 +40,10 @@ class Predictor(ABC):
     """The relative width of the enclosure; infinite if nothing was proved."""
 
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
+        self._wiring = wiring
         self.row = {signal: row for row, signal in enumerate(wiring.outputs)}
         self.given = sorted(self.row[past.later()] for past in pasts)
+        self._is_given = np.isin(np.arange(len(self.row)), self.given)
 
     @abstractmethod
     def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
@@ -74,20 +80,58 @@ class Predictor(ABC):
         With b the regression of the target's innovation on the presents', the estimate is
         b y + (C_target - b C) x, and the predicted state obeys x(t+1) = F x(t) + K y(t).
         """
-        approximate, P, K = self.arithmetic.approximate, self.guess.P, self.guess.K
+        approximate, K = self.arithmetic.approximate, self.guess.K
         responses = np.zeros((taps, len(self.row)))
         with working_precision(self.arithmetic.bits):
-            rough = self.process.map(approximate)
-            A, C = rough.A, rough.C
-            V = C @ P @ C.mT + rough.R
-            given, wanted = self._picking(self._rows(presents)), self._picking([self.row[target]])
-            inverse = self.arithmetic.approximate_inverse(given @ V @ given.mT)
-            weights = wanted @ V @ given.mT @ inverse @ given
-            state, F = (wanted - weights) @ C, A - K @ C
+            A, C = approximate(self.process.A), approximate(self.process.C)
+            weights = self._regression(target, presents)
+            state, F = (self._picking([self.row[target]]) - weights) @ C, A - K @ C
             for lag in range(taps):
                 responses[lag] = np.asarray(weights)[0]
                 weights, state = state @ K, approximate(state @ F)
         return np.ldexp(responses, self.exponents[self.row[target]] - self.exponents)
+
+    def undamped(self, target: Signal, presents: Iterable[int]) -> list[Signal]:
+        """The outputs on which that response evidently does not decay. It decides no verdict.
+
+        In the terms of `model/outer.py`, the error is a stable filter on y + M ξ. Its part that
+        keeps the modes of ξ is r ξ, where Z Λ - F Z = K M gives r = w (M - C Z).
+        """
+        from scipy.linalg import solve_sylvester
+
+        part = None if self._wiring.noisy_rows is None else OpenLoop(self._wiring)
+        if not (part and (marginal := part.marginal(self.given))):
+            return []
+        step, feedback, gain = (
+            DOUBLES.matrix(m.shape, m.entries()).mid
+            for m in (marginal.step, marginal.feedback, marginal.gain)
+        )
+        M = np.zeros((len(self.row), len(step)))
+        M[part.outputs] = np.ldexp(feedback, -self.exponents[part.outputs, None])
+        with working_precision(self.arithmetic.bits):
+            process = self.process.given(self._is_given).map(self.arithmetic.approximate)
+            error = self._picking([self.row[target]]) - self._regression(target, presents)
+            A, C, K, w = map(np.asarray, (process.A, process.C, self.guess.K, error))
+        Z = solve_sylvester(K @ C - A, step, K @ M)
+        residue, size = w @ (M - C @ Z), np.abs(w).max() * (np.abs(M) + np.abs(C @ Z)).max(axis=0)
+        lasting = np.zeros(len(part.outputs), bool)
+        for _ in step:
+            lasting |= (np.abs(residue @ gain) > _EVIDENT * size @ np.abs(gain))[0]
+            gain = step @ gain
+        return [self._wiring.outputs[row] for row in np.compress(lasting, part.outputs)]
+
+    def _regression(self, target: Signal, presents: Iterable[int]) -> Any:
+        """The row b, at the working precision."""
+        rough = self.process.map(self.arithmetic.approximate)
+        V = rough.C @ self.guess.P @ rough.C.mT + rough.R
+        given, wanted = self._picking(self._rows(presents)), self._picking([self.row[target]])
+        return (
+            wanted
+            @ V
+            @ given.mT
+            @ self.arithmetic.approximate_inverse(given @ V @ given.mT)
+            @ given
+        )
 
     def _rows(self, presents: Iterable[int]) -> list[int]:
         return [self.row[Signal(node)] for node in sorted(presents)]
@@ -105,9 +149,8 @@ class DoublePredictor(Predictor):
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
         super().__init__(wiring, pasts)
         self.process, self.exponents = balanced(wiring)
-        given = np.isin(np.arange(len(self.row)), self.given)
-        self.guess = guess_predictors(self.process, given)
-        innovations = enclose_innovations(self.process, given, self.guess)
+        self.guess = guess_predictors(self.process, self._is_given)
+        innovations = enclose_innovations(self.process, self._is_given, self.guess)
         self._V, self.slack = innovations.V, float(innovations.slack)
 
     def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
@@ -138,10 +181,11 @@ class PrecisePredictor(Predictor):
                 closed = _LAST_CLOSED[wiring] = _Closed(wiring, self.arithmetic)
             self.process, self.exponents = closed.process, closed.exponents
             picking = self._picking(self.given)
-            given = picking.mT @ picking
-            for guess in precise_guesses(self.process, given, self.arithmetic, closed.rough):
+            given, process = picking.mT @ picking, self.process.given(self._is_given)
+            rough = closed.rough if process is self.process else None
+            for guess in precise_guesses(process, given, self.arithmetic, rough):
                 self.guess = guess
-                self.bounds = sandwich(self.process, given, guess, self.arithmetic)
+                self.bounds = sandwich(process, given, guess, self.arithmetic)
                 if self.bounds.proved:
                     break
             self._V = self.bounds.V.flint.tolist()

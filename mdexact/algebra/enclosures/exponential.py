@@ -1,0 +1,84 @@
+"""Sampling dx = A x dt + dV, where V has the covariance Q t, at steps of 1: x(t+1) = F x(t) + v(t).
+
+F = exp(A), and v has the covariance G = ∫ exp(A s) Q exp(A' s) ds over [0, 1]. Both are blocks of
+one exponential (Van Loan, Computing integrals involving the matrix exponential, 1978). Their
+entries are transcendental, so they are kept as balls that narrow with the precision.
+"""
+
+import math
+from typing import Any, Literal, NoReturn
+
+from flint import arb, arb_mat, ctx
+
+from mdexact.algebra.exact.deferred import Deferred
+from mdexact.algebra.exact.scalars import Scalar, enclose, to_arb
+from mdexact.algebra.precision import working_precision
+from mdexact.errors import LimitError
+
+Rows = list[list[Scalar]]
+Block = Literal["F", "G"]
+_GUARD_BITS = 64
+
+
+class Exponential:
+    """F and G, for exact A and Q that leave no state without variance."""
+
+    def __init__(self, A: Rows, Q: Rows) -> None:
+        self._A, self._Q, self._bits = A, Q, 0
+        self._blocks: dict[Block, arb_mat] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Exponential, (self._A, self._Q)
+
+    def block(self, name: Block) -> arb_mat:
+        """Balls that have the working precision, beside the deviations of the states."""
+        wanted = max(ctx.prec, 128)
+        bits = wanted + _GUARD_BITS
+        while self._bits < wanted:
+            with working_precision(bits):
+                F, G = self._van_loan()
+            self._blocks = {"F": F, "G": G}
+            self._bits = min(G[k, k].rel_accuracy_bits() for k in range(G.nrows()))
+            bits *= 2
+        return self._blocks[name]
+
+    def _van_loan(self) -> tuple[arb_mat, arb_mat]:
+        """The block exp(-A') may be huge, so a short step is taken, and doubled."""
+        size = len(self._A)
+        A, Q = (arb_mat([list(map(to_arb, row)) for row in rows]) for rows in (self._A, self._Q))
+        norm = max(sum(abs(enclose(c)[0]) for c in row if c) for row in self._A)
+        halvings, unit = max(math.frexp(norm)[1], 0), max(Q[k, k].mid() for k in range(size))
+        top = [a + q for a, q in zip(A.tolist(), (Q / unit).tolist(), strict=True)]
+        bottom = [[0] * size + row for row in (-A.transpose()).tolist()]
+        top = (arb_mat(top + bottom) / 2**halvings).exp().tolist()[:size]
+        F = arb_mat([row[:size] for row in top])
+        G = arb_mat([row[size:] for row in top]) * F.transpose()
+        for _ in range(halvings):
+            F, G = F * F, G + F * G * F.transpose()
+        return F, G * unit
+
+
+class Entry(Deferred):
+    """An entry of F or G. It has no exact value, and equals no other scalar, not even zero.
+
+    So it counts as a link in every graph, and only its ball can prove that it is one.
+    """
+
+    def __init__(self, exponential: Exponential, name: Block, row: int, column: int) -> None:
+        self._place, self._depth = (exponential, name, row, column), 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Entry, self._place
+
+    def to_arb(self) -> arb:  # type: ignore[override]
+        exponential, name, row, column = self._place
+        return +exponential.block(name)[row, column]
+
+    def exact(self) -> NoReturn:  # type: ignore[override]
+        raise LimitError("The samples of a plant in continuous time have no exact algebra.")
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
