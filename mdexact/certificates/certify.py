@@ -11,6 +11,7 @@ from mdexact.certificates.checker import document
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.margins import weakest_margins
 from mdexact.certificates.checker.recheck import encloses, graph_of, named_set
+from mdexact.certificates.checker.scope import certifiable
 from mdexact.certificates.checker.sets import Given, Search, Test
 from mdexact.certificates.equations import Equations
 from mdexact.certificates.filters import witness
@@ -56,7 +57,7 @@ def certify(
     """The reconstruction of a model, with a certificate that `recheck` confirms.
 
     Args:
-        net, method, search, max_set: As for `reconstruct`.
+        net, method, search, max_set: As for `reconstruct`. A continuous model is rounded first.
         engine: Only "exact" gives proofs.
     Returns: A `Certificate`.
 
@@ -68,8 +69,8 @@ def certify(
         raise InputError(
             f"Certificates cover the methods {', '.join(document.METHODS)}, and not {method!r}."
         )
-    net = load(net)
-    document.require_model(model := net.to_dict())
+    net = certifiable(load(net))
+    model = net.to_dict()
     if method == "md" and search in document.SEARCHES and max_set is None:
         Search(net, method, search, None).require_affordable(_expected_links(net))
     result = reconstruct(net, method, search, max_set=max_set)
@@ -101,6 +102,8 @@ def certify(
         rounds = progress.track(linked, "Certifying links")
         refined = bool(sum(_prove_link(net, t, entries[t], sets, equations) for t in rounds))
     version = document.least_version(model, net)
+    if not sets.has_pools_of(Search(net, method, found["search"], max_set, version)):
+        version = 3
     graph = graph_of(net, version)
     for test, entry in entries.items():
         if entry["link"] is not False:

@@ -267,7 +267,7 @@ def test_no_separation_has_a_positive_margin(name):
         (b'{"a": 1, "a": 2}', "twice"),
         (b"9" * 10_000, "not valid JSON"),
         (b'{"nodes": []}', "not a certificate"),
-        (b'{"format": "mdexact certificate", "version": 3}', "version 3"),
+        (b'{"format": "mdexact certificate", "version": 4}', "version 4"),
     ],
     ids=range(8),
 )

@@ -12,9 +12,9 @@ from mdexact.algebra.exact.parser import excerpt
 from mdexact.errors import InputError, LimitError
 from mdexact.model.ldim import LDIM
 
-FORMAT, VERSIONS = "mdexact certificate", (1, 2)
+FORMAT, VERSIONS = "mdexact certificate", (1, 2, 3)
 MEASURED_KEYS = ("latent", "covariance", "sensors", "every")
-"""The keys of a model that only format 2 may hold."""
+"""The keys of a model that format 1 may not hold."""
 METHODS = ("md", "delayed-only", "granger")
 SEARCHES = ("exhaustive", "blanket", "full-past", "local")
 

@@ -10,7 +10,7 @@ Relation = list[set[int]]
 class Neighbours:
     """Arguments and results are positions among the observed nodes."""
 
-    def __init__(self, net: LDIM) -> None:
+    def __init__(self, net: LDIM, version: int) -> None:
         self._modelled = net.observed_indices
         self._place = {node: place for place, node in enumerate(self._modelled)}
         exact = self._place.keys() - net.sensors.keys() if net.every == 1 else set()
@@ -27,7 +27,13 @@ class Neighbours:
 
         self._children, self._parents = relation(links, []), relation([], links)
         self._instant_parents, self._adjacent = relation([], instant), relation(instant, instant)
-        self._ties = relation(ties, ties)
+        self._instant_children, self._ties = relation(instant, []), relation(ties, ties)
+        self._on_loops = {
+            source
+            for source, target in (instant if version >= 3 else ())
+            if source != target and target in _closure(self._instant_parents, {source})
+        }
+        """The nodes of algebraic loops. The pools of formats 1 and 2 take no account of them."""
 
     def blanket(self, end: int) -> set[int]:
         """The district of a node and its children, with that district's parents."""
@@ -39,10 +45,16 @@ class Neighbours:
         return self._observed(self._adjacent[self._modelled[end]])
 
     def of_pair(self, first: int, second: int) -> set[int]:
-        """In other models: the pair's district and its parents, if ancestors, by feedthroughs."""
-        ends = {self._modelled[first], self._modelled[second]}
-        near = _image(self._instant_parents, _closure(self._ties, ends))
-        return self._observed(near & _closure(self._instant_parents, ends))
+        """In other models: the pair's district and its parents, if ancestors, by feedthroughs.
+
+        With an end on an algebraic loop, the district is that of their ancestral children too.
+        """
+        core = ends = {self._modelled[first], self._modelled[second]}
+        ancestors = _closure(self._instant_parents, ends)
+        if ends & self._on_loops:
+            core = _image(self._instant_children, ends) & ancestors
+        near = _image(self._instant_parents, _closure(self._ties, core))
+        return self._observed(near & ancestors)
 
     def _observed(self, nodes: set[int]) -> set[int]:
         return {self._place[node] for node in nodes if node in self._place}

@@ -19,6 +19,7 @@ from mdexact.certificates.checker.document import (
 )
 from mdexact.certificates.checker.enclosure import Encloser
 from mdexact.certificates.checker.margins import Covariances, Margin, weakest_margins
+from mdexact.certificates.checker.scope import certifiable, require_covered
 from mdexact.certificates.checker.separation import Graph
 from mdexact.certificates.checker.sets import Given, Nodes, Search, Test
 from mdexact.certificates.checker.spectrum import cross_spectra
@@ -31,6 +32,10 @@ from mdexact.model.ldim import LDIM
 
 _WIDEST = 0.01
 """The relative width up to which an enclosure confirms a stated margin."""
+_OLD_POOLS = (
+    "Around an algebraic loop, this format's local search has fewer sets than that of format 3, "
+    "which may drop more links. Write the certificate again to try those."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +46,8 @@ class Report(Shown):
     """The first claim that failed, and why."""
     confirmed: dict[str, Any] = field(default_factory=dict)
     """The nodes, the settings and the graph, and the count of `sets` behind the links."""
+    notes: tuple[str, ...] = ()
+    """What limits the meaning of a confirmation, such as a model that was rounded."""
 
     def __bool__(self) -> bool:
         return self.problem is None
@@ -53,10 +60,12 @@ class Report(Shown):
         title = f"Confirmed: method {found['method']}{search}, {len(found['nodes'])} nodes"
         sets = f"Conditioning sets checked for links: {found['sets']:,}."
         limit = f"Links were tried only on sets of at most {found['max_set']} nodes."
-        return Description(title, [sets], graph_entries(found), [limit] * (not found["complete"]))
+        notes = [limit] * (not found["complete"]) + list(self.notes)
+        return Description(title, [sets], graph_entries(found), notes)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"valid": bool(self), "problem": self.problem, **self.confirmed}
+        notes = {"notes": list(self.notes)} if self.notes else {}
+        return {"valid": bool(self), "problem": self.problem, **self.confirmed, **notes}
 
 
 def recheck(certificate: Any, model: Model | None = None) -> Report:
@@ -64,22 +73,23 @@ def recheck(certificate: Any, model: Model | None = None) -> Report:
 
     Args:
         certificate: A path, a dict, or what `certify` returns.
-        model: If given, the certificate must be about this model.
+        model: If given, the certificate must be about this model, or its `rounded` form.
     Returns: A report that is true if the certificate is valid.
 
     >>> bool(mx.recheck(mx.certify("fig4"), model="fig4"))
     True
     """
     document = read(certificate.to_dict() if hasattr(certificate, "save") else certificate)
-    wanted = None if model is None else load(model)
-    if wanted is not None:
-        require_model(wanted.to_dict())
+    wanted = None if model is None else certifiable(load(model))
+    if "continuous" in document["model"]:
+        return Report("no format holds a model in continuous time, only its rounded samples")
     with naming("The certificate's model"):
         stated = normalised(document["model"])
         require_model(stated)
         if digest(document["model"]) != document["model_sha256"]:
             return Report("the model was changed: it does not match model_sha256")
         net = LDIM(**stated)
+    require_covered(net)
     if document["version"] < least_version(document["model"], net):
         return Report(
             f"format 1 cannot hold a node without noise, or the keys {', '.join(MEASURED_KEYS)}"
@@ -87,12 +97,15 @@ def recheck(certificate: Any, model: Model | None = None) -> Report:
     if wanted is not None and _by_name(wanted) != _by_name(net):
         return Report("the certificate is about another model")
     try:
-        sets = _Checker(net, document).run()
+        checker = _Checker(net, document)
+        sets = checker.run()
     except Rejected as rejection:
         return Report(str(rejection))
     keys = "method", "search", "max_set", "complete", "feedthrough", "delayed", "undecided"
     confirmed = {key: document[key] for key in keys}
-    return Report(None, {"nodes": list(net.observed), **confirmed, "sets": sets})
+    notes = [*net.notes, *(wanted.notes if wanted else ()), *[_OLD_POOLS] * checker.has_old_pools]
+    confirmed = {"nodes": list(net.observed), **confirmed, "sets": sets}
+    return Report(None, confirmed, tuple(dict.fromkeys(notes)))
 
 
 def encloses(margins: dict[Given, Margin], named: Given, value: float) -> bool:
@@ -126,7 +139,9 @@ class _Checker:
         self.net, self.document = net, document
         if (document["method"] == "granger") != (document["search"] is None):
             raise Rejected("the method and the search do not go together")
-        self.search = Search(net, document["method"], document["search"], document["max_set"])
+        settings = document["method"], document["search"], document["max_set"]
+        self.search = Search(net, *settings, document["version"])
+        self.has_old_pools = not self.search.has_pools_of(Search(net, *settings))
         self.enclosures: dict[Nodes, Covariances] = {}
         self.budget = Budget(net)
         self.graph = graph_of(net, document["version"])

@@ -6,6 +6,7 @@ from itertools import combinations, permutations
 from math import comb
 from typing import NamedTuple
 
+from mdexact.certificates.checker.document import VERSIONS
 from mdexact.certificates.checker.neighbours import Neighbours
 from mdexact.errors import LimitError
 from mdexact.model.ldim import LDIM
@@ -39,7 +40,14 @@ class Test(NamedTuple):
 class Search:
     """Sets hold the observed nodes other than a test's source and target."""
 
-    def __init__(self, net: LDIM, method: str, name: str | None, max_set: int | None) -> None:
+    def __init__(
+        self,
+        net: LDIM,
+        method: str,
+        name: str | None,
+        max_set: int | None,
+        version: int = VERSIONS[-1],
+    ) -> None:
         size = len(net.observed)
         self._everyone = frozenset(range(size))
         self._name, self._full_past = name, name not in ("exhaustive", "blanket")
@@ -48,13 +56,17 @@ class Search:
         self.tests = [Test("feedthrough", i, j) for i, j in pairs if i < j and method == "md"]
         self.tests += [Test("delayed", i, j) for i, j in pairs]
         self._masks = cache(_masks)
-        self._neighbours, self._direct = Neighbours(net), net.is_directly_observed
+        self._neighbours, self._direct = Neighbours(net, version), net.is_directly_observed
 
     def holds(self, test: Test, others: Given) -> bool:
         """Whether the search, with no cap, has this set."""
         if self._full_past and others.pasts != self._others(test):
             return False
         return any(self._varied(others) <= pool for pool in self._pools(test))
+
+    def has_pools_of(self, other: "Search") -> bool:
+        """Whether each test draws its sets from the same nodes in both."""
+        return all(self._pools(test) == other._pools(test) for test in self.tests)
 
     def capped(self, test: Test) -> bool:
         """Whether `max_set` keeps the test from some set."""
