@@ -1,6 +1,7 @@
 """The score of every pair on one run, by a built-in method or by a user's function."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,16 +22,16 @@ PAPER = "paper"
 
 
 def judge_pairs(
-    methods: Sequence[Method], data: Floats, nodes: tuple[str, ...], _: None
+    methods: Sequence[Method], data: Floats, nodes: tuple[str, ...], truth: answers.TruePairs
 ) -> list[Scored]:
-    """A function that fails finds no link: its pairs all rank last."""
+    """Unjudged pairs score NaN. A function that fails finds no link: its pairs all rank last."""
     series, scored = None, list[Scored]()
     for method in methods:
         if isinstance(method, str):
             series = series or Series(data)
-            scored.append((_built_in_scores(series, method, len(data)), None))
+            scored.append((_built_in_scores(series, method, len(data), truth), None))
         else:
-            scores, _seconds, failure = attempt(method, data, nodes, _read_scores)
+            scores, _seconds, failure = attempt(method, data, nodes, partial(_read_scores, truth))
             last = np.full(len(nodes) * (len(nodes) - 1) // 2, -np.inf)
             scored.append((last if failure else scores, failure))
     return scored
@@ -42,7 +43,7 @@ def without(document: dict[str, Any], link: str | None) -> LDIM:
     return LDIM(**document | {"links": links})
 
 
-def _built_in_scores(series: Series, method: str, samples: int) -> Floats:
+def _built_in_scores(series: Series, method: str, samples: int, truth: answers.TruePairs) -> Floats:
     try:
         if method == PAPER:
             result = infer(series, search="exhaustive", lags=2, threshold=0)
@@ -53,18 +54,20 @@ def _built_in_scores(series: Series, method: str, samples: int) -> Floats:
         raise type(error)(
             f"{method!r} cannot run on {samples:,} samples. {remedy} {error}"
         ) from None
-    return answers.either_way(_evidence(result, margins=method == PAPER))
+    scores = answers.either_way(_evidence(result, margins=method == PAPER))
+    return np.where(truth.unjudged(result), np.nan, scores)
 
 
-def _read_scores(answer: Any, nodes: tuple[str, ...]) -> Floats:
+def _read_scores(truth: answers.TruePairs, answer: Any, nodes: tuple[str, ...]) -> Floats:
     """A matrix holds scores, a reconstruction ranks by its tests, and any other graph by 0 or 1."""
     if isinstance(answer, Reconstruction):
         matrix = answers.in_order(_evidence(answer), answer.nodes, answer.nodes, nodes)
     elif answers.names_links(answer):
-        return answers.read_skeleton(answer, nodes).astype(float)
+        return np.where(truth.unjudged(answer), np.nan, answers.read_skeleton(answer, nodes))
     elif np.iscomplexobj(matrix := answers.read_matrix(answer, nodes)):
         raise InputError("Complex numbers have no order. Return their modulus.")
-    return np.minimum(answers.either_way(matrix).astype(float), np.finfo(float).max)
+    scores = np.minimum(answers.either_way(matrix).astype(float), np.finfo(float).max)
+    return np.where(truth.unjudged(answer), np.nan, scores)
 
 
 def _evidence(result: Reconstruction, margins: bool = False) -> Floats:
