@@ -3,8 +3,7 @@
 The sets are read off the graph, so that they are known for a model with its measurement mended.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
@@ -21,14 +20,6 @@ class Claims(NamedTuple):
     """With "timing" it tells feedthroughs from delayed links. With "direction" it lists arrows of
     any delay. With "kinship" it pairs each node with its parents, children and co-parents."""
     ask: Asking
-
-
-def share_a_child(links: Iterable[tuple[str, str]]) -> Callable[[str, str], bool]:
-    """The test for co-parents, whom a method that claims kinship is right to pair."""
-    children = defaultdict[str, set[str]](set)
-    for source, target in links:
-        children[source].add(target)
-    return lambda first, second: not children[first].isdisjoint(children[second])
 
 
 def _searched(

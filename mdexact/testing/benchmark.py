@@ -22,7 +22,7 @@ from mdexact.sampled.inference.infer import infer
 from mdexact.strategies.drawing import sample
 from mdexact.studies.benchmark.judges import TALLIES, judge_graphs, judge_strengths
 from mdexact.studies.benchmark.result import Benchmark
-from mdexact.studies.runner.answers import TruePairs, true_pairs
+from mdexact.studies.runner.answers import true_skeleton
 from mdexact.studies.runner.blocks import Run, Study, failure_notes, read_sizes, require_room
 from mdexact.studies.runner.methods import Method, read_methods
 
@@ -121,12 +121,12 @@ def _networks(networks: Any, seed: int, options: dict[str, Any]) -> tuple[LDIM, 
 
 def _truths(
     nets: tuple[LDIM, ...], measure: str | None, frequencies: Any, conditional: bool
-) -> tuple[list[TruePairs] | list[NDArray[Any]], list[str]]:
+) -> tuple[list[NDArray[Any]], list[str]]:
     """Each network's skeleton or exact values, and notes on those that are known only roughly."""
     if measure is None:
         if frequencies is not None or conditional is not True:
             raise InputError("frequencies and conditional belong to a measure. Give measure= too.")
-        return list(map(true_pairs, nets)), []
+        return list(map(true_skeleton, nets)), []
     truths, notes = [], []
     for index, net in enumerate(progress.track(nets, "Computing exact values")):
         exact = exact_measure(net, measure, frequencies, conditional)

@@ -45,17 +45,6 @@ def test_nonsense_is_a_failure(answer):
     assert "unusable" in result.notes[0]
 
 
-@pytest.mark.parametrize(("more", "precision"), [({}, 2 / 3), ({"a -> b": "0.5/z"}, 1)])
-def test_only_a_claim_of_kinship_excuses_coparents(more, precision):
-    net = mx.LDIM(links={"a -> c": "1/z", "b -> c": "1/z"} | more)
-    kin = mx.reconstruct(net, "wiener")
-    methods = {"wiener": "wiener", "exact": lambda _: kin, "stated": lambda _: kin.to_dict()}
-    methods["bare"] = lambda _: kin.skeleton
-    table = benchmark(methods, [net], 2000, runs=1, jobs=1).table
-    assert table["precision"].tolist() == [1, 1, 1, precision]
-    assert table["recall"].tolist() == [1] * 4
-
-
 def test_all_get_the_stated_data_whatever_the_others_do():
     seen = []
 

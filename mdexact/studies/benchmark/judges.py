@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mdexact.arrays import Floats
 from mdexact.errors import InputError
-from mdexact.studies.runner.answers import TruePairs, read_matrix, read_skeleton
+from mdexact.studies.runner.answers import read_matrix, read_skeleton
 from mdexact.studies.runner.blocks import Scored
 from mdexact.studies.runner.methods import attempt
 
@@ -18,15 +18,15 @@ Functions = Sequence[Callable[[Any], Any]]
 
 
 def judge_graphs(
-    functions: Functions, data: Floats, nodes: tuple[str, ...], truth: TruePairs
+    functions: Functions, data: Floats, nodes: tuple[str, ...], linked: NDArray[np.bool_]
 ) -> list[Scored]:
     """The pairs that are rightly linked, those reported, and those of the model.
 
     A failure finds no link, so that failing on hard data cannot raise a method's recall.
     """
-    scored, linked = [], truth.linked
+    scored = []
     for function in functions:
-        found, seconds, failure = attempt(function, data, nodes, partial(_judged_links, truth))
+        found, seconds, failure = attempt(function, data, nodes, read_skeleton)
         found = np.zeros_like(linked) if failure else found
         tallies = [(found & linked).sum(), found.sum(), linked.sum(), seconds]
         scored.append((np.array(tallies), failure))
@@ -44,10 +44,6 @@ def judge_strengths(
         tallies = [errors.real.sum(), np.vdot(errors, errors).real, errors.size, seconds]
         scored.append((np.array(tallies), failure))
     return scored
-
-
-def _judged_links(truth: TruePairs, answer: Any, nodes: tuple[str, ...]) -> NDArray[np.bool_]:
-    return read_skeleton(answer, nodes) & ~truth.unjudged(answer)
 
 
 def _errors(exact: NDArray[Any], answer: Any, nodes: tuple[str, ...]) -> NDArray[Any]:

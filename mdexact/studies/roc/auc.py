@@ -1,7 +1,4 @@
-"""ROC curves of pooled scores. Arrays are [run, pair], and a higher score means a link.
-
-An unlinked pair that scores NaN is left out.
-"""
+"""ROC curves of pooled scores. Arrays are [run, pair], and a higher score means a link."""
 
 from collections.abc import Iterable
 
@@ -13,13 +10,10 @@ from mdexact.arrays import Floats
 
 def curve(scores: Floats, linked: NDArray[np.bool_]) -> tuple[Floats, Floats]:
     """The false and the true positive rates at every threshold, from (0, 0) to (1, 1)."""
-    unlinked = ~linked & ~np.isnan(scores)
-    if not unlinked.any():
-        return np.zeros(0), np.zeros(0)
-    thresholds = np.append(np.inf, np.unique(scores[linked | unlinked])[::-1])
+    thresholds = np.append(np.inf, np.unique(scores)[::-1])
     false, true = (
         1 - np.searchsorted(np.sort(group), thresholds) / len(group)
-        for group in (scores[unlinked], scores[linked])
+        for group in (scores[~linked], scores[linked])
     )
     return false, true
 
@@ -29,9 +23,8 @@ def areas(scores: Floats, linked: NDArray[np.bool_], weights: Iterable[NDArray])
 
     A tie counts half. Weights that leave no link, or no absence, are passed over.
     """
-    unlinked = ~linked & ~np.isnan(scores)
-    order = np.argsort(scores[unlinked])
-    absent, absent_runs = scores[unlinked][order], np.nonzero(unlinked)[0][order]
+    order = np.argsort(scores[~linked])
+    absent, absent_runs = scores[~linked][order], np.nonzero(~linked)[0][order]
     below, up_to = (np.searchsorted(absent, scores[linked], side) for side in ("left", "right"))
     linked_runs, found = np.nonzero(linked)[0], []
     for weight in weights:

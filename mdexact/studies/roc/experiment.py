@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
-from math import isnan, nan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +25,7 @@ from mdexact.parallel import workers
 from mdexact.studies.roc import auc
 from mdexact.studies.roc.runs import PAPER, judge_pairs, without
 from mdexact.studies.runner import blocks
-from mdexact.studies.runner.answers import TruePairs, observed_links, true_pairs
+from mdexact.studies.runner.answers import observed_links, true_skeleton
 from mdexact.studies.runner.checkpoint import opened
 from mdexact.studies.runner.methods import read_methods
 
@@ -53,7 +52,7 @@ class Experiment(Drawn):
     linked: NDArray[np.bool_]
     """The true skeletons, as [run, pair]. Pairs are in the order of `itertools.combinations`."""
     scores: Floats
-    """[method, sample size, run, pair]. Higher means a link, and NaN a pair that is not judged."""
+    """[method, sample size, run, pair]. Higher means a link."""
     notes: tuple[str, ...] = ()
     failed: tuple[blocks.Failure, ...] = ()
     """The calls of users' functions that raised an error or gave an unusable answer."""
@@ -61,17 +60,16 @@ class Experiment(Drawn):
     """The network whose skeleton is in `linked`."""
 
     def auc(self, method: str, samples: int) -> float:
-        """The area under one curve. It is NaN if no unlinked pair is judged."""
+        """The area under one curve."""
         once = np.ones(len(self.linked), np.int64)
-        areas = auc.areas(self._scores(method, samples), self.linked, [once])
-        return float(areas[0]) if len(areas) else nan
+        return float(auc.areas(self._scores(method, samples), self.linked, [once])[0])
 
     def standard_error(self, method: str, samples: int) -> float | None:
         """Of that area, by resampling whole runs. One run of each kind gives none."""
         if self.removed.count(None) == 1:
             return None
         resampled = auc.areas(self._scores(method, samples), self.linked, self._resamples())
-        return float(resampled.std(ddof=1)) if len(resampled) > 1 else None
+        return float(resampled.std(ddof=1))
 
     def curve(self, method: str, samples: int) -> tuple[Floats, Floats]:
         """The false and the true positive rates at every threshold."""
@@ -92,7 +90,7 @@ class Experiment(Drawn):
             "runs": {"as_given": as_given, "link_removed": len(self.removed) - as_given},
             "seed": self.seed,
             "truth": self.truth,
-            "auc": [e | {"auc": None if isnan(e["auc"]) else e["auc"]} for e in self._areas],
+            "auc": [dict(entry) for entry in self._areas],
             "notes": list(self.notes),
         }
 
@@ -183,9 +181,9 @@ def roc(
     workers(jobs)
     pairs = len(net.observed) * (len(net.observed) - 1) // 2
     blocks.require_room(len(rows) * len(sizes) * 2 * runs * max(pairs, 1))
-    removed, truths, models, notes = _design(net, runs, seed)
+    removed, linked, models, notes = _design(net, runs, seed)
 
-    plan = [blocks.Run(models[link], (run,), truths[link]) for run, link in enumerate(removed)]
+    plan = [blocks.Run(models[link], (run,)) for run, link in enumerate(removed)]
     blocks.score_run(partial(judge_pairs, built_in), seed, sizes[0], plan[0])  # Refuse at once.
     step = max(1, _BLOCK_PAIRS // pairs)
     study = blocks.Study(partial(judge_pairs, rows), plan, sizes, seed, (len(rows), pairs), step)
@@ -193,15 +191,9 @@ def roc(
     settings |= {"seed": seed}
     with nullcontext() if checkpoint is None else opened(checkpoint, net, settings) as kept:
         scores, failed = study.carry_out(jobs, scheduler, kept)
-    notes += tuple(
-        f"{name!r} claims kinship, so unlinked co-parents count neither for nor against it."
-        for name, own in zip(names, scores, strict=True)
-        if np.isnan(own).any()
-    )
     if failed:
         notes += blocks.failure_notes(failed, names, len(plan) * len(sizes))
         notes += ("A failed call finds no link: all its pairs rank last.",)
-    linked = np.array([truths[link].linked for link in removed])
     return Experiment(
         net.observed, names, tuple(sizes), seed, removed, linked, scores, notes, tuple(failed)
     )
@@ -209,30 +201,28 @@ def roc(
 
 def _design(
     net: LDIM, runs: int, seed: int
-) -> tuple[
-    tuple[str | None, ...], dict[str | None, TruePairs], dict[str | None, str], tuple[str, ...]
-]:
-    """Each run's missing link, by that the truths and JSON models, and notes on links that stay."""
+) -> tuple[tuple[str | None, ...], NDArray[np.bool_], dict[str | None, str], tuple[str, ...]]:
+    """Each run's missing link and skeleton, the models as JSON, and notes on links that stay."""
     document, notes = net.to_dict(), []
-    truths: dict[str | None, TruePairs] = {None: true_pairs(net)}
+    skeletons: dict[str | None, NDArray[np.bool_]] = {None: true_skeleton(net)}
     models: dict[str | None, str] = {None: json.dumps(document)}
     links = [f"{net.observed[i]} -> {net.observed[j]}" for i, j in observed_links(net)]
     for link in progress.track(links, "Removing each link"):
         try:
             rest = without(document, link)
-            truths[link], models[link] = true_pairs(rest), json.dumps(rest.to_dict())
+            skeletons[link], models[link] = true_skeleton(rest), json.dumps(rest.to_dict())
         except ModelError as error:
             notes.append(f"{link} is never removed, since no usable model would be left. {error}")
     removed: list[str | None] = [None] * runs
-    if removable := [link for link in links if link in truths]:
+    if removable := [link for link in links if link in skeletons]:
         draws = np.random.default_rng(seed).integers(len(removable), size=runs)
         removed += [removable[k] for k in draws]
     else:
         notes.append("No link can be removed, so all runs are of the model as given.")
-    linked = np.array([truths[link].linked for link in removed])
+    linked = np.array([skeletons[link] for link in removed])
     if linked.all() or not linked.any():
         raise InputError(
             f"{'Every' if linked.any() else 'No'} pair of nodes is linked in these runs, and an "
             "ROC curve needs both linked and unlinked pairs. Use another model."
         )
-    return tuple(removed), truths, models, tuple(notes)
+    return tuple(removed), linked, models, tuple(notes)

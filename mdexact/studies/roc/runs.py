@@ -1,7 +1,6 @@
 """The score of every pair on one run, by a built-in method or by a user's function."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,16 +21,16 @@ PAPER = "paper"
 
 
 def judge_pairs(
-    methods: Sequence[Method], data: Floats, nodes: tuple[str, ...], truth: answers.TruePairs
+    methods: Sequence[Method], data: Floats, nodes: tuple[str, ...], _: None
 ) -> list[Scored]:
-    """Unjudged pairs score NaN. A function that fails finds no link: its pairs all rank last."""
+    """A function that fails finds no link: its pairs all rank last."""
     series, scored = None, list[Scored]()
     for method in methods:
         if isinstance(method, str):
             series = series or Series(data)
-            scored.append((_built_in_scores(series, method, len(data), truth), None))
+            scored.append((_built_in_scores(series, method, len(data)), None))
         else:
-            scores, _seconds, failure = attempt(method, data, nodes, partial(_read_scores, truth))
+            scores, _seconds, failure = attempt(method, data, nodes, _read_scores)
             last = np.full(len(nodes) * (len(nodes) - 1) // 2, -np.inf)
             scored.append((last if failure else scores, failure))
     return scored
@@ -43,7 +42,7 @@ def without(document: dict[str, Any], link: str | None) -> LDIM:
     return LDIM(**document | {"links": links})
 
 
-def _built_in_scores(series: Series, method: str, samples: int, truth: answers.TruePairs) -> Floats:
+def _built_in_scores(series: Series, method: str, samples: int) -> Floats:
     try:
         if method == PAPER:
             result = infer(series, search="exhaustive", lags=2, threshold=0)
@@ -54,20 +53,18 @@ def _built_in_scores(series: Series, method: str, samples: int, truth: answers.T
         raise type(error)(
             f"{method!r} cannot run on {samples:,} samples. {remedy} {error}"
         ) from None
-    scores = answers.either_way(_evidence(result, margins=method == PAPER))
-    return np.where(truth.unjudged(result), np.nan, scores)
+    return answers.either_way(_evidence(result, margins=method == PAPER))
 
 
-def _read_scores(truth: answers.TruePairs, answer: Any, nodes: tuple[str, ...]) -> Floats:
+def _read_scores(answer: Any, nodes: tuple[str, ...]) -> Floats:
     """A matrix holds scores, a reconstruction ranks by its tests, and any other graph by 0 or 1."""
     if isinstance(answer, Reconstruction):
         matrix = answers.in_order(_evidence(answer), answer.nodes, answer.nodes, nodes)
     elif answers.names_links(answer):
-        return np.where(truth.unjudged(answer), np.nan, answers.read_skeleton(answer, nodes))
+        return answers.read_skeleton(answer, nodes).astype(float)
     elif np.iscomplexobj(matrix := answers.read_matrix(answer, nodes)):
         raise InputError("Complex numbers have no order. Return their modulus.")
-    scores = np.minimum(answers.either_way(matrix).astype(float), np.finfo(float).max)
-    return np.where(truth.unjudged(answer), np.nan, scores)
+    return np.minimum(answers.either_way(matrix).astype(float), np.finfo(float).max)
 
 
 def _evidence(result: Reconstruction, margins: bool = False) -> Floats:

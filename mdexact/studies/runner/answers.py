@@ -5,14 +5,12 @@ Unordered pairs are in the order of `itertools.combinations`.
 
 import reprlib
 from collections.abc import Mapping, Sequence, Set
-from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.discovery.answers import named_pairs, stated_links
-from mdexact.discovery.claims import claims_of, share_a_child
 from mdexact.discovery.result import Reconstruction
 from mdexact.discovery.truth import immersed
 from mdexact.errors import InputError, abridged
@@ -26,24 +24,10 @@ def observed_links(net: LDIM) -> list[tuple[int, int]]:
     return sorted((at[i], at[j]) for i, j in net.links if i != j and i in at and j in at)
 
 
-class TruePairs(NamedTuple):
-    linked: NDArray[np.bool_]
-    """The skeleton of the immersed network."""
-    coparents: NDArray[np.bool_]
-    """The pairs that share a child in it, and have no link."""
-
-    def unjudged(self, answer: object) -> NDArray[np.bool_]:
-        """The pairs that count neither for nor against an answer, by what its method claims."""
-        settings = answer.settings if isinstance(answer, Reconstruction) else answer
-        kinship = isinstance(settings, Mapping) and claims_of(settings).says == "kinship"
-        return self.coparents & kinship
-
-
-def true_pairs(net: LDIM) -> TruePairs:
-    at, links = {name: position for position, name in enumerate(net.observed)}, immersed(net)
-    linked, related = _skeleton([(at[a], at[b]) for a, b in links], len(at)), share_a_child(links)
-    coparents = np.array([related(*pair) for pair in combinations(net.observed, 2)], bool)
-    return TruePairs(linked, coparents & ~linked)
+def true_skeleton(net: LDIM) -> NDArray[np.bool_]:
+    """That of the immersed network."""
+    at = {name: position for position, name in enumerate(net.observed)}
+    return _skeleton([(at[a], at[b]) for a, b in immersed(net)], len(at))
 
 
 def either_way(matrix: NDArray[Any]) -> NDArray[Any]:

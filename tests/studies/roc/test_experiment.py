@@ -68,34 +68,8 @@ def test_scores_are_those_of_infer_on_the_same_data():
             max(t.margin if paper else -t.p_value for t in found.tests if {t.source, t.target} == p)
             for p in map(set, combinations(net.nodes, 2))
         ]
-        judged = ~np.isnan(scores)
-        assert judged.all() or method == "wiener"
-        assert scores[judged] == pytest.approx(np.array(expected)[judged], rel=1e-6, abs=0)
+        assert scores == pytest.approx(expected, rel=1e-6, abs=0)
     assert result.standard_error("md", 300) is None
-
-
-def test_coparents_count_neither_for_nor_against_a_method_that_claims_kinship():
-    net = mx.LDIM(list("abcd"), links={"a -> c": 2, "b -> c": 2, "c -> d": "0.2/z"})
-    methods = {
-        "wiener": "wiener",
-        "wrapped": lambda data: mx.infer(data, "wiener"),
-        "stated": lambda data: mx.infer(data, "wiener").to_dict(),
-        "bare": lambda data: mx.infer(data, "wiener").skeleton,
-    }
-    result = mx.roc(net, 4, 5000, methods, jobs=1)
-    left_out = [[link in (None, "c -> d")] + [False] * 5 for link in result.removed]
-    assert np.isnan(result.scores[:3, 0]).tolist() == [left_out] * 3
-    assert result.auc("wiener", 5000) == result.auc("wrapped", 5000) == 1 > result.auc("bare", 5000)
-    assert np.trapezoid(*result.curve("wiener", 5000)[::-1]) == pytest.approx(1)
-    assert sum("co-parents" in note for note in result.notes) == 3
-
-
-def test_there_is_no_area_if_all_unlinked_pairs_are_coparents():
-    linked, scores = np.tile([True, False], (4, 1)), np.tile([1, np.nan], (1, 1, 4, 1))
-    result = experiment.Experiment((), ("wiener",), (20,), 0, (None,) * 4, linked, scores)
-    (entry,) = result.to_dict()["auc"]
-    assert entry["auc"] is None and entry["standard_error"] is None
-    assert result.plot().axes
 
 
 def test_p_values_that_underflow_still_rank_by_strength():
