@@ -10,7 +10,7 @@ from mdexact.cli import options
 from mdexact.cli.bar import progress_bar
 from mdexact.cli.endings import FAILED
 from mdexact.cli.render import print_json, print_text
-from mdexact.display import Description, Table, answer
+from mdexact.display import Description, Table, answer, noted
 from mdexact.errors import InputError, require_known
 from mdexact.progress import track
 from mdexact.spectral.forms import closed_forms, filter_text, response_table, short_forms
@@ -87,7 +87,7 @@ def wiener(
     ]
     if as_json:
         document = {"target": target, "error": error, "components": components, "exact": forms}
-        print_json(document | ({"rounded": rounded} if rounded else {}))
+        print_json(document | ({"rounded": rounded} if rounded else {}) | noted(estimate.notes))
     else:
         rows = [[signal, *map(_with_evidence, pair.values())] for signal, pair in verdicts.items()]
         body: list[Table | str] = [
@@ -97,7 +97,7 @@ def wiener(
             Table(["signal", "separated", "strictly causal"], rows),
             response_table(responses),
         ]
-        print_text(Description(estimate.title, body).text())
+        print_text(Description(estimate.title, body, notes=() if forms else estimate.notes).text())
     if any(verdict.value is None for pair in verdicts.values() for verdict in pair.values()):
         raise typer.Exit(FAILED)
 

@@ -16,15 +16,27 @@ from mdexact.discovery.claims import Asking, Part
 from mdexact.discovery.result import LinkTest
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import mask_of
-from mdexact.oracle.walks import SUBSAMPLING, Flaw, Flaws, MendableGraph, Question, Step, flaws_of
+from mdexact.oracle.walks import (
+    SUBSAMPLING,
+    Flaw,
+    Flaws,
+    MendableGraph,
+    Question,
+    Step,
+    flaws_of,
+    in_small_steps,
+)
 
-CauseKind = Literal["latent-path", "latent-cause", "correlated-noise", "sensor", "subsampling"]
+CauseKind = Literal[
+    "latent-path", "latent-cause", "correlated-noise", "sensor", "subsampling", "sampling"
+]
 _WORDS = {
     "latent-path": "a path through the latent {}",
     "latent-cause": "the latent common cause {}",
     "correlated-noise": "the correlated noises of {}",
     "sensor": "the sensor of {}",
     "subsampling": "subsampling, which skips values of {}",
+    "sampling": "sampling, which misses what {} did between the samples",
 }
 
 
@@ -50,6 +62,7 @@ class Causes:
 
     def __init__(self, net: LDIM, ask: Asking) -> None:
         self._net, self._ask, self._flaws = net, ask, flaws_of(net)
+        net = in_small_steps(net)
         unrolled = lru_cache(partial(MendableGraph, net))
         self._graph = lru_cache(maxsize=256)(
             lambda flaws: unrolled(net.every if SUBSAMPLING in flaws else 1).flawed(flaws)
@@ -138,7 +151,8 @@ class Causes:
         for flaw in sorted(flaws):
             if flaw.kind == "subsampling":
                 skipped = [step for step in first if step.skipped] or first
-                yield origin(flaw.kind, [step.node for step in skipped], first), {flaw}
+                kind: CauseKind = "sampling" if self._net.continuous else "subsampling"
+                yield origin(kind, [step.node for step in skipped], first), {flaw}
             elif flaw.kind != "latent":
                 yield origin(flaw.kind, list(flaw.nodes), first), {flaw}
             elif all(step.node != flaw.nodes[0] for walk in walks for step in walk):

@@ -92,6 +92,7 @@ class Comparison(Drawn):
 
     def describe(self) -> Description:
         graph = f"{self.truth} network" if self.net.latent else "graph"
+        graph = f"physical {graph}" if self.net.continuous else graph
         title = f"Differences from the model's {graph}: {len(self.differences) or 'none'}"
         skipped = "Pairs with an undecided test were not compared." * bool(self.result.undecided)
         lines = "\n".join(map(str, self.differences))
@@ -104,7 +105,8 @@ def compare(net: Model, result: Reconstruction | Mapping[str, Any] | None = None
     """Explain where a reconstruction departs from the model's graph, self-loops apart.
 
     The truth is the immersed network: a -> b wherever a link, or a path through latent nodes
-    alone, leads from a to b. Each method is held to what it claims.
+    alone, leads from a to b. Those of a continuous model are its links in s. Each method is held
+    to what it claims.
 
     Args:
         net: A model, a path or the name of an example.

@@ -65,12 +65,12 @@ def of_model(net: LDIM, name: str, cycles: Floats) -> Tabulated:
     factors, support = Factors(net), getattr(Supports(net), BY_FREQUENCY[name].support)
     try:
         return by_frequency(name, factors, cycles, support, factors.order)
-    except LimitError as error:
+    except LimitError:
         if net.singular == "nowhere":
             raise
         raise LimitError(
-            f"{error} This model's spectrum is singular at some frequencies, as at 0 behind an "
-            f"integrator, and there {name!r} may have no value: leave those frequencies out."
+            f"{name!r} cannot be bounded at some of these frequencies. It may have no value where "
+            "the spectrum is singular, as at 0 behind an integrator. Leave those frequencies out."
         ) from None
 
 

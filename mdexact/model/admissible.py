@@ -8,7 +8,7 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import count, product
+from itertools import combinations, count, product
 
 from flint import fmpq
 
@@ -33,11 +33,13 @@ from mdexact.algebra.parameters.parametric import (
 from mdexact.algebra.polynomials import polynomial
 from mdexact.algebra.work import Budget, WorkLimitError, allowing, spend
 from mdexact.errors import LimitError, ModelError
-from mdexact.model.ldim import FREE, LDIM
+from mdexact.model.document import FREE
+from mdexact.model.ldim import LDIM
 from mdexact.model.loops import components
 from mdexact.model.noise import UnfactoredNoise
 from mdexact.model.proofs.positivity import conditions
 from mdexact.model.proofs.stability import characteristic_polynomial
+from mdexact.model.relations import require_full_rank
 
 _STEPS = 1009
 
@@ -53,7 +55,8 @@ def boundaries(net: LDIM, low: fmpq, high: fmpq) -> list[Multivariate]:
 
 
 def degeneracies(net: LDIM) -> list[Multivariate]:
-    """Polynomials that vanish where a pole that may be unstable cancels, or goes to infinity.
+    """Polynomials that vanish where a pole that may be unstable cancels, goes to infinity, or
+    meets another of its node's equation.
 
     Such values may be admissible with no others near them, so continuity says nothing there.
     """
@@ -71,6 +74,12 @@ def degeneracies(net: LDIM) -> list[Multivariate]:
                 for g in irreducible([bottom])
                 if _may_cancel(f, g)
             ]
+    for node in {target for _, target in net.unstable_links}:
+        filters = [link for (_, target), link in net.links.items() if target == node]
+        filters += [net.noise[node].filter] if node in net.unstable_noises else []
+        poles = irreducible(cleared(names, function.denominator) for function in filters)
+        moving = [f for f in poles if f.degrees()[Z] and f != f.context().gen(Z)]
+        found += [resultant(f, g, Z) for f, g in combinations(moving, 2)]
     return irreducible(found)
 
 
@@ -207,19 +216,35 @@ def _is_stable(loops: Sequence[Multivariate], values: Iterable[tuple[int, fmpq]]
     return all(circle.all_inside(univariate(modes.subs(at), Z)) for modes in loops)
 
 
+def _admitted(net: LDIM, point: Iterable[fmpq]) -> LDIM:
+    """The model at a point, if its spectrum has no zero on the circle that values could remove."""
+    model = net.with_parameters(**dict(zip(net.free_parameters, point, strict=True)))
+    if model.singular not in ("nowhere", "at points" if has_fixed_zeros(net) else None):
+        require_full_rank(model)
+        raise ModelError("The spectrum has a zero on the unit circle.")
+    return model
+
+
+def has_fixed_zeros(net: LDIM) -> bool:
+    """Whether the spectrum may have zeros on the circle that do not depend on the parameters."""
+    return net.singular == "at points" or bool(net.marginal_links)
+
+
 @lru_cache(maxsize=8)
 def representatives(net: LDIM) -> list[LDIM]:
     """The model at one point or more of every region of admissible values."""
-    models = []
+    models, example = [], "Give values, and the refusal names the cause."
     with allowing(limits.REGION_WORK):
         points = _points(net)
     for point in points:
-        with suppress(ModelError):
-            models.append(net.with_parameters(**dict(zip(net.free_parameters, point, strict=True))))
+        try:
+            models.append(_admitted(net, point))
+        except ModelError as error:
+            example = f"At {', '.join(map(str, point))}: {error}"
     if not models:
         raise ModelError(
             f"No range of values of {', '.join(net.free_parameters)} makes the network stable with "
-            "a positive spectrum. Give values, and the refusal names the cause."
+            f"a positive spectrum. {example}"
         )
     return models
 
@@ -245,7 +270,7 @@ def require_region(net: LDIM) -> None:
     ):
         point = [scale * fmpq(rng.randrange(lowest, _STEPS), _STEPS) for _ in names]
         with suppress(ModelError, LimitError):
-            net.with_parameters(**dict(zip(names, point, strict=True)))
+            _admitted(net, point)
             if all(p(*[fmpq(0)] * FIRST, *point) for p in degeneracies(net)):
                 return
     regions(net)

@@ -1,6 +1,7 @@
 """The shape of a model document: its keys, its names, and its values as text."""
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,8 @@ VERSIONS = ("1", "2", "3")
 MEASUREMENT_KEYS = ("latent", "every", "covariance", "sensors")
 """The keys that came with version 2."""
 KEYS = ("nodes", "parameters", "links", "noise", *MEASUREMENT_KEYS, "continuous", "version")
+FREE = "free"
+"""The value of a parameter that stays symbolic."""
 SAMPLING_TIME = "sampling_time"
 """The parameter by which a continuous model is sampled. In a discrete one it is a label."""
 LABEL = (
@@ -73,7 +76,17 @@ def with_values(document: Mapping[str, Any], values: Mapping[str, object]) -> di
     for name in _table("parameters", values, '{"a": 0.35}'):
         if name not in declared:
             raise ModelError(unknown("parameter", name, declared))
+    if str(values.get(SAMPLING_TIME, FREE)) != FREE and is_label(document):
+        warnings.warn(LABEL, stacklevel=3)
     return {**document, "parameters": {**declared, **values}}
+
+
+def is_label(document: Mapping[str, Any]) -> bool:
+    """Whether the sampling time is a parameter that no part of the model uses."""
+    parameters = document.get("parameters") or {}
+    texts = [*parameters.values(), *(v for k, v in document.items() if k != "parameters")]
+    unused = not document.get("continuous") and SAMPLING_TIME not in str(texts)
+    return unused and SAMPLING_TIME in parameters
 
 
 def endpoints(key: object) -> tuple[str, str]:

@@ -16,10 +16,12 @@ from mdexact.algebra.parameters.parametric import Parametric, names_in, values_n
 from mdexact.display import Description, Drawn, Table, nodes_text
 from mdexact.errors import ModelError, require_known
 from mdexact.model.document import (
+    FREE,
     LABEL,
     ROUNDED,
     SAMPLING_TIME,
     endpoints,
+    is_label,
     naming,
     normalised,
     with_values,
@@ -36,8 +38,6 @@ from mdexact.model.proofs.stability import require_stable
 from mdexact.model.sampling import rounded_document, sampled
 from mdexact.model.signals import ObservedNames
 
-FREE = "free"
-"""The value of a parameter that stays symbolic."""
 _WHITE = Noise()
 
 
@@ -339,9 +339,8 @@ class LDIM(Drawn):
             f"Latent: {', '.join(self.latent)}." * bool(self.latent),
             f"One sample in {self.every} is kept." * (self.every > 1),
         ]
-        if SAMPLING_TIME in self.parameters:
-            sampling = f"The nodes are sampled every {SAMPLING_TIME}."
-            body.append(sampling if self.continuous else LABEL)
+        body += [f"The nodes are sampled every {SAMPLING_TIME}." * self.continuous]
+        body += [LABEL * is_label(written)]
         variable = "s" if self.continuous else "z"
         return Description(f"Model y = H({variable}) y + e on {nodes_text(self.nodes)}", body)
 

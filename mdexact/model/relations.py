@@ -57,8 +57,8 @@ def _observing(net: LDIM, names: frozenset[str]) -> LDIM:
         return net
     document = net.to_dict()
     sensors = {name: entry for name, entry in document.get("sensors", {}).items() if name in names}
-    latent = [name for name in net.nodes if name not in names]
-    return LDIM(**document | {"latent": latent, "sensors": sensors})
+    document.update(latent=[name for name in net.nodes if name not in names], sensors=sensors)
+    return LDIM(**document)
 
 
 def _relation(net: LDIM) -> dict[int, RationalFunction]:

@@ -9,10 +9,12 @@ Walks explain verdicts, and decide none.
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Literal, NamedTuple, cast
 
-from mdexact.algebra.exact.rational import Z
+from mdexact.algebra.exact.rational import RationalFunction, Z
+from mdexact.algebra.polynomials import evaluate, polynomial
 from mdexact.model.adjacency import adjacency, closure, union
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import mask_of, members
@@ -26,6 +28,7 @@ class Flaw(NamedTuple):
 
 Flaws = frozenset[Flaw]
 SUBSAMPLING = Flaw("subsampling")
+_DERIVATIVE, _STEPS_A_SAMPLE = polynomial([-1, 1]) * (2**61 - 1), 100
 
 
 def flaws_of(net: LDIM) -> Flaws:
@@ -33,7 +36,29 @@ def flaws_of(net: LDIM) -> Flaws:
         [Flaw("latent", (net.index(name),)) for name in net.latent]
         + [Flaw("correlated-noise", pair) for pair in net.covariance]
         + [Flaw("sensor", (node,)) for node in net.sensors]
-        + [SUBSAMPLING] * (net.every > 1)
+        + [SUBSAMPLING] * (net.every > 1 or net.continuous)
+    )
+
+
+def in_small_steps(net: LDIM) -> LDIM:
+    """A continuous model as Euler's method has it, with many steps between two samples.
+
+    Keeping every step mends its sampling. Only the lags of its filters are read, so the step need
+    be short only in that it moves no pole to z = 0.
+    """
+    if not net.continuous:
+        return net
+
+    def stepped(function: RationalFunction) -> RationalFunction:
+        parts = function.numerator, function.denominator
+        return RationalFunction(*(polynomial([1]) * evaluate(p, _DERIVATIVE) for p in parts))
+
+    return net.derived(
+        net.to_dict,
+        links={key: stepped(link) for key, link in net.links.items()},
+        noise=tuple(replace(noise, filter=stepped(noise.filter)) for noise in net.noise),
+        every=_STEPS_A_SAMPLE,
+        continuous=False,
     )
 
 

@@ -117,6 +117,8 @@ def _plot(
     keys = [(drawing.key(k, ""), label) for k, label in HEAD_LABELS.items() if k in heads]
     keys += [(drawing.key(0, mark), look.label) for mark, look in LOOKS.items() if mark in marks]
     keys += map(drawing.node_key, sorted(set(kinds.values())))
+    if net and net.continuous:
+        keys.append((Line2D([], [], linestyle=""), "continuous time"))
     if net and net.every > 1:
         keys.append((Line2D([], [], linestyle=""), f"1 sample in {net.every} is kept"))
     return _sheet(drawing, graphs, keys)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from mdexact.arrays import Floats
 from mdexact.discovery.sweeps.changes import Sweep, Test
+from mdexact.discovery.sweeps.resolution import PlantSweep
 from mdexact.render import style
 
 _VALUES_SHOWN = 12
@@ -14,6 +15,8 @@ _VALUES_SHOWN = 12
 
 def plot_sweep(sweep: Sweep) -> Figure:
     """A curve for each link. A margin is a square near its zero, so the scale is a square root."""
+    if isinstance(sweep, PlantSweep):
+        return _plot_contrasts(sweep)
     tests = _by_interest(sweep)
     named, rest = tests[: style.NAMED_CURVES], tests[style.NAMED_CURVES :]
     labels = [style.link_label(*test) for test in named]
@@ -37,6 +40,26 @@ def plot_sweep(sweep: Sweep) -> Figure:
     panel.set_xlabel(sweep.parameter, **style.LITERAL)
     if not sweep.complete:
         panel.set_title("There may be further changes", size="small", loc="right")
+    style.legend(figure, keys, loc="outside right upper")
+    return figure
+
+
+def _plot_contrasts(sweep: PlantSweep) -> Figure:
+    """The weakest true link and the strongest false one, which differ by orders of magnitude."""
+    figure, (panel,) = style.panels(1, 1, 7.8, 4.2)
+    curves = {
+        "weakest true link": sweep.weakest_true,
+        "strongest false link": sweep.strongest_false,
+    }
+    keys: list[tuple[Artist, str]] = []
+    for index, (label, curve) in enumerate(curves.items()):
+        shown = np.where(curve > 0, curve, np.nan)
+        keys.append((panel.plot(sweep.values, shown, **style.marked_line(index))[0], label))
+    for middle in (sum(ends) / 2 for ends in sweep.crossings):
+        line = panel.axvline(middle, color="0.35", linestyle="--", linewidth=1)
+        keys.append((line, f"they cross at {middle:.4g}"))
+    panel.set(xlim=sweep.values[[0, -1]], yscale="log", ylabel="Granger causality")
+    panel.set_xlabel(sweep.parameter, **style.LITERAL)
     style.legend(figure, keys, loc="outside right upper")
     return figure
 

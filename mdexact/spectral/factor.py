@@ -42,7 +42,7 @@ _SHORT_TEXT = 2000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Factorization(Shown):
-    """Ψ is stable, with Ψ(∞) = I and no zero outside the circle. Σ is the innovations' covariance."""
+    """Ψ is stable, with Ψ(∞) = I and no zero outside the circle. Σ is that of the innovations."""
 
     nodes: tuple[str, ...]
     """What the rows and columns stand for. Empty for a spectrum that was given directly."""

@@ -57,7 +57,7 @@ class WienerFilter(Drawn):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What a reader should know, such as that closed forms are those of a rounded model."""
+        """What a reader should know, as that the closed forms asked for are a rounded model's."""
         return self.net.rounded.notes if self._exact else self.net.notes
 
     @cached_property
@@ -164,8 +164,8 @@ class WienerFilter(Drawn):
         if labels := [label for label, signal in self._given.items() if signal.node in nodes]:
             raise InputError(
                 f"The filter for {self.target} is not stable: on {' and '.join(labels)} it has a "
-                "pole on the unit circle, where it undoes a zero of their spectrum, as an "
-                "integrator in a loop makes. Its error, and the verdicts on it, hold all the same."
+                "pole on the unit circle, which undoes an integrator's zero in their spectrum, or "
+                "a filter's. Its error, and the verdicts on it, hold all the same."
             )
 
     def _solved(self, max_degree: int | None) -> ExactFilter:
@@ -233,7 +233,8 @@ class WienerFilter(Drawn):
         except InputError as refusal:
             return Description(self.title, [f"Error variance: {self.error_text}", str(refusal)])
         shown: Table | str = filter_text("Exactly", short_forms(self)) or response_table(responses)
-        return Description(self.title, [f"Error variance: {error}", shown], notes=self.notes)
+        notes = () if isinstance(shown, str) else self.notes  # Closed forms come with theirs.
+        return Description(self.title, [f"Error variance: {error}", shown], notes=notes)
 
     def __repr__(self) -> str:
         return f"<{self.title}>"  # It solves nothing.

@@ -85,10 +85,11 @@ class Case:
     """The rows of each data set."""
 
     def __post_init__(self) -> None:
-        if not self.net.is_directly_observed:
+        if not self.net.is_directly_observed or self.net.marginal_links:
             raise InputError(
-                f"The case {self.name} has latent nodes, correlated noise, sensors or subsampling. "
-                "The suite grades only networks that are observed as they are, as MD assumes."
+                f"The case {self.name} has latent nodes, correlated noise, sensors, subsampling, "
+                "continuous time or an integrator. The suite grades only networks that are "
+                "observed as they are, with a positive spectrum, as MD assumes."
             )
 
     @cached_property

@@ -70,7 +70,7 @@ class Entry(Deferred):
     def __reduce__(self) -> tuple[Any, ...]:
         return Entry, self._place
 
-    def to_arb(self) -> arb:  # type: ignore[override]
+    def to_arb(self) -> arb:
         exponential, name, row, column = self._place
         return +exponential.block(name)[row, column]
 

@@ -12,6 +12,7 @@ from mdexact.discovery.sources.noncausal import proved_pairs
 from mdexact.discovery.sources.separations import prune_by_structure
 from mdexact.model.admissible import regions
 from mdexact.model.ldim import LDIM
+from mdexact.model.relations import require_full_rank
 from mdexact.oracle.generic import GenericOracle
 
 
@@ -19,7 +20,7 @@ class GenericSource:
     """Proves a link at one point of each region, and an absence for all values at once."""
 
     def __init__(self, net: LDIM) -> None:
-        self.net, self.nodes = net, net.observed
+        self.net, self.nodes = require_full_rank(net), net.observed
         self._points = [ExactSource(model) for model in regions(net)]
         first = self._points[0].net.parameters
         at = {name: to_text(first[name]) for name in net.free_parameters}

@@ -5,24 +5,31 @@ node's error that the other removes.
 """
 
 from collections import defaultdict
+from math import prod
 
 import numpy as np
 from flint import arb, arb_poly
 
 from mdexact import progress
-from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.algebra.exact.rational import ZERO, RationalFunction
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Complexes, Floats
 from mdexact.discovery.questions import Findings
+from mdexact.measures.tabulation import of_model
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import bits
-from mdexact.oracle.digits import is_sharp, positive
+from mdexact.oracle.digits import ACCURACY, is_sharp, positive
 from mdexact.oracle.verdict import Evidence
 from mdexact.spectral.average import Power, circle_mean
 from mdexact.spectral.grid.samplers import powers
 from mdexact.spectral.inverse import Sparse, equations, term, total
 
 _FIRST_BITS = 128
+_FIRST_STEPS, _MOST_STEPS = 16, 4096
+_ENCLOSED = Evidence(
+    "enclosure", "the partial coherence is enclosed above zero; its mean is by quadrature"
+)
+_OPEN = Evidence("enclosure", "no partial coherence could be told from zero")
 _APART = Evidence("structure", "no district's equations hold both nodes")
 _CANCELS = Evidence("algebra", "the terms of this entry of the inverse spectrum cancel")
 _NONZERO = Evidence("algebra", "this entry of the inverse spectrum is a nonzero rational function")
@@ -38,6 +45,8 @@ def proved_pairs(net: LDIM, point: LDIM) -> Findings:
     findings = all_pairs(len(net.observed))
     pairs = findings.standing(symmetric=True)
     findings.verdict[pairs], findings.evidence[pairs] = Findings.NO_LINK, _APART
+    if net.plant:
+        return _enclosed_pairs(net, findings)
     coherences = _Coherences(point)
     at_point = coherences.inverse
     inverse = at_point if point is net else inverse_spectrum(net)
@@ -48,6 +57,27 @@ def proved_pairs(net: LDIM, point: LDIM) -> Findings:
         if cross := at_point.get((i, j)):
             found = positive(coherences.mean(i, j, cross), _NONZERO.kind, _NONZERO.detail)
             findings.margin[i, j], findings.evidence[i, j] = found.margin, found.evidence
+    return findings
+
+
+def _enclosed_pairs(net: LDIM, findings: Findings) -> Findings:
+    """Without algebra, a partial coherence that is enclosed above zero somewhere proves a link.
+
+    Its mean is the trapezoidal rule's, which converges geometrically on a periodic function.
+    """
+    cycles = np.linspace(0, 0.5, _FIRST_STEPS + 1)
+    values, radius, _ = of_model(net, "partial-coherence", cycles)
+    mean, steps = np.trapezoid(values) / _FIRST_STEPS, _FIRST_STEPS
+    while steps < _MOST_STEPS:
+        between = (np.arange(steps) + 0.5) / (2 * steps)
+        added = of_model(net, "partial-coherence", between).values.mean(axis=-1)
+        mean, change, steps = (mean + added) / 2, abs(added - mean), 2 * steps
+        if (change <= ACCURACY * mean).all():
+            break
+    for pair in map(tuple, np.argwhere(np.triu(radius.any(axis=-1), 1))):
+        linked = (values[pair] > radius[pair]).any()
+        findings.verdict[pair] = Findings.LINK if linked else Findings.UNDECIDED
+        findings.margin[pair], findings.evidence[pair] = mean[pair], _ENCLOSED if linked else _OPEN
     return findings
 
 
@@ -71,7 +101,7 @@ class _Coherences:
     def __init__(self, net: LDIM) -> None:
         self._own: dict[int, list[list[RationalFunction]]] = defaultdict(list)
         """For each node, the factors of each term of its own entry of Φ⁻¹."""
-        terms = []
+        terms, self._has_poles_on_circle = [], net.singular != "nowhere"
         for district in equations(net):
             terms.append(term(district, diagonal=not district.is_plain))
             if district.is_plain:
@@ -91,16 +121,24 @@ class _Coherences:
         bits = max(self._bits[i], self._bits[j])
         while True:
             with working_precision(bits):
-                top, bottom = Power.of(cross.numerator), Power.of(cross.denominator)
-                for node in i, j:
-                    if (node, bits) not in self._diagonals:
-                        self._diagonals[node, bits] = self._diagonal(node)
-                    above, below = self._diagonals[node, bits]
-                    top, bottom = top * below, bottom * above
-                if is_sharp(mean := circle_mean(top, bottom)):
+                if is_sharp(mean := circle_mean(*self._quotient(i, j, cross, bits))):
                     self._bits[i] = self._bits[j] = bits
                     return mean
             bits *= 2
+
+    def _quotient(self, i: int, j: int, cross: RationalFunction, bits: int) -> tuple[Power, Power]:
+        """The squared partial coherence. Poles of Φ⁻¹ on the circle must cancel in it exactly."""
+        if self._has_poles_on_circle:
+            first, second = (sum(map(prod, self._own[node]), ZERO) for node in (i, j))
+            ratio = cross * cross.reflected() / (first * second)
+            return Power.centred([ratio.numerator]), Power.centred([ratio.denominator])
+        top, bottom = Power.of(cross.numerator), Power.of(cross.denominator)
+        for node in i, j:
+            if (node, bits) not in self._diagonals:
+                self._diagonals[node, bits] = self._diagonal(node)
+            above, below = self._diagonals[node, bits]
+            top, bottom = top * below, bottom * above
+        return top, bottom
 
     def _diagonal(self, node: int) -> tuple[Power, Power]:
         """The numerator and denominator of a node's own entry of Φ⁻¹."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mdexact.arrays import Floats
+from mdexact.arrays import Floats, Indices
 from mdexact.display import TERMINAL_COLUMNS, Description, Drawn, Table, link_text, links_text
 
 Test = tuple[str, str, str]
@@ -126,6 +126,11 @@ class Sweep(Drawn):
             self.notes,
         )
 
+    @property
+    def _places(self) -> Indices:
+        """Those of the values that a table shows."""
+        return np.unique(np.linspace(0, len(self.values) - 1, _ROWS_SHOWN).round().astype(np.intp))
+
     def _margin_table(self) -> Table:
         spread = {t: np.ptp(row[row >= 0]) for t, row in self.margins.items() if (row > 0).any()}
         tests, caption = list(spread), "Least margins; tests that are 0 throughout are left out"
@@ -137,6 +142,5 @@ class Sweep(Drawn):
             margin, texts = self.margins[test][k], self.margin_texts.get(test, {})
             return texts.get(k, f"{margin:.3g}") if margin >= 0 else None
 
-        places = np.unique(np.linspace(0, len(self.values) - 1, _ROWS_SHOWN).round().astype(int))
-        rows = [[self.values[k], *(cell(test, k) for test in tests)] for k in places]
+        rows = [[self.values[k], *(cell(test, k) for test in tests)] for k in self._places]
         return Table([self.parameter, *(link_text(*test) for test in tests)], rows, caption=caption)

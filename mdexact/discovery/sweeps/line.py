@@ -1,6 +1,6 @@
 """A model along one parameter: its questions, and its graph and margins at given values."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from mdexact.discovery.sweeps.changes import Test
 from mdexact.discovery.sweeps.crossings import Question
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.ldim import LDIM
+from mdexact.model.relations import require_full_rank
 from mdexact.oracle.verdict import StandIn
 
 _TESTS = {Part.PRESENT: "feedthrough", Part.PAST: "delayed"}
@@ -36,11 +37,14 @@ class Line:
         spaced = [low + (high - low) * s if rational else between(low, high, s) for s in inner]
         self.grid = [low, *spaced, high]
         self.model, self.graph = cache(self.fresh_model), cache(self._graph)
-        self.questions = self._questions()
         self.doubts: list[str] = []
         """The reasons why the list of changes is not proved complete."""
 
-    def _questions(self) -> dict[Test, list[Question]]:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Line, (self.net, self.search, self.low, self.high, len(self.grid))
+
+    @cached_property
+    def questions(self) -> dict[Test, list[Question]]:
         """Every set of every test that the parents of its target do not separate."""
         size, questions = len(self.nodes), dict[Test, list[Question]]()
         search = named_search(self.search, size, self.net)
@@ -72,7 +76,7 @@ class Line:
     def fresh_model(self, value: Scalar) -> Any:
         """The model at a value, or the text of its refusal."""
         try:
-            return self.net.with_parameters(**{self.name: as_value(value)})
+            return require_full_rank(self.net.with_parameters(**{self.name: as_value(value)}))
         except ModelError as error:
             return str(error)
 

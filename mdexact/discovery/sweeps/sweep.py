@@ -40,12 +40,14 @@ from mdexact.discovery.sweeps import crossings
 from mdexact.discovery.sweeps.changes import Change, Stretch, Sweep, Test
 from mdexact.discovery.sweeps.crossings import Question, as_rational
 from mdexact.discovery.sweeps.line import Line
+from mdexact.discovery.sweeps.resolution import PlantSweep
 from mdexact.errors import InputError, LimitError, ModelError
 from mdexact.model.admissible import boundaries, degeneracies, gaps
-from mdexact.model.document import naming
+from mdexact.model.document import FREE, LABEL, SAMPLING_TIME, naming
 from mdexact.model.files import Model, load
-from mdexact.model.ldim import FREE, LDIM
+from mdexact.model.ldim import LDIM
 from mdexact.model.realization import realize
+from mdexact.model.relations import require_full_rank
 from mdexact.oracle.generic import added_weights, is_direct
 from mdexact.oracle.structure import separated_by_structure
 
@@ -71,7 +73,8 @@ def sweep(
         net, search: As for `reconstruct`.
         parameter, low, high: The name to vary, and the ends of its range.
         samples: The number of evenly spaced values at which margins are given.
-    Returns: A sweep, with `margins`, `changes`, and whether these are proved `complete`.
+    Returns: A sweep, with `margins`, `changes`, and whether these are proved `complete`. That
+        of a continuous model also has `weakest_true`, `strongest_false` and their `crossings`.
 
     >>> net = mx.LDIM(parameters={"g": 1}, links={"a -> b": "g/z"})
     >>> [change.exact for change in mx.sweep(net, "g", -1, 1, samples=4).changes]
@@ -83,7 +86,8 @@ def sweep(
     if others := tuple(name for name in net.free_parameters if name != parameter):
         raise values_needed(others, f"A sweep follows {parameter} alone.")
     if not net.free_parameters:
-        raise InputError(f"No link or noise depends on {parameter}. Sweep another parameter.")
+        unused = f"No link or noise depends on {parameter}. Sweep another parameter."
+        raise InputError(LABEL if parameter == SAMPLING_TIME else unused)
     low, high = _end("low", low), _end("high", high)
     if not low < high:
         raise InputError(
@@ -94,6 +98,8 @@ def sweep(
         raise InputError(
             f"samples must be a whole number from 2 to {limits.SWEEP_SAMPLES}, not {samples!r}."
         )
+    if require_full_rank(net).continuous:
+        return PlantSweep(Line(net, search, low, high, int(samples)))
     return _Sweeper(net, search, low, high, int(samples)).result()
 
 
@@ -122,6 +128,7 @@ class _Sweeper(Line):
         self.recorded: set[Scalar] = set()
 
     def result(self) -> Sweep:
+        _ = self.questions  # Too many are refused before any long work.
         with allowing(3 * limits.REGION_WORK):
             walls = boundaries(self.net, *self._rational_range())
             borders = self._roots([*walls, *gaps(self.net)], self.low, self.high)
@@ -143,7 +150,7 @@ class _Sweeper(Line):
         notes = tuple(f"Changes may be missing: {why}." for why in dict.fromkeys(self.doubts))
         changes = tuple(sorted(self.changes, key=lambda change: change.value))
         values = np.array(list(map(float, self.grid)))
-        found = tuple(stretches), changes, not notes, notes
+        found = tuple(stretches), changes, not notes, (*notes, *self.net.notes)
         return Sweep(self.name, self.search, values, margins, *found, self.margin_texts())
 
     def _rational_range(self) -> tuple[fmpq, fmpq]:
@@ -208,6 +215,13 @@ class _Sweeper(Line):
     def _in_region(self, low: Scalar, high: Scalar, typical: fmpq, borders: list[Scalar]) -> None:
         """Find the changes in one admissible region."""
         links = self.links(typical) or ()
+        if self.model(typical).singular != "nowhere":
+            self.doubts.append(
+                "the spectrum has zeros on the unit circle, so the graph is known only at the "
+                "sampled values and where a link vanishes"
+            )
+            plain = self._plain_candidates(low, high)
+            return self._examine({v: set() for v in plain if v not in borders}, typical)
         self._confirm_absences(links)
         followed = [asked for test in links for asked in self.questions[test]]
         solved, close, grid = self._solve(followed, low, high)

@@ -22,6 +22,7 @@ from mdexact.errors import InputError, LimitError, probability
 from mdexact.model.files import Model, load
 from mdexact.model.nodesets import members
 from mdexact.model.realization import realize
+from mdexact.model.relations import require_full_rank
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.exact import ExactOracle
 from mdexact.oracle.verdict import Verdict
@@ -91,7 +92,7 @@ class FiniteLag:
     """
 
     def __init__(self, net: Model, search: str = "local") -> None:
-        net = load(net)
+        net = require_full_rank(load(net))
         self.net, self.system = net, Stationary.of(realize(net), net.observed)
         size = len(net.observed)
         if not 2 <= size <= MOST_TERMS // 2:

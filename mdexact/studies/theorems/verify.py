@@ -23,6 +23,12 @@ def _nothing(net: LDIM) -> list[Hypothesis]:
     return []
 
 
+def _positive(net: LDIM) -> list[Hypothesis]:
+    """Every claim assumes this."""
+    reason = "The claim assumes a positive spectrum, and no pole on the unit circle."
+    return [Hypothesis(False, reason)] * (net.singular != "nowhere")
+
+
 def _seen_as_it_is(net: LDIM) -> list[Hypothesis]:
     """A claim on the network's own equations needs the observed process to obey them."""
     if net.is_directly_observed:
@@ -32,6 +38,7 @@ def _seen_as_it_is(net: LDIM) -> list[Hypothesis]:
         "correlated noise": net.covariance,
         "sensors": net.sensors,
         "subsampling": net.every > 1,
+        "samples of continuous time": net.continuous,
         "nodes free of noise": any(noise.is_silent for noise in net.noise),
     }
     reason = (
@@ -218,7 +225,7 @@ def _key(name: str) -> str:
 
 def _check(study: Study, name: str) -> list[Result]:
     claim = CLAIMS[name]
-    assumed = [form.assumes(study.net) for form in claim.forms]
+    assumed = [_positive(study.net) or form.assumes(study.net) for form in claim.forms]
     broken = [[each.reason for each in group if each.holds is False] for group in assumed]
     tallies = [Tally()] * len(broken) if all(broken) else claim.check(study)
     results = []
