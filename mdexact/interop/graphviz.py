@@ -6,6 +6,7 @@ from mdexact.algebra.exact.scalars import to_text
 from mdexact.display import shortened
 from mdexact.interop.networkx import to_networkx
 from mdexact.interop.shared.reconstructions import is_reconstruction
+from mdexact.model.document import SAMPLING_TIME
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 
@@ -50,7 +51,7 @@ def to_dot(subject: Any, *, labels: bool = False) -> str:
 
 
 def _measurement(net: LDIM, labels: bool) -> list[str]:
-    """Statements for latent nodes, sensors, correlated noises and subsampling."""
+    """Statements for latent nodes, sensors, correlated noises and sampling."""
     names = list(map(_quoted, net.nodes))
     lines = [f"{_quoted(name)} [class=latent, style=dashed]" for name in net.latent]
     for node, sensor in net.sensors.items():
@@ -61,7 +62,10 @@ def _measurement(net: LDIM, labels: bool) -> list[str]:
         label = f", label={_quoted(shortened(to_text(value), LABEL_LENGTH))}" * labels
         style = "class=covariance, dir=both, style=dashed, constraint=false"
         lines.append(f"{names[i]} -> {names[j]} [{style}{label}]")
-    return lines + [f'graph [label="every = {net.every}"]'] * (net.every != 1)
+    timing = [f"every = {net.every}"] * (net.every != 1)
+    if net.continuous:
+        timing.insert(0, f"continuous, {SAMPLING_TIME} = {to_text(net.parameters[SAMPLING_TIME])}")
+    return lines + [f"graph [label={_quoted(', '.join(timing))}]"] * bool(timing)
 
 
 def _quoted(text: object) -> str:

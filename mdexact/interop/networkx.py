@@ -46,6 +46,8 @@ def to_networkx(subject: Any) -> nx.DiGraph:
         graph.graph[_COVARIANCE + pair] = text
     if net.every != 1:
         graph.graph["every"] = net.every
+    if net.continuous:
+        graph.graph["continuous"] = True
     for name in net.latent:
         graph.nodes[name]["latent"] = True
     for name, sensor in document.get("sensors", {}).items():
@@ -98,6 +100,7 @@ def from_networkx(graph: nx.DiGraph) -> LDIM:
         covariance=_prefixed(graph.graph, _COVARIANCE),
         sensors={node: sensor for node in nodes if (sensor := _prefixed(nodes[node], _SENSOR))},
         every=graph.graph.get("every", 1),
+        continuous=graph.graph.get("continuous", False),
     )
 
 

@@ -1,19 +1,18 @@
 """A plant in state-space form, driven by white noise, as a network of its outputs and states."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mdexact.algebra.exact.matrices import Matrix, diagonal, stacked
-from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.algebra.exact.matrices import Matrix, stacked
+from mdexact.algebra.exact.rational import RationalFunction, Z
 from mdexact.algebra.exact.scalars import Scalar, sign, to_text
 from mdexact.errors import InputError, ModelError
-from mdexact.interop.continuous import sampled
+from mdexact.interop.modes import System, without_marginal_modes
 from mdexact.interop.shared.assembly import (
-    SAMPLING_TIME,
+    ROUNDING_ERROR,
     Links,
     assemble,
     node_names,
@@ -21,10 +20,9 @@ from mdexact.interop.shared.assembly import (
     significant,
     unused_names,
 )
-from mdexact.interop.shared.numbers import DIGITS, array, matrix, number
-from mdexact.interop.shared.paths import nonzero, reached
+from mdexact.interop.shared.numbers import array, matrix, number
 from mdexact.interop.shared.reduced import symmetric, without_traces
-from mdexact.model.document import ROUNDED, naming
+from mdexact.model.document import ROUNDED, SAMPLING_TIME, naming
 from mdexact.model.ldim import LDIM
 
 
@@ -43,15 +41,17 @@ def from_state_space(
     """The outputs of x(t+1) = A x(t) + B w(t), y(t) = C x(t) + D w(t), where w is white noise.
 
     A state is a latent node x1, x2, ..., unless an output reads it alone and so takes its place.
+    Marginal modes that no output sees are dropped.
 
     Args:
         A, B, C, D: The matrices. D is zero by default.
         covariance: That of w, by default the identity.
         nodes: Names for the outputs, in place of y1, y2, …
         dt: The sampling time.
-        continuous: Whether the plant is dx = A x dt + B dW, y = C x, sampled every `dt`. That
-            takes a matrix exponential, which is rounded. Nothing else is.
-        threshold: Drops links, and correlations of the noises, of smaller size.
+        continuous: Whether the plant is dx = A x dt + B dW, y = C x, sampled every `dt`. The
+            model then has its links in s.
+        threshold: Drops links, and correlations of the noises, of smaller size. With 0, no mode
+            counts as marginal or unseen for being so up to rounding.
 
     >>> net = mx.interop.from_state_space([[0.5, 0], [0.4, 0]], [[1, 0], [0, 1]], [[0, 1]])
     >>> net.observed, net.latent
@@ -59,54 +59,44 @@ def from_state_space(
     """
     A, B, C, D, S = _matrices(A, B, C, D, covariance)
     outputs = node_names(nodes, len(C.rows))
-    step = _sampling_time(dt, continuous)
-    parameters: dict[str, object] = {} if step is None else {SAMPLING_TIME: to_text(step)}
+    parameters = time_base(dt, continuous)
     if continuous and not D.is_zero:
         raise ModelError(
             "D must be zero in continuous time, where white noise has no finite samples. "
             "Leave it out, and add the measurement noise to the model as sensors."
         )
-    if continuous:
-        A = _significant_rates(A, step, threshold)
-    driven = reached(nonzero(A), nonzero(B @ S)).any(axis=1)
-    seen = reached(nonzero(A).T, nonzero(C).T).any(axis=1)
-    kept = np.flatnonzero(driven & seen).tolist()
-    states = unused_names([f"x{k + 1}" for k in kept], outputs)
-    A, C, mixing = A.take(kept).columns(kept), C.columns(kept), stacked(B.take(kept), D)
-    spread = _untraced(mixing @ S @ mixing.mT, [*states, *outputs], threshold)
-    if continuous and kept:
-        A, G = sampled(
-            A, Matrix.of([row[: len(kept)] for row in spread[: len(kept)]], len(kept)), step
-        )
-        spread = diagonal(G, Matrix.zeros(len(outputs), len(outputs))).rows
-        parameters[f"exponential_{ROUNDED}"] = DIGITS
-        threshold = threshold or 0  # Small links are accurate here, and need no warning.
+    if continuous or threshold:
+        A = _significant_rates(A, number(dt if continuous else 1, "dt"), threshold)
     with naming("The plant"):
-        net = _network(A, C, spread, states, outputs, threshold, parameters)
-    if continuous and kept:
-        warnings.warn(
-            "The matrix exponential exp(A dt) and the sampled noise covariance were rounded, to "
-            f"{DIGITS} digits or more. Zeros where no path leads are exact. Proofs are about the "
-            "rounded model, in which a zero that needs terms to cancel may be lost, and an entry "
-            "below the range of doubles is zero.",
-            stacklevel=2,
-        )
-    return net
+        plant = _connected(System(A, B, C, list(range(len(A.rows)))), S)
+        plant, rounded = without_marginal_modes(plant, continuous, exactly=threshold == 0)
+        if rounded:
+            parameters[f"plant_{ROUNDED}"] = round(-np.log10(ROUNDING_ERROR))
+        A, B, C, places = _connected(plant, S)
+        states, mixing = unused_names([f"x{k + 1}" for k in places], outputs), stacked(B, D)
+        spread = _untraced(mixing @ S @ mixing.mT, [*states, *outputs], threshold)
+        return _network(A, C, spread, states, outputs, threshold, parameters, continuous)
 
 
-def _significant_rates(A: Matrix, step: Any, threshold: float | None) -> Matrix:
-    """A less its traces, which the exponential would spread. A rate counts times the step."""
-    size = len(A.rows)
-    places = {f"x{j + 1} -> x{i + 1}": (i, j) for i, j in np.argwhere(nonzero(A)).tolist()}
-    links = {
-        key: RationalFunction.constant(A.rows[i][j] * step)
-        for key, (i, j) in places.items()
-        if i != j
-    }
-    dropped = links.keys() - significant(links, threshold)
-    return Matrix.matrix(
-        (size, size), {(i, j): A.rows[i][j] for key, (i, j) in places.items() if key not in dropped}
+def _connected(plant: System, S: Matrix) -> System:
+    """Only the states on a path from a noise to an output."""
+    A, B, C, places = plant
+    paths = A.paths()
+    driven, seen = paths @ (B @ S).pattern().any(axis=1), C.pattern().any(axis=0) @ paths
+    kept = np.flatnonzero(driven & seen).tolist()
+    return System(
+        A.take(kept).columns(kept), B.take(kept), C.columns(kept), [places[k] for k in kept]
     )
+
+
+def _significant_rates(A: Matrix, step: Scalar, threshold: float | None) -> Matrix:
+    """A less its traces off the diagonal. A rate counts times the step."""
+    rates = A.entries()
+    places = {f"x{j + 1} -> x{i + 1}": (i, j) for i, j in rates if i != j}
+    links = {key: RationalFunction.constant(rates[at] * step) for key, at in places.items()}
+    for key in links.keys() - significant(links, threshold):
+        del rates[places[key]]
+    return Matrix.matrix(A.shape, rates)
 
 
 def _untraced(spread: Matrix, names: list[str], threshold: float | None) -> list[list[Scalar]]:
@@ -114,7 +104,7 @@ def _untraced(spread: Matrix, names: list[str], threshold: float | None) -> list
     kept = Matrix.of(without_traces(spread.rows, names, threshold), len(names))
     if kept.rows == spread.rows or _is_semidefinite(kept):
         return kept.rows
-    together = np.argwhere(reached(nonzero(kept), np.eye(len(names)))).tolist()
+    together = np.argwhere(kept.paths()).tolist()
     return Matrix.matrix(spread.shape, {(i, j): spread.rows[i][j] for i, j in together}).rows
 
 
@@ -131,6 +121,7 @@ def _network(
     outputs: list[str],
     threshold: float | None,
     parameters: dict[str, object],
+    continuous: bool,
 ) -> LDIM:
     """`spread` is the covariance of B w and D w, stacked."""
     size = len(states)
@@ -147,21 +138,32 @@ def _network(
     latent = [name for name in states if name in signals]
     names = [*outputs, *latent]
     place = {k: names.index(signals[k]) for k in own_nodes}
-    rows = [*A.rows, *C.rows]
+    # A state is its inputs through 1/(s - A[i, i]). In discrete time it has a link to itself.
+    lags = [1 / (Z - A.rows[i][i] * continuous) for i in range(size)]
     links: Links = {
-        (place[j], place[i]): RationalFunction.from_delay_form([0, gain] if i < size else [gain])
-        for i in own_nodes
-        for j, gain in enumerate(rows[i])
-        if gain != 0
+        (place[j], place[i]): lags[i] * gain
+        for (i, j), gain in A.entries().items()
+        if not (continuous and i == j)
+    }
+    readings = {
+        (place[j], place[size + i]): RationalFunction.constant(gain)
+        for (i, j), gain in C.entries().items()
+        if size + i in place
     }
     listed = sorted(own_nodes, key=place.__getitem__)
     noise, covariance = noise_keys(names, [[spread[i][j] for j in listed] for i in listed])
-    # w reaches the states a step after the outputs. That shows only if it reaches both.
-    if any(c != 0 for row in spread[:size] for c in row[size:]):
-        for name in signals[:size]:
-            noise[name]["filter"] = "1/z"
+    # In discrete time w reaches the states a step after the outputs. That shows if it reaches both.
+    if continuous or any(c != 0 for row in spread[:size] for c in row[size:]):
+        for name, lag in zip(signals, lags, strict=False):
+            noise[name]["filter"] = lag.in_s() if continuous else lag
+    if continuous:  # The rates have met the threshold already, in their own unit.
+        named = {f"{names[i]} -> {names[j]}": (i, j) for i, j in readings}
+        kept = significant({key: readings[at] for key, at in named.items()}, threshold)
+        readings, threshold = {named[key]: gain for key, gain in kept.items()}, 0
     keys = {"latent": latent, "covariance": covariance, "sensors": sensors}
-    return assemble(names, links, noise, threshold, parameters, **keys)
+    return assemble(
+        names, links | readings, noise, threshold, parameters, continuous=continuous, **keys
+    )
 
 
 def _matrices(A: Any, B: Any, C: Any, D: Any, covariance: Any) -> list[Matrix]:
@@ -204,12 +206,13 @@ def _table(value: Any, name: str) -> NDArray[Any]:
     return np.atleast_2d(values)
 
 
-def _sampling_time(dt: Any, continuous: bool) -> Scalar | None:
+def time_base(dt: Any, continuous: bool) -> dict[str, object]:
+    """The parameters of a model with this sampling time."""
     if dt is None or dt is True:
         if continuous:
-            raise InputError("A plant in continuous time needs dt, the time between two samples.")
-        return None
+            raise InputError("A system in continuous time needs dt, the time between two samples.")
+        return {}
     step = number(dt, "dt")
     if sign(step) <= 0:
         raise InputError(f"dt must be a positive sampling time, not {dt!r}.")
-    return step
+    return {SAMPLING_TIME: to_text(step)}

@@ -104,7 +104,7 @@ def test_refusals(system, cause):
         from_control(system, role="links")
 
 
-def test_the_way_back_is_never_continuous():
+def test_a_discrete_model_never_goes_out_in_s():
     with pytest.raises(mx.Error, match="positive"):
         to_control(NET, dt=0)
 

@@ -13,7 +13,6 @@ from mdexact.algebra.exact.scalars import enclose
 from mdexact.interop import from_control, from_state_space
 from mdexact.model.realization import realize
 
-pytestmark = pytest.mark.filterwarnings("ignore:The matrix exponential")
 Z = np.exp(0.7j)
 CHAIN = [[0.5, 0], [0.4, 0]]
 
@@ -60,9 +59,7 @@ def test_a_state_that_is_never_driven_or_seen_is_dropped():
 @pytest.mark.parametrize("stiffness", [1, 1e4])
 def test_sampling_keeps_the_stationary_covariance(stiffness):
     A, B, C = rod(4) * [[1], [stiffness], [1], [1]], np.eye(4)[:, :3], np.eye(4)[[3, 0]]
-    with pytest.warns(UserWarning, match="exponential.*rounded"):
-        net = from_state_space(A, B, C, dt=0.3, continuous=True)
-    assert "rounded" in str(net)
+    net = from_state_space(A, B, C, dt=0.3, continuous=True)
     F, X = expm(0.3 * A), solve_continuous_lyapunov(A, -B @ B.T)
     expected = spectrum(F, np.eye(4), C, 0, X - F @ X @ F.T)
     np.testing.assert_allclose(spectrum_of(net), expected, rtol=1e-8)
@@ -72,17 +69,17 @@ def test_sampling_keeps_zeros_and_tiny_entries():
     """Down a cascade of equal lags, exp(A t) has the entries exp(-t) t^k / k!."""
     size, dt = 12, 0.01
     A = np.eye(size, k=-1) - np.eye(size)
-    net = from_state_space(A, np.eye(size), np.eye(size), dt=dt, continuous=True)
+    net = from_state_space(A, np.eye(size), np.eye(size), dt=dt, continuous=True).rounded
     assert set(net.links) == {(i, j) for j in range(size) for i in range(j + 1)}
     far = enclose(net.links[0, 11].delay_form()[0][1])[0]
     assert far == pytest.approx(np.exp(-dt) * dt**11 / 39916800, rel=1e-14, abs=0)
     apart = from_state_space(-np.eye(2), np.eye(2), np.eye(2), dt=1, continuous=True)
-    assert apart.is_directly_observed
+    assert apart.rounded.is_directly_observed
 
 
 def test_a_nearly_singular_noise_stays_positive_definite():
     net = from_state_space(rod(10), np.eye(10, 1), np.eye(10)[[0, 9]], dt=0.05, continuous=True)
-    assert (len(net.latent), len(net.covariance)) == (8, 45)
+    assert (len(net.latent), len(net.rounded.covariance)) == (8, 45)
 
 
 @pytest.mark.parametrize(
@@ -94,18 +91,22 @@ def test_a_nearly_singular_noise_stays_positive_definite():
         ({"C": [[1, np.nan]]}, r"C\[0\]\[1\]"),
         ({"covariance": [[1, 2], [2, 1]]}, "covariance is not positive semidefinite"),
         ({"covariance": [[1, 0.2], [0.1, 1]]}, "not symmetric"),
-        ({"A": np.eye(2)}, "not internally stable"),
-        ({"C": [[1, 1], [2, 2]]}, "singular"),
+        ({"A": np.eye(2)}, "pole at z = 1"),
         ({"continuous": True}, "needs dt"),
         ({"continuous": True, "dt": -1}, "positive"),
         ({"continuous": True, "dt": 1, "D": np.eye(2)}, "D must be zero"),
-        ({"continuous": True, "dt": 1, "A": [[-0.3, 0.3], [0.7, -0.7]]}, "unstable"),
-        ({"continuous": True, "dt": 1, "A": -np.eye(2), "B": [[1], [3]]}, "at rest"),
+        ({"continuous": True, "dt": 1, "A": [[-0.3, 0.3], [0.7, -0.7]]}, "pole at s = 0"),
     ],
 )
 def test_refusals(change, cause):
     with pytest.raises(mx.Error, match=cause):
         from_state_space(**{"A": CHAIN, "B": np.eye(2), "C": np.eye(2)} | change)
+
+
+def test_outputs_may_depend_on_each_other():
+    assert from_state_space(CHAIN, np.eye(2), [[1, 1], [2, 2]]).singular == "everywhere"
+    twins = from_state_space(-np.eye(2), [[1], [3]], np.eye(2), dt=1, continuous=True)
+    assert twins.singular == "everywhere"
 
 
 @pytest.mark.parametrize("form", [control.ss, control.tf])
@@ -119,7 +120,7 @@ def test_control_plants_of_any_shape(form):
 
 @pytest.mark.parametrize("plant", [control.ss(-2, 1, 1, 0), control.tf([1], [1, 2])])
 def test_a_continuous_control_plant_is_an_ornstein_uhlenbeck_process(plant):
-    coefs, covariance = interop.to_var(from_control(plant, role="plant", dt=0.5))
+    coefs, covariance = interop.to_var(from_control(plant, role="plant", dt=0.5).rounded)
     assert (coefs.item(), covariance.item()) == pytest.approx((np.exp(-1), (1 - np.exp(-2)) / 4))
     with pytest.raises(mx.InputError, match="needs dt"):
         from_control(plant, role="plant")

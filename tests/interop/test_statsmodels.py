@@ -71,7 +71,6 @@ def test_uncorrelated_noise_needs_no_order():
     ("covariance", "order", "cause"),
     [
         ([[1, 2], [2, 1]], None, "positive semidefinite"),
-        ([[1, 1], [1, 1]], None, "singular"),
         ([[1, 0.5], [0.4, 1]], None, "not symmetric"),
         ([[1, 0], [0, np.inf]], None, r"covariance\[1\]\[1\]"),
         ([[1, 0.5], [0.4, 1]], [0, 1], "not symmetric"),
@@ -85,3 +84,7 @@ def test_uncorrelated_noise_needs_no_order():
 def test_refusals(covariance, order, cause):
     with pytest.raises(mx.Error, match=cause):
         from_var(np.zeros((1, 2, 2)), covariance, order)
+
+
+def test_a_singular_covariance_gives_a_model_that_says_so():
+    assert from_var(np.zeros((1, 2, 2)), np.ones((2, 2))).singular == "everywhere"

@@ -54,13 +54,12 @@ def test_a_real_correlation_in_small_units_stays():
     ).covariance
 
 
-@pytest.mark.filterwarnings("ignore:The matrix exponential")
 def test_traces_among_the_rates_of_a_plant_do_not_spread():
     plant = ROTATION @ -ROTATION.T, np.eye(3), np.eye(3)
     with pytest.warns(UserWarning, match="rounding error"):
-        assert from_state_space(*plant, dt=0.1, continuous=True).covariance
+        assert from_state_space(*plant, dt=0.1, continuous=True).links
     net = from_state_space(*plant, dt=0.1, continuous=True, threshold=1e-12)
-    assert not net.covariance and len(net.links) == 3
+    assert not net.rounded.covariance and not net.links
 
 
 def test_a_singular_covariance_keeps_the_trace_that_makes_it_semidefinite():

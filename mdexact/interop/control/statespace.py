@@ -1,19 +1,16 @@
 """Between the matrices (A, B, C, D) and the entries of D + C (zI - A)⁻¹ B."""
 
 from collections import defaultdict
-from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.algebra.exact.rational import ZERO, RationalFunction
-from mdexact.algebra.polynomials import gcd, polynomial
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
 from mdexact.interop.shared.assembly import Links
 from mdexact.interop.shared.numbers import entries, matrix, to_float
-from mdexact.interop.shared.paths import reached
 
 LINK_STATES = 200
 """States that lie between one input and one output."""
@@ -24,7 +21,7 @@ def transfer_functions(A: Floats, B: Floats, C: Floats, D: Floats) -> Links:
     links = {(j, i): RationalFunction.constant(d) for (i, j), d in entries(D, "D").items()}
     for name, part in zip("ABC", (A, B, C), strict=True):
         entries(np.where(np.isfinite(part), 0, part), name)  # Refuses what is not finite.
-    driven, seen = reached(A, B), reached(A.T, C.T)
+    driven, seen = _reached(A, B), _reached(A.T, C.T)
     groups = defaultdict(list)
     for source, target in np.argwhere(driven.T.astype(float) @ seen).tolist():
         groups[tuple(np.flatnonzero(driven[:, source] & seen[:, target]))].append((source, target))
@@ -38,15 +35,9 @@ def transfer_functions(A: Floats, B: Floats, C: Floats, D: Floats) -> Links:
         step = matrix(A[np.ix_(states, states)], "A")
         inputs = matrix(B[np.ix_(states, sources)], "B")
         outputs = matrix(C[np.ix_(targets, states)], "C")
-        poles, markov = step.charpoly(), []
-        for _ in states:
-            markov.append((outputs @ inputs).rows)
-            inputs = step @ inputs
+        block = step.transfer(inputs, outputs)
         for source, target in pairs:
-            i, j = targets.index(target), sources.index(source)
-            # The numerator is the polynomial part of the poles times the impulse response.
-            response = polynomial(term[i][j] for term in reversed(markov))
-            strict = RationalFunction((poles * response).right_shift(len(states)), poles)
+            strict = block[targets.index(target)][sources.index(source)]
             links[source, target] = links.get((source, target), ZERO) + strict
     return links
 
@@ -70,20 +61,11 @@ def realization(links: Any, size: int) -> tuple[Floats, Floats, Floats, Floats]:
     return A, B, C, D
 
 
-def controllable_form(links: Links, outputs: int, inputs: int) -> list[NDArray[Any]]:
-    """Exact A, B, C and D, with one companion block for each input, which so moves every state."""
-    poles = [polynomial([1])] * inputs
-    for (source, _), function in links.items():
-        poles[source] *= function.denominator // gcd(poles[source], function.denominator)
-    starts = np.cumsum([0, *(p.degree() for p in poles)]).tolist()
-    shapes = product((starts[-1], outputs), (starts[-1], inputs))
-    A, B, C, D = (np.zeros(shape, object) for shape in shapes)
-    for source, (start, end) in enumerate(pairwise(starts)):
-        if start < end:
-            A[start:end, start:end] = np.eye(end - start, k=1)
-            A[end - 1, start:end], B[end - 1, source] = (-poles[source]).coeffs()[:-1], 1
-    for (source, target), function in links.items():
-        rest = (function.numerator * poles[source] // function.denominator % poles[source]).coeffs()
-        C[target, starts[source] : starts[source] + len(rest)] = rest
-        D[target, source] = function.at_infinity
-    return [A, B, C, D]
+def _reached(A: Floats, B: Floats) -> NDArray[np.bool_]:
+    """[state, input]: whether a path leads there. A may be far too large for an exact matrix."""
+    from scipy.sparse import csr_array
+
+    steps, found = csr_array(A != 0), B != 0
+    while (fresh := (steps @ found) & ~found).any():
+        found |= fresh
+    return found

@@ -1,8 +1,9 @@
-"""python-control's transfer functions and state-space systems. Coefficients descend in z."""
+"""python-control's transfer functions and state-space systems. Powers of z, or s, descend."""
 
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,9 @@ import numpy as np
 from mdexact.algebra.exact.parser import as_text, parse
 from mdexact.algebra.exact.rational import ZERO, RationalFunction, Z
 from mdexact.errors import InputError, LimitError, ModelError, require_known
-from mdexact.interop.control.statespace import controllable_form, realization, transfer_functions
-from mdexact.interop.plants import from_state_space
+from mdexact.interop.control.statespace import realization, transfer_functions
+from mdexact.interop.plants import from_state_space, time_base
 from mdexact.interop.shared.assembly import (
-    SAMPLING_TIME,
     Links,
     assemble,
     exportable,
@@ -25,7 +25,7 @@ from mdexact.interop.shared.assembly import (
     unused_names,
 )
 from mdexact.interop.shared.numbers import number, to_float
-from mdexact.model.document import endpoints, naming, normalised
+from mdexact.model.document import SAMPLING_TIME, endpoints, naming, normalised
 from mdexact.model.ldim import LDIM
 from mdexact.model.selection import moved
 from mdexact.model.signals import read_signal
@@ -33,6 +33,7 @@ from mdexact.spectral.wiener import WienerFilter
 
 _SAME_TIME = 1e-12
 """The relative difference between two sampling times that is put down to rounding."""
+_DT = "dt=, the time between two samples"
 _ROLES = ("links", "plant")
 _DEFAULT_LABEL = re.compile(r"[uy]\[\d+\]")
 _DOT = "\N{ONE DOT LEADER}"
@@ -56,7 +57,8 @@ def from_control(
         role: "links" if it is H: input a to output b is a -> b. "plant" if it is G in y = G w, with
             w white. Inputs and outputs that have the same names imply "links".
         nodes, noise, threshold: As for `from_lags`. A plant's `noise` lists its inputs' variances.
-        dt: The time between two samples of a plant in continuous time.
+        dt: The time between two samples of a system in continuous time. The model then has its
+            links and noise filters in s, and so must any text in `system` and `noise`.
 
     >>> import control
     >>> mx.interop.from_control({"a -> b": control.tf([1], [1, 0], True)}).nodes
@@ -64,9 +66,6 @@ def from_control(
     """
     if role is not None:
         require_known("role", role, _ROLES)
-    if dt is not None and not (role == "plant" and getattr(system, "dt", None) == 0):
-        remedy = "Pass that role." if getattr(system, "dt", None) == 0 else "Leave it out."
-        raise InputError(f'dt samples a system in continuous time with role="plant". {remedy}')
     if isinstance(system, Mapping):
         names = normalised({"nodes": nodes, "links": dict.fromkeys(system, 0)})["nodes"]
         index = {name: k for k, name in enumerate(names)}
@@ -79,28 +78,35 @@ def from_control(
     elif role == "plant":
         return _from_plant(system, nodes, noise, threshold, dt)
     else:
-        return _from_system(system, role, nodes, noise, threshold)
+        return _from_system(system, role, nodes, noise, threshold, dt)
     if role == "plant":
         raise InputError("Rows and tables hold links. Give a plant as one python-control system.")
-    links = {}
+    links, continuous = {}, dt is not None
     for (source, target), part in parts.items():
         with naming(f"Link {names[source]} -> {names[target]}"):
-            links[source, target] = _single(part) if hasattr(part, "dt") else parse(as_text(part))
-    return assemble(names, links, noise, threshold, _time_base(parts.values()))
+            links[source, target] = (
+                _single(part, continuous)
+                if hasattr(part, "dt")
+                else parse(as_text(part), None, "s" if continuous else "z")
+            )
+    parameters = _time_base(parts.values(), dt)
+    return assemble(names, links, noise, threshold, parameters, continuous=continuous)
 
 
-def link(system: Any, *, threshold: float | None = None) -> str:
-    """A SISO discrete-time system as exact text, for a link or a noise filter of `LDIM`.
+def link(system: Any, *, threshold: float | None = None, continuous: bool = False) -> str:
+    """A SISO system as exact text, for a link or a noise filter of `LDIM`.
 
     Args:
         system, threshold: The system, and the size below which numerator coefficients are dropped.
+        continuous: Whether it is in s, for a continuous model. In others s may be a parameter.
 
     >>> import control
     >>> mx.interop.link(control.tf([0.5], [1, -0.2], dt=0.1))
     '0.5/(z - 0.2)'
     """
-    function = _single(system)
-    return str(next(iter(significant({str(function): function}, threshold).values()), ZERO))
+    function = _single(system, continuous, option="continuous=True")
+    text = RationalFunction.in_s if continuous else str
+    return text(significant({text(function): function}, threshold).get(text(function), ZERO))
 
 
 def to_control(subject: Any, dt: Any = None, *, taps: int | None = None) -> Any:
@@ -109,6 +115,7 @@ def to_control(subject: Any, dt: Any = None, *, taps: int | None = None) -> Any:
     Args:
         subject: One of those. A filter gets one input for each of its signals.
         dt: A sampling time, or a model that has one. By default the subject's, or else True.
+            The H of a continuous model is a system in s, and takes none.
         taps: Cuts a filter to so many terms of its impulse response, which needs no closed form.
 
     >>> mx.interop.to_control(mx.LDIM(links={"a -> b": "1/z"}), dt=0.1).input_labels
@@ -121,6 +128,7 @@ def to_control(subject: Any, dt: Any = None, *, taps: int | None = None) -> Any:
     net: LDIM | None
     inputs: Sequence[str] = ()
     outputs: Sequence[str] = ()
+    in_s = False
     if isinstance(subject, WienerFilter):
         net, inputs, outputs = numerical(subject.net), subject.signals, [subject.target]
         rows = [_components(subject, taps)]
@@ -135,13 +143,14 @@ def to_control(subject: Any, dt: Any = None, *, taps: int | None = None) -> Any:
         table = subject.tolist() if hasattr(subject, "tolist") else [[subject]]
         net, rows = None, [[parse(as_text(entry)) for entry in row] for row in table]
     else:
-        net = exportable(subject, "to_control")
+        net = exportable(subject, "to_control", carried=("continuous",))
+        in_s = net.continuous
         inputs = outputs = net.nodes
         indices = range(len(net.nodes))
         rows = [[net.links.get((j, i), ZERO) for j in indices] for i in indices]
     top = [[_floats(function.numerator) for function in row] for row in rows]
     bottom = [[_floats(function.denominator) for function in row] for row in rows]
-    return control.tf(top, bottom, _dt(dt, net), **_labels(inputs, outputs))
+    return control.tf(top, bottom, _dt(dt, net, in_s), **_labels(inputs, outputs))
 
 
 def to_state_space(model: Any, dt: Any = None) -> Any:
@@ -155,13 +164,13 @@ def to_state_space(model: Any, dt: Any = None) -> Any:
     """
     import control
 
-    net = exportable(model, "to_state_space")
+    net = exportable(model, "to_state_space", carried=("continuous",))
     matrices = realization(net.links, len(net.nodes))
-    return control.ss(*matrices, _dt(dt, net), **_labels(net.nodes, net.nodes))
+    return control.ss(*matrices, _dt(dt, net, net.continuous), **_labels(net.nodes, net.nodes))
 
 
-def _from_system(system: Any, role: str | None, nodes: Any, noise: Any, threshold: Any) -> LDIM:
-    entries = _read(system)
+def _from_system(system: Any, role: Any, nodes: Any, noise: Any, threshold: Any, dt: Any) -> LDIM:
+    entries = _read(system, continuous := dt is not None)
     if system.ninputs != system.noutputs:
         raise ModelError(
             f"The system must be square, but it has {system.noutputs} outputs and "
@@ -184,11 +193,12 @@ def _from_system(system: Any, role: str | None, nodes: Any, noise: Any, threshol
     known = next((side for side in (outputs, inputs) if _is_named(side)), None)
     names, order = named_nodes(nodes, known, len(outputs))
     entries = {(order.index(j), order.index(i)): entry for (j, i), entry in entries.items()}
-    return assemble([names[k] for k in order], entries, noise, threshold, _time_base([system]))
+    listed, parameters = [names[k] for k in order], _time_base([system], dt)
+    return assemble(listed, entries, noise, threshold, parameters, continuous=continuous)
 
 
 def _from_plant(system: Any, nodes: Any, noise: Any, threshold: Any, dt: float | None) -> LDIM:
-    """Its states are nodes, or if it is a discrete-time transfer function, its inputs are."""
+    """The states of a `StateSpace` are nodes. A transfer matrix has none, and keeps its zeros."""
     import control
 
     has_states = isinstance(system, control.StateSpace)
@@ -198,27 +208,53 @@ def _from_plant(system: Any, nodes: Any, noise: Any, threshold: Any, dt: float |
     powers = np.ones(len(inputs), int) if noise is None else in_order(noise, inputs)
     if powers.shape != (len(inputs),):
         raise InputError(f"For a plant, noise must list the variances of its {len(inputs)} inputs.")
-    continuous = bool(system.dt == 0)
-    if not continuous:
-        _require_discrete(system, system.nstates > 0 if has_states else _is_dynamic(entries))
+    continuous, listed = dt is not None, [names[k] for k in order]
+    _require_time(system, system.nstates > 0 if has_states else _is_dynamic(entries), continuous)
     if has_states:
-        A, B, C, D = system.A, system.B, system.C, system.D
-    elif not all(function.is_causal for function in entries.values()):
+        A, B, C, D = system.A, system.B, system.C[order], system.D[order]
+        spread = [[p if i == j else 0 for j in range(len(powers))] for i, p in enumerate(powers)]
+        step = dt if continuous else system.dt
+        return from_state_space(A, B, C, D, spread, listed, step, continuous, threshold=threshold)
+    if not all(function.is_causal for function in entries.values()):
         raise ModelError("The plant is not causal: an entry has more zeros than poles.")
-    elif continuous:
-        A, B, C, D = controllable_form(entries, len(outputs), len(inputs))
-    else:
-        latent = unused_names([f"w{k + 1}" for k in range(len(inputs))], names)
-        links = {(len(names) + j, order.index(i)): entry for (j, i), entry in entries.items()}
-        listed, table = [*(names[k] for k in order), *latent], [*[0] * len(names), *powers]
-        with naming("The plant"):
-            return assemble(listed, links, table, threshold, _time_base([system]), latent=latent)
-    spread = [
-        [power if i == j else 0 for j in range(len(powers))] for i, power in enumerate(powers)
-    ]
-    step, listed = dt if continuous else system.dt, [names[k] for k in order]
-    return from_state_space(
-        A, B, C[order], D[order], spread, listed, step, continuous, threshold=threshold
+    names = [*listed, *unused_names([f"w{k + 1}" for k in range(len(inputs))], listed)]
+    links = {(len(listed) + j, order.index(i)): entry for (j, i), entry in entries.items()}
+    variances, parameters = [*[0] * len(listed), *powers], _time_base([system], dt)
+    with naming("The plant"):
+        if continuous:
+            return _filtered_noises(names, len(listed), links, variances, threshold, parameters)
+        return assemble(names, links, variances, threshold, parameters, latent=names[len(listed) :])
+
+
+def _filtered_noises(
+    names: list[str], size: int, links: Links, variances: list[Any], threshold: Any, parameters: Any
+) -> LDIM:
+    """The first `size` signals, which the links in s drive from the others: white noises.
+
+    Those have no samples, and cannot be nodes. So each entry is the noise filter of a node: of its
+    output if it has no other, or else of a latent term of it. Those of one input share their noise.
+    """
+    keys = {f"{names[j]} -> {names[i]}": (j, i) for j, i in sorted(links) if variances[j] != 0}
+    filters = significant({key: links[at] for key, at in keys.items()}, threshold)
+    noise: dict[str, dict[str, Any]] = {name: {"variance": 0} for name in names[:size]}
+    sums, shared = {}, {}
+    for output in range(size):
+        terms = {keys[key][0]: entry for key, entry in filters.items() if keys[key][1] == output}
+        for source, entry in terms.items():
+            node = names[output]
+            if len(terms) > 1:
+                (node,) = unused_names([f"{node} from {names[source]}"], list(noise))
+                sums[f"{node} -> {names[output]}"] = 1
+            noise[node] = {"filter": entry.in_s(), "variance": variances[source]}
+            shared[node] = source
+    covariance = {
+        f"{a} <-> {b}": variances[shared[a]]
+        for a, b in combinations(shared, 2)
+        if shared[a] == shared[b]
+    }
+    latent = list(noise)[size:]
+    return LDIM(
+        list(noise), parameters, sums, noise, latent=latent, covariance=covariance, continuous=True
     )
 
 
@@ -253,14 +289,14 @@ def _components(w: WienerFilter, taps: int | None) -> list[RationalFunction]:
     return [components[node] * Z**delay for node, delay in signals]
 
 
-def _read(system: Any) -> Links:
+def _read(system: Any, continuous: bool, option: str = _DT) -> Links:
     import control
 
     if isinstance(system, control.StateSpace):
-        _require_discrete(system, dynamic=system.nstates > 0)
+        _require_time(system, system.nstates > 0, continuous, option)
         return transfer_functions(system.A, system.B, system.C, system.D)
     links = _fractions(system)
-    _require_discrete(system, _is_dynamic(links))
+    _require_time(system, _is_dynamic(links), continuous, option)
     return links
 
 
@@ -289,8 +325,8 @@ def _fractions(system: Any) -> Links:
     }
 
 
-def _single(system: Any) -> RationalFunction:
-    links = _read(system)
+def _single(system: Any, continuous: bool, option: str = _DT) -> RationalFunction:
+    links = _read(system, continuous, option)
     if not system.issiso():
         raise ModelError(
             f"A link has one input and one output, but this system has {system.ninputs} and "
@@ -299,16 +335,22 @@ def _single(system: Any) -> RationalFunction:
     return links.get((0, 0), ZERO)
 
 
-def _require_discrete(system: Any, dynamic: bool) -> None:
-    if system.dt == 0 or (dynamic and system.dt is None):
-        state = "has no time base" if system.dt is None else "is continuous-time"
+def _require_time(system: Any, dynamic: bool, continuous: bool, option: str = _DT) -> None:
+    """Refuse a system whose variable is not the one that the caller's `option` says."""
+    if dynamic and system.dt is None:
         raise ModelError(
-            f"The system {state}, and a network is discrete-time. Build it with dt=True if its "
-            "variable is z, or discretise it with system.sample(dt)."
+            "The system has no time base. Build it with dt=True if its variable is z, or with "
+            "dt=0 if it is s."
         )
+    if system.dt == 0 and not continuous:
+        raise ModelError(f"The system is continuous-time, so it needs {option}.")
+    if system.dt and continuous:
+        raise ModelError(f"The system is discrete-time. Leave out {option}.")
 
 
-def _time_base(systems: Iterable[Any]) -> dict[str, float]:
+def _time_base(systems: Iterable[Any], dt: Any) -> dict[str, object]:
+    if dt is not None:
+        return time_base(dt, continuous=True)
     steps = (getattr(system, "dt", None) for system in systems)
     times = sorted({step for step in steps if step and step is not True})
     if times and not math.isclose(times[0], times[-1], rel_tol=_SAME_TIME):
@@ -318,7 +360,11 @@ def _time_base(systems: Iterable[Any]) -> dict[str, float]:
     return {SAMPLING_TIME: min(times, key=lambda time: len(str(time)))} if times else {}
 
 
-def _dt(dt: Any, net: LDIM | None) -> Any:
+def _dt(dt: Any, net: LDIM | None, in_s: bool) -> Any:
+    if in_s:
+        if dt is not None:
+            raise InputError("This model's H is in s. Leave out dt, or export net.rounded.")
+        return 0
     if isinstance(dt, LDIM):
         dt, net = None, dt
     if dt is None:

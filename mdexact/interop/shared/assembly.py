@@ -24,10 +24,8 @@ from mdexact.model.selection import moved, positions
 Links = dict[tuple[int, int], RationalFunction]
 """(source, target) -> H[target, source]."""
 
-SAMPLING_TIME = "sampling_time"
-"""The parameter in which a model keeps its time base, also in its file. No link uses it."""
 ROUNDING_ERROR = 1e-14
-"""A smaller coefficient draws a warning where it changes the graph. It decides nothing."""
+"""What floats may be off by. A smaller coefficient draws a warning where it changes the graph."""
 
 
 def node_names(nodes: Iterable[str] | None, size: int) -> list[str]:
@@ -85,8 +83,9 @@ def assemble(
 ) -> LDIM:
     """The model with these links. `noise` is a model file's table, or one variance a node."""
     named = {f"{names[i]} -> {names[j]}": links[i, j] for i, j in sorted(links)}
-    table = _noise_table(noise, names)
-    return LDIM(names, parameters, significant(named, threshold), table, **keys)
+    kept = significant(named, threshold)
+    texts = {key: link.in_s() for key, link in kept.items()} if keys.get("continuous") else kept
+    return LDIM(names, parameters, texts, _noise_table(noise, names), **keys)
 
 
 def noise_keys(
@@ -146,8 +145,13 @@ def numerical(model: Any) -> LDIM:
 
 
 def exportable(model: Any, export: str, carried: tuple[str, ...] = ()) -> LDIM:
-    """The `numerical` model, refused if it has a key for which the `export` has no place."""
+    """The `numerical` model, refused if it has a key for which the `export` has no place.
+
+    Unless that carries "continuous", links in s give way to the rounded samples, with a warning.
+    """
     net = numerical(model)
+    if sampled := net.continuous and "continuous" not in carried:
+        net = net.rounded
     used = {
         "latent": net.latent,
         "covariance": net.covariance,
@@ -158,9 +162,11 @@ def exportable(model: Any, export: str, carried: tuple[str, ...] = ()) -> LDIM:
         whole = "to_var or to_networkx" if lost == ["covariance"] else "to_networkx"
         raise ModelError(
             f"{export} has no place for the model's {' and '.join(lost)}, and would describe "
-            f"another process. Use {whole}, or remove {' and '.join(lost)} from net.to_dict() "
-            "and export the LDIM of the rest."
+            f"another process. Use {whole}, or remove {' and '.join(lost)} from "
+            f"net{'.rounded' * sampled}.to_dict() and export the LDIM of the rest."
         )
+    if sampled:
+        warnings.warn(" ".join([f"{export} gives the samples.", *net.notes]), stacklevel=3)
     return net
 
 

@@ -5,6 +5,7 @@ from numbers import Rational, Real
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import NDArray
 
 from mdexact.algebra.enclosures.balls import enclose
@@ -15,8 +16,8 @@ from mdexact.arrays import Floats
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.document import naming
 
-DIGITS = 15
-"""Significant digits that the nearest double keeps at least."""
+EXACT_BITS = 200
+"""Longer fractions, which only fitted or rounded values give, may be rounded to doubles."""
 
 
 def number(value: object, place: str) -> Scalar:
@@ -67,3 +68,9 @@ def to_float(value: Scalar) -> float:
     if not math.isfinite(nearest) or (nearest == 0 and value != 0):
         raise LimitError("A coefficient lies beyond the range of floats. Rescale the nodes.")
     return nearest
+
+
+def shortened(value: Scalar) -> Scalar:
+    """The nearest double of a long fraction. Any other number stays."""
+    long = isinstance(value, fmpq) and value.height_bits() > EXACT_BITS
+    return number(to_float(value), "coefficient") if long else value

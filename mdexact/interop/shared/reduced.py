@@ -3,6 +3,7 @@
 As it stands, it is a strictly causal network with correlated noise. A causal order explains the
 correlation by feedthroughs instead: the covariance of u is then L D Lᵀ, with L unit triangular,
 so the structural matrices are B[0] = I - L⁻¹ and B[lag] = L⁻¹ A[lag], and D holds the variances.
+Long fractions in L⁻¹ and D are rounded, unless that would lose a zero. The lags A stay exact.
 """
 
 from collections.abc import Iterable, Set
@@ -18,14 +19,11 @@ from mdexact.arrays import Floats
 from mdexact.errors import InputError, ModelError, unknown
 from mdexact.interop.shared.assembly import assemble, noise_keys, traces
 from mdexact.interop.shared.lags import Taps, links_of
-from mdexact.interop.shared.numbers import DIGITS, number, to_float
-from mdexact.interop.shared.paths import nonzero
+from mdexact.interop.shared.numbers import shortened, to_float
 from mdexact.model.document import ROUNDED
 from mdexact.model.ldim import LDIM
+from mdexact.model.sampling import DIGITS
 
-EXACT_BITS = 200
-"""Longer fractions in L⁻¹ and D, which only fitted values give, are rounded to doubles, unless that
-would lose a zero. The lags of the reduced form stay exact either way."""
 _SKEW = 1e-12
 """The difference between two correlations, [i, j] and [j, i], that is put down to rounding."""
 
@@ -38,7 +36,7 @@ def structural(
     if order is None:
         return network(names, Matrix.identity(size), lagged, Matrix.of(rows, size), threshold)
     exact = _whitening(rows, _positions(order, names), names)
-    W, D = (Matrix.of([list(map(_shortened, row)) for row in m.rows], size) for m in exact)
+    W, D = (Matrix.of([list(map(shortened, row)) for row in m.rows], size) for m in exact)
     whole = W.rows == exact[0].rows and D.rows == exact[1].rows
     if whole or _loses_a_zero(Matrix.of(rows, size), exact[0], W, D, lagged):
         return network(names, exact[0], lagged, exact[1], threshold)
@@ -76,7 +74,7 @@ def _loses_a_zero(
     mixing = W.inverse()
     pairs = [(spread, mixing @ D @ mixing.mT), (spread.inverse(), W.mT @ D.inverse() @ W)]
     pairs += [(exact @ part, W @ part) for part in lagged]
-    return any((nonzero(rounded) & ~nonzero(true)).any() for true, rounded in pairs)
+    return any((rounded.pattern() & ~true.pattern()).any() for true, rounded in pairs)
 
 
 def symmetric(rows: list[list[Scalar]], names: list[str]) -> list[list[Scalar]]:
@@ -96,13 +94,7 @@ def require_symmetric(covariance: Floats, names: list[str]) -> None:
 
 
 def _taps(parts: list[Matrix]) -> Taps:
-    return {
-        (lag, target, source): value
-        for lag, part in enumerate(parts)
-        for target, row in enumerate(part.rows)
-        for source, value in enumerate(row)
-        if value != 0
-    }
+    return {(lag, *at): c for lag, part in enumerate(parts) for at, c in part.entries().items()}
 
 
 def _positions(order: Any, names: list[str]) -> list[int]:
@@ -145,8 +137,3 @@ def _whitening(
     return Matrix.of([rows[k] for k in range(size)], size), Matrix.matrix(
         (size, size), {(k, k): noise[k] for k in order}
     )
-
-
-def _shortened(value: Scalar) -> Scalar:
-    long = isinstance(value, fmpq) and value.height_bits() > EXACT_BITS
-    return number(to_float(value), "coefficient") if long else value
