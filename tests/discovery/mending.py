@@ -37,10 +37,8 @@ def mended(net, origins=None):
                 document["covariance"].pop(f"{a} <-> {b}", None)
         else:
             document["latent"] = [n for n in document["latent"] if n not in origin.nodes]
-    try:
-        return mx.LDIM(**{key: value for key, value in document.items() if value})
-    except mx.ModelError:
-        return None
+    model = mx.LDIM(**{key: value for key, value in document.items() if value})
+    return None if model.singular == "everywhere" else model
 
 
 def outcomes(net, method, search="exhaustive"):

@@ -3,7 +3,6 @@ import random
 from collections import Counter
 from itertools import permutations
 
-import numpy as np
 import pytest
 
 import mdexact as mx
@@ -118,16 +117,6 @@ def drawn(seed):
 @pytest.mark.parametrize("seed", range(1, 16))
 def test_every_proved_false_link_has_a_cause(seed):
     assert all(d.causes for d in mx.compare(drawn(seed)).differences if d.kind == "false")
-
-
-def test_the_thermal_example_is_its_plant_sampled():
-    A = [[-1.5, 1, 0], [1, -2.5, 1], [0, 1, -1.5]]
-    rooms = ["west", "hall", "east"]
-    with pytest.warns(UserWarning, match="rounded"):
-        net = mx.interop.from_state_space(
-            A, np.eye(3), np.eye(3), nodes=rooms, dt=0.5, continuous=True
-        )
-    assert mx.load("thermal") == net
 
 
 def test_a_latent_node_on_the_path_is_named_though_other_flaws_open_it_too():

@@ -29,7 +29,7 @@ def noise_of(**entry):
 @pytest.mark.parametrize("name", [name for name in CASES if "refused" in CASES[name]])
 def test_refused_cases(name):
     with pytest.raises(ModelError, match=REFUSALS[name]):
-        network(name)
+        mx.reconstruct(network(name))
 
 
 def test_links_are_reduced_and_keyed_by_source_then_target():
@@ -82,7 +82,7 @@ def test_noise():
     [
         ({}, "no nodes"),
         ({"link": {}}, "Did you mean 'links'"),
-        ({"version": 3}, "format version 3"),
+        ({"version": 4}, "format version 4"),
         ({"nodes": "ab"}, "list of names"),
         ({"nodes": ["a", "a "]}, "listed twice"),
         ({"nodes": [1]}, "must be text"),
@@ -101,7 +101,7 @@ def test_noise():
         ({"noise": {"a": {"varaince": 2}}}, "Did you mean 'variance'"),
         ({"noise": {"a": {"variance": -1}}}, "negative variance"),
         ({"noise": {"a": {"filter": "z + 2"}}}, "not causal"),
-        ({"noise": {"a": {"filter": "1/(z - 1)"}}}, "unstable: it has a pole at z = 1"),
+        ({"noise": {"a": {"filter": "1/(z - 1)"}}}, "unstable: it has a pole on the unit circle"),
         ({"noise": {"a": {"spectrum": 1, "variance": 1}}}, "either a spectrum"),
         ({"noise": {"a": {"spectrum": "2 + z"}}}, "no spectrum"),
         ({"noise": {"a": {"spectrum": "z + 2 + 1/z"}}}, "vanishes at z = -1"),

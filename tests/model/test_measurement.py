@@ -13,7 +13,6 @@ from mdexact.algebra.enclosures.balls import DOUBLES
 from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.exact.rational import ONE
-from mdexact.model import ldim
 from mdexact.model.admissible import representatives
 from mdexact.model.proofs import rank
 from mdexact.model.realization import realize, stack
@@ -114,19 +113,16 @@ def drawn(rng):
 @pytest.mark.parametrize("quick", [0, np.inf])
 def test_positivity_agrees_with_eigenvalues(monkeypatch, quick):
     monkeypatch.setattr(rank, "_QUICK_WORK", quick)
-    rng, refusals = random.Random(quick == 0), 0
+    rng, singular = random.Random(quick == 0), 0
     for document in (drawn(rng) for _ in range(60)):
-        with monkeypatch.context() as unchecked:
-            unchecked.setattr(ldim, "require_positive", lambda _: None)
-            net = mx.LDIM(**document)
-        points = np.exp(1j * np.pi * np.array([0, 1 / 3, 1 / 2, 2 / 3, 1]))
-        if min(np.linalg.eigvalsh(spectrum(net, z))[0] for z in points) > 1e-9:
-            assert mx.LDIM(**document) == net
-        else:
-            refusals += 1
-            with pytest.raises(mx.ModelError, match="spectrum is singular"):
-                mx.LDIM(**document)
-    assert 10 < refusals < 50
+        net = mx.LDIM(**document)
+        points = np.exp(1j * np.pi * np.array([0.1234, 0, 1 / 3, 1 / 2, 2 / 3, 1]))
+        usual, *special = (np.linalg.eigvalsh(spectrum(net, z))[0] < 1e-9 for z in points)
+        assert net.singular == (
+            "everywhere" if usual else "at points" if any(special) else "nowhere"
+        )
+        singular += any(special)
+    assert 10 < singular < 50
 
 
 def through(*links):
@@ -148,20 +144,33 @@ def through(*links):
     ],
 )
 def test_a_positive_spectrum_is_accepted(document):
-    hypotheses = mx.LDIM(**document).hypotheses
-    assert "This model has" in hypotheses.failures[0]
+    net = mx.LDIM(**document)
+    assert net.singular == "nowhere" and "This model has" in net.hypotheses.failures[0]
+
+
+@pytest.mark.parametrize(
+    ("document", "error"),
+    [
+        (through("1 + 1/z", "1 - 1/z^2"), (3 + 5**0.5) / 2),  # |1 + 1/z|² (1 + |1 - 1/z|²)
+        (through("1 + sqrt(2)/z + 1/z^2"), 1),
+        (through("(1 - 1/z)^3*(1 + 3/z)"), 9),
+        (through("1 - 1/z^3") | {"every": 3}, 1),
+        ({"nodes": ["y"], "sensors": {"y": {"filter": "2 - 2/z"}}}, 4),
+    ],
+)
+def test_a_spectrum_with_zeros_on_the_circle_has_szegos_error(document, error):
+    net = mx.LDIM(**document)
+    estimate = mx.wiener(net, "y", "y/z")
+    assert net.singular == "at points"
+    assert estimate.error == pytest.approx(error, rel=1e-9)
+    assert float(estimate.error_variance) == pytest.approx(error, rel=1e-12)
+    with pytest.raises(mx.InputError, match="filter for y is not stable: on y/z"):
+        estimate.impulse_response(3)
 
 
 @pytest.mark.parametrize(
     ("document", "message"),
     [
-        (through("1 + 1/z", "1 - 1/z^2"), "singular at z = -1: y has no noise"),
-        (through("1 + sqrt(2)/z + 1/z^2"), "singular at z = -0.707107 ± 0.707107i"),
-        (through("1 - 1/z^3") | {"every": 3}, r"singular at z = 1 \(every = 3"),
-        (PAIR | {"noise": {"b": SILENT}}, "every frequency: b has no noise"),
-        (PAIR | {"covariance": {"a <-> b": 1}}, "covariance of a, b is singular"),
-        (PAIR | {"sensors": {"a": {"filter": "1 - 1/z"}}}, "z = 1: in sensors, the filter of a"),
-        (PAIR | {"sensors": {"a": {"filter": 0}}}, "every frequency: in sensors"),
         (PAIR | {"covariance": {"a <-> b": "1 + 1e-40"}}, "semidefinite: the square of a <-> b"),
         ({"covariance": dict.fromkeys(["a <-> b", "b <-> c", "a <-> c"], -0.6)}, "on a, b, c"),
         ({"covariance": {"a <-> b": 0.1, "b <-> a": 0.1}}, "given twice"),
@@ -214,11 +223,19 @@ def test_each_key_counts_only_where_it_takes_effect():
     assert idle.is_directly_observed
 
 
-def test_version_1_opens_and_is_written_back_unchanged(tmp_path):
-    stored = Path(__file__).with_name("format-1") / "model.toml"
+@pytest.mark.parametrize(
+    ("version", "link"), [(1, None), (2, "0.5/(z - 0.2)"), (3, "1.5/(z + 0.5)")]
+)
+def test_each_version_opens_and_is_written_back_unchanged(tmp_path, version, link):
+    stored = Path(__file__).with_name(f"format-{version}") / "model.toml"
     mx.save(stored, tmp_path / "copy.toml")
     assert (tmp_path / "copy.toml").read_text() == stored.read_text()
-    assert mx.load(stored).noise[1].filter == parse("1 + 2/z")
+    net = mx.load(stored)
+    assert net.continuous == (version == 3)
+    if link:
+        assert net.links[net.index("a"), net.index("b")] == parse(link)
+    else:
+        assert net.noise[1].filter == parse("1 + 2/z")
 
 
 @pytest.mark.parametrize(

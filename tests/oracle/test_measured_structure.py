@@ -39,9 +39,11 @@ def measured_network(rng, latent, covariance, sensors, every):
                 if node not in hidden and rng.random() < 0.5
             }
         try:
-            return mx.LDIM(**document, latent=hidden, every=rng.choice([2, 3, 9]) if every else 1)
+            net = mx.LDIM(**document, latent=hidden, every=rng.choice([2, 3, 9]) if every else 1)
         except mx.Error:
             continue
+        if net.singular == "nowhere":
+            return net
 
 
 @pytest.mark.parametrize("keys", list(product((0, 1), repeat=4)), ids=str)

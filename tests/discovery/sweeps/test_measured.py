@@ -60,12 +60,11 @@ def test_a_link_that_subsampling_hides():
     assert mx.separated(net.with_parameters(a=-0.5), "y", "x/z", ["y/z"])
 
 
-def test_a_sweep_finds_where_the_observed_spectrum_is_singular():
-    """y = (1 + g/z) h vanishes on the circle at g = ±1, and nowhere else."""
-    links = {"h -> y": "1 + g/z", "y -> w": "1/z"}
+def test_a_sweep_passes_a_zero_on_the_circle_and_finds_where_a_node_has_no_power():
+    """y vanishes on the circle at g = ±1, and altogether at g = 3/2."""
+    links = {"h -> y": "(1 + g/z)*(2*g - 3)", "y -> w": "1/z"}
     net = mx.LDIM(None, {"g": 0}, links, {"y": {"variance": 0}}, latent=["h"])
     changes = mx.sweep(net, "g", -2, 2, samples=4).changes
-    assert [(each.kind, each.exact) for each in changes] == [
-        ("admissibility", -1),
-        ("admissibility", 1),
+    assert [(each.kind, each.value) for each in changes] == [
+        ("admissibility", 1.5),
     ]
