@@ -16,14 +16,13 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from mdexact.algebra.enclosures.balls import DOUBLES
-from mdexact.algebra.exact import axis, circle
+from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.matrices import Matrix, beside, stacked
-from mdexact.algebra.exact.scalars import reverse
-from mdexact.algebra.polynomials import gcd, polynomial
 from mdexact.arrays import Floats
 from mdexact.errors import ModelError
 from mdexact.interop.shared.assembly import ROUNDING_ERROR
 from mdexact.interop.shared.numbers import matrix, shortened
+from mdexact.model.plant import unseen_modes
 
 _NEAR = ROUNDING_ERROR**0.5
 """How far rounding moves a double pole. It selects what to test, and decides nothing."""
@@ -51,7 +50,7 @@ def without_marginal_modes(plant: System, continuous: bool, exactly: bool) -> tu
     size = len(plant.places)
     if not (size and np.isfinite(values).all() and _near_poles(values[:size], continuous)):
         return plant, False
-    V, rounded = _exact_modes(plant.A, plant.C, continuous), False
+    V, rounded = unseen_modes(plant.A, plant.C, continuous)[0], False
     while True:
         T, R, kept = _quotient(V, plant.C)
         A, C = (_product(rounded, *parts) for parts in ((T, plant.A, R), (plant.C, R)))
@@ -75,17 +74,6 @@ def _seen(pole: complex, continuous: bool) -> ModelError:
         "stationary. Damp that mode, or measure only what it leaves alone, such as differences of "
         "angles. If the last digits of A do damp it, pass threshold=0."
     )
-
-
-def _exact_modes(A: Matrix, C: Matrix, continuous: bool) -> Matrix:
-    """Columns that span them. A marginal pole is its own mirror image in the axis, or circle."""
-    poles = A.charpoly()
-    mirrored = polynomial(c * (-1) ** k for k, c in enumerate(poles.coeffs()))
-    marginal = gcd(poles, mirrored if continuous else reverse(poles))
-    if not marginal.degree() or (axis if continuous else circle).locate(marginal).outside:
-        return Matrix.zeros(A.shape[0], 0)
-    seen = accumulate([A] * (marginal.degree() - 1), Matrix.__matmul__, initial=C)
-    return stacked(A.substituted_in(marginal), *seen).kernel()[0]
 
 
 def _quotient(V: Matrix, C: Matrix) -> tuple[Matrix, Matrix, list[int]]:

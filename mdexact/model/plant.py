@@ -1,19 +1,24 @@
 """A network in continuous time as dx = A x dt + dV, exactly, with a proof that it is stable.
 
 Each node's equation is one system in observer form, whose first state is the node less its
-feedthroughs. So the zeros that the model's author wrote are zeros of A.
+feedthroughs. So the zeros that the model's author wrote are zeros of A. Marginal modes that no
+observed node sees, such as the common angle of a grid, are dropped.
 """
 
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mdexact import limits
 from mdexact.algebra.enclosures.balls import DOUBLES
-from mdexact.algebra.exact import axis
-from mdexact.algebra.exact.matrices import Matrix
+from mdexact.algebra.exact import axis, circle
+from mdexact.algebra.exact.matrices import Matrix, stacked
+from mdexact.algebra.exact.scalars import reverse
+from mdexact.algebra.polynomials import gcd, polynomial
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.loops import listing
+from mdexact.model.process import Process
 from mdexact.model.realization import wire
 
 if TYPE_CHECKING:
@@ -40,11 +45,34 @@ class Plant:
         self.first_state = {at[0]: at[1] for at in wiring.read}
         """Of each node that has states. Its others follow."""
         if not _has_lyapunov_certificate(self.process.A):
+            self._drop_unseen_modes(net)
             _require_stable_exactly(net, self)
+
+    def _drop_unseen_modes(self, net: "LDIM") -> None:
+        """Take the states modulo those modes. One state for each then stays at rest."""
+        A, B, C, D, S = self.process
+        V, resting = unseen_modes(A, C.take(net.observed_indices), continuous=True)
+        pick = Matrix.identity(A.shape[0]).take(resting)
+        keep = Matrix.identity(A.shape[0]) - V @ pick
+        self.process = Process(keep @ A - pick.mT @ pick, keep @ B, C, D, S)
 
     def owner(self, state: int) -> int:
         """The node in whose equation a state is."""
         return max((first, node) for node, first in self.first_state.items() if first <= state)[1]
+
+
+def unseen_modes(A: Matrix, C: Matrix, continuous: bool) -> tuple[Matrix, list[int]]:
+    """Columns that span the marginal modes that C does not see, and their rows of the identity.
+
+    A marginal pole is its own mirror image in the axis, or in the circle.
+    """
+    poles = A.charpoly()
+    mirrored = polynomial(c * (-1) ** k for k, c in enumerate(poles.coeffs()))
+    marginal = gcd(poles, mirrored if continuous else reverse(poles))
+    if not marginal.degree() or (axis if continuous else circle).locate(marginal).outside:
+        return Matrix.zeros(A.shape[0], 0), []
+    seen = accumulate([A] * (marginal.degree() - 1), Matrix.__matmul__, initial=C)
+    return stacked(A.substituted_in(marginal), *seen).kernel()
 
 
 @np.errstate(all="ignore")

@@ -35,7 +35,8 @@ _SPARE_DIGITS = 6
 def sampled(net: "LDIM", plant: Plant) -> "LDIM":
     """Only states that the noise moves independently get noise, so its covariance is definite.
 
-    Any other state is a static function of those. Observed nodes are the first to stay states.
+    Any other state is a static function of those. It is the one furthest downstream, so that
+    no node comes to depend on its descendants, and a latent one if there is a choice.
     """
     wiring, (A, B, _, _, S) = plant.wiring, plant.process
     direct = {(source, target): -gain for (target, source), gain in wiring.loop.items()}
@@ -48,8 +49,8 @@ def sampled(net: "LDIM", plant: Plant) -> "LDIM":
         (node_of[plant.first_state[node]], node): fmpq(1) for node in fed & {*plant.first_state}
     }
 
-    observed = set(net.observed_indices)
-    order = sorted(node_of, key=lambda state: (node_of[state] not in observed, state))
+    observed, depth = set(net.observed_indices), A.paths().sum(axis=1)
+    order = sorted(node_of, key=lambda k: (depth[k], node_of[k] not in observed, k))
     A, drive = A.take(order).columns(order), (B @ S).take(order)
     span, free = drive.mT.orbit(A.mT) if order else (A, [])
     states = [node_of[order[k]] for k in free]

@@ -70,6 +70,21 @@ def test_an_integrator_in_a_loop_is_a_stable_plant():
     assert mx.wiener(loop, "y").error == pytest.approx(1 / 4)
 
 
+def test_a_marginal_mode_that_nothing_sees_is_dropped():
+    drift = {"filter": "1/(s + 1)"}
+    links = {"a -> b": "1/(s + 1)", "b -> a": "1/(s + 1)", "a -> y": 1, "b -> y": -1}
+    noise = {"a": drift, "b": drift, "y": SILENT}
+    estimate = mx.wiener(plant(links, noise=noise, latent=["a", "b"]), "y", "y/z")
+    assert estimate.error == pytest.approx(-math.expm1(-0.4) / 2)  # dy = -2 y dt + √2 dW
+    with pytest.raises(mx.ModelError, match="s = 0, on the imaginary axis"):
+        plant(links, noise=noise, latent=["a"])
+
+
+def test_a_state_that_noise_cannot_move_alone_takes_no_zero_away():
+    links = {"b -> a": "1/(s + 3)^2", "b -> b": "1/(s + 3)", "c -> a": "1/(s + 1)"}
+    assert not mx.reconstruct(plant(links, 1, noise=dict.fromkeys("abc", lag(1)))).undecided
+
+
 def test_setting_the_sampling_time_resamples():
     again = cascade().with_parameters(sampling_time=2)
     assert again == cascade(2) != cascade()
