@@ -28,7 +28,8 @@ def ldims(
         options: `density` is the chance of each link, and `max_order` (2) the highest degree of a
             filter. False for `feedback`, `feedthrough`, `iir` or `coloured_noise` rules that out.
             True for `latent`, `covariance`, `sensors` or `every` adds that key, and so leaves the
-            paper's setting.
+            paper's setting. So do `continuous`, for links in s, and `integrators`, for a control
+            loop with a pole on the unit circle.
 
     >>> from hypothesis import find
     >>> net = find(mx.strategies.ldims(min_nodes=3), lambda _: True)

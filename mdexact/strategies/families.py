@@ -1,6 +1,6 @@
 """The families of networks: ordinary ones, and motifs set inside ordinary ones."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -8,10 +8,12 @@ from typing import Any
 from mdexact.errors import InputError, unknown
 from mdexact.strategies import motifs
 from mdexact.strategies.choices import Choices
+from mdexact.strategies.control import control_loop
 from mdexact.strategies.measuring import measured
 from mdexact.strategies.motifs import Motif
-from mdexact.strategies.networks import Document, Sketch, among, density, link, ordinary
+from mdexact.strategies.networks import Document, Parts, Sketch, among, density
 from mdexact.strategies.options import Options
+from mdexact.strategies.plants import ContinuousParts
 
 _Group = Mapping[str, Motif]
 
@@ -60,27 +62,35 @@ class Family:
         return cls(replace(options, min_nodes=max(least, options.min_nodes)), groups)
 
     def document(self, choose: Choices, size: int | None = None) -> Document:
-        size = size or choose.pick(self.options.sizes)
-        if not self.groups:
-            document = ordinary(choose, size, self.options).document(choose)
-            return measured(choose, document, self.options)
-        fitting = [[it for it in group.values() if it.size <= size] for group in self.groups]
-        motif = choose.pick(choose.pick([group for group in fitting if group]))
-        return _embedded(choose, motif, size, self.options).document(choose)
+        options = self.options
+        size = size or choose.pick(options.sizes)
+        parts = (ContinuousParts if options.continuous else Parts)(choose, options)
+        if self.groups:
+            fitting = [[it for it in group.values() if it.size <= size] for group in self.groups]
+            motif = choose.pick(choose.pick([group for group in fitting if group]))
+            inputs = [0] if motif.takes_input else []
+            return _embedded(parts, motif.build(choose), inputs, size).document(choose)
+        may_loop = options.continuous and options.feedback and options.density is None and size > 1
+        if options.integrators or (may_loop and choose.chance(0.25)):
+            loop = control_loop(parts, size)
+            sketch = _embedded(parts, loop, range(loop.size), size)
+        else:
+            sketch = among(parts, Sketch(size), range(size))
+        return measured(choose, sketch.document(choose, options.continuous), options)
 
 
-def _embedded(choose: Choices, motif: Motif, size: int, options: Options) -> Sketch:
-    """The motif, with an ordinary network downstream of it and another feeding its node 0.
+def _embedded(parts: Parts, motif: Sketch, inputs: Sequence[int], size: int) -> Sketch:
+    """The motif, with an ordinary network downstream of it and another feeding its `inputs`.
 
-    No new loop passes through the motif, so what it cancels or breaks stays as it is.
+    No new loop passes through the motif, so what it cancels, breaks or stabilises stays as it is.
     """
-    sketch = replace(motif.build(choose), size=size)
+    choose, sketch = parts.choose, replace(motif, size=size)
     core, others = range(motif.size), range(motif.size, size)
-    cut = choose.below(len(others) + 1) if motif.takes_input else 0
+    cut = choose.below(len(others) + 1) if inputs else 0
     before, after = others[:cut], others[cut:]
     for nodes in before, after:
-        among(choose, sketch, nodes, options)
-    joins = [*product(core, after), *product(before, [0, *after])]
-    share = min(1.0, 1.5 * density(choose, size, options))
-    sketch.links |= choose.some(joins, share, lambda _: link(choose, options).function)
+        among(parts, sketch, nodes)
+    joins = [*product(core, after), *product(before, [*inputs, *after])]
+    share = min(1.0, 1.5 * density(choose, size, parts.options))
+    sketch.links |= choose.some(joins, share, lambda pair: parts.link(pair[1]).function)
     return sketch

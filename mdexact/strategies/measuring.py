@@ -4,6 +4,7 @@ The observed spectrum stays positive by construction. Every subnetwork is well p
 nodes is of full rank in its own noises, whose covariance is diagonally dominant. An observed node
 loses its noise only if a noisy sensor reads it, or a latent node drives it in the noise's place.
 A sensor's filter vanishes on the circle only if it is noisy. Subsampling averages positive spectra.
+Only the marginal poles of a control loop may make it singular, at their own frequencies.
 """
 
 from collections import Counter
@@ -23,15 +24,17 @@ _STRIDES = (2, 3, 4)
 def measured(choose: Choices, document: Document, options: Options) -> Document:
     """`document` with the keys that `options` asks for. Without any, no choice is made."""
     nodes = document["nodes"]
-    latent = _latent(choose, nodes) if options.latent else []
+    silent = [node for node, noise in document["noise"].items() if noise.get("variance") == "0"]
+    latent = _latent(choose, nodes, silent) if options.latent else []
     observed = [node for node in nodes if node not in latent]
     sensors = {}
     if options.sensors:
         sensors = _one_or_more(choose, observed, 0.4, lambda _: _sensor(choose, options))
     exact = [node for node in observed if "variance" not in sensors.get(node, {})]
-    spare = [node for node in nodes if node not in exact]
-    links, silent = document["links"], []
-    if latent and exact and choose.chance(0.15):
+    spare = [node for node in nodes if node not in exact + silent]
+    links = document["links"]
+    may_rewire = not (options.continuous or options.integrators)  # a control loop needs its links
+    if latent and exact and may_rewire and choose.chance(0.15):
         driver, driven = choose.pick(latent), choose.pick(exact)
         links = {key: text for key, text in links.items() if driver not in endpoints(key)}
         links[f"{driver} -> {driven}"] = "1/z" if options.max_order else "1"
@@ -51,12 +54,13 @@ def measured(choose: Choices, document: Document, options: Options) -> Document:
     return document | {"links": links, "noise": noise} | {k: v for k, v in keys.items() if v}
 
 
-def _latent(choose: Choices, nodes: Sequence[str]) -> list[str]:
-    """At most half of the nodes."""
+def _latent(choose: Choices, nodes: Sequence[str], silent: Sequence[str]) -> list[str]:
+    """At most half of the nodes, and among them a controller that was drawn without noise."""
     most = min(len(nodes) // 2, len(nodes) - LEAST_OBSERVED)
     if most < 1:
         return []
-    chosen = choose.shuffled(nodes)[-1 - choose.below(most) :]
+    order = sorted(choose.shuffled(nodes), key=silent.__contains__)
+    chosen = order[-1 - choose.below(most) :]
     return [node for node in nodes if node in chosen]
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from flint import fmpq
 
 from mdexact.algebra.exact.rational import ONE, RationalFunction, Z
+from mdexact.model.document import SAMPLING_TIME
 from mdexact.model.loops import Key, components
 from mdexact.strategies.choices import Choices
 from mdexact.strategies.options import Options
@@ -29,11 +30,11 @@ def subnetwork(document: Document, names: Mapping[str, str]) -> Document:
     for section, arrow in ("links", "->"), ("covariance", "<->"):
         if section in part:
             pairs = {
-                tuple(map(str.strip, key.split(arrow))): text for key, text in part[section].items()
+                tuple(map(str.strip, key.split(arrow))): it for key, it in part[section].items()
             }
             part[section] = {
-                f"{names[a]} {arrow} {names[b]}": text
-                for (a, b), text in pairs.items()
+                f"{names[a]} {arrow} {names[b]}": it
+                for (a, b), it in pairs.items()
                 if a in names and b in names
             }
     for section in part.keys() & {"noise", "sensors"}:
@@ -41,6 +42,10 @@ def subnetwork(document: Document, names: Mapping[str, str]) -> Document:
     if "latent" in part:
         part["latent"] = [names[node] for node in part["latent"] if node in names]
     return part
+
+
+def text(part: RationalFunction | fmpq, continuous: bool) -> str:
+    return part.in_s() if continuous and isinstance(part, RationalFunction) else str(part)
 
 
 def signed(sizes: str) -> tuple[fmpq, ...]:
@@ -52,6 +57,7 @@ INSIDE = signed("1/2 1/3 1/4 2/3 1/5 3/4")
 ZERO_OR_INSIDE = (fmpq(0), *INSIDE)
 OUTSIDE = signed("2 3 3/2")
 VARIANCES = tuple(map(fmpq, ("1", "2", "1/2", "3", "1/4", "4")))
+SAMPLING_TIMES = ("1", "1/2", "1/10", "1/4", "2", "1/100")
 _DENSITIES = (0.3, 0.2, 0.45, 0.6)
 _BUSIEST = 5
 """In larger networks the default density falls, as if each node had only so many others."""
@@ -78,37 +84,58 @@ class Sketch:
     links: dict[Key, RationalFunction] = field(default_factory=dict)
     noise: dict[int, Source] = field(default_factory=dict)
 
-    def document(self, choose: Choices) -> Document:
+    def document(self, choose: Choices, continuous: bool = False) -> Document:
         """With the nodes in a drawn order, so that names tell nothing about directions."""
         nodes = [f"y{k + 1}" for k in range(self.size)]
         place = choose.shuffled(range(self.size))
-        links = {(place[i], place[j]): str(link) for (i, j), link in self.links.items()}
+        links = {
+            (place[i], place[j]): text(link, continuous) for (i, j), link in self.links.items()
+        }
         noise = {
-            place[node]: {key: str(part) for key, part in source._asdict().items() if part != 1}
+            place[node]: {
+                key: text(part, continuous) for key, part in source._asdict().items() if part != 1
+            }
             for node, source in self.noise.items()
         }
+        time = {}
+        if continuous:
+            time = {
+                "continuous": True,
+                "parameters": {SAMPLING_TIME: choose.pick(SAMPLING_TIMES)},
+            }
         return {
             "nodes": nodes,
+            **time,
             "links": {f"{nodes[i]} -> {nodes[j]}": links[i, j] for i, j in sorted(links)},
             "noise": {nodes[node]: noise[node] for node in sorted(noise) if noise[node]},
         }
 
 
-def ordinary(choose: Choices, size: int, options: Options) -> Sketch:
-    return among(choose, Sketch(size), range(size), options)
+class Parts:
+    """Draws the links and noises of one network, in discrete time."""
+
+    def __init__(self, choose: Choices, options: Options) -> None:
+        self.choose, self.options = choose, options
+
+    def link(self, target: int, instant: bool = True) -> Link:
+        return link(self.choose, self.options, instant)
+
+    def noises(self, nodes: Sequence[int]) -> dict[int, Source]:
+        return self.choose.some(nodes, 0.5, lambda _: source(self.choose, self.options))
 
 
-def among(choose: Choices, sketch: Sketch, nodes: Sequence[int], options: Options) -> Sketch:
+def among(parts: Parts, sketch: Sketch, nodes: Sequence[int]) -> Sketch:
     """Add noises, and links among `nodes`, which must lie on no other loop."""
+    choose, options = parts.choose, parts.options
     loops = options.feedback and options.max_order > 0
     share = density(choose, sketch.size, options)
     pairs = list((permutations if loops else combinations)(nodes, 2))
-    links = choose.some(pairs, share, lambda pair: link(choose, options, pair[0] < pair[1]))
+    links = choose.some(pairs, share, lambda pair: parts.link(pair[1], pair[0] < pair[1]))
     if loops:
         selves = [(node, node) for node in nodes]
-        links |= choose.some(selves, min(share, 0.3), lambda _: link(choose, options, False))
+        links |= choose.some(selves, min(share, 0.3), lambda pair: parts.link(pair[1], False))
     sketch.links |= _with_small_loop_gain(links)
-    sketch.noise |= choose.some(nodes, 0.5, lambda _: source(choose, options))
+    sketch.noise |= parts.noises(nodes)
     return sketch
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
+from mdexact.algebra.exact import axis
 from mdexact.errors import InputError, unknown, whole_number
 from mdexact.model.ldim import LDIM
 from mdexact.model.loops import components
@@ -35,6 +36,9 @@ class Options:
     sensors: bool = False
     every: bool | int = False
     """True draws a stride, and a whole number fixes it."""
+    continuous: bool = False
+    integrators: bool = False
+    """True gives every network a control loop with a marginal pole."""
 
     @classmethod
     def of(cls, /, **given: Any) -> "Options":
@@ -75,16 +79,28 @@ class Options:
                 "max_order=0 allows only static links, and feedthrough=False rules those out. "
                 "Raise max_order, or allow feedthrough."
             )
+        for kind, needs in _NEEDS.items():
+            for name in needs:
+                if getattr(self, kind) and not (value := getattr(self, name)):
+                    raise InputError(
+                        f"{name}={value} rules out {kind}=True. Leave one of them out."
+                    )
+        if self.integrators and self.min_nodes < 2:
+            raise InputError(
+                "integrators=True needs a plant and its controller, but a network may have 1 node. "
+                "Raise min_nodes and max_nodes to 2 or more."
+            )
 
     @property
     def sizes(self) -> range:
         return range(self.min_nodes, self.max_nodes + 1)
 
     def admit(self, net: LDIM) -> bool:
-        """Whether `net` is large enough, and has no feature that a switch rules out."""
+        """Whether `net` is large enough, of this kind, and has nothing that a switch rules out."""
         links = net.links.values()
         return (
             len(net.nodes) >= self.min_nodes
+            and (not self.integrators or has_marginal_pole(net))
             and (self.feedback or not components(net.links))
             and (self.feedthrough or all(link.delay for link in links))
             and (self.iir or all(len(link.delay_form()[1]) == 1 for link in links))
@@ -92,4 +108,15 @@ class Options:
         )
 
 
+def has_marginal_pole(net: LDIM) -> bool:
+    """Whether a link has one on the unit circle, or in continuous time on the imaginary axis."""
+    if not net.continuous:
+        return bool(net.marginal_links)
+    return any(axis.locate(f.denominator).on for f in net.links.values() if not f.is_parametric)
+
+
+_NEEDS = {
+    "continuous": ("max_order", "iir", "coloured_noise"),
+    "integrators": ("max_order", "iir", "feedback"),
+}
 _RANGES = (("min_nodes", 1, MAX_NODES), ("max_nodes", 1, MAX_NODES), ("max_order", 0, MAX_ORDER))

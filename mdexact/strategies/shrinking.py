@@ -10,14 +10,16 @@ from flint import fmpq
 
 from mdexact.algebra.exact.parser import parse
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction, Z
-from mdexact.algebra.exact.scalars import sign
+from mdexact.algebra.exact.scalars import sign, to_text
 from mdexact.errors import Error, InputError, whole_number
+from mdexact.model.document import SAMPLING_TIME
 from mdexact.model.files import load
 from mdexact.model.ldim import LDIM
 from mdexact.progress import track
 from mdexact.strategies.drawing import Draws
 from mdexact.strategies.families import MOTIF_OPTIONS
-from mdexact.strategies.networks import GAINS, Document, subnetwork
+from mdexact.strategies.networks import GAINS, SAMPLING_TIMES, Document, subnetwork, text
+from mdexact.strategies.options import has_marginal_pole
 
 Predicate = Callable[[LDIM], object]
 
@@ -58,7 +60,9 @@ def shrink(
             tried.add(repr(document))
             with suppress(Error):
                 smaller = LDIM(**document)
-                if _size(smaller) < size and all(smaller.hypotheses[name] for name in kept):
+                if _size(smaller) >= size or _stranger(smaller, net):
+                    continue
+                if all(smaller.hypotheses[name] for name in kept):
                     calls -= 1
                     if fails(smaller):
                         return smaller
@@ -114,24 +118,51 @@ def _function(name: str, predicate: Predicate) -> Predicate:
     return predicate
 
 
+def _stranger(smaller: LDIM, net: LDIM) -> bool:
+    """Whether a step brings a marginal pole, or a singular spectrum that no such pole explains."""
+    marginal = has_marginal_pole(smaller)
+    allowed = {"nowhere", net.singular}
+    if marginal or net.singular == "everywhere":
+        allowed.add("at points")
+    return smaller.singular not in allowed or (marginal and not has_marginal_pole(net))
+
+
 def _size(net: LDIM) -> tuple[int, ...]:
     """Every step lowers this, so shrinking ends."""
     document = net.to_dict()
-    tables = [entry for section in _BY_NODE for entry in document.get(section, {}).values()]
-    texts = [text for it in (*tables, document.get("covariance", {})) for text in it.values()]
-    functions = [*net.links.values(), *(parse(text, net.parameters) for text in texts)]
+    parts = [
+        _parsed(net, it, written)
+        for it, _, entry in _node_entries(document)
+        for written in entry.values()
+    ]
+    parts += [parse(written, net.parameters) for written in document.get("covariance", {}).values()]
+    functions = [*net.links.values(), *parts]
+    if net.continuous:
+        functions.append(RationalFunction.constant(net.parameters[SAMPLING_TIME]))
     numbers = [c for f in functions for p in (f.numerator, f.denominator) for c in p.coeffs() if c]
     heights = [2 * abs(c.p) + 2 * c.q + int(c < 0) if isinstance(c, fmpq) else 999 for c in numbers]
     return (
         *(len(net.nodes), len(document["links"]), len(document.get("latent", []))),
-        *(int(document.get("every", 1)), len(texts), len(net.parameters)),
+        *(int(document.get("every", 1)), len(parts), len(net.parameters)),
         *(sum(f.degree for f in functions), len(numbers), int(sum(heights))),
         sum(name != f"y{k + 1}" for k, name in enumerate(net.nodes)),
     )
 
 
+def _in_s(net: LDIM, section: str) -> bool:
+    return net.continuous and section in ("links", "noise")
+
+
+def _parsed(net: LDIM, section: str, written: str) -> RationalFunction:
+    return parse(written, net.parameters, "s" if _in_s(net, section) else "z")
+
+
 def _texts(net: LDIM, links: Mapping[tuple[int, int], RationalFunction]) -> dict[str, str]:
-    return {f"{net.nodes[i]} -> {net.nodes[j]}": str(f) for (i, j), f in links.items() if f}
+    return {
+        f"{net.nodes[i]} -> {net.nodes[j]}": text(f, net.continuous)
+        for (i, j), f in links.items()
+        if f
+    }
 
 
 def _fewer_nodes(net: LDIM) -> Iterator[Document]:
@@ -187,35 +218,60 @@ def _without(table: Mapping[str, Any], gone: str) -> dict[str, Any]:
 def _simpler_together(net: LDIM) -> Iterator[Document]:
     """Changes to all links at once that keep products equal, and so keep paths cancelling."""
     leads = {key: f.numerator.leading_coefficient() for key, f in net.links.items()}
-    delays = {key: Z**-f.delay for key, f in net.links.items()}
+    delays = {key: _lag(net.continuous) ** f.delay for key, f in net.links.items()}
+    needed = {SAMPLING_TIME: to_text(net.parameters[SAMPLING_TIME])} if net.continuous else {}
     for links in (
         {key: ONE * sign(lead) for key, lead in leads.items()},
         {key: delays[key] * sign(lead) for key, lead in leads.items()},
         {key: delays[key] * lead for key, lead in leads.items()},
         net.links,
     ):
-        yield net.to_dict() | {"links": _texts(net, links), "parameters": {}}
+        yield net.to_dict() | {"links": _texts(net, links), "parameters": needed}
         yield net.to_dict() | {"links": _texts(net, links)}
 
 
 def _simpler_expressions(net: LDIM) -> Iterator[Document]:
     document = net.to_dict()
+
+    def simpler(section: str, written: str) -> Iterator[str]:
+        in_s = _in_s(net, section)
+        return (text(f, in_s) for f in _simpler(_parsed(net, section, written), in_s))
+
     for section in "links", "covariance":
-        for key, text in document.get(section, {}).items():
-            for simpler in _simpler(parse(text, net.parameters)):
-                yield document | {section: document[section] | {key: str(simpler)}}
+        for key, written in document.get(section, {}).items():
+            for it in simpler(section, written):
+                yield document | {section: document[section] | {key: it}}
     for section, node, entry in _node_entries(document):
-        for key, text in entry.items():
-            # A noise of zero is a special case, not a simpler one.
-            for simpler in filter(None, _simpler(parse(text, net.parameters))):
-                yield document | {section: document[section] | {node: entry | {key: str(simpler)}}}
+        for key, written in entry.items():
+            for it in simpler(section, written):
+                if it != "0":  # A noise of zero is a special case, not a simpler one.
+                    yield document | {section: document[section] | {node: entry | {key: it}}}
+    for step in SAMPLING_TIMES if net.continuous else ():
+        yield document | {"parameters": document["parameters"] | {SAMPLING_TIME: step}}
 
 
-def _simpler(function: RationalFunction) -> Iterator[RationalFunction]:
+def _plainer_loops(net: LDIM) -> Iterator[Document]:
+    """With an integrator under proportional control in place of a loop of one or two links.
+
+    A controller is made for its plant, so neither link could change much alone.
+    """
+    integrator = 1 / (Z if net.continuous else Z - 1)
+    for (i, j), back in product(net.links, (-ONE, -_lag(net.continuous) / 2)):
+        if (j, i) in net.links:
+            loop = {(i, j): integrator, (j, i): back} if i != j else {(i, i): integrator * back}
+            yield net.to_dict() | {"links": _texts(net, {**net.links, **loop})}
+
+
+def _lag(continuous: bool) -> RationalFunction:
+    """The simplest stable function without feedthrough."""
+    return 1 / (Z + 1 if continuous else Z)
+
+
+def _simpler(function: RationalFunction, in_s: bool) -> Iterator[RationalFunction]:
     if not function or not function.is_causal:
         return
     for delay, gain in product(range(min(function.degree, 1) + 1), GAINS[:4]):
-        yield Z**-delay * gain
+        yield _lag(in_s) ** delay * gain
     if function.delay:
         yield function * Z
     b, a = function.delay_form()
@@ -247,6 +303,7 @@ _STEPS = (
     _fewer_entries,
     _bypassed_nodes,
     _simpler_together,
+    _plainer_loops,
     _simpler_expressions,
     _renamed,
 )
