@@ -155,7 +155,7 @@ class _Judge:
         self._result, self._truth, self._cause = result, immersed(net), _cause(net, result)
         self._says, ask = claims_of(result.settings)
         self._causes, self._has_values = Causes(net, ask), not net.free_parameters
-        self._stated = isinstance(result, StatedGraph)
+        self._stated, self._continuous = isinstance(result, StatedGraph), net.continuous
         self._instant = {*result.feedthrough, *(pair[::-1] for pair in result.feedthrough)}
         self._delayed, self._hidden = set(result.delayed), set(result.hidden)
         self._oriented = set(result.oriented)
@@ -181,13 +181,18 @@ class _Judge:
     def _timed(self, pair: Pair) -> Difference | None:
         link, back = self._truth[pair], pair[::-1]
         opposite = self._truth.get(back)
-        opposed = opposite is not None and opposite.delay == 0
-        if link.delay == 0:
+        opposed = opposite is not None and (opposite.delay == 0 or self._continuous)
+        # A link in continuous time acts both within a sample and after it.
+        if link.delay == 0 or (self._continuous and pair in self._instant):
             if back in self._oriented and not opposed:
                 why = f"the arrow points the other way; {self._cause}"
                 return Difference("reversed", *pair, why, margin=self._margin("feedthrough", pair))
             if pair in self._instant:
-                return self._indirect("feedthrough", pair) if len(link.path) > 2 else None
+                later = (
+                    self._continuous and (test := self._result.test("delayed", *pair)) and test.link
+                )
+                kind = "delayed" if later else "feedthrough"
+                return self._indirect(kind, pair) if len(link.path) > 2 else None
             if pair in self._delayed or back in self._delayed:
                 return self._lacking("mislabelled", pair, "it is listed as delayed", "feedthrough")
             return self._lacking("missed", pair, "no link is listed", "feedthrough", "delayed")

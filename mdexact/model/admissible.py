@@ -1,4 +1,4 @@
-"""The values of the free parameters that give a model: stable, with a positive spectrum.
+"""The values of the free parameters that give a model: stable, with a spectrum of full rank.
 
 On a connected region of them the spectrum is analytic in the parameters, and so is every Wiener
 filter. A margin is therefore zero on the whole region, or only on a set without volume.
@@ -30,7 +30,7 @@ from mdexact.algebra.parameters.parametric import (
     univariate,
     values_needed,
 )
-from mdexact.algebra.polynomials import polynomial
+from mdexact.algebra.polynomials import gcd, polynomial
 from mdexact.algebra.work import Budget, WorkLimitError, allowing, spend
 from mdexact.errors import LimitError, ModelError
 from mdexact.model.document import FREE
@@ -217,17 +217,21 @@ def _is_stable(loops: Sequence[Multivariate], values: Iterable[tuple[int, fmpq]]
 
 
 def _admitted(net: LDIM, point: Iterable[fmpq]) -> LDIM:
-    """The model at a point, if its spectrum has no zero on the circle that values could remove."""
-    model = net.with_parameters(**dict(zip(net.free_parameters, point, strict=True)))
-    if model.singular not in ("nowhere", "at points" if has_fixed_zeros(net) else None):
-        require_full_rank(model)
-        raise ModelError("The spectrum has a zero on the unit circle.")
-    return model
+    values = dict(zip(net.free_parameters, point, strict=True))
+    return require_full_rank(net.with_parameters(**values))
 
 
-def has_fixed_zeros(net: LDIM) -> bool:
-    """Whether the spectrum may have zeros on the circle that do not depend on the parameters."""
-    return net.singular == "at points" or bool(net.marginal_links)
+@lru_cache(maxsize=8)
+def may_vanish_on_circle(net: LDIM) -> bool:
+    """Whether the spectrum may have a zero on the circle for a whole range of values.
+
+    A root that stays on the circle is shared with the reversed polynomial, at all values.
+    """
+    if net.singular in ("at points", "everywhere") or net.marginal_links:
+        return True
+    suspects = [net.links[key].denominator for key in net.unstable_links]
+    suspects += conditions(net) if net.singular == "for some values" else ()
+    return any(gcd(p, reverse(p)).degree() > 0 for p in suspects)
 
 
 @lru_cache(maxsize=8)

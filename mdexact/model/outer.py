@@ -100,11 +100,16 @@ def marginal_states(process: Process[Matrix], given: Sequence[int]) -> Driven | 
 
 
 def _on_circle(p: Polynomial) -> Polynomial:
-    """The product of the irreducible factors whose roots all lie on the circle."""
+    """The factor whose roots are those on the circle."""
     field, terms = common_field(p.gcd(reverse(p)).coeffs())
     factors = irreducible_factors(polynomial(terms), field) if len(terms) > 1 else []
-    on = (f**times for f, times in factors if circle.locate(f).on == f.degree())
-    return prod(on, start=polynomial([1]))
+    located = [(f**times, circle.locate(f)) for f, times in factors]
+    if any(all(location) for _, location in located):
+        raise LimitError(
+            "The spectrum has zeros on the unit circle that share an irreducible polynomial with "
+            "zeros off it, and so cannot be divided out. Write that filter as a product of the two."
+        )
+    return prod((power for power, location in located if location.on), start=polynomial([1]))
 
 
 class OpenLoop:

@@ -5,6 +5,7 @@ links and covariances are the entries of the matrix exponential that some path r
 and not rounded. So every proof by structure or by enclosure on it is one about the plant itself.
 """
 
+import sys
 from itertools import count
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -151,7 +152,7 @@ def _lost_digits(samples: "LDIM") -> int:
 
 
 def _rounded(entry: Entry, digits: int | None) -> str:
-    """The nearest double, or so many digits. Terms that cancel as far as computed give 0."""
+    """The nearest double, or so many digits. What cancels, or is too small to write, is 0."""
     for bits in limits.PRECISIONS[:-1]:
         with working_precision(bits + 4 * (digits or 0)):
             ball = entry.to_arb()
@@ -159,4 +160,7 @@ def _rounded(entry: Entry, digits: int | None) -> str:
                 break
     if ball.contains(0):
         return "0"
-    return repr(float(ball)) if digits is None else str(ball.mid().str(digits, radius=False))
+    if digits is None and sys.float_info.min < abs(float(ball)) < sys.float_info.max:
+        return repr(float(ball))
+    beyond = abs(ball) < arb(10) ** (DIGITS - limits.DIGITS // 2)
+    return "0" if beyond else str(ball.mid().str(digits or DIGITS + 2, radius=False))

@@ -57,7 +57,7 @@ def _plot_contrasts(sweep: PlantSweep) -> Figure:
         keys.append((panel.plot(sweep.values, shown, **style.marked_line(index))[0], label))
     for middle in (sum(ends) / 2 for ends in sweep.crossings):
         line = panel.axvline(middle, color="0.35", linestyle="--", linewidth=1)
-        keys.append((line, f"they cross at {middle:.4g}"))
+        keys.append((line, f"they cross at {middle:.3g}"))
     panel.set(xlim=sweep.values[[0, -1]], yscale="log", ylabel="Granger causality")
     panel.set_xlabel(sweep.parameter, **style.LITERAL)
     style.legend(figure, keys, loc="outside right upper")

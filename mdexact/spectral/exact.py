@@ -11,7 +11,7 @@ from mdexact.algebra.exact.scalars import Scalar
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.work import allowing
 from mdexact.errors import LimitError
-from mdexact.model.admissible import degeneracies, has_fixed_zeros
+from mdexact.model.admissible import degeneracies, may_vanish_on_circle
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
 from mdexact.model.realization import realize
@@ -72,7 +72,7 @@ def pencil_of(net: LDIM, outputs: tuple[Signal, ...], given: tuple[int, ...]) ->
 
 @lru_cache(maxsize=16)
 def _parametric_pencil(net: LDIM, outputs: tuple[Signal, ...], given: tuple[int, ...]) -> Pencil:
-    if has_fixed_zeros(net):
+    if may_vanish_on_circle(net):
         raise LimitError("The spectrum may have zeros on the unit circle.")
     process = exact_process(realize(net, outputs, unfactored=True))
     return ParametricPencil(process, given, net.free_parameters)

@@ -165,7 +165,7 @@ class WienerFilter(Drawn):
             raise InputError(
                 f"The filter for {self.target} is not stable: on {' and '.join(labels)} it has a "
                 "pole on the unit circle, which undoes an integrator's zero in their spectrum, or "
-                "a filter's. Its error, and the verdicts on it, hold all the same."
+                f"a filter's. Its error variance is {self.error_text}, and verdicts on it hold."
             )
 
     def _solved(self, max_degree: int | None) -> ExactFilter:
@@ -228,10 +228,8 @@ class WienerFilter(Drawn):
             return Description(self.title, ["Ask for its error, impulse_response(n) or plot()."])
         try:
             error, responses = self.error_text, self.impulse_response(_TAPS_SHOWN)
-        except LimitError as refusal:
+        except (InputError, LimitError) as refusal:
             return Description(self.title, [str(refusal)])
-        except InputError as refusal:
-            return Description(self.title, [f"Error variance: {self.error_text}", str(refusal)])
         shown: Table | str = filter_text("Exactly", short_forms(self)) or response_table(responses)
         notes = () if isinstance(shown, str) else self.notes  # Closed forms come with theirs.
         return Description(self.title, [f"Error variance: {error}", shown], notes=notes)

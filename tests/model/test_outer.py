@@ -128,3 +128,36 @@ def test_a_loop_in_a_large_network_is_answered_on_its_part():
         mx.granger(loop("pi"), "u", "y").value
     )
     assert len(mx.reconstruct(large, search="local").skeleton) == 23
+
+
+def test_a_range_of_values_with_zeros_on_the_circle_is_not_overlooked():
+    """For |g| < 2 the reading has the past of a, and otherwise it does not."""
+    sensors = {"a": {"filter": "1 + g/z + 1/z^2"}}
+    net = mx.LDIM(parameters={"g": "free"}, links={"a -> b": "1/z"}, sensors=sensors)
+    verdicts = [mx.separated(net.with_parameters(g=g), "a", "b/z", "a/z").value for g in (1, 3)]
+    assert verdicts == [True, False]
+    with pytest.raises(mx.InputError, match="differs between admissible values"):
+        mx.separated(net, "a", "b/z", "a/z")
+    with pytest.raises(mx.InputError, match="zeros on the unit circle"):
+        _ = mx.wiener(net, "a", "a/z").error_variance
+
+
+def test_a_free_pole_beside_an_integrator_has_generic_verdicts():
+    links = {"y -> u": "-0.1*z^2/((z - 1)*(z - p))", "u -> y": "0.5/(z - 0.5)"}
+    assert (
+        mx.separated(mx.LDIM(parameters={"p": "free"}, links=links), "y", "u/z", "y/z").value
+        is False
+    )
+
+
+def test_a_stable_filter_beside_two_marginal_modes_is_given():
+    net = mx.LDIM(links={"a -> a": "-1/(z^2 - 1)", "c -> b": "1/(3*z - 1)", "b -> a": "1/5"})
+    found = mx.wiener(net, "b", ["a/z", "b/z", "c/z"]).impulse_response(3)
+    assert found["c/z"] == pytest.approx([1 / 3, 1 / 9, 1 / 27])
+
+
+def test_a_state_that_cancels_to_zero_is_not_scaled_up():
+    links = {"b -> b": "-(z - 3)/(3*(z^2 + 1))", "b -> f": 2, "c -> f": 1}
+    links |= {"f -> g": "1/(9*z)", "b -> g": 2, "g -> c": "1/9"}
+    net = mx.LDIM(list("bcfg"), links=links, noise={"b": {"filter": "(z - 3)/(z^2 + 1)"}})
+    assert mx.wiener(net, "c", [f"{node}/z" for node in "bcfg"]).error == pytest.approx(118 / 81)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import mdexact as mx
+from mdexact.algebra.exact.parser import parse
 
 SILENT = {"variance": 0}
 
@@ -136,6 +137,34 @@ def test_exact_algebra_is_of_the_rounded_model_and_says_so():
     assert all("rounded" in note for (note,) in notes)
 
 
+@pytest.mark.parametrize(
+    ("step", "link", "sensor"),
+    [
+        ("1e-6", "1/(s + 1)", 1),
+        (0.1, "0.0001/(s^2 + 0.0001*s + 9)", 1),
+        (0.1, "1/(s + 1)", "1 - 1/z"),
+    ],
+)
+def test_a_narrow_peak_of_the_partial_coherence_counts(step, link, sensor):
+    noise = dict.fromkeys("ab", lag(1))
+    net = plant({"a -> b": link}, step, noise=noise, sensors={"a": {"filter": sensor}})
+    found, exact = (
+        mx.reconstruct(n, "wiener").test("feedthrough", "a", "b") for n in (net, net.rounded)
+    )
+    low, high = found.evidence.enclosure
+    assert found.link and low * (1 - 1e-6) <= exact.margin <= high * (1 + 1e-6)
+    assert sensor != 1 or high - low < 1e-6 * high
+
+
+@pytest.mark.parametrize("gain", ["1e-170", "1e170"])
+def test_rounding_keeps_numbers_beyond_the_range_of_doubles(gain):
+    net = plant(step="1e400", noise={"a": {"filter": f"{gain}/(s + 1)"}})
+    assert not net.rounded.links
+    assert float(2 * net.rounded.noise[0].variance / parse(gain).at_infinity ** 2) == pytest.approx(
+        1
+    )
+
+
 def test_a_model_and_its_results_pickle():
     found = mx.granger(cascade(), "a", "b", frequencies=0.1)
     assert pickle.loads(pickle.dumps(found)).band(0, 0.2) == found.band(0, 0.2)
@@ -144,6 +173,9 @@ def test_a_model_and_its_results_pickle():
 def test_the_truth_is_physical_and_sampling_is_a_cause():
     physical = {"feedthrough": [], "delayed": [("a", "b"), ("b", "c")]}
     assert not mx.compare(cascade(), physical).differences
+    assert [(d.kind, d.source, d.target) for d in mx.compare(cascade()).differences] == [
+        ("false", "a", "c")
+    ]
     (false,) = mx.compare(cascade(), mx.reconstruct(cascade(), "granger")).differences
     assert (false.kind, false.source, false.target, false.causes) == (
         "false",
@@ -159,11 +191,11 @@ def test_a_sweep_finds_where_a_false_link_passes_a_true_one():
     for step, apart in (low, True), (high, False):
         ab, bc, ac = (mx.granger(cascade(step), *pair).value for pair in ("ab", "bc", "ac"))
         assert (min(ab, bc) > ac) == apart
-    assert high - low < 1e-3 and np.isnan(found.weakest_true[0])
+    assert high - low < 3e-3 and np.isnan(found.weakest_true[0])
     assert found.strongest_false[1] == pytest.approx(mx.granger(cascade(1), "a", "c").value)
     margin = mx.reconstruct(cascade(2)).test("delayed", "a", "b").margin
     assert found.margins["delayed", "a", "b"][2] == pytest.approx(margin)
-    assert f"{low:.4g}" in str(found) and found.to_dict()["apart"] == [
+    assert f"{low:.3g}" in str(found) and found.to_dict()["apart"] == [
         None,
         True,
         True,

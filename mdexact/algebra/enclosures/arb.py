@@ -70,6 +70,10 @@ class Precise:
     def approximate(self, matrix: ArbMatrix) -> ArbMatrix:
         return ArbMatrix(matrix.flint.mid())
 
+    def significant(self, matrix: ArbMatrix) -> ArbMatrix:
+        entries = [0 if ball.contains(0) else ball.mid() for ball in matrix.flint.entries()]
+        return ArbMatrix(arb_mat(*matrix.shape, entries))
+
     def approximate_inverse(self, matrix: ArbMatrix) -> ArbMatrix:
         identity = self.identity(matrix.shape[0]).flint
         return ArbMatrix(matrix.flint.solve(identity, nonstop=True, algorithm="approx").mid())

@@ -45,6 +45,9 @@ class Arithmetic(Matrices[Enclosed], Protocol):
     def approximate(self, matrix: Enclosed, /) -> Approximate:
         """The midpoints."""
 
+    def significant(self, matrix: Enclosed, /) -> Approximate:
+        """The same, with 0 for each ball that holds it."""
+
     def approximate_inverse(self, matrix: Approximate, /) -> Approximate:
         """Not finite where the matrix is singular."""
 

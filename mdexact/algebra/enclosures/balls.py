@@ -107,6 +107,9 @@ class Doubles:
     def approximate(self, matrix: Balls | Floats) -> Floats:
         return matrix.mid if isinstance(matrix, Balls) else matrix
 
+    def significant(self, matrix: Balls) -> Floats:
+        return np.where(np.abs(matrix.mid) <= matrix.rad, 0, matrix.mid)
+
     def approximate_inverse(self, matrix: Floats) -> Floats:
         return _where_defined(np.linalg.inv, matrix)
 

@@ -10,8 +10,9 @@ from typing import Any, Literal, NoReturn
 
 from flint import arb, arb_mat, ctx
 
+from mdexact import limits
 from mdexact.algebra.exact.deferred import Deferred
-from mdexact.algebra.exact.scalars import Scalar, enclose, to_arb
+from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.algebra.precision import working_precision
 from mdexact.errors import LimitError
 
@@ -35,6 +36,8 @@ class Exponential:
         wanted = max(ctx.prec, 128)
         bits = wanted + _GUARD_BITS
         while self._bits < wanted:
+            if bits > 2 * wanted + limits.PRECISIONS[-1]:
+                raise LimitError("The plant's rates or noises are too far apart to be sampled.")
             with working_precision(bits):
                 F, G = self._van_loan()
             self._blocks = {"F": F, "G": G}
@@ -46,8 +49,9 @@ class Exponential:
         """The block exp(-A') may be huge, so a short step is taken, and doubled."""
         size = len(self._A)
         A, Q = (arb_mat([list(map(to_arb, row)) for row in rows]) for rows in (self._A, self._Q))
-        norm = max(sum(abs(enclose(c)[0]) for c in row if c) for row in self._A)
-        halvings, unit = max(math.frexp(norm)[1], 0), max(Q[k, k].mid() for k in range(size))
+        norm = max(sum(map(abs, row), arb(1)).upper() for row in A.tolist())
+        halvings = math.floor(float(norm.log()) / math.log(2))
+        unit = max(Q[k, k].mid() for k in range(size))
         top = [a + q for a, q in zip(A.tolist(), (Q / unit).tolist(), strict=True)]
         bottom = [[0] * size + row for row in (-A.transpose()).tolist()]
         top = (arb_mat(top + bottom) / 2**halvings).exp().tolist()[:size]

@@ -119,6 +119,9 @@ class WideDoubles:
     def approximate(self, matrix: Wide | Floats) -> Floats:
         return matrix.head + matrix.tail.mid if isinstance(matrix, Wide) else matrix
 
+    def significant(self, matrix: Wide) -> Floats:
+        return DOUBLES.significant(matrix.balls())
+
     def approximate_inverse(self, matrix: Floats) -> Floats:
         return DOUBLES.approximate_inverse(matrix)
 

@@ -11,25 +11,27 @@ import numpy as np
 from flint import arb, arb_poly
 
 from mdexact import progress
+from mdexact.algebra.enclosures.arb import precision
 from mdexact.algebra.exact.rational import ZERO, RationalFunction
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Complexes, Floats
 from mdexact.discovery.questions import Findings
-from mdexact.measures.tabulation import of_model
+from mdexact.measures.supports import Supports
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import bits
-from mdexact.oracle.digits import ACCURACY, is_sharp, positive
+from mdexact.model.realization import realize
+from mdexact.oracle.digits import enclosed, is_sharp, positive
 from mdexact.oracle.verdict import Evidence
 from mdexact.spectral.average import Power, circle_mean
+from mdexact.spectral.cofactors import cofactors, partial_coherence
 from mdexact.spectral.grid.samplers import powers
 from mdexact.spectral.inverse import Sparse, equations, term, total
+from mdexact.spectral.riccati.innovations import balanced
+from mdexact.spectral.riccati.predictor import precisions, within_limit
 
 _FIRST_BITS = 128
-_FIRST_STEPS, _MOST_STEPS = 16, 4096
-_ENCLOSED = Evidence(
-    "enclosure", "the partial coherence is enclosed above zero; its mean is by quadrature"
-)
-_OPEN = Evidence("enclosure", "no partial coherence could be told from zero")
+_SOME_TERM = "a term of this entry of the inverse spectrum is enclosed away from zero"
+_OPEN = Evidence("enclosure", "this entry of the inverse spectrum could not be told from zero")
 _APART = Evidence("structure", "no district's equations hold both nodes")
 _CANCELS = Evidence("algebra", "the terms of this entry of the inverse spectrum cancel")
 _NONZERO = Evidence("algebra", "this entry of the inverse spectrum is a nonzero rational function")
@@ -46,7 +48,8 @@ def proved_pairs(net: LDIM, point: LDIM) -> Findings:
     pairs = findings.standing(symmetric=True)
     findings.verdict[pairs], findings.evidence[pairs] = Findings.NO_LINK, _APART
     if net.plant:
-        return _enclosed_pairs(net, findings)
+        _enclosed_pairs(net, findings)
+        return findings
     coherences = _Coherences(point)
     at_point = coherences.inverse
     inverse = at_point if point is net else inverse_spectrum(net)
@@ -60,25 +63,26 @@ def proved_pairs(net: LDIM, point: LDIM) -> Findings:
     return findings
 
 
-def _enclosed_pairs(net: LDIM, findings: Findings) -> Findings:
-    """Without algebra, a partial coherence that is enclosed above zero somewhere proves a link.
-
-    Its mean is the trapezoidal rule's, which converges geometrically on a periodic function.
-    """
-    cycles = np.linspace(0, 0.5, _FIRST_STEPS + 1)
-    values, radius, _ = of_model(net, "partial-coherence", cycles)
-    mean, steps = np.trapezoid(values) / _FIRST_STEPS, _FIRST_STEPS
-    while steps < _MOST_STEPS:
-        between = (np.arange(steps) + 0.5) / (2 * steps)
-        added = of_model(net, "partial-coherence", between).values.mean(axis=-1)
-        mean, change, steps = (mean + added) / 2, abs(added - mean), 2 * steps
-        if (change <= ACCURACY * mean).all():
+def _enclosed_pairs(net: LDIM, findings: Findings) -> bool:
+    """Prove the links, with their margins, by enclosure alone. False if some pair stays open."""
+    wiring = within_limit(realize(net))
+    pairs = [*map(tuple, np.argwhere(np.triu(Supports(net).inverse_spectrum, 1)).tolist())]
+    for pair in pairs:
+        findings.verdict[pair], findings.evidence[pair] = Findings.UNDECIDED, _OPEN
+    for rung in precisions(wiring)[1:]:
+        if not pairs:
             break
-    for pair in map(tuple, np.argwhere(np.triu(radius.any(axis=-1), 1))):
-        linked = (values[pair] > radius[pair]).any()
-        findings.verdict[pair] = Findings.LINK if linked else Findings.UNDECIDED
-        findings.margin[pair], findings.evidence[pair] = mean[pair], _ENCLOSED if linked else _OPEN
-    return findings
+        with precision(rung) as arithmetic:
+            N = cofactors(balanced(wiring, arithmetic)[0])
+            for pair in progress.track(pairs.copy(), "Averaging coherences"):
+                mean = circle_mean(*partial_coherence(N, wiring.states, *pair))
+                if mean > 0 or any(not term.contains(0) for term in N[pair].coeffs()):
+                    found = enclosed(mean) if mean > 0 else positive(mean, "enclosure", _SOME_TERM)
+                    findings.verdict[pair], findings.margin[pair] = Findings.LINK, found.margin
+                    findings.evidence[pair] = found.evidence
+                if is_sharp(mean):
+                    pairs.remove(pair)
+    return not pairs
 
 
 def all_pairs(size: int) -> Findings:

@@ -20,7 +20,7 @@ from mdexact.discovery.truth import immersed
 from mdexact.display import Description, Table, answer, link_text
 from mdexact.measures.measure import measure
 
-_WIDTH = 1e-4
+_WIDTH = 1e-3
 """The share of its value to which a crossing is narrowed, in at most so many `_HALVINGS`."""
 _HALVINGS = 20
 _SAMPLED = "Each value is proved on its own. A change between two of them may be missing."
@@ -129,7 +129,7 @@ class PlantSweep(Sweep):
         head = [self.parameter, "weakest true", "link", "strongest false", "link", "apart"]
         table = Table(head, rows, caption="Granger causality, against the physical graph")
         refusal = next(filter(None, map(self._line.refusal, self._line.grid)), "")
-        places = ", ".join(f"{(low + high) / 2:.4g}" for low, high in self.crossings)
+        places = ", ".join(f"{(low + high) / 2:.3g}" for low, high in self.crossings)
         entries = [("The two cross at", places or "no value that was found")]
         return Description(f"Sweep of {self.parameter}", [table, refusal], entries, self.notes)
 

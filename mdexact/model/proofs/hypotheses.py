@@ -45,8 +45,9 @@ class Hypotheses(Shown, Mapping[str, Hypothesis]):
     def of(cls, net: "LDIM") -> "Hypotheses":
         """Decide them."""
         if net.continuous:
-            unstated = Hypothesis(None, "The paper states this hypothesis for discrete time.")
-            return cls(unstated, unstated, _detectable(net), _recursive(net))
+            seen = _detectable(net)
+            unstated = Hypothesis(None, seen.reason)
+            return cls(unstated, unstated, seen, _recursive(net))
         return cls(_causal(net), _well_posed(net), _detectable(net), _recursive(net))
 
     @property

@@ -61,8 +61,8 @@ class Stationary(Process[Floats]):
         sizes = np.abs(np.hstack([system.C, system.D])).max(axis=1)
         for node in np.flatnonzero(~((sizes > 1e-290) & (sizes < 1e290))).tolist():
             raise LimitError(
-                f"The values of {names[node]} lie beyond 1e±290, the range that can be "
-                "simulated. Change its units."
+                f"The values of {names[node]} are all zero, or lie beyond 1e±290, the range "
+                "that can be simulated. Give it noise, or change its units."
             )
         return system
 

@@ -49,7 +49,7 @@ def balanced(wiring: Wiring, arithmetic: Arithmetic = DOUBLES) -> tuple[Process[
     the exponents: an original output is the new one times two to its exponent.
     """
     process = wiring.close(arithmetic)
-    rough = process.map(arithmetic.approximate)
+    rough = process.map(arithmetic.significant)
 
     def reach(A: Any, Q: Any, arithmetic: Arithmetic = THIN) -> tuple[Any]:
         sums = chain([Q], (total for total, _ in doublings(A, Q, arithmetic)))

@@ -113,10 +113,10 @@ class Predictor(ABC):
             error = self._picking([self.row[target]]) - self._regression(target, presents)
             A, C, K, w = map(np.asarray, (process.A, process.C, self.guess.K, error))
         Z = solve_sylvester(K @ C - A, step, K @ M)
-        residue, size = w @ (M - C @ Z), np.abs(w).max() * (np.abs(M) + np.abs(C @ Z)).max(axis=0)
+        residue, size = w @ (M - C @ Z), np.abs(w).max() * (np.abs(M) + np.abs(C @ Z)).max()
         lasting = np.zeros(len(part.outputs), bool)
         for _ in step:
-            lasting |= (np.abs(residue @ gain) > _EVIDENT * size @ np.abs(gain))[0]
+            lasting |= (np.abs(residue @ gain) > _EVIDENT * size * np.abs(gain).sum(axis=0))[0]
             gain = step @ gain
         return [self._wiring.outputs[row] for row in np.compress(lasting, part.outputs)]
 
