@@ -105,6 +105,8 @@ SWEEP_SOLVER_WORK = 100_000
 # Measures
 MEASURE_VALUES = 150_000_000
 """Pairs times frequencies of one measure. Each takes 16 bytes, or 24 if it is complex."""
+SPARE_WORK = 20_000
+"""Problems times the cube of their order, up to which measures get more digits than they need."""
 BOOTSTRAP_VALUES = 150_000_000
 """The values of all the runs of a bootstrap."""
 

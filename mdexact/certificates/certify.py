@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mdexact import progress
+from mdexact.algebra.enclosures.ladder import ACCURACY
 from mdexact.certificates.checker import document
 from mdexact.certificates.checker.budget import Budget
 from mdexact.certificates.checker.margins import weakest_margins
@@ -20,7 +21,6 @@ from mdexact.discovery.result import Reconstruction
 from mdexact.errors import InputError, LimitError
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
-from mdexact.oracle.digits import ACCURACY
 from mdexact.output import replacing
 
 _TEST_KEYS = "test", "source", "target", "link", "margin", "present", "past", "evidence"

@@ -10,8 +10,8 @@ Precision rises until an enclosure is sharp, or the limits are reached.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,36 +20,25 @@ from flint import acb, acb_mat, arb, arb_mat
 from mdexact import limits, progress
 from mdexact.algebra.enclosures.arb import ArbMatrix, precision
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls
-from mdexact.algebra.enclosures.discs import ComplexBalls, Discs
+from mdexact.algebra.enclosures.complexes import ComplexBalls
+from mdexact.algebra.enclosures.ladder import has_digits, is_cheap, is_fine, precisions, working
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
-from mdexact.measures.filters import Filter, innovation_form
+from mdexact.measures.filters import Filter, InnovationForm, conditioned_form, innovation_form
 from mdexact.measures.frequencies import circle_points
 from mdexact.measures.geweke import precise_geweke
 from mdexact.measures.logmeans import LogModulus
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import members
-from mdexact.model.realization import realize
+from mdexact.model.realization import Wiring, realize
 from mdexact.model.reduction import Reducer, is_reducible
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.digits import ACCURACY
 from mdexact.spectral.riccati.innovations import balanced
-from mdexact.spectral.riccati.predictor import precisions, within_limit
+from mdexact.spectral.riccati.predictor import within_limit
 
-_ABSOLUTE = 1e-9
-"""A sharp enclosure has six right digits, and is no wider than this. It decides no verdict."""
 _POINTS_AT_ONCE = {True: 4096, False: 16}
 """Between two reports of progress, in doubles and in Arb."""
 _BALLS: Any = np.frompyfunc(arb, 2, 1)
-
-
-def is_sharp(ball: arb, scale: arb | float = 0.0) -> bool:
-    """Whether it is narrow, also beside its own size or `scale`, whichever is larger."""
-    return bool(ball.rad() <= _ABSOLUTE) and _has_digits(ball, scale)
-
-
-def _has_digits(ball: arb, scale: arb | float) -> bool:
-    return bool(ball.rad() < ACCURACY * ball.mid().max(arb(scale).mid()))
 
 
 @dataclass(frozen=True)
@@ -72,41 +61,40 @@ class Contrast:
         self, net: LDIM, sources: Sequence[int], targets: Sequence[int], given: Sequence[int]
     ) -> None:
         net, place = _relevant_part(net, sources, targets, given)
-        kept = [place[node] for node in (*targets, *given) if node in place]
-        outputs = [*kept, *(place[node] for node in sources if node in place)]
-        self._wiring = within_limit(realize(net, [*map(Signal, outputs)], known=frozenset(kept)))
-        self._targets, self._kept = len(targets), np.arange(len(outputs)) < len(kept)
-        self._precisions, self.states = precisions(self._wiring), self._wiring.states
+        kept = frozenset(place[node] for node in (*targets, *given) if node in place)
+        outputs = sorted(kept | {place[node] for node in sources if node in place})
+        self._problem = net, tuple(outputs), kept
+        self._wiring = _wiring(*self._problem)
+        self._targets = [outputs.index(place[node]) for node in targets]
+        self._precisions, self.states = precisions(self._wiring.order), self._wiring.states
         self._solved: dict[int, _Solved | None] = {}
         self._logarithms: dict[int, list[LogModulus]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_solved": {}, "_logarithms": {}}  # Arb's balls cannot be pickled.
 
-    def in_time(self) -> arb:
-        """A ball round F."""
+    def in_time(self, scale: float = 0.0) -> arb:
+        """A ball round F, sharp beside the larger of F and `scale`."""
         best = None
         for bits, solved in self._attempts(self._precisions):
             with precision(bits):
-                if is_sharp(best := (solved.W / solved.V).log()):
+                if self._is_done(best := (solved.W / solved.V).log(), scale):
                     break
         assert best is not None
         return best
 
-    def by_frequency(self, cycles: Floats) -> list[arb]:
-        """Balls round f, sharp beside the larger of f and F. Not finite where f may be infinite."""
-        scale, balls = self.in_time(), [arb("nan")] * len(cycles)
+    def by_frequency(self, cycles: Floats, scale: float = 0.0) -> list[arb]:
+        """Balls round f, sharp beside the largest of f, F and `scale`, where f is finite."""
+        size, balls = self.in_time(scale).max(arb(scale)), [arb("nan")] * len(cycles)
         wide = np.arange(len(cycles))
         for bits, solved in self._attempts(self._precisions):
             batches = np.array_split(wide, len(wide) // _POINTS_AT_ONCE[bits == DOUBLES.bits] + 1)
             for batch in progress.track(batches, "Enclosing a spectrum"):
-                with _working(bits) as arithmetic:
+                with working(bits) as arithmetic:
                     values = solved.M.at(circle_points(cycles[batch], arithmetic))
                     for index, M in zip(batch, _matrices(values), strict=True):
                         balls[index] = precise_geweke(solved.W, solved.V, M.det() * solved.V)
-            wide = np.array([k for k in wide if not is_sharp(balls[k], scale)], int)
-            if len(wide) * self.states**3 * bits > limits.PRECISE_WORK:  # Six digits must do.
-                wide = np.array([k for k in wide if not _has_digits(balls[k], scale)], int)
+            wide = np.array([k for k in wide if not self._is_done(balls[k], size)], int)
             if not wide.size:
                 break
         return balls
@@ -116,7 +104,7 @@ class Contrast:
         for bits, solved, (top, bottom) in self._factored():
             with precision(bits):
                 ends, whole = (arb(low), arb(high)), (solved.W / solved.V).log()
-                if is_sharp(best := whole - top.mean(*ends) + bottom.mean(*ends)):
+                if self._is_done(best := whole - top.mean(*ends) + bottom.mean(*ends)):
                     break
         return best
 
@@ -127,9 +115,15 @@ class Contrast:
                 gap, outside = top.whole_mean(), top.roots_outside()
             if outside == []:
                 return arb(0), outside
-            if outside and is_sharp(gap):
+            if outside and self._is_done(gap):
                 break
         return gap, outside
+
+    def _is_done(self, ball: arb, scale: arb | float = 0.0) -> bool:
+        size = ball.mid().max(arb(scale).mid())
+        if is_cheap(1, self.states):
+            return bool(is_fine(ball.rad(), size.min(1)))
+        return bool(has_digits(ball.rad(), size))
 
     def _attempts(self, ladder: Sequence[int]) -> Iterator[tuple[int, _Solved]]:
         """The precisions at which both predictors are proved: at least one, or it refuses."""
@@ -147,14 +141,11 @@ class Contrast:
             )
 
     def _solve(self, bits: int) -> _Solved | None:
-        with _working(bits) as arithmetic:
-            process, _ = balanced(self._wiring, arithmetic)
-            full = innovation_form(process, np.ones_like(self._kept), arithmetic)
-            reduced = innovation_form(process, self._kept, arithmetic)
+        with working(bits) as arithmetic:
+            full, reduced = _predictors(*self._problem, bits)
             if not (full.proved and reduced.proved):
                 return None
-            first: Any = np.eye(self._targets, len(self._kept))
-            pick = first if arithmetic is DOUBLES else arithmetic.exactly(first)
+            pick = arithmetic.exactly(np.eye(len(self._problem[1]))[self._targets])
             W, V = (pick @ form.V @ pick.mT for form in (reduced, full))
             G, regression = reduced.whitening_of(full), full.V @ pick.mT @ arithmetic.inverse(V)
             solved = _Solved(_det(W), _det(V), Filter(G.A, G.B @ regression, pick @ G.C))
@@ -177,6 +168,22 @@ class Contrast:
             yield bits, solved, self._logarithms[bits]
 
 
+@lru_cache(maxsize=1)
+def _wiring(net: LDIM, outputs: tuple[int, ...], kept: frozenset[int]) -> Wiring:
+    return within_limit(realize(net, [*map(Signal, outputs)], known=kept))
+
+
+@lru_cache(maxsize=len(limits.PRECISIONS) + 1)
+def _predictors(
+    net: LDIM, outputs: tuple[int, ...], kept: frozenset[int], bits: int
+) -> tuple[InnovationForm, InnovationForm]:
+    """From all pasts and from those `kept`. The targets of one source share them."""
+    with working(bits) as arithmetic:
+        process, _ = balanced(_wiring(net, outputs, kept), arithmetic)
+        process, reduced = conditioned_form(process, np.isin(outputs, list(kept)), arithmetic)
+        return innovation_form(process, np.ones(len(outputs), bool), arithmetic), reduced
+
+
 def _relevant_part(
     net: LDIM, sources: Sequence[int], targets: Sequence[int], given: Sequence[int]
 ) -> tuple[LDIM, dict[int, int]]:
@@ -190,18 +197,9 @@ def _relevant_part(
             for pasts in (kept, [*kept, *sources])
         )
         nodes, known = reducer.relevant(fewer, more)
-        # `realize` itself drops the known states of a network that is directly observed.
-        gains = nodes.bit_count() < len(net.nodes) or (given and not net.is_directly_observed)
-        if gains and (smaller := reducer.network(nodes, known)):
+        if nodes.bit_count() < len(net.nodes) and (smaller := reducer.network(nodes, known)):
             return smaller, {node: k for k, node in enumerate(members(reducer.signals(nodes)))}
     return net, {node: node for node in range(len(net.observed))}
-
-
-@contextmanager
-def _working(bits: int) -> Iterator[Any]:
-    """The arithmetic of so many bits. Scalars are Arb's in either."""
-    with precision(bits) as precise, np.errstate(all="ignore"):
-        yield DOUBLES if bits == DOUBLES.bits else precise
 
 
 def _det(matrix: ArbMatrix | Balls) -> arb:
@@ -212,7 +210,7 @@ def _det(matrix: ArbMatrix | Balls) -> arb:
 
 def _matrices(stack: ComplexBalls) -> list[acb_mat]:
     """A stack of complex balls as Arb's matrices."""
-    if isinstance(stack, Discs):
+    if isinstance(stack, Balls):
         stack = _BALLS(stack.mid.real, stack.rad) + _BALLS(stack.mid.imag, stack.rad) * acb(0, 1)
     return [acb_mat(matrix.tolist()) for matrix in stack]
 

@@ -14,12 +14,15 @@ from numpy.typing import NDArray
 
 from mdexact.algebra.enclosures.arb import ArbMatrix, Precise
 from mdexact.algebra.enclosures.arithmetic import Arithmetic, Bound, Enclosed
-from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
-from mdexact.algebra.enclosures.discs import ComplexBalls
+from mdexact.algebra.enclosures.balls import DOUBLES, UNPROVED, Balls, rounding
+from mdexact.algebra.enclosures.complexes import ComplexBalls
 from mdexact.algebra.enclosures.lyapunov import solve_lyapunov
 from mdexact.algebra.enclosures.resolvent import response
+from mdexact.algebra.enclosures.wide import WIDE, narrowed
 from mdexact.algebra.precision import UNDERFLOW
 from mdexact.model.process import Process
+from mdexact.spectral.riccati.coordinates import well_conditioned
+from mdexact.spectral.riccati.corrected import corrected_guess
 from mdexact.spectral.riccati.doubling import Guess, precise_guesses, solve_riccati
 from mdexact.spectral.riccati.innovations import selection
 from mdexact.spectral.riccati.sandwich import sandwich
@@ -60,14 +63,18 @@ class InnovationForm:
     P: Enclosed
     """The covariance of the error in the predicted state."""
 
+    @property
+    def loop(self) -> Enclosed:
+        """A - K C, which the error in the predicted state obeys."""
+        return self.process.A - self.K @ self.process.C
+
     def colouring(self) -> Filter:
         """Ψ = I + C (zI - A)^-1 K, from errors to outputs: on the set, the canonical factor."""
         return Filter(self.process.A, self.K, self.process.C)
 
     def whitening(self) -> Filter:
         """The inverse of Ψ, I - C (zI - A + K C)^-1 K."""
-        A, C = self.process.A, self.process.C
-        return Filter(A - self.K @ C, self.K * -1.0, C)
+        return Filter(self.loop, self.K * -1.0, self.process.C)
 
     def whitening_of(self, other: "InnovationForm") -> Filter:
         """The other's Ψ and then this inverse: it takes the other's errors to this one's.
@@ -76,8 +83,7 @@ class InnovationForm:
         d(t+1) = (A - K C) d(t) + (K_other - K) e_other(t), and e = e_other + C d. So the cascade
         needs no more states, and the poles of A cancel exactly.
         """
-        A, C = self.process.A, self.process.C
-        return Filter(A - self.K @ C, other.K - self.K, C)
+        return Filter(self.loop, other.K - self.K, self.process.C)
 
 
 @np.errstate(all="ignore")
@@ -101,7 +107,10 @@ def innovation_form(
         kept = arithmetic.exactly(kept)
         guesses = guesses if guess else precise_guesses(process, kept, arithmetic)
     elif not guess:
-        guesses = [_polished(process, solve_riccati(process, kept, arithmetic))]
+        guesses = [_polished(process, solve_riccati(process, kept, arithmetic), arithmetic)]
+    if arithmetic is UNPROVED:
+        P, K = guesses[0].P, guesses[0].K
+        return InnovationForm(process, K, process.C @ P @ process.C.mT + process.R, False, P)
     for best in guesses:
         bounds = sandwich(process, kept, best, arithmetic)
         if np.all(bounds.proved):
@@ -113,11 +122,11 @@ def innovation_form(
     G = F @ (P @ C.mT) + (B - K @ D) @ S @ D.mT
     G = G + _deviation(bounds.step, F @ X @ F.mT, seen, bounds.proved)
     inverse = arithmetic.inverse(kept @ V @ kept + (arithmetic.identity(C.shape[-2]) - kept))
-    P = _deviation(bounds.step, X, X, bounds.proved) + P
+    P = P + _deviation(bounds.step, X, X, bounds.proved)
     return InnovationForm(process, G @ kept @ inverse @ kept + K, V, bounds.proved, P)
 
 
-def on_outputs(process: Process[Balls], outputs: NDArray[np.intp]) -> Process[Balls]:
+def on_outputs(process: Process[Any], outputs: NDArray[np.intp]) -> Process[Any]:
     """For each row of `outputs`, the process of those alone, with all their pasts to be given."""
     A, B, C, D, S = process
     if process.outer is None:
@@ -127,14 +136,28 @@ def on_outputs(process: Process[Balls], outputs: NDArray[np.intp]) -> Process[Ba
     return Process(A, B, C, D[outputs], S)
 
 
-def _polished(process: Process[Balls], guess: Guess) -> Guess:
-    """Recompute P as the error of the guessed gain, a sum of squares with no cancellation.
+def _polished(process: Process[Any], guess: Guess, arithmetic: Arithmetic) -> Guess:
+    """A guess from doubling, with P as good as this arithmetic of stacks can use.
 
-    Doubling errs by roundings of 1 however small P is, and P is 0 for many a full set.
+    Doubling errs by roundings of 1 however small P is, and P is 0 for many a full set. So P is
+    recomputed as the error of the guessed gain, a sum of squares with no cancellation.
     """
+    if arithmetic is WIDE:
+        return corrected_guess(process, guess)
     A, B, C, D, S = process.map(DOUBLES.approximate)
     N = B - guess.K @ D
     return replace(guess, P=solve_lyapunov(A - guess.K @ C, N @ S @ N.mT, DOUBLES))
+
+
+def conditioned_form(
+    process: Process[Any], given: NDArray[np.bool_], arithmetic: Arithmetic
+) -> tuple[Process[Any], InnovationForm]:
+    """The process in states that suit these sets of pasts, and its predictors from them."""
+    guess = None
+    if not isinstance(arithmetic, Precise):
+        process, guess = well_conditioned(process, given, arithmetic)
+        guess = _polished(process.given(given), guess, arithmetic)
+    return process, innovation_form(process, given, arithmetic, guess)
 
 
 def _deviation(step: Bound, left: Enclosed, right: Enclosed, proved: Any) -> Enclosed:
@@ -149,7 +172,9 @@ def _deviation(step: Bound, left: Enclosed, right: Enclosed, proved: Any) -> Enc
         )
         radii = [(step * a * b).abs_upper() if proved else np.inf for a in rows for b in columns]
         return ArbMatrix(arb_mat(len(rows), len(columns), [arb(0, radius) for radius in radii]))
-    sizes = (np.abs(m.mid) + m.rad if isinstance(m, Balls) else np.abs(m) for m in (left, right))
+    sizes = (
+        m.size_bound if isinstance(m, Balls) else np.abs(m) for m in map(narrowed, (left, right))
+    )
     a, b = (np.sqrt(size.diagonal(0, -2, -1))[..., None] for size in sizes)
     rad = np.asarray(step)[..., None, None] * a * b.mT * (1 + rounding(6)) + UNDERFLOW
     return Balls(np.zeros_like(rad), np.where(np.asarray(proved)[..., None, None], rad, np.inf))

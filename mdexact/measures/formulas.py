@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdexact.algebra.enclosures.discs import ComplexBalls
+from mdexact.algebra.enclosures.complexes import ComplexBalls
 from mdexact.algebra.enclosures.intervals import Intervals
 from mdexact.measures.fullfactor import FullFactor
 

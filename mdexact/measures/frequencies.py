@@ -9,7 +9,7 @@ from flint import acb
 from mdexact.algebra.enclosures.arb import Precise
 from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES
-from mdexact.algebra.enclosures.discs import ComplexBalls, Discs, real_balls
+from mdexact.algebra.enclosures.complexes import ComplexBalls, in_doubles
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Floats
 from mdexact.errors import InputError
@@ -77,12 +77,4 @@ def circle_points(cycles: Floats, arithmetic: Arithmetic = DOUBLES) -> ComplexBa
     if isinstance(arithmetic, Precise):
         return np.array([acb(2 * f).exp_pi_i() for f in np.ravel(cycles).tolist()], object)
     with working_precision(128):
-        return rounded_to_discs(circle_points(cycles, Precise(128)))
-
-
-def rounded_to_discs(balls: ComplexBalls) -> Discs:
-    """Complex balls of either arithmetic, in doubles."""
-    if isinstance(balls, Discs):
-        return balls
-    real, imaginary = real_balls(balls), real_balls(balls * acb(0, -1))
-    return Discs(real.mid + 1j * imaginary.mid, np.nextafter(real.rad + imaginary.rad, np.inf))
+        return in_doubles(circle_points(cycles, Precise(128)))

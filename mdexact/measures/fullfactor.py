@@ -7,17 +7,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import acb_mat, fmpq
+from flint import fmpq
 
 from mdexact import limits
 from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES
-from mdexact.algebra.enclosures.discs import (
+from mdexact.algebra.enclosures.complexes import (
     ComplexBalls,
-    Discs,
-    acb_array,
     complex_balls,
     complex_inverse,
+    complex_product,
 )
 from mdexact.algebra.enclosures.resolvent import response
 from mdexact.algebra.exact import circle
@@ -25,6 +24,7 @@ from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
 from mdexact.errors import LimitError
 from mdexact.measures.filters import InnovationForm, innovation_form
 from mdexact.measures.sparse import is_sparse, sparse_inverse
+from mdexact.model.lagarrays import LagArrays
 from mdexact.model.ldim import LDIM
 from mdexact.model.loops import nodes_of
 from mdexact.model.noise import Noise, from_spectrum
@@ -52,11 +52,11 @@ class FullFactor(ABC):
 
     def spectrum(self, z: ComplexBalls) -> ComplexBalls:
         transfer = self.transfer(z)
-        return _product(_product(transfer, self.covariance), transfer.conj().mT)
+        return complex_product(complex_product(transfer, self.covariance), transfer.conj().mT)
 
     def inverse_spectrum(self, z: ComplexBalls) -> ComplexBalls:
         whitening = self.whitening(z)
-        return _product(_product(whitening.conj().mT, self._precision), whitening)
+        return complex_product(complex_product(whitening.conj().mT, self._precision), whitening)
 
     @cached_property
     def _precision(self) -> ComplexBalls:
@@ -76,7 +76,7 @@ class Factors:
         if self._wiring:
             return _Predicted(self._wiring, arithmetic)
         if arithmetic is DOUBLES and self._net.lag_arrays is not None:
-            return _Autoregressive(self._net)
+            return Autoregressive(self._net.lag_arrays)
         return _Equations(self._net, self._noises, arithmetic)
 
 
@@ -124,7 +124,7 @@ class _Predicted(FullFactor):
         """It needs no factor, so it may be singular."""
         A, B, C, D, S = self._process
         mixing = response(A, B, C, z) + complex_balls(D)
-        return _product(_product(mixing, complex_balls(S)), mixing.conj().mT)
+        return complex_product(complex_product(mixing, complex_balls(S)), mixing.conj().mT)
 
 
 class _Equations(FullFactor):
@@ -159,13 +159,13 @@ class _Equations(FullFactor):
         return self._covariance_through(self._unmixing)
 
     def whitening(self, z: ComplexBalls) -> ComplexBalls:
-        return _product(self._unmixing, self._M(z.conj()))
+        return complex_product(self._unmixing, self._M(z.conj()))
 
     def transfer(self, z: ComplexBalls) -> ComplexBalls:
         """M⁻¹ M(∞), as I + M⁻¹ (M(∞) - M), in which paths of feedthroughs need not cancel."""
         delay, identity = z.conj(), np.eye(len(self._places), dtype=int)
         delayed = (self._terms(self._no_delay) - self._terms(delay))[:, self._places]
-        return _product(self._inverse(delay), delayed) + identity
+        return complex_product(self._inverse(delay), delayed) + identity
 
     def spectrum(self, z: ComplexBalls) -> ComplexBalls:
         """M(∞) cancels, and y is M⁻¹ times the white noises."""
@@ -173,8 +173,10 @@ class _Equations(FullFactor):
 
     def _covariance_through(self, mixing: ComplexBalls) -> ComplexBalls:
         if self._independent:
-            return _product(mixing * self._white.diagonal(axis1=0, axis2=1), mixing.conj().mT)
-        return _product(_product(mixing, self._white), mixing.conj().mT)
+            return complex_product(
+                mixing * self._white.diagonal(axis1=0, axis2=1), mixing.conj().mT
+            )
+        return complex_product(complex_product(mixing, self._white), mixing.conj().mT)
 
     def _M(self, delay: ComplexBalls) -> ComplexBalls:
         return self._terms(delay)[:, self._places]
@@ -189,11 +191,11 @@ class _Equations(FullFactor):
         return complex_inverse(self._M(delay))
 
 
-class _Autoregressive(FullFactor):
+class Autoregressive(FullFactor):
     """The same for a plain VAR in doubles, straight from its arrays: A = I - Σ coefs[k] / z^k."""
 
-    def __init__(self, net: LDIM) -> None:
-        self._arrays: Any = net.lag_arrays
+    def __init__(self, arrays: LagArrays) -> None:
+        self._arrays = arrays
 
     @cached_property
     def covariance(self) -> ComplexBalls:
@@ -203,18 +205,6 @@ class _Autoregressive(FullFactor):
         lags, size, _ = self._arrays.coefs.shape
         terms = [np.eye(size), *(-self._arrays.coefs[lag] for lag in range(lags))]
         return _horner(terms, z.conj()[:, None, None])
-
-
-def _product(left: ComplexBalls, right: ComplexBalls) -> ComplexBalls:
-    """left @ right. Arb multiplies whole matrices far faster than NumPy does its entries."""
-    if isinstance(left, Discs):
-        return left @ right
-    stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
-    left, right = (np.broadcast_to(side, stack + side.shape[-2:]) for side in (left, right))
-    products = np.empty((*stack, left.shape[-2], right.shape[-1]), object)
-    for at in np.ndindex(stack):
-        products[at] = acb_array(acb_mat(left[at].tolist()) * acb_mat(right[at].tolist()))
-    return products
 
 
 def _invertible_noises(net: LDIM) -> list[Noise]:

@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 from flint import arb
 
+from mdexact.algebra.enclosures.ladder import is_sharp
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.precision import cached_property
 from mdexact.arrays import Floats
 from mdexact.display import ROWS, Description, Drawn, Entry, Table, answer, nodes_text
 from mdexact.errors import InputError, LimitError, listed, require_known
-from mdexact.measures.contrast import Contrast, is_sharp
+from mdexact.measures.contrast import Contrast
 from mdexact.measures.frequencies import as_given, read_frequencies
 from mdexact.measures.grid import NUMERICAL, GridContrast
 from mdexact.measures.shortfall import Shortfall

@@ -12,7 +12,7 @@ from flint import arb
 
 from mdexact import progress
 from mdexact.algebra.enclosures.balls import Balls
-from mdexact.algebra.enclosures.discs import ComplexBalls, Discs
+from mdexact.algebra.enclosures.complexes import ComplexBalls
 from mdexact.arrays import Complexes, Floats
 from mdexact.measures.formulas import instantaneous
 from mdexact.measures.fullfactor import FullFactor
@@ -38,7 +38,7 @@ class Sampled(FullFactor):
 
     @cached_property
     def covariance(self) -> ComplexBalls:
-        return Discs(
+        return Balls(
             self.V.astype(complex), self.error * np.outer(self._deviations, self._deviations)
         )
 
@@ -46,7 +46,7 @@ class Sampled(FullFactor):
         values = self.at(np.angle(z.mid) / (2 * np.pi))
         sizes = np.linalg.norm(self.lags * self._deviations, axis=(0, 2))
         error = self.error * np.outer(sizes, 1 / self._deviations)
-        return Discs(values, np.broadcast_to(error, values.shape))
+        return Balls(values, np.broadcast_to(error, values.shape))
 
     def at(self, cycles: Floats) -> Complexes:
         """Ψ, at frequencies that need not lie on the grid."""
@@ -77,7 +77,7 @@ class _Factorings:
         cross = np.linalg.det(_blocks(whitening @ colouring @ V, rows))
         uncancelled = (np.abs(whitening) @ np.abs(colouring) @ np.abs(V)).diagonal(0, 1, 2)
         error = rows.shape[1] * (full.error + reduced.error) * uncancelled[:, rows].prod(axis=-1)
-        return _resolved(geweke(*self._determinants(rows), Discs(cross, error)))
+        return _resolved(geweke(*self._determinants(rows), Balls(cross, error)))
 
     def _determinants(self, rows: np.ndarray) -> tuple[Balls, Balls]:
         def determinant(factor: Sampled, among: np.ndarray) -> Balls:

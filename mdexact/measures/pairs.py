@@ -6,31 +6,43 @@ ones, and this fixes the cross-spectrum in Geweke's formula:
 
     (G V)[t, t] = V - c (zI - F)^-1 F Δ c'
 
-Both differ from V by a quadratic form in c, so a weak link loses no digits. The few pairs that
-doubles leave wide are taken one at a time, at a higher precision or by a proof that they are zero.
+Both differ from V by a quadratic form in c, so a weak link loses no digits. Pairs that are too
+rough for the table climb the ladder together. The few that Arb must take share its work by source.
 """
+
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import progress
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
-from mdexact.algebra.enclosures.discs import Discs, complex_balls, real_balls
+from mdexact.algebra.enclosures.complexes import real_balls
+from mdexact.algebra.enclosures.ladder import STACKED, has_digits, is_cheap
 from mdexact.algebra.enclosures.resolvent import response
 from mdexact.algebra.precision import UNDERFLOW
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
+from mdexact.measures.contrast import Contrast
 from mdexact.measures.frequencies import circle_points
 from mdexact.measures.geweke import geweke
 from mdexact.measures.granger import Granger, Groups
+from mdexact.measures.sharpness import (
+    centred,
+    is_rough,
+    largest,
+    narrower,
+    worth_refining,
+)
 from mdexact.measures.supports import Pattern, Supports
 from mdexact.measures.withheld import STACK_ENTRIES, Withheld, withhold
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import indicators
 from mdexact.oracle.structure import time_graph
 
-_DIGITS = 2e-7
-"""The widest radius from doubles that is kept, as a share of the value or of the pair's measure."""
+_SPARE = 0.01
+"""The share of a pair's accuracy that Δ may use up."""
 _FEW_STATES, _SQUARINGS = 32, 24
 _NAMED = 8
 """Pairs that one note lists."""
@@ -43,28 +55,46 @@ def all_granger(
     wanted = _unseparated(net, conditional)
     shape = wanted.shape if frequencies is None else (*wanted.shape, len(frequencies))
     found = Balls(np.zeros(shape), np.zeros(shape))
-    wide, short = wanted.copy(), np.zeros_like(wanted)
+    found.rad[wanted] = np.inf
+    wide, short = wanted, np.zeros_like(wanted)
     points = None if frequencies is None else circle_points(frequencies)
-    with np.errstate(all="ignore"):
-        for stack in withhold(net, wanted, conditional):
-            measures, narrow, falls_short = _enclose(stack, points)
-            kept = wanted[stack.sources[:, None], stack.targets]
-            if stack.renewal is not None and not narrow[kept].all():
-                measures, narrow, falls_short = _enclose(stack.sharpened(), points)
-            pairs = stack.sources[np.nonzero(kept)[0]], stack.targets[kept]
-            found[pairs] = measures[kept]
-            wide[pairs], short[pairs] = ~narrow[kept], falls_short[kept]
-    for source, target in progress.track(np.argwhere(wide).tolist(), "Raising the precision"):
-        try:
-            found[source, target] = _alone(net, source, target, frequencies, conditional)
-        except LimitError:
-            if not np.isfinite(found.rad[source, target]).all():
-                raise
-        pair = found[source, target]
-        wide[source, target] = _is_rough(pair.mid, pair.rad)
+    order = len(net.nodes)
+    for arithmetic in STACKED:
+        with np.errstate(all="ignore"):
+            for stack in withhold(net, wide, conditional, arithmetic):
+                kept, order = (
+                    wide[stack.sources[:, None], stack.targets],
+                    max(order, *stack.F.shape[1:]),
+                )
+                measures, falls_short = _enclose(stack, points, kept)
+                pairs = stack.sources[np.nonzero(kept)[0]], stack.targets[kept]
+                found[pairs] = narrower(found[pairs], measures[kept])
+                short[pairs] |= falls_short[kept]
+        wide = _by_pair(worth_refining(found, order, axes=2))
+    _in_arb(net, found, wide, order, frequencies, conditional)
+    wide = _by_pair(is_rough(found))
+    found = centred(found)
     diagonal = np.diag_indices(len(wanted))
     found.mid[diagonal] = found.rad[diagonal] = np.nan
     return found.mid, found.rad, _notes(net, short, wide)
+
+
+def unproved_granger(stacks: Iterable[Withheld], size: int, cycles: Floats | None) -> Floats:
+    """The same formulas in plain floats, which prove nothing."""
+    values = np.zeros((size, size) if cycles is None else (size, size, len(cycles)))
+    for stack in stacks:
+        weighted, loss = _loss(stack)
+        if cycles is not None:
+            drive, z = stack.F @ stack.excess, np.exp(2j * np.pi * cycles)
+            shift = _quadratic_forms(stack.F, drive, stack.rows, weighted, z)
+            loss = (1 + loss[..., None]) / np.abs(1 - shift) ** 2 - 1
+        values[stack.sources[:, None], stack.targets] = np.log1p(np.maximum(loss, 0))
+    values[np.diag_indices(size)] = np.nan
+    return values
+
+
+def _by_pair(entries: Pattern) -> Pattern:
+    return np.asarray(np.atleast_3d(entries).any(axis=2))
 
 
 def _unseparated(net: LDIM, conditional: bool) -> Pattern:
@@ -78,15 +108,21 @@ def _unseparated(net: LDIM, conditional: bool) -> Pattern:
     return linked.T & ~np.eye(size, dtype=bool)
 
 
-def _enclose(stack: Withheld, points: Discs | None) -> tuple[Balls, Pattern, Pattern]:
-    """The measures of a stack, which of them are narrow, and whose mean is proved to fall short."""
-    inverse = real_balls(1 / complex_balls(stack.variance))
-    rows, weighted = stack.rows, stack.rows * inverse[..., None]
-    loss = ((rows @ stack.excess)[..., None, :] @ weighted[..., None])[..., 0, 0]
-    in_time = _log_of_one_plus(loss)
-    least = in_time.mid - in_time.rad
+def _loss(stack: Withheld) -> tuple[Any, Any]:
+    """c / V, and c Δ c' / V."""
+    weighted = stack.rows / stack.variance[..., None]
+    return weighted, ((stack.rows @ stack.excess)[..., None, :] @ weighted[..., None])[..., 0, 0]
+
+
+def _enclose(stack: Withheld, points: Balls | None, kept: Pattern) -> tuple[Balls, Pattern]:
+    """The measures of a stack, and those whose mean is proved to fall short."""
+    weighted, loss = _loss(stack)
+    if stack.gains is not None and not has_digits(loss.rad, _SPARE * loss.mid)[kept].all():
+        weighted, loss = _loss(stack := stack.sharpened())
     if points is None:
-        return in_time, in_time.rad < _DIGITS * least, np.zeros(loss.shape, bool)
+        return _log_of_one_plus(loss), np.zeros(loss.shape, bool)
+
+    rows = stack.rows
     drive, shape = stack.F @ stack.excess, (*loss.shape, points.shape[0])
     spectra, reach = Balls(np.empty(shape), np.empty(shape)), np.zeros(loss.shape)
     step = max(1, 4 * STACK_ENTRIES // (loss.mid.size * min(rows.shape[1:])))
@@ -94,27 +130,25 @@ def _enclose(stack: Withheld, points: Discs | None) -> tuple[Balls, Pattern, Pat
         shift = _quadratic_forms(stack.F, drive, rows, weighted, points[start : start + step])
         spectra[..., start : start + step] = _by_frequency(loss[..., None], shift)
         reach = np.maximum(reach, np.abs(shift.mid).max(axis=-1))
-    narrow = (spectra.rad < _DIGITS * np.maximum(spectra.mid, least[..., None])).all(axis=-1)
     # A zero outside the circle takes a shift of 1 somewhere on it. Large systems wait for a hint.
     suspects = (reach > 0.5) | (rows.shape[-1] <= _FEW_STATES)
-    return spectra, narrow & (least > 0), _has_zero_outside(stack, drive, weighted, suspects)
+    return spectra, _has_zero_outside(stack, drive, weighted, suspects & kept)
 
 
-def _quadratic_forms(F: Balls, drive: Balls, rows: Balls, weighted: Balls, points: Discs) -> Discs:
+def _quadratic_forms(F: Any, drive: Any, rows: Any, weighted: Any, points: Any) -> Any:
     """c (zI - F)^-1 F Δ c' / V as [predictor, target, point]. Many targets share one response."""
     count, targets, states = rows.shape
     if targets < states:
-        forms = response(F, drive @ weighted.mT, rows, points).diagonal(-2, -1).mT
-        return forms
+        return response(F, drive @ weighted.mT, rows, points).diagonal(axis1=-2, axis2=-1).mT
     identity = np.broadcast_to(np.eye(states), F.shape)
-    shared = response(F, drive, Balls(identity, np.zeros(F.shape)), points)
-    products = rows[..., :, None] * weighted[..., None, :]
-    left = Balls(*(part.reshape(count, targets, -1) for part in (products.mid, products.rad)))
-    right = Discs(*(part.reshape(count, -1, states**2) for part in (shared.mid, shared.rad)))
-    return (right @ left.mT).mT
+    shared = response(
+        F, drive, DOUBLES.exactly(identity) if isinstance(F, Balls) else identity, points
+    )
+    products = (rows[..., :, None] * weighted[..., None, :]).reshape(count, targets, -1)
+    return (shared.reshape(count, -1, states**2) @ products.mT).mT
 
 
-def _by_frequency(loss: Balls, shift: Discs) -> Balls:
+def _by_frequency(loss: Balls, shift: Balls) -> Balls:
     """Geweke's formula in units of V, or its first order, loss + 2 Re shift, if that is narrower.
 
     For |x| <= 1/2, ln(1 + x) is within |x|² of x.
@@ -164,24 +198,34 @@ def _has_zero_outside(
     return proved
 
 
-def _alone(
-    net: LDIM, source: int, target: int, frequencies: Floats | None, conditional: bool
-) -> Balls:
-    """One pair, at whatever precision it needs."""
-    names = net.observed
-    given = [name for k, name in enumerate(names) if conditional and k not in (source, target)]
-    pair = Granger(net, Groups((names[source],), (names[target],), tuple(given)), frequencies)
-    if pair.spectrum is not None and pair.radius is not None:
-        return Balls(pair.spectrum, pair.radius)
-    low, high = pair.enclosure
-    radius = max(high - pair.value, pair.value - low)
-    return Balls(np.array(pair.value), np.array(radius and np.nextafter(radius, np.inf)))
-
-
-def _is_rough(values: Floats, radius: Floats) -> bool:
-    """Whether a pair lacks six digits beside its largest value, as far as doubles can hold them."""
-    largest = np.max(values, where=np.isfinite(values), initial=0)
-    return not np.all(radius <= 1e-6 * largest + np.finfo(float).tiny)
+def _in_arb(
+    net: LDIM, found: Balls, wide: Pattern, order: int, cycles: Floats | None, conditional: bool
+) -> None:
+    """Narrow these pairs in place. If no value is known yet, or few are open, prove zeros too."""
+    own = is_cheap(int(wide.sum()), order)
+    for source, target in progress.track(np.argwhere(wide).tolist(), "Raising the precision"):
+        scale, pair = 0.0 if own else largest(found), (source, target)
+        if has_digits(found.rad[pair], scale).all():
+            continue
+        given = [k for k in range(len(net.observed)) if conditional and k not in pair]
+        names = (tuple(net.observed[k] for k in group) for group in ([source], [target], given))
+        try:
+            if not scale and Granger(net, Groups(*names)).zero.value:
+                found.mid[pair] = found.rad[pair] = 0
+                continue
+            contrast = Contrast(net, [source], [target], given)
+            balls = (
+                [contrast.in_time(scale)]
+                if cycles is None
+                else contrast.by_frequency(cycles, scale)
+            )
+        except LimitError:
+            if not np.isfinite(found.rad[pair]).all():
+                raise
+            continue
+        better = real_balls(np.array(balls, object)).reshape(*found.shape[2:])
+        better.mid[~np.isfinite(better.rad)] = np.inf
+        found[pair] = narrower(found[pair], better)
 
 
 def _notes(net: LDIM, short: Pattern, wide: Pattern) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact.algebra.enclosures.ladder import has_digits
 from mdexact.arrays import Floats
 from mdexact.display import ROWS, Description, Drawn, Table, nodes_text
 
@@ -75,7 +76,7 @@ class Measure(Drawn):
 
     def describe(self) -> Description:
         error = "Error at most" if self.engine == "exact" else "Estimated error"
-        largest = np.nanmax(self.radius, initial=0)
+        largest = np.nanmax(self.radius, where=~np.isnan(self.values), initial=0)
         entries = [("Frequencies", self._range()), (error, f"{1.05 * largest:.2g}")]
         return Description(self._title(), [self._table()], entries, self.notes)
 
@@ -87,7 +88,9 @@ class Measure(Drawn):
         """A row for each pair: its value, or its peak. If there are many, the largest first."""
         values = np.atleast_3d(self.values)
         sizes = np.abs(values) if np.iscomplexobj(values) else values
-        peaks, where = sizes.max(axis=2), sizes.argmax(axis=2)
+        where = np.nan_to_num(sizes, nan=-1, posinf=np.inf).argmax(axis=2)
+        peaks = np.take_along_axis(sizes, where[..., None], 2)[..., 0]
+        radii = np.atleast_3d(self.radius)
         pairs = np.argwhere(~np.isnan(peaks))
         caption = ""
         if len(pairs) > ROWS:
@@ -100,11 +103,11 @@ class Measure(Drawn):
             source, target = pair = tuple(pairs[k])
             cells: list[object] = [self.nodes[source], self.nodes[target]]
             others = [np.atleast_3d(array)[pair][where[pair]] for array in beside.values()]
+            shown = _proved(peaks[pair] if several else values[pair][0], radii[pair][where[pair]])
             if self.frequencies is None or not several:
-                value = values[source, target, 0].item()
-                return [*cells, f"{value:.6g}" if isinstance(value, complex) else value, *others]
+                return [*cells, shown, *others]
             flat = np.ptp(sizes[pair]) <= 2 * self.radius[pair].max()
-            return [*cells, peaks[pair], *others, "all" if flat else self.frequencies[where[pair]]]
+            return [*cells, shown, *others, "all" if flat else self.frequencies[where[pair]]]
 
         columns = [
             "source",
@@ -210,3 +213,12 @@ def _nested(array: Floats) -> Any:
     cells = array.astype(object)
     cells[~np.isfinite(array)] = None
     return cells.tolist()
+
+
+def _proved(value: Any, radius: float) -> object:
+    """A value as a cell of a table, with no digit that its radius leaves open."""
+    size = abs(value)
+    if not radius or not np.isfinite(size) or has_digits(radius, size):
+        return f"{value:.6g}" if np.iscomplexobj(value) else value.item()
+    digits = int(np.log10(size / (2 * radius))) if size > 2 * radius else 0
+    return f"{value:.{digits}g}" if digits else f"< {1.05 * (size + radius):.2g}"

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from mdexact.algebra.enclosures.balls import DOUBLES, inverse_error, rounding
-from mdexact.algebra.enclosures.discs import Discs
+from mdexact.algebra.enclosures.balls import DOUBLES, Balls, inverse_error, rounding
 from mdexact.algebra.precision import UNDERFLOW
 from mdexact.arrays import Indices
 
@@ -17,12 +16,12 @@ def is_sparse(entries: int, size: int) -> bool:
 
 
 @np.errstate(all="ignore")
-def sparse_inverse(entries: Discs, rows: Indices, columns: Indices) -> Discs:
+def sparse_inverse(entries: Balls, rows: Indices, columns: Indices) -> Balls:
     """The inverse of each matrix M, from its entries as [matrix, entry]. No row may be empty.
 
     It works on the transpose: with Y near the inverse, R' = I - M' Y'. An entry of that product
     sums only the n terms of one column of M, so it errs by 3n roundings of their moduli, as in
-    `Discs`. That is both quicker and narrower than a dense product.
+    `Balls`. That is both quicker and narrower than a dense product.
     """
     size, error = int(rows.max()) + 1, rounding(3 * int(np.bincount(columns).max()))
     shape = (entries.shape[0], size, size)
@@ -36,4 +35,4 @@ def sparse_inverse(entries: Discs, rows: Indices, columns: Indices) -> Discs:
         residual.flat[:: size + 1] -= 1
         bound = (np.abs(residual) + slack @ moduli) * (1 + error + rounding(32)) + UNDERFLOW
         inverses[k], radii[k] = guess.T, inverse_error(bound.T, moduli.T)
-    return Discs(inverses, radii)
+    return Balls(inverses, radii)

@@ -8,25 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import limits, progress
-from mdexact.algebra.enclosures.arb import precision
 from mdexact.algebra.enclosures.arithmetic import Arithmetic
-from mdexact.algebra.enclosures.balls import DOUBLES, rounding
-from mdexact.algebra.enclosures.discs import complex_balls, real_balls
+from mdexact.algebra.enclosures.balls import DOUBLES, Balls
+from mdexact.algebra.enclosures.complexes import complex_balls, in_doubles, real_balls
 from mdexact.algebra.enclosures.intervals import Intervals
-from mdexact.algebra.precision import UNDERFLOW
+from mdexact.algebra.enclosures.ladder import precisions, working
 from mdexact.arrays import Floats, Indices
 from mdexact.errors import LimitError
 from mdexact.measures.filters import innovation_form
 from mdexact.measures.formulas import BY_FREQUENCY, instantaneous
-from mdexact.measures.frequencies import circle_points, rounded_to_discs
+from mdexact.measures.frequencies import circle_points
 from mdexact.measures.fullfactor import Factors, FullFactor, checked_wiring
+from mdexact.measures.sharpness import centred, is_rough, narrower, worth_refining
 from mdexact.measures.supports import Pattern, Supports
 from mdexact.model.ldim import LDIM
 from mdexact.oracle.structure import time_graph
 from mdexact.spectral.riccati.innovations import balanced
 
-_RELATIVE, _ABSOLUTE = 1e-7, 1e-9
-"""The radii aimed at. The second is relative too, for values above 1."""
 _ENTRIES_AT_ONCE = 2**20
 _PRECISE_ITEMS = 20
 """How many times `limits.PRECISE_WORK` one precision may take, over all frequencies or pairs."""
@@ -44,8 +42,9 @@ def by_frequency(
     cycles: Floats,
     support: Pattern,
     order: int | None,
+    singular: bool = False,
 ) -> Tabulated:
-    """[source, target, frequency]. `support` and `order` are as for `tabulate`."""
+    """[source, target, frequency]. `support`, `order` and `singular` are as for `tabulate`."""
     formula = BY_FREQUENCY[name]
     factor: Callable[[Any], FullFactor] = lru_cache(maxsize=1)(factors)
 
@@ -53,7 +52,9 @@ def by_frequency(
         return formula.of(factor(arithmetic), circle_points(cycles[at], arithmetic))
 
     kind = complex if name == "spectrum" else float
-    values, radius, notes = tabulate(evaluate, len(cycles), support, order, formula.diagonal, kind)
+    values, radius, notes = tabulate(
+        evaluate, len(cycles), support, order, formula.diagonal, kind, singular=singular
+    )
     if kind is complex:  # What is known to be real is shown so.
         nodes = np.arange(len(support))
         values.imag[:, nodes, nodes] = values.imag[cycles % 0.5 == 0] = 0
@@ -63,15 +64,7 @@ def by_frequency(
 def of_model(net: LDIM, name: str, cycles: Floats) -> Tabulated:
     """A measure of the full factor by frequency."""
     factors, support = Factors(net), getattr(Supports(net), BY_FREQUENCY[name].support)
-    try:
-        return by_frequency(name, factors, cycles, support, factors.order)
-    except LimitError:
-        if net.singular == "nowhere":
-            raise
-        raise LimitError(
-            f"{name!r} cannot be bounded at some of these frequencies. It may have no value where "
-            "the spectrum is singular, as at 0 behind an integrator. Leave those frequencies out."
-        ) from None
+    return by_frequency(name, factors, cycles, support, factors.order, net.singular != "nowhere")
 
 
 def conditional_instantaneous(net: LDIM) -> Tabulated:
@@ -129,63 +122,58 @@ def tabulate(
     diagonal: float | None,
     kind: type = float,
     at_once: int | None = None,
+    singular: bool = False,
 ) -> Tabulated:
     """Enclose `count` matrices in doubles, and again in Arb those with a wide entry.
 
     Entries outside `support` are proved zeros. `order` is the size of the matrices behind each
-    one, or None where there are only doubles.
+    one, or None where there are only doubles. If the spectrum is `singular` somewhere, an entry
+    may have no value, and is then NaN.
     """
-    values: NDArray[Any] = np.zeros((count, *support.shape), kind)
-    radius = np.zeros(values.shape)
     nodes = np.arange(len(support))
     wanted = support if diagonal is None else support & (nodes != nodes[:, None])
-    wide, rough = np.full(count, wanted.any()), np.zeros(count, int)
-
-    def improve(arithmetic: Arithmetic, step: int) -> None:
-        items = np.flatnonzero(wide)
-        for start in progress.track(range(0, len(items), step), _activity(arithmetic)):
-            at = items[start : start + step]
-            mid, rad = _in_doubles(evaluate(at, arithmetic), kind)
-            if arithmetic is not DOUBLES:
-                better = rad < radius[at]
-                mid, rad = np.where(better, mid, values[at]), np.where(better, rad, radius[at])
-            values[at], radius[at] = mid, rad = np.where(wanted, mid, 0), np.where(wanted, rad, 0)
-            size = np.abs(mid)
-            few_digits = rad > _RELATIVE * size + UNDERFLOW**2
-            rough[at] = few_digits.sum(axis=(1, 2))
-            wide[at] = (few_digits | (rad > _ABSOLUTE * np.maximum(size, 1))).any(axis=(1, 2))
-
-    improve(DOUBLES, at_once or max(1, _ENTRIES_AT_ONCE // support.size))
-    for bits in limits.PRECISIONS if order else ():
-        work = (order or 0) ** 3 * bits * max(1, wide.sum() / _PRECISE_ITEMS)
-        if wide.any() and work <= limits.PRECISE_WORK:
-            with precision(bits) as arithmetic:
-                improve(arithmetic, 1)
-    if not np.isfinite(radius).all():
+    found = Balls(np.zeros((count, *support.shape), kind), np.zeros((count, *support.shape)))
+    values, radius = found.mid, found.rad
+    wide = np.flatnonzero(np.full(count, wanted.any()))
+    for bits in precisions(order) if order else [DOUBLES.bits]:
+        if not len(wide) or bits not in precisions(order or 0, len(wide) / _PRECISE_ITEMS):
+            break
+        with working(bits) as arithmetic:
+            first = arithmetic is DOUBLES
+            step = at_once or max(1, _ENTRIES_AT_ONCE // support.size) if first else 1
+            for start in progress.track(range(0, len(wide), step), _activity(arithmetic)):
+                at = wide[start : start + step]
+                new = _in_doubles(evaluate(at, arithmetic), kind)
+                new = Balls(np.where(wanted, new.mid, 0), np.where(wanted, new.rad, 0))
+                found[at] = new if first else narrower(found[at], new)
+        wide = np.flatnonzero(worth_refining(found, order or 0, axes=1).any(axis=(1, 2)))
+    unbounded = ~np.isfinite(radius)
+    if unbounded.any() and not singular:
         raise LimitError(
             "Some values cannot be bounded within the limits on precision and the range of "
             "doubles. Rescale the nodes, or use a smaller network or fewer frequencies."
         )
+    rough, notes = (is_rough(found) & ~unbounded).sum(), []
+    values[unbounded] = np.nan
     if diagonal is not None:
         values[:, nodes, nodes], radius[:, nodes, nodes] = diagonal, 0 * diagonal
-    note = (
-        f"{rough.sum():,} values may have fewer than six correct digits, because more precision "
-        "is beyond the limits on work. Their radii still hold."
-    )
-    return Tabulated(values, radius, (note,) if order and rough.any() else ())
+    if order and rough:
+        notes.append(
+            f"{rough:,} values lack six digits beside the largest, because more precision is "
+            "beyond the limits on work. Their radii still hold."
+        )
+    if unbounded.any():
+        notes.append(
+            f"{unbounded.sum():,} values are NaN. The formula has none where the spectrum is "
+            "singular, as it is at frequency 0 behind an integrator."
+        )
+    return Tabulated(values, radius, tuple(notes))
 
 
-def _in_doubles(enclosed: Any, kind: type) -> tuple[NDArray[Any], Floats]:
-    """Midpoints and radii. A ball that holds zero is centred there, so it shows no false digits."""
+def _in_doubles(enclosed: Any, kind: type) -> Balls:
     if isinstance(enclosed, Intervals):
-        balls: Any = enclosed.balls()
-    else:
-        balls = rounded_to_discs(enclosed) if kind is complex else real_balls(enclosed)
-    size = np.abs(balls.mid)
-    bounded = np.isfinite(size + balls.rad)
-    nonzero = bounded & (size > balls.rad)
-    around_zero = np.where(bounded, (size + balls.rad) * (1 + rounding(16)), np.inf)
-    return np.where(nonzero, balls.mid, 0), np.where(nonzero, balls.rad, around_zero)
+        return centred(enclosed.balls())
+    return centred(in_doubles(enclosed) if kind is complex else real_balls(enclosed))
 
 
 def _activity(arithmetic: Arithmetic) -> str:

@@ -40,7 +40,7 @@ def autoregression(nodes: Sequence[str], coefs: Floats, covariance: Floats) -> L
         states, links = lags * len(nodes), np.count_nonzero(coefs.any(axis=0))
         if 0 < states <= limits.LOOP_STATES and states**3 <= _LINK_COST * links:
             units = np.tile(scale, lags)
-            if has_lyapunov_certificate(DOUBLES.scaled(net.lag_arrays.process.A, units, -units)):
+            if has_lyapunov_certificate(DOUBLES.scaled(net.lag_arrays.process().A, units, -units)):
                 return net
     require_stable(net)
     return net

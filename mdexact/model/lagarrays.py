@@ -1,8 +1,7 @@
 """A vector autoregression as enclosed arrays: y(t) = Σ coefs[lag - 1] y(t - lag) + u(t)."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,9 +18,9 @@ if TYPE_CHECKING:
 class LagArrays:
     """Balls that hold a model's exact numbers. An entry is zero if and only if its radius is."""
 
-    coefs: Balls
+    coefs: Any
     """[lag - 1, target, source]. The last lag has a nonzero entry, so there may be no lags."""
-    covariance: Balls
+    covariance: Any
     """That of u, which is the innovation of y."""
 
     @classmethod
@@ -30,7 +29,7 @@ class LagArrays:
         return cls(_decimals(coefs), _decimals(covariance))
 
     @classmethod
-    def of(cls, net: "LDIM") -> "LagArrays | None":
+    def of(cls, net: "LDIM", arithmetic: Any = DOUBLES) -> "LagArrays | None":
         """None unless the model is a numerical, strictly causal autoregression, seen as it is."""
         if net.continuous or net.free_parameters or net.latent or net.sensors or net.every != 1:
             return None
@@ -48,25 +47,27 @@ class LagArrays:
             white[i, j] = white[j, i] = value
         spread = {(i, j): gains[i] * value * gains[j] for (i, j), value in white.items()}
         size, lags = len(net.nodes), max((lag + 1 for lag, _, _ in taps), default=0)
-        return cls(DOUBLES.matrix((lags, size, size), taps), DOUBLES.matrix((size, size), spread))
+        coefs = arithmetic.matrix((lags, size, size), taps)
+        return cls(coefs, arithmetic.matrix((size, size), spread))
 
-    @cached_property
-    def process(self) -> Process[Balls]:
+    def process(self, arithmetic: Any = DOUBLES) -> Process[Any]:
         """The companion form, whose state is y(t - 1), ..., y(t - lags), and whose noise is u."""
         lags, size, _ = self.coefs.shape
-        states = lags * size
-        parts = self.coefs.mid, self.coefs.rad
-        C = Balls(*(part.transpose(1, 0, 2).reshape(size, states) for part in parts))
-        A = _exactly(np.eye(states, k=-size))
+        states, exactly = np.arange(lags * size), arithmetic.exactly
+        C = self.coefs[states // size, np.arange(size)[:, None], states % size]
+        A = exactly(np.eye(len(states), k=-size))
         if lags:
             A[:size] = C
-        B, D = _exactly(np.eye(states, size)), _exactly(np.eye(size))
-        return Process(A, B, C, D, self.covariance)
+        return Process(
+            A, exactly(np.eye(len(states), size)), C, exactly(np.eye(size)), self.covariance
+        )
+
+    def standardized(self, arithmetic: Any) -> "LagArrays":
+        """In units near the deviations of the innovations, where zeros have radii too."""
+        units = DOUBLES.exponents(arithmetic.approximate(self.covariance))
+        coefs = arithmetic.scaled(self.coefs, -units, units)
+        return LagArrays(coefs, arithmetic.scaled(self.covariance, -units, -units))
 
 
 def _decimals(values: Floats) -> Balls:
     return Balls(values, np.where(values == 0, 0, 2 * ROUNDING * np.abs(values) + UNDERFLOW))
-
-
-def _exactly(values: Floats) -> Balls:
-    return Balls(values, np.zeros_like(values))

@@ -249,7 +249,7 @@ def realize(
         net,
         nodes,
         delayed=shared,
-        known=known if net.is_directly_observed else (),
+        known=_exposed(net, known),
         noises={node: noise for node, (noise, _) in split.items()},
     )
     for noise, (_, covariances) in enumerate(split.values()):
@@ -273,6 +273,16 @@ def realize(
         wiring.show = {(output, row_of[signal]): _ONE for output, signal in enumerate(rows)}
     wiring.outputs = outputs
     return wiring
+
+
+def _exposed(net: "LDIM", signals: Collection[int]) -> set[int]:
+    """The nodes whose own past is known when that of these signals is.
+
+    A node without noise may need the links out of them to find its zeros on the circle.
+    """
+    if net.every > 1 or not (net.is_directly_observed or net.singular == "nowhere"):
+        return set()
+    return {net.observed_indices[signal] for signal in signals} - net.sensors.keys()
 
 
 def wire(

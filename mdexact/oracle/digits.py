@@ -6,15 +6,8 @@ from decimal import Decimal
 
 from flint import arb
 
+from mdexact.algebra.enclosures.ladder import is_sharp
 from mdexact.oracle.verdict import Evidence, EvidenceKind, Verdict
-
-ACCURACY = 4e-7
-"""The relative error of a reported margin: under half a unit of its sixth digit."""
-
-
-def is_sharp(margin: arb) -> bool:
-    """Whether the midpoint has six right digits."""
-    return bool(margin.rad() < margin.mid() * ACCURACY)
 
 
 def positive(margin: arb, kind: EvidenceKind, detail: str) -> Verdict:

@@ -5,19 +5,20 @@ from functools import cached_property, lru_cache, partial
 from flint import arb
 
 from mdexact.algebra.enclosures.balls import rounding
+from mdexact.algebra.enclosures.ladder import is_sharp, precisions
 from mdexact.algebra.precision import working_precision
 from mdexact.model.adjacency import adjacency
 from mdexact.model.ldim import LDIM
 from mdexact.model.realization import Wiring, realize
 from mdexact.model.reduction import FEW_NODES, Reducer, is_reducible, restricted
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.digits import enclosed, is_sharp
+from mdexact.oracle.digits import enclosed
 from mdexact.oracle.ladder import Ladder
 from mdexact.oracle.structure import separated_by_structure
 from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.spectral.exact import pencil_of
 from mdexact.spectral.riccati.compression import MANY_NODES, Compressed, compress
-from mdexact.spectral.riccati.predictor import precisions, predictor, within_limit
+from mdexact.spectral.riccati.predictor import predictor, within_limit
 
 _SHARPER_BITS = 128
 BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and presents")
@@ -77,8 +78,7 @@ class ExactOracle(Ladder):
         return Prediction(target, prediction.pasts, nodes)
 
     def _wire(self, equation: Prediction) -> Wiring:
-        pasts = equation.pasts if self.net.is_directly_observed else ()
-        known = frozenset(past.node for past in pasts if past.delay == 1)
+        known = frozenset(past.node for past in equation.pasts if past.delay == 1)
         delayed_last = sorted(equation.signals, key=lambda signal: signal.delay > 0)
         return within_limit(self._realize(tuple(delayed_last), known))
 
@@ -96,7 +96,7 @@ def _compressed_margin(small: Compressed, fewer: Prediction, more: Prediction) -
     if not small.distance < 1:
         return arb(0, 1)
     sides = [(side, within_limit(small.wiring(side))) for side in (fewer, more)]
-    for bits in precisions(sides[1][1]):
+    for bits in precisions(sides[1][1].order):
         without, having = (
             predictor(wiring, side.pasts, bits).error(side.target, side.presents)
             for side, wiring in sides

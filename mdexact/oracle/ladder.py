@@ -17,16 +17,17 @@ from flint import arb
 
 from mdexact import limits
 from mdexact.algebra.enclosures.balls import DOUBLES
+from mdexact.algebra.enclosures.ladder import is_sharp, precisions
 from mdexact.algebra.fields.numberfield import Algebraic
 from mdexact.algebra.precision import working_precision
 from mdexact.errors import LimitError
 from mdexact.model.realization import Wiring
 from mdexact.model.signals import Prediction
-from mdexact.oracle.digits import bounds, enclosed, is_sharp, positive
+from mdexact.oracle.digits import bounds, enclosed, positive
 from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.oracle.zeros import Finding, ZeroTest
 from mdexact.spectral.closedforms.problem import Pencils
-from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor
+from mdexact.spectral.riccati.predictor import Predictor, predictor
 
 _CHEAP_BITS, _MODERATE_BITS, _MANY_BITS, _CHEAP_DEGREE = 128, 320, 1024, 16
 _KEPT_BITS = 400_000_000
@@ -78,7 +79,7 @@ class Ladder:
             if not margin.rad() < 1:
                 raise
             return enclosed(margin) if margin > 0 else _undecided(margin, DOUBLES.bits)
-        ladder = precisions(wiring)[skip_doubles:]
+        ladder = precisions(wiring.order)[skip_doubles:]
         if margin > 0:
             return self._nonzero(fewer, more, margin, ladder)
         first = _bits_before_algebra(wiring, weak)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from flint import arb
 
 from mdexact import limits
+from mdexact.algebra.enclosures.ladder import FINE, precisions
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import ZERO, Z
 from mdexact.algebra.parameters.parametric import values_needed
@@ -27,13 +28,11 @@ from mdexact.spectral.closedforms.problem import ExactFilter
 from mdexact.spectral.exact import Cases, parametric_filter, solved_filter
 from mdexact.spectral.forms import filter_size, filter_text, response_table, short_forms
 from mdexact.spectral.riccati.compression import Compressed, compress
-from mdexact.spectral.riccati.predictor import Predictor, precisions, predictor, within_limit
+from mdexact.spectral.riccati.predictor import Predictor, predictor, within_limit
 
 if TYPE_CHECKING:
     import sympy
 
-_ACCURACY = 1e-9
-"""The widest enclosure from which floats are reported. It decides no verdict."""
 _DIGITS_SHOWN = 12
 _QUICK_FLOATS, _TAPS_SHOWN = 200, 6
 """The size of a filter whose weights are computed just to show it, and how many are shown."""
@@ -199,7 +198,7 @@ class WienerFilter(Drawn):
         """A small process, if it is proved near enough or the whole one is out of reach."""
         net, prediction, _ = self._part
         small = compress(net, prediction.nodes)
-        if not small or small.distance < _ACCURACY:
+        if not small or small.distance < FINE:
             return small
         return small if realize(net, prediction.signals).order > limits.STATES else None
 
@@ -207,10 +206,10 @@ class WienerFilter(Drawn):
     def _predictor(self) -> Predictor:
         net, prediction, _ = self._part
         wiring = self._small.wiring(prediction) if self._small else realize(net, prediction.signals)
-        tried = precisions(within_limit(wiring))
+        tried = precisions(within_limit(wiring).order)
         for bits in tried:
             solved = predictor(wiring, prediction.pasts, bits)
-            if solved.slack < _ACCURACY or (bits == tried[-1] and solved.slack < 1):
+            if solved.slack < FINE or (bits == tried[-1] and solved.slack < 1):
                 return solved
         raise LimitError(
             f"The filter for {self.target} is too ill-conditioned for {tried[-1]} bits, the most "

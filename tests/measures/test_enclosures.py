@@ -10,6 +10,7 @@ import pytest
 import mdexact as mx
 from mdexact.algebra.enclosures import resolvent
 from mdexact.algebra.enclosures.arb import precision
+from mdexact.algebra.enclosures.wide import WIDE
 from mdexact.measures import filters
 from mdexact.model.realization import realize
 from tests.measures import precise
@@ -39,8 +40,9 @@ def spoilt(request, monkeypatch):
 
     def guessed(*arguments):
         guess = polished(*arguments)
-        P = moved(guess.P)
-        return replace(guess, P=(P + P.mT) / 2, K=moved(guess.K))
+        P = WIDE.approximate(guess.P)
+        error = moved(P) - P
+        return replace(guess, P=guess.P + (error + error.mT) / 2, K=moved(guess.K))
 
     monkeypatch.setattr(filters, "_polished", guessed)
     monkeypatch.setattr(resolvent, "_schur", lambda A: [*map(moved, schur(A))])

@@ -10,12 +10,10 @@ from flint import acb, arb
 from mdexact.algebra.enclosures import resolvent
 from mdexact.algebra.enclosures.arb import precision
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls
-from mdexact.algebra.enclosures.discs import (
-    Discs,
+from mdexact.algebra.enclosures.complexes import (
     complex_balls,
     complex_inverse,
     real_balls,
-    squared_modulus,
 )
 from mdexact.measures.filters import innovation_form
 from mdexact.model.process import Process
@@ -56,7 +54,7 @@ def points(frequencies, bits=53):
     balls = np.array([acb(2 * float(f)).exp_pi_i() for f in frequencies], object)
     if bits > 53:
         return balls
-    return Discs(balls.astype(complex), np.full(len(balls), 2.0**-51))
+    return Balls(balls.astype(complex), np.full(len(balls), 2.0**-51))
 
 
 @cache
@@ -87,7 +85,7 @@ def widest(balls, values):
     radii = []
     for index, value in np.ndenumerate(values):
         ball = balls[index]
-        if isinstance(ball, Discs):
+        if isinstance(ball, Balls):
             radius = float(ball.rad) if np.isfinite(ball.rad) else np.inf
             assert radius == np.inf or precise.holds(ball.mid, radius, value)
         else:
@@ -203,7 +201,7 @@ OPERATIONS = {
     "product": lambda a, b: a * b,
     "quotient": lambda a, b: a / b,
     "matrix product": lambda a, b: a @ b,
-    "square": lambda a, b: squared_modulus(a),
+    "square": lambda a, b: a * a.conj(),
     "inverse": lambda a, b: complex_inverse(a),
 }
 
@@ -215,7 +213,7 @@ def test_discs_hold_what_arb_computes_from_their_rims(operation, radius):
     for _ in range(20):
         mids = random.normal(size=(2, 3, 3)) + 1j * random.normal(size=(2, 3, 3))
         rims = mids + 0.999 * radius * np.exp(7j * random.random(mids.shape))
-        balls = operation(*(Discs(mid, np.full((3, 3), radius)) for mid in mids))
+        balls = operation(*(Balls(mid, np.full((3, 3), radius)) for mid in mids))
         with precision(200):
             values = operation(*np.vectorize(acb, otypes=[object])(rims))
             for index, value in np.ndenumerate(values):

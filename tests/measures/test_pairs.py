@@ -12,6 +12,7 @@ from mdexact.errors import LimitError
 from mdexact.interop import from_var
 from mdexact.measures import filters, pairs, withheld
 from mdexact.measures.pairs import all_granger
+from mdexact.spectral.riccati import coordinates
 from tests.measures import reference
 from tests.networks import measured_document, random_document
 
@@ -31,7 +32,8 @@ DOCUMENTS = {
 
 @pytest.fixture
 def doubles_only(monkeypatch):
-    monkeypatch.setattr(pairs, "_alone", lambda *pair: pytest.fail(f"{pair[1:3]} was wide"))
+    monkeypatch.setattr(pairs, "STACKED", pairs.STACKED[:1])
+    monkeypatch.setattr(pairs, "Contrast", lambda *pair: pytest.fail(f"{pair[1:3]} was wide"))
 
 
 @cache
@@ -164,8 +166,9 @@ def test_the_radii_hold_when_the_guess_is_spoilt(error, frequencies, monkeypatch
     def refuse(*pair):
         raise LimitError("no higher precision")
 
-    monkeypatch.setattr(filters, "solve_riccati", spoilt)
-    monkeypatch.setattr(pairs, "_alone", refuse)
+    monkeypatch.setattr(coordinates, "solve_riccati", spoilt)
+    monkeypatch.setattr(pairs, "STACKED", pairs.STACKED[:1])
+    monkeypatch.setattr(pairs, "Contrast", refuse)
     model = sparse_var(5, 2, seed=1)
     values, radius, notes = all_granger(from_var(*model), frequencies, True)
     miss = abs(values - reference.measure(reference.of_var(*model), "granger", frequencies))

@@ -5,7 +5,7 @@ from flint import acb, acb_mat
 
 import mdexact as mx
 from mdexact.algebra.enclosures.arb import precision
-from mdexact.algebra.enclosures.discs import Discs
+from mdexact.algebra.enclosures.balls import Balls
 from mdexact.measures import pairs
 from mdexact.measures.sparse import sparse_inverse
 from tests import shapes
@@ -16,7 +16,7 @@ def test_a_sparse_inverse_holds_that_of_any_matrix_in_the_discs():
     rows, columns = np.nonzero((rng.random((size, size)) < 0.15) | np.eye(size, dtype=bool))
     mid = rng.normal(size=(2, len(rows), 2)) @ [1, 1j]
     rad = np.outer([0, 1e-9], np.ones(len(rows)))
-    found = sparse_inverse(Discs(mid, rad), rows, columns)
+    found = sparse_inverse(Balls(mid, rad), rows, columns)
     assert found.rad[0].max() < 1e-10 and found.rad[1].max() < 1e-4
     for k in range(2):
         matrix = np.zeros((size, size), complex)
@@ -42,7 +42,7 @@ def test_tiny_values_behind_sensors_get_their_digits_in_doubles(monkeypatch):
     sensors = {"b": {"variance": "0.5"}, "c": {"variance": "0.5"}}
     links = {"a -> b": "1e-4/(z - 0.5)", "b -> c": "0.5/(z - 0.3)", "c -> d": "0.5/z"}
     net = mx.LDIM(links=links, sensors=sensors)
-    monkeypatch.setattr(pairs, "_alone", None)
+    monkeypatch.setattr(pairs, "Contrast", None)
     for conditional in True, False:
         found = mx.measure(net, "granger", conditional=conditional)
         for target in 1, 2, 3:

@@ -61,7 +61,7 @@ def test_the_balls_hold_the_decimals_and_keep_zeros():
 def test_the_companion_form_is_the_model_s_process(lags):
     net = from_var(*dense(3, lags))
     found = []
-    for process in net.lag_arrays.process, realize(net).close(DOUBLES):
+    for process in net.lag_arrays.process(), realize(net).close(DOUBLES):
         A, B, C, D, S = process.map(DOUBLES.approximate)
         X = solve_discrete_lyapunov(A, B @ S @ B.T) if lags else A
         found.append([C @ X @ C.T + D @ S @ D.T, C @ (A @ X @ C.T + B @ S @ D.T)])

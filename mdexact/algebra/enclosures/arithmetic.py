@@ -40,6 +40,9 @@ class Arithmetic(Matrices[Enclosed], Protocol):
     def resolution(self) -> Bound:
         """The relative error of one operation."""
 
+    def exactly(self, floats: NDArray[Any], /) -> Enclosed:
+        """These doubles, with no error."""
+
     def identity(self, size: int, /) -> Approximate: ...
 
     def approximate(self, matrix: Enclosed, /) -> Approximate:

@@ -1,8 +1,11 @@
-"""Stacks of matrices in doubles, each entry a midpoint and a radius that covers all rounding.
+"""Stacks of real or complex matrices in doubles, with radii that cover all rounding.
 
 The bounds are the standard ones for IEEE arithmetic (Higham, Accuracy and Stability of Numerical
 Algorithms, chapters 3 and 10). They hold for any order of summation, with or without fused
 multiply-add. Overflow gives infinity or NaN, which fails every comparison and so proves nothing.
+
+A complex product errs by at most 3 roundings of its modulus (section 3.6). Either part of a sum of
+n such products is a real sum of 2n, so together they err by less than 3n roundings of the moduli.
 """
 
 from collections.abc import Callable, Mapping
@@ -22,11 +25,15 @@ def rounding(operations: int) -> float:
     return 1.01 * (operations + 4) * ROUNDING
 
 
+_UP = 1 + rounding(24)
+"""Covers the few operations that form a radius, with up to eight roundings for each modulus."""
+
+
 @dataclass(slots=True)
 class Balls:
-    """Every matrix within `rad` of `mid`. A plain array, as the other operand, counts as exact."""
+    """Every array within `rad` of `mid`. Plain numbers, as the other operand, count as exact."""
 
-    mid: Floats
+    mid: NDArray[Any]
     rad: Floats
 
     __array_ufunc__ = None  # so that `array @ balls` comes to __rmatmul__
@@ -39,6 +46,25 @@ class Balls:
     def mT(self) -> "Balls":
         return Balls(self.mid.mT, self.rad.mT)
 
+    @property
+    def size_bound(self) -> Floats:
+        """An upper bound on each modulus."""
+        return np.asarray((np.abs(self.mid) + self.rad) * _UP)
+
+    def conj(self) -> "Balls":
+        return Balls(self.mid.conj(), self.rad)
+
+    def diagonal(self, axis1: int, axis2: int) -> "Balls":
+        return Balls(self.mid.diagonal(0, axis1, axis2), self.rad.diagonal(0, axis1, axis2))
+
+    def reshape(self, *shape: int) -> "Balls":
+        return Balls(self.mid.reshape(shape), self.rad.reshape(shape))
+
+    def sum(self, axis: int) -> "Balls":
+        error = rounding(self.shape[axis])
+        rad = (self.rad + error * np.abs(self.mid)).sum(axis)
+        return Balls(self.mid.sum(axis), rad * ((1 + error) * _UP) + UNDERFLOW)
+
     def __getitem__(self, index: Any) -> "Balls":
         return Balls(self.mid[index], self.rad[index])
 
@@ -48,45 +74,71 @@ class Balls:
     def __neg__(self) -> "Balls":
         return Balls(-self.mid, self.rad)
 
-    def __add__(self, other: "Balls | Floats") -> "Balls":
+    def __add__(self, other: Any) -> "Balls":
         if isinstance(other, Balls):
-            return _rounded(self.mid + other.mid, self.rad + other.rad)
-        return _rounded(self.mid + other, self.rad)
+            return _rounded(self.mid + other.mid, self.rad + other.rad, 1)
+        return _rounded(self.mid + other, self.rad, 1)
 
-    def __sub__(self, other: "Balls | Floats") -> "Balls":
+    def __sub__(self, other: Any) -> "Balls":
         if isinstance(other, Balls):
-            return _rounded(self.mid - other.mid, self.rad + other.rad)
-        return _rounded(self.mid - other, self.rad)
+            return _rounded(self.mid - other.mid, self.rad + other.rad, 1)
+        return _rounded(self.mid - other, self.rad, 1)
 
-    def __mul__(self, other: "Balls | NDArray[Any]") -> "Balls":
+    def __rsub__(self, other: Any) -> "Balls":
+        return _rounded(other - self.mid, self.rad, 1)
+
+    def __mul__(self, other: Any) -> "Balls":
         """The entrywise product."""
         if isinstance(other, Balls):
             rad = self.rad * np.abs(other.mid) + (np.abs(self.mid) + self.rad) * other.rad
-            return _rounded(self.mid * other.mid, rad)
-        return _rounded(self.mid * other, self.rad * np.abs(other))
+            mid = self.mid * other.mid
+        else:
+            mid, rad = self.mid * other, self.rad * np.abs(other)
+        return _rounded(mid, rad, _roundings(mid))
 
-    def __matmul__(self, other: "Balls | Floats") -> "Balls":
-        error = rounding(self.shape[-1])
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __truediv__(self, other: "Balls") -> "Balls":
+        return self * other.reciprocal()
+
+    @np.errstate(all="ignore")
+    def reciprocal(self) -> "Balls":
+        """For any y, with r = 1 - x y and |r| < 1, 1/x - y is y r / (1 - r)."""
+        guess = 1 / self.mid
+        residual = (1 - self * guess).size_bound
+        rad = np.abs(guess) * residual / (1 - residual) * _UP + UNDERFLOW
+        return Balls(guess, np.where(residual < 1, rad, np.inf))
+
+    def __matmul__(self, other: "Balls | NDArray[Any]") -> "Balls":
         right = other.mid if isinstance(other, Balls) else other
-        size = np.abs(self.mid)
+        mid, size = self.mid @ right, np.abs(self.mid)
+        error = rounding(_roundings(mid) * self.shape[-1])
         rad = (error * size + (self.rad + UNDERFLOW)) @ np.abs(right)
         if isinstance(other, Balls):
             rad += (size + self.rad) @ other.rad
-        rad *= 1 + 2 * error
-        rad += UNDERFLOW
-        return Balls(self.mid @ right, rad)
+        return _widened(mid, rad, error)
 
-    def __rmatmul__(self, other: Floats) -> "Balls":
-        error = rounding(other.shape[-1])
+    def __rmatmul__(self, other: NDArray[Any]) -> "Balls":
+        mid = other @ self.mid
+        error = rounding(_roundings(mid) * other.shape[-1])
         rad = np.abs(other) @ (error * np.abs(self.mid) + (self.rad + UNDERFLOW))
-        rad *= 1 + 2 * error
-        rad += UNDERFLOW
-        return Balls(other @ self.mid, rad)
+        return _widened(mid, rad, error)
 
 
-def _rounded(mid: Floats, rad: Floats) -> Balls:
+def _roundings(product: NDArray[Any]) -> int:
+    return 3 if product.dtype.kind == "c" else 1
+
+
+def _rounded(mid: NDArray[Any], rad: Floats, roundings: int) -> Balls:
     """The ball round the result of one entrywise operation."""
-    return Balls(mid, (rad + ROUNDING * np.abs(mid)) * (1 + rounding(6)) + UNDERFLOW)
+    return Balls(mid, (rad + roundings * ROUNDING * np.abs(mid)) * _UP + UNDERFLOW)
+
+
+def _widened(mid: NDArray[Any], rad: Floats, error: float) -> Balls:
+    """The ball round a product of matrices, whose radius is a rounded product too."""
+    rad *= (1 + error) * _UP
+    rad += UNDERFLOW
+    return Balls(mid, rad)
 
 
 class Doubles:
@@ -100,6 +152,9 @@ class Doubles:
         for position, value in entries.items():
             mid[position], rad[position] = enclose(value)
         return Balls(mid, rad)
+
+    def exactly(self, floats: Floats) -> Balls:
+        return Balls(floats, np.zeros(floats.shape))
 
     def identity(self, size: int) -> Floats:
         return np.eye(size)
@@ -117,8 +172,7 @@ class Doubles:
         """Enclose the inverse: with Y near it and R = I - Y M, its error Z is R Y + R Z."""
         guess = self.approximate_inverse(matrix.mid)
         residual = guess @ matrix - np.eye(matrix.shape[-1])
-        size = np.abs(residual.mid) + residual.rad
-        return Balls(guess, inverse_error(size, np.abs(guess)))
+        return Balls(guess, inverse_error(residual.size_bound, np.abs(guess) * _UP))
 
     def exponents(self, covariance: Floats) -> NDArray[Any]:
         variance = np.diagonal(covariance, axis1=-2, axis2=-1)
@@ -148,7 +202,20 @@ class Doubles:
         return np.asarray(np.isfinite(factor).all(axis=(-2, -1)))
 
 
-DOUBLES = Doubles()
+class Unproved(Doubles):
+    """Plain arrays under the same operations, for estimates that prove nothing."""
+
+    def matrix(self, shape: tuple[int, ...], entries: Mapping[Any, Scalar]) -> Any:
+        return super().matrix(shape, entries).mid
+
+    def exactly(self, floats: Floats) -> Any:
+        return floats
+
+    def inverse(self, matrix: Any) -> Any:
+        return self.approximate_inverse(matrix)
+
+
+DOUBLES, UNPROVED = Doubles(), Unproved()
 
 
 def inverse_error(size: Floats, guess: Floats) -> Floats:

@@ -8,9 +8,8 @@ from flint import acb, acb_mat, arb, ctx
 from mdexact.algebra.enclosures.arb import ArbMatrix, Precise
 from mdexact.algebra.enclosures.arithmetic import Enclosed
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
-from mdexact.algebra.enclosures.discs import (
+from mdexact.algebra.enclosures.complexes import (
     ComplexBalls,
-    Discs,
     acb_array,
     complex_balls,
     real_balls,
@@ -30,12 +29,15 @@ def response(A: Enclosed, B: Enclosed, C: Enclosed, points: ComplexBalls) -> Com
     """C (zI - A)^-1 B as [..., point, output, input], for `Balls` (or stacks) or `ArbMatrix`.
 
     Each of the `points` is a ball round a number of modulus exactly 1, and the result holds the
-    response at that number. Where nothing can be proved, the radius is not finite.
+    response at that number. Where nothing can be proved, the radius is not finite. Plain arrays
+    give a plain array.
     """
     if isinstance(A, ArbMatrix):
         return _in_arb(A, B, C, points)
     with np.errstate(all="ignore"):
-        return _in_doubles(A, B, C, points)
+        if isinstance(A, Balls):
+            return _in_doubles(A, B, C, points)
+        return C[..., None, :, :] @ _by_point(_guess(B, *_schur(A), points), len(points))
 
 
 def _in_arb(A: ArbMatrix, B: ArbMatrix, C: ArbMatrix, points: ComplexBalls) -> ComplexBalls:
@@ -92,7 +94,7 @@ def _lengths(x: ComplexBalls) -> Any:
     return np.array([square.sqrt().upper() for square in squares], object)
 
 
-def _in_doubles(A: Balls, B: Balls, C: Balls, points: Discs) -> Discs:
+def _in_doubles(A: Balls, B: Balls, C: Balls, points: Balls) -> Balls:
     """One Schur form gives untrusted guesses X at M^-1 B and Y at C M^-1, for M = zI - A.
 
     With the enclosed residuals R = B - M X and L = C - Y M, the response is exactly
@@ -104,7 +106,7 @@ def _in_doubles(A: Balls, B: Balls, C: Balls, points: Discs) -> Discs:
     shape = (*stack, count, outputs, inputs)
     mid, rad = np.zeros(shape, complex), np.zeros(shape)
     if not states or not mid.size:
-        return Discs(mid, rad)
+        return Balls(mid, rad)
     T, U = _schur(A.mid)
     flipped = np.ascontiguousarray(T.mT[..., ::-1, ::-1]), U.conj()[..., ::-1].copy()
     bound = resolvent_bound(A)[..., None, None, None]
@@ -113,11 +115,11 @@ def _in_doubles(A: Balls, B: Balls, C: Balls, points: Discs) -> Discs:
         z = points[start : start + step]
         X, R = _solution(A, B, T, U, z)
         Y, L = _solution(A.mT, C.mT, *flipped, z)
-        value = complex_balls(C[..., None, :, :]) @ X + Y.mT @ R
+        value = C[..., None, :, :] @ X + Y.mT @ R
         rest = bound * _column_norms(L)[..., :, None] * _column_norms(R)[..., None, :]
         at = np.s_[..., start : start + step, :, :]
         mid[at], rad[at] = value.mid, (value.rad + rest) * (1 + rounding(4))
-    return Discs(mid, np.where(np.isfinite(mid) & np.isfinite(rad), rad, np.inf))
+    return Balls(mid, np.where(np.isfinite(mid) & np.isfinite(rad), rad, np.inf))
 
 
 def resolvent_bound(A: Balls) -> Floats:
@@ -143,7 +145,7 @@ def _schur(A: Floats) -> tuple[Complexes, Complexes]:
     return T, U
 
 
-def _solution(A: Balls, B: Balls, T: Complexes, U: Complexes, z: Discs) -> tuple[Any, Discs]:
+def _solution(A: Balls, B: Balls, T: Complexes, U: Complexes, z: Balls) -> tuple[Any, Balls]:
     """A guess X at (zI - A)^-1 B, and the enclosed B + A X - z X, as [..., point, state, input].
 
     Each real part of the residual is a sum of the nonzero terms in a row of A, and three more.
@@ -151,9 +153,7 @@ def _solution(A: Balls, B: Balls, T: Complexes, U: Complexes, z: Discs) -> tuple
     """
     count, inputs = z.shape[0], B.shape[-1]
     shifts = np.repeat(z.mid, inputs)
-    X = np.tile(U.conj().mT @ B.mid, count)
-    _substitute(T, X, shifts)
-    X = U @ X
+    X = _guess(B.mid, T, U, z.mid)
     mid = np.tile(B.mid, count) + (A.mid @ X.view(float)).view(complex) - shifts * X
     terms = np.count_nonzero(A.mid, axis=-1)[..., None]
     error, size = rounding(6) + terms * (1.5 * rounding(0) / 4), np.abs(X)
@@ -161,11 +161,18 @@ def _solution(A: Balls, B: Balls, T: Complexes, U: Complexes, z: Discs) -> tuple
     rad += (rounding(6) * np.abs(shifts) + np.repeat(z.rad, inputs)) * size
     rad += np.tile(rounding(0) * np.abs(B.mid) + B.rad, count)
     rad = rad * (1 + rounding(A.shape[-1] + 24)) + UNDERFLOW * (1 + size.max(-2, keepdims=True))
+    return _by_point(X, count), Balls(_by_point(mid, count), _by_point(rad, count))
 
-    def by_point(flat: Any) -> Any:
-        return flat.reshape(*flat.shape[:-1], count, inputs).swapaxes(-3, -2)
 
-    return by_point(X), Discs(by_point(mid), by_point(rad))
+def _guess(B: Floats, T: Complexes, U: Complexes, z: Complexes) -> Complexes:
+    """(zI - U T U*)^-1 B, with the points side by side."""
+    X = np.tile(U.conj().mT @ B, len(z))
+    _substitute(T, X, np.repeat(z, B.shape[-1]))
+    return U @ X
+
+
+def _by_point(flat: Any, count: int) -> Any:
+    return flat.reshape(*flat.shape[:-1], count, -1).swapaxes(-3, -2)
 
 
 def _substitute(T: Complexes, X: Complexes, shifts: Complexes) -> None:
@@ -180,6 +187,6 @@ def _substitute(T: Complexes, X: Complexes, shifts: Complexes) -> None:
     _substitute(T[..., :half, :half], top, shifts)
 
 
-def _column_norms(x: Discs) -> Floats:
+def _column_norms(x: Balls) -> Floats:
     squares = np.square(x.size_bound).sum(axis=-2)
     return np.asarray(np.sqrt(squares) * (1 + rounding(x.shape[-2])) + UNDERFLOW)

@@ -45,12 +45,17 @@ class Wide:
     def __getitem__(self, index: Any) -> "Wide":
         return Wide(self.head[index], self.tail[index])
 
+    def __setitem__(self, index: Any, other: "Wide") -> None:
+        self.head[index], self.tail[index] = other.head, other.tail
+
     def __neg__(self) -> "Wide":
         return Wide(-self.head, -self.tail)
 
-    def __add__(self, other: "Wide | Floats") -> "Wide":
+    def __add__(self, other: "Wide | Balls | Floats") -> "Wide":
         if isinstance(other, Wide):
             return Wide(self.head, self.tail + other.tail) + other.head
+        if isinstance(other, Balls):
+            return Wide(self.head, self.tail + other)
         total, lost = _two_sum(self.head, other)
         return Wide(total, self.tail + lost)
 
@@ -69,7 +74,7 @@ class Wide:
         b1, b2, b3 = _slices(other.head if isinstance(other, Wide) else other, bits)
         total, lost = _two_sum(a1 @ b1, a1 @ b2 + a2 @ b1)
         rest = other.tail + b3 if isinstance(other, Wide) else Balls(b3, np.zeros_like(b3))
-        tail = (self.tail + a3) @ _narrow(other) + (a1 + a2) @ rest
+        tail = (self.tail + a3) @ narrowed(other) + (a1 + a2) @ rest
         return Wide(total, tail + a2 @ b2 + lost)
 
     def __rmatmul__(self, other: Floats) -> "Wide":
@@ -94,7 +99,8 @@ def _slices(matrix: Floats, bits: int) -> tuple[Floats, Floats, Floats]:
     return first, second, rest - second
 
 
-def _narrow(matrix: Wide | Floats) -> Balls | Floats:
+def narrowed(matrix: Any) -> Any:
+    """A `Wide` rounded to `Balls`. Any other matrix stays as it is."""
     return matrix.balls() if isinstance(matrix, Wide) else matrix
 
 
@@ -112,6 +118,9 @@ class WideDoubles:
                 mid[position] = second = float(ball - first)
                 rad[position] = 1.001 * float((ball - first - second).abs_upper()) + UNDERFLOW
         return Wide(head, Balls(mid, rad))
+
+    def exactly(self, floats: Floats) -> Wide:
+        return Wide(floats, DOUBLES.exactly(np.zeros(floats.shape)))
 
     def identity(self, size: int) -> Floats:
         return DOUBLES.identity(size)
@@ -140,10 +149,10 @@ class WideDoubles:
         return Wide(head, DOUBLES.scaled(matrix.tail, rows, columns))
 
     def norm(self, matrix: Wide | Floats) -> Floats:
-        return DOUBLES.norm(_narrow(matrix))
+        return DOUBLES.norm(narrowed(matrix))
 
     def exceeds(self, matrix: Wide | Floats, floor: Floats | float) -> NDArray[np.bool_]:
-        return DOUBLES.exceeds(_narrow(matrix), floor)
+        return DOUBLES.exceeds(narrowed(matrix), floor)
 
 
 WIDE = WideDoubles()

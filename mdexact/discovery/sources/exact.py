@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from mdexact import limits, progress
 from mdexact.algebra.enclosures.balls import ROUNDING
+from mdexact.algebra.enclosures.ladder import ACCURACY
 from mdexact.arrays import Floats
 from mdexact.discovery.md import count_text, too_large
 from mdexact.discovery.questions import Cost, Covariances, Findings, Part, Questions, margins
@@ -25,7 +26,7 @@ from mdexact.model.nodesets import members
 from mdexact.model.realization import realize
 from mdexact.model.relations import require_full_rank
 from mdexact.model.signals import Prediction, Signal
-from mdexact.oracle.digits import ACCURACY, enclosed
+from mdexact.oracle.digits import enclosed
 from mdexact.oracle.exact import BY_STRUCTURE, ExactOracle
 from mdexact.oracle.structure import time_graph
 from mdexact.oracle.verdict import Evidence, Verdict

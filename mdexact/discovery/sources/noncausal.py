@@ -12,6 +12,7 @@ from flint import arb, arb_poly
 
 from mdexact import progress
 from mdexact.algebra.enclosures.arb import precision
+from mdexact.algebra.enclosures.ladder import is_sharp, precisions
 from mdexact.algebra.exact.rational import ZERO, RationalFunction
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Complexes, Floats
@@ -20,14 +21,14 @@ from mdexact.measures.supports import Supports
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import bits
 from mdexact.model.realization import realize
-from mdexact.oracle.digits import enclosed, is_sharp, positive
+from mdexact.oracle.digits import enclosed, positive
 from mdexact.oracle.verdict import Evidence
 from mdexact.spectral.average import Power, circle_mean
 from mdexact.spectral.cofactors import cofactors, partial_coherence
 from mdexact.spectral.grid.samplers import powers
 from mdexact.spectral.inverse import Sparse, equations, term, total
 from mdexact.spectral.riccati.innovations import balanced
-from mdexact.spectral.riccati.predictor import precisions, within_limit
+from mdexact.spectral.riccati.predictor import within_limit
 
 _FIRST_BITS = 128
 _SOME_TERM = "a term of this entry of the inverse spectrum is enclosed away from zero"
@@ -66,10 +67,10 @@ def proved_pairs(net: LDIM, point: LDIM) -> Findings:
 def _enclosed_pairs(net: LDIM, findings: Findings) -> bool:
     """Prove the links, with their margins, by enclosure alone. False if some pair stays open."""
     wiring = within_limit(realize(net))
-    pairs = [*map(tuple, np.argwhere(np.triu(Supports(net).inverse_spectrum, 1)).tolist())]
+    pairs = [(i, j) for i, j in np.argwhere(np.triu(Supports(net).inverse_spectrum, 1)).tolist()]
     for pair in pairs:
         findings.verdict[pair], findings.evidence[pair] = Findings.UNDECIDED, _OPEN
-    for rung in precisions(wiring)[1:]:
+    for rung in precisions(wiring.order)[1:]:
         if not pairs:
             break
         with precision(rung) as arithmetic:

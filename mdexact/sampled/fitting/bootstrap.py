@@ -19,13 +19,13 @@ from scipy.special import ndtri, stdtrit
 
 from mdexact import limits
 from mdexact.arrays import Floats
-from mdexact.errors import InputError, LimitError, ModelError, probability, whole_number
+from mdexact.errors import InputError, LimitError, probability, whole_number
+from mdexact.measures.frequencies import read_frequencies
 from mdexact.measures.result import Measure, MeasureIntervals
-from mdexact.model.autoregression import autoregression
+from mdexact.measures.unproved import decays, unproved_measure
 from mdexact.model.ldim import LDIM
 from mdexact.parallel import parallel_map
 from mdexact.sampled.fitting.estimates import Estimate, Solution
-from mdexact.sampled.fitting.model import radius
 
 Question = Callable[[LDIM], Measure]
 
@@ -63,7 +63,8 @@ def intervals(
         min(math.ceil(solution.rows ** (2 / 3)), _MOST_BLOCKS)
     )
     draws = _reweighted(solution, pulls, parts, shares, runs, seed)
-    job = partial(_run, model.nodes, question)
+    cycles = read_frequencies(estimate.frequencies, estimate.fs)
+    job = partial(_run, estimate.name, cycles, estimate.conditional is not False)
     found, stable = np.empty((runs, *estimate.values.shape)), 0
     results = parallel_map(job, draws, runs, "Bootstrapping", jobs=jobs, scheduler=scheduler)
     with closing(results):
@@ -92,15 +93,13 @@ def _reweighted(
         yield Estimate(coefs, np.tensordot(weights, parts, 1))
 
 
-def _run(nodes: tuple[str, ...], question: Question, found: Estimate) -> Floats | None:
-    """The measure of one run, or None if that is unstable."""
-    if radius(found) >= 1:
+def _run(name: str, cycles: Floats | None, conditional: bool, found: Estimate) -> Floats | None:
+    """The measure of one run, or None if that is unstable. A run needs no proof."""
+    coefs, covariance = found.reduced()
+    scales = np.sqrt(covariance.diagonal())
+    if not decays(coefs * scales / scales[:, None]):
         return None
-    try:
-        model = autoregression(nodes, *found.reduced())
-    except ModelError:  # A pole that only rounding had put inside the circle.
-        return None
-    return np.asarray(np.abs(question(model).values))
+    return np.abs(unproved_measure(coefs, covariance, name, cycles, conditional))
 
 
 def _widening(parts: Floats, level: float) -> Floats:

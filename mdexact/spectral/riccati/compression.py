@@ -242,7 +242,7 @@ def _compressed(network: _Network, nodes: tuple[int, ...]) -> Compressed | None:
     W, A, C, r = U.T @ observability, U[:-p].T @ U[p:], U[:p], U.shape[1]
 
     weights = np.vstack([network.completed(W), present])
-    summary = _balls(np.vstack([A, C])) @ W
+    summary = DOUBLES.exactly(np.vstack([A, C])) @ W
     E = network.H.after(weights)
     E[:, :m], E[:, m:] = E[:, :m] - summary, E[:, m:] - weights[:, m:]
     E[r:] = E[r:] + shown
@@ -266,7 +266,7 @@ def _covariance(balls: Balls) -> tuple[Floats, float]:
 
 def _distance(process: Process[Floats], leak: float, doubt: float) -> float:
     """For any row v, |v Ψ E s|² and the change in v Φ' v* are these shares of v Φ' v* at most."""
-    if not np.isfinite(leak) or not has_lyapunov_certificate(_balls(process.A)):
+    if not np.isfinite(leak) or not has_lyapunov_certificate(DOUBLES.exactly(process.A)):
         return np.inf
     floor = next((floor for floor in _FLOORS if _has_floor(process, floor)), np.nan)
     amplitude, variance = leak / np.sqrt(floor), doubt / floor
@@ -282,11 +282,9 @@ def _has_floor(process: Process[Floats], floor: float) -> bool:
     A, B, C, D, S = process
     lowered: Any = Process(A, B, C, D, S - 2 * floor * np.eye(len(S)))
     P, both = solve_riccati(lowered, np.eye(len(C)), DOUBLES).P, np.vstack([A, C])
-    return bool(DOUBLES.exceeds(_balls(both) @ P @ both.T + S - np.pad(P, (0, len(C))), floor))
-
-
-def _balls(matrix: Floats) -> Balls:
-    return Balls(matrix, np.zeros_like(matrix))
+    return bool(
+        DOUBLES.exceeds(DOUBLES.exactly(both) @ P @ both.T + S - np.pad(P, (0, len(C))), floor)
+    )
 
 
 def _exact(matrix: Floats) -> Entries:

@@ -52,17 +52,16 @@ def enclose_corrected(
 ) -> Corrected:
     """V(U) for each row of `given`, whatever the quality of the guess."""
     process, kept = process.given(given), selection(given)
-    guess = guess or _corrected_guess(process, kept)
+    guess = guess or corrected_guess(process, solve_riccati(process, kept, WIDE))
     bounds = sandwich(process, kept, guess, WIDE)
     spread = np.where(bounds.proved, bounds.spread, np.inf)
     return Corrected(bounds.V, spread, np.where(bounds.proved, bounds.floor, 1))
 
 
-def _corrected_guess(process: Process[Wide], given: Floats) -> Guess:
+def corrected_guess(process: Process[Wide], start: Guess) -> Guess:
     """One Newton step. The gain stays in doubles, since its error enters the proof squared."""
-    start = solve_riccati(process, given, WIDE)
     A, B, C, D, S = process
     F, N = A - start.K @ C, B - start.K @ D
     residual = WIDE.approximate(F @ start.P @ F.mT + N @ S @ N.mT - start.P)
     step = solve_lyapunov(WIDE.approximate(F), residual, DOUBLES)
-    return Guess(Wide(start.P, Balls(step, np.zeros_like(step))), start.K, start.X)
+    return Guess(Wide(start.P, DOUBLES.exactly(step)), start.K, start.X)

@@ -56,7 +56,7 @@ class StarStack(NamedTuple):
     signals: Indices
     """The outputs of each, padded with -1."""
     given: NDArray[np.bool_]
-    system: Process[Balls]
+    system: Process[Any]
     exponents: NDArray[Any]
     """As `balanced` returns them with the system."""
     loop: Balls
@@ -164,10 +164,10 @@ class FullPastCovariances:
             for row, k in enumerate(chosen):
                 self._changes[centres[k]] = padded[row], change[row]
 
-    def stars(self, centres: Sequence[int]) -> Iterator[StarStack]:
+    def stars(self, centres: Sequence[int], arithmetic: Any = DOUBLES) -> Iterator[StarStack]:
         """The systems on which withholding the past of each of these signals has an effect."""
         stars = [self._star_of(self._net.observed_indices[centre]) for centre in centres]
-        return _stacked(stars, centres)
+        return _stacked(stars, centres, arithmetic)
 
     def _star_of(self, centre: int) -> _Star:
         near = centre, *members(self._children[centre])
@@ -214,7 +214,9 @@ def _residual_covariances(stars: StarStack) -> tuple[list[int], Indices, Balls]:
     return stars.chosen, stars.signals, stars.loop @ V @ stars.loop.mT
 
 
-def _stacked(stars: Sequence[_Star], withheld: Sequence[int]) -> Iterator[StarStack]:
+def _stacked(
+    stars: Sequence[_Star], withheld: Sequence[int], arithmetic: Any = DOUBLES
+) -> Iterator[StarStack]:
     by_size = defaultdict(list)
     for index, (wiring, signals) in enumerate(stars):
         by_size[(max(wiring.order, 4) - 1).bit_length(), wiring.size - len(signals)].append(index)
@@ -234,6 +236,6 @@ def _stacked(stars: Sequence[_Star], withheld: Sequence[int]) -> Iterator[StarSt
             shown = product(range(len(chosen)), range(width))
             stacked.show = {(k, row, unseen + row): fmpq(1) for k, row in shown}
             loop = DOUBLES.inverse(DOUBLES.inverse(loop)[:, unseen:, unseen:])
-        system, exponents = balanced(stacked)
+        system, exponents = balanced(stacked, arithmetic)
         given = (padded < 0) | (padded != np.array([withheld[k] for k in chosen])[:, None])
         yield StarStack(chosen, padded, given, system, exponents, loop)

@@ -13,6 +13,7 @@ from mdexact import limits
 from mdexact.algebra.enclosures.arb import Precise, pivots, precision
 from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES
+from mdexact.algebra.enclosures.ladder import FINE
 from mdexact.algebra.exact.scalars import to_arb
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Floats
@@ -24,9 +25,6 @@ from mdexact.model.signals import Signal
 from mdexact.spectral.riccati.doubling import Guess, precise_guesses
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
 from mdexact.spectral.riccati.sandwich import sandwich
-
-_EVIDENT = 1e-9
-"""A term of this relative size is no rounding error, in a solution that is reported."""
 
 
 class Predictor(ABC):
@@ -116,7 +114,7 @@ class Predictor(ABC):
         residue, size = w @ (M - C @ Z), np.abs(w).max() * (np.abs(M) + np.abs(C @ Z)).max()
         lasting = np.zeros(len(part.outputs), bool)
         for _ in step:
-            lasting |= (np.abs(residue @ gain) > _EVIDENT * size * np.abs(gain).sum(axis=0))[0]
+            lasting |= (np.abs(residue @ gain) > FINE * size * np.abs(gain).sum(axis=0))[0]
             gain = step @ gain
         return [self._wiring.outputs[row] for row in np.compress(lasting, part.outputs)]
 
@@ -204,15 +202,6 @@ def within_limit(wiring: Wiring) -> Wiring:
             "Use shorter delays or a smaller network."
         )
     return wiring
-
-
-def precisions(wiring: Wiring) -> list[int]:
-    """The precisions, doubles first, at which this system is within the budget."""
-    work = wiring.order**3
-    return [
-        DOUBLES.bits,
-        *(bits for bits in limits.PRECISIONS if work * bits <= limits.PRECISE_WORK),
-    ]
 
 
 def predictor(wiring: Wiring, pasts: frozenset[Signal], bits: int) -> Predictor:

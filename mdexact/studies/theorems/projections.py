@@ -9,6 +9,7 @@ from flint import arb
 
 from mdexact import limits
 from mdexact.algebra.enclosures.balls import ROUNDING
+from mdexact.algebra.enclosures.ladder import precisions
 from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Cost, Part, Questions
@@ -17,7 +18,7 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks, bits, members
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.structure import time_graph
-from mdexact.spectral.riccati.predictor import precisions, predictor
+from mdexact.spectral.riccati.predictor import predictor
 from mdexact.studies.theorems.report import NO, OPEN, YES, Truths
 
 NARROW = 1e-7
@@ -52,7 +53,7 @@ class Projections:
         self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
         self._by_algebra = self._open = 0
         self._finer: dict[Prediction, arb] = {}
-        self._bits = precisions(self._covariances.wiring)
+        self._bits = precisions(self._covariances.wiring.order)
         every_past = frozenset(Signal(node, 1) for node in range(self._size))
         self._given_every_past = cache(partial(predictor, self._covariances.wiring, every_past))
 

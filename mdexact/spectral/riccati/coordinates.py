@@ -1,0 +1,71 @@
+"""States in which a predictor's errors are uncorrelated, so that its loop is a contraction.
+
+In a companion form, or under fast sampling, the states are nearly collinear. Their covariance P has
+a large condition number κ, and the rounding of a proof grows as κ. With x = T x' and T T' near P,
+it grows as √κ, through the change itself. Floats only choose T: balls invert and apply it.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdexact.algebra.enclosures.arithmetic import Arithmetic
+from mdexact.algebra.enclosures.balls import DOUBLES
+from mdexact.arrays import Floats
+from mdexact.model.process import Process
+from mdexact.spectral.riccati.doubling import Guess, solve_riccati
+from mdexact.spectral.riccati.innovations import selection
+
+_HARMLESS = 500
+"""A proof that magnifies rounding less than this gains nothing from other states."""
+_FLOOR = 1e-12
+"""Smaller variances, beside the largest, are lost in the guess."""
+_CHANGES = 2
+
+
+def well_conditioned(
+    process: Process[Any], given: NDArray[np.bool_], arithmetic: Arithmetic
+) -> tuple[Process[Any], Guess]:
+    """The same process in states that suit these sets of pasts, and the guess at its predictors.
+
+    Sets that share a process share the new states.
+    """
+    guess, growth = _guessed(process, given, arithmetic)
+    for _ in range(1 if arithmetic is DOUBLES else _CHANGES):
+        if not np.isfinite(guess.P).all() or growth < _HARMLESS:
+            break
+        P = guess.P.mean(axis=0) if guess.P.ndim > len(process.A.shape) else guess.P
+        variances, axes = np.linalg.eigh(P)
+        variances = np.maximum(abs(variances), _FLOOR * variances.max(axis=-1, keepdims=True))
+        moved = _changed(process, axes * np.sqrt(variances)[..., None, :], arithmetic)
+        better, less = _guessed(moved, given, arithmetic)
+        if not less < growth:
+            break
+        process, guess, growth = moved, better, less
+    return process, guess
+
+
+def _guessed(
+    process: Process[Any], given: NDArray[np.bool_], arithmetic: Arithmetic
+) -> tuple[Guess, float]:
+    """With the factor by which a proof of it would magnify rounding, roughly, at the worst."""
+    rough, norm = process.given(given).map(arithmetic.approximate), DOUBLES.norm
+    guess = solve_riccati(rough, selection(given), DOUBLES)
+    C, F = rough.C, rough.A - guess.K @ rough.C
+    precision = DOUBLES.approximate_inverse(C @ guess.P @ C.mT + rough.R)
+    residual = norm(abs(F) @ abs(guess.P) @ abs(F).mT)
+    growth = residual * norm(precision @ C @ guess.X @ C.mT)
+    return guess, float(np.nan_to_num(growth, nan=np.inf).max(initial=0))
+
+
+def _changed(process: Process[Any], T: Floats, arithmetic: Arithmetic) -> Process[Any]:
+    inverse, outer = arithmetic.inverse(arithmetic.exactly(T)), process.outer
+    return replace(
+        process,
+        A=inverse @ (process.A @ T),
+        B=inverse @ process.B,
+        C=process.C @ T,
+        outer=outer and (lambda pasts: outer(pasts) @ T),
+    )
