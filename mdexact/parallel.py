@@ -1,14 +1,17 @@
 """Independent jobs on all cores or on a Dask cluster, with progress."""
 
 import logging
+import os
 import signal
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing, contextmanager, nullcontext
 from functools import partial
-from multiprocessing import resource_tracker
+from multiprocessing import parent_process, resource_tracker
 from pickle import PicklingError
 from typing import Any, TypeVar
 
@@ -52,8 +55,8 @@ def parallel_map(
     """Yield `function(item)` for each of the `total` items, which are read as they are needed.
 
     Each worker has one BLAS thread; a single job runs in this process. Workers ignore Ctrl-C, and
-    are stopped when the generator is interrupted or closed. With the address of a Dask `scheduler`,
-    its cluster does the work, and `jobs` is unused.
+    are stopped when the generator is interrupted or closed, or when this process ends. With the
+    address of a Dask `scheduler`, its cluster does the work, and `jobs` is unused.
     """
     job, count = partial(_quietly, function), min(workers(jobs), max(total, 1))
     if scheduler is None:
@@ -72,7 +75,10 @@ def _on_cores(
 ) -> Generator[Result, None, None]:
     from joblib import Parallel, delayed, parallel_config
 
-    with parallel_config("loky", inner_max_num_threads=1, initializer=_ignore_interrupts):
+    # Without max_nbytes=None, each large array goes to a file that stays until the last job ends.
+    with parallel_config(
+        "loky", inner_max_num_threads=1, max_nbytes=None, initializer=_start_worker
+    ):
         pool = Parallel(count, return_as="generator" if ordered else "generator_unordered")
     with _interrupts_held() if count > 1 else nullcontext():
         results = pool(map(delayed(job), items))
@@ -146,8 +152,21 @@ def _quietly(function: Callable[[Item], Result], item: Item) -> Result:
         return function(item)
 
 
-def _ignore_interrupts() -> None:
+def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A killed parent cannot stop its workers. When they end, joblib removes their semaphores."""
+    parent = parent_process()
+    assert parent is not None
+    if sys.platform == "win32":
+        parent.join()
+    else:  # Here joblib gives no handle to wait on, but an orphan gets a new parent.
+        while os.getppid() == parent.pid:
+            time.sleep(0.2)
+    os._exit(1)
 
 
 @contextmanager

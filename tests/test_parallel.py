@@ -1,9 +1,12 @@
 import os
 import signal
+import subprocess
 import sys
 import threading
+from contextlib import suppress
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
 import mdexact as mx
@@ -39,6 +42,47 @@ def test_work_that_cannot_be_sent_or_that_ends_its_worker():
         list(parallel_map(lambda _: lock.locked(), range(2), 2, "Work", jobs=2))
     with pytest.raises(mx.Error, match="worker process died"):
         list(parallel_map(os._exit, [1, 1], 2, "Work", jobs=2))
+
+
+@pytest.mark.skipif(workers(None) < 2, reason="needs two cores")
+def test_large_arrays_reach_the_workers_through_no_file():
+    arrays = (np.full(500_000, k) for k in range(4))
+    results = parallel_map(lambda array: (type(array), array[-1]), arrays, 4, "Work", jobs=2)
+    assert list(results) == [(np.ndarray, k) for k in range(4)]  # not np.memmap
+
+
+BUSY_PARENT = """
+import os, time
+import numpy as np
+from mdexact.parallel import parallel_map
+
+def work(array):
+    os.write(1, b"working\\n")
+    time.sleep(600)
+
+list(parallel_map(work, [np.zeros(500_000), np.ones(500_000)], 2, "Work", jobs=2))
+"""
+
+
+@pytest.mark.skipif(workers(None) < 2 or sys.platform == "win32", reason="needs two cores, POSIX")
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_workers_end_with_their_parent_and_leave_no_files(ending, tmp_path):
+    with subprocess.Popen(
+        [sys.executable, "-c", BUSY_PARENT],
+        env=os.environ | {"JOBLIB_TEMP_FOLDER": str(tmp_path)},
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    ) as parent:
+        try:
+            assert [parent.stdout.readline() for _ in range(2)] == [b"working\n"] * 2
+            assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+            getattr(parent, ending)()
+            parent.communicate(timeout=120)  # The pipe closes when the last descendant has ended.
+        except BaseException:
+            with suppress(ProcessLookupError):
+                os.killpg(parent.pid, signal.SIGKILL)
+            raise
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("jobs", [0, -3, 1.5, "2"])
