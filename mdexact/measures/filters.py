@@ -117,12 +117,16 @@ def innovation_form(
             break
     A, B, C, D, S = process
     P, K, X = best.P, best.K, best.X
-    F, seen = A - K @ C, C @ X @ C.mT
+    F, identity = A - K @ C, arithmetic.exactly(np.eye(A.shape[-1]))
+    own, moved, seen = (_lengths(rows, X) for rows in (identity, F, C))
     V = bounds.V + _deviation(bounds.step, seen, seen, bounds.proved)
-    G = F @ (P @ C.mT) + (B - K @ D) @ S @ D.mT
-    G = G + _deviation(bounds.step, F @ X @ F.mT, seen, bounds.proved)
+    G = (
+        F @ (P @ C.mT)
+        + (B - K @ D) @ S @ D.mT
+        + _deviation(bounds.step, moved, seen, bounds.proved)
+    )
     inverse = arithmetic.inverse(kept @ V @ kept + (arithmetic.identity(C.shape[-2]) - kept))
-    P = P + _deviation(bounds.step, X, X, bounds.proved)
+    P = P + _deviation(bounds.step, own, own, bounds.proved)
     return InnovationForm(process, G @ kept @ inverse @ kept + K, V, bounds.proved, P)
 
 
@@ -142,6 +146,8 @@ def _polished(process: Process[Any], guess: Guess, arithmetic: Arithmetic) -> Gu
     Doubling errs by roundings of 1 however small P is, and P is 0 for many a full set. So P is
     recomputed as the error of the guessed gain, a sum of squares with no cancellation.
     """
+    if arithmetic is UNPROVED:
+        return guess
     if arithmetic is WIDE:
         return corrected_guess(process, guess)
     A, B, C, D, S = process.map(DOUBLES.approximate)
@@ -160,23 +166,27 @@ def conditioned_form(
     return process, innovation_form(process, given, arithmetic, guess)
 
 
-def _deviation(step: Bound, left: Enclosed, right: Enclosed, proved: Any) -> Enclosed:
-    """Balls round L E R' for all -eX <= E <= eX, from e, L X L' and R X R'.
+def _lengths(rows: Enclosed, X: Any) -> Any:
+    """Upper bounds on √(l X l') for each row l. In doubles, a tiny row is not squared."""
+    if isinstance(rows, ArbMatrix):
+        squares = (rows @ X @ rows.mT).flint
+        return [squares[k, k].abs_upper().sqrt() for k in range(rows.shape[0])]
+    rows = narrowed(rows)
+    squares, deviations = (rows @ X * rows).sum(-1), np.sqrt(np.abs(X.diagonal(0, -2, -1)))
+    by_terms = (rows.size_bound @ deviations[..., None])[..., 0] * (1 + rounding(X.shape[-1]))
+    return np.minimum(np.sqrt(squares.size_bound), by_terms + UNDERFLOW)
+
+
+def _deviation(step: Bound, left: Any, right: Any, proved: Any) -> Enclosed:
+    """Balls round L E R' for all -eX <= E <= eX, from e and the `_lengths` of L and R.
 
     X^-1/2 E X^-1/2 has norm at most e, so by Cauchy and Schwarz |l E r'|^2 <= e^2 (l X l')(r X r').
     """
-    if isinstance(left, ArbMatrix):
-        rows, columns = (
-            [matrix.flint[k, k].abs_upper().sqrt() for k in range(matrix.shape[0])]
-            for matrix in (left, right)
-        )
-        radii = [(step * a * b).abs_upper() if proved else np.inf for a in rows for b in columns]
-        return ArbMatrix(arb_mat(len(rows), len(columns), [arb(0, radius) for radius in radii]))
-    sizes = (
-        m.size_bound if isinstance(m, Balls) else np.abs(m) for m in map(narrowed, (left, right))
-    )
-    a, b = (np.sqrt(size.diagonal(0, -2, -1))[..., None] for size in sizes)
-    rad = np.asarray(step)[..., None, None] * a * b.mT * (1 + rounding(6)) + UNDERFLOW
+    if isinstance(left, list):
+        radii = [(step * a * b).abs_upper() if proved else np.inf for a in left for b in right]
+        return ArbMatrix(arb_mat(len(left), len(right), [arb(0, radius) for radius in radii]))
+    rad = np.asarray(step)[..., None, None] * left[..., :, None] * right[..., None, :]
+    rad = rad * (1 + rounding(6)) + UNDERFLOW
     return Balls(np.zeros_like(rad), np.where(np.asarray(proved)[..., None, None], rad, np.inf))
 
 

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from mdexact import progress
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
 from mdexact.algebra.enclosures.complexes import real_balls
-from mdexact.algebra.enclosures.ladder import STACKED, has_digits, is_cheap
+from mdexact.algebra.enclosures.ladder import ACCURACY, STACKED, has_digits, is_cheap
 from mdexact.algebra.enclosures.resolvent import response
 from mdexact.algebra.precision import UNDERFLOW
 from mdexact.arrays import Floats
@@ -29,6 +29,7 @@ from mdexact.measures.frequencies import circle_points
 from mdexact.measures.geweke import geweke
 from mdexact.measures.granger import Granger, Groups
 from mdexact.measures.sharpness import (
+    SMALLEST,
     centred,
     is_rough,
     largest,
@@ -44,8 +45,8 @@ from mdexact.oracle.structure import time_graph
 _SPARE = 0.01
 """The share of a pair's accuracy that Δ may use up."""
 _FEW_STATES, _SQUARINGS = 32, 24
-_NAMED = 8
-"""Pairs that one note lists."""
+_FEW_PAIRS = 8
+"""So many are listed in a note, or asked about one by one."""
 
 
 def all_granger(
@@ -70,7 +71,7 @@ def all_granger(
                 pairs = stack.sources[np.nonzero(kept)[0]], stack.targets[kept]
                 found[pairs] = narrower(found[pairs], measures[kept])
                 short[pairs] |= falls_short[kept]
-        wide = _by_pair(worth_refining(found, order, axes=2))
+        wide = _by_pair(worth_refining(found, order, axes=2)) | _few_open(found)
     _in_arb(net, found, wide, order, frequencies, conditional)
     wide = _by_pair(is_rough(found))
     found = centred(found)
@@ -91,6 +92,12 @@ def unproved_granger(stacks: Iterable[Withheld], size: int, cycles: Floats | Non
         values[stack.sources[:, None], stack.targets] = np.log1p(np.maximum(loss, 0))
     values[np.diag_indices(size)] = np.nan
     return values
+
+
+def _few_open(found: Balls) -> Pattern:
+    """The pairs that are not told from zero, if they are few. Each is then worth a question."""
+    unknown = _by_pair(found.rad > 0) & ~_by_pair(np.abs(found.mid) > found.rad)
+    return unknown & (unknown.sum() <= _FEW_PAIRS)
 
 
 def _by_pair(entries: Pattern) -> Pattern:
@@ -120,7 +127,10 @@ def _enclose(stack: Withheld, points: Balls | None, kept: Pattern) -> tuple[Ball
     if stack.gains is not None and not has_digits(loss.rad, _SPARE * loss.mid)[kept].all():
         weighted, loss = _loss(stack := stack.sharpened())
     if points is None:
-        return _log_of_one_plus(loss), np.zeros(loss.shape, bool)
+        in_time = (
+            _first_order(loss, None, stack.magnified) if stack.magnified else _log_of_one_plus(loss)
+        )
+        return in_time, np.zeros(loss.shape, bool)
 
     rows = stack.rows
     drive, shape = stack.F @ stack.excess, (*loss.shape, points.shape[0])
@@ -128,11 +138,13 @@ def _enclose(stack: Withheld, points: Balls | None, kept: Pattern) -> tuple[Ball
     step = max(1, 4 * STACK_ENTRIES // (loss.mid.size * min(rows.shape[1:])))
     for start in range(0, points.shape[0], step):
         shift = _quadratic_forms(stack.F, drive, rows, weighted, points[start : start + step])
-        spectra[..., start : start + step] = _by_frequency(loss[..., None], shift)
+        spectra[..., start : start + step] = _by_frequency(loss[..., None], shift, stack.magnified)
         reach = np.maximum(reach, np.abs(shift.mid).max(axis=-1))
     # A zero outside the circle takes a shift of 1 somewhere on it. Large systems wait for a hint.
     suspects = (reach > 0.5) | (rows.shape[-1] <= _FEW_STATES)
-    return spectra, _has_zero_outside(stack, drive, weighted, suspects & kept)
+    return spectra, _has_zero_outside(
+        stack, drive, weighted, suspects & kept & (not stack.magnified)
+    )
 
 
 def _quadratic_forms(F: Any, drive: Any, rows: Any, weighted: Any, points: Any) -> Any:
@@ -148,19 +160,22 @@ def _quadratic_forms(F: Any, drive: Any, rows: Any, weighted: Any, points: Any) 
     return (shared.reshape(count, -1, states**2) @ products.mT).mT
 
 
-def _by_frequency(loss: Balls, shift: Balls) -> Balls:
-    """Geweke's formula in units of V, or its first order, loss + 2 Re shift, if that is narrower.
+def _by_frequency(loss: Balls, shift: Balls, magnified: int) -> Balls:
+    """Geweke's formula in units of V, or its first order if that is narrower."""
+    linear, one = _first_order(loss, shift, magnified), DOUBLES.exactly(np.ones(()))
+    return linear if magnified else narrower(linear, geweke(loss + one, one, 1 - shift))
+
+
+def _first_order(loss: Balls, shift: Balls | None, magnified: int) -> Balls:
+    """The measure as loss + 2 Re shift, which are given times two to the power `magnified`.
 
     For |x| <= 1/2, ln(1 + x) is within |x|² of x.
     """
-    one = Balls(np.ones(()), np.zeros(()))
-    full = geweke(loss + one, one, 1 - shift)
-    a, b = np.abs(loss.mid) + loss.rad, shift.size_bound
-    linear = real_balls(shift) * np.array(2.0) + loss
-    rad = (linear.rad + a * a + 2 * b * b) * (1 + rounding(8)) + UNDERFLOW
-    better = (rad < full.rad) & (a < 0.5) & (b < 0.5)
-    mid = np.where(better, np.maximum(linear.mid, 0), full.mid)
-    return Balls(mid, np.where(better, rad, full.rad))
+    linear = loss if shift is None else real_balls(shift) * 2.0 + loss
+    a, b = (np.ldexp(0.0 if x is None else x.size_bound, -magnified) for x in (loss, shift))
+    rad = (np.ldexp(linear.rad, -magnified) + a * a + 2 * b * b) * (1 + rounding(8)) + UNDERFLOW**2
+    rad = np.where((a < 0.5) & (b < 0.5), rad, np.inf)
+    return Balls(np.ldexp(np.maximum(linear.mid, 0), -magnified), rad)
 
 
 def _log_of_one_plus(loss: Balls) -> Balls:
@@ -201,16 +216,17 @@ def _has_zero_outside(
 def _in_arb(
     net: LDIM, found: Balls, wide: Pattern, order: int, cycles: Floats | None, conditional: bool
 ) -> None:
-    """Narrow these pairs in place. If no value is known yet, or few are open, prove zeros too."""
-    own = is_cheap(int(wide.sum()), order)
+    """Narrow these pairs in place. Where they are few, each gets its own digits, or its zero."""
+    own = wide if is_cheap(int(wide.sum()), order) else _few_open(found)
     for source, target in progress.track(np.argwhere(wide).tolist(), "Raising the precision"):
-        scale, pair = 0.0 if own else largest(found), (source, target)
+        pair = source, target
+        scale = 0.0 if own[pair] else max(largest(found), SMALLEST / ACCURACY)
         if has_digits(found.rad[pair], scale).all():
             continue
         given = [k for k in range(len(net.observed)) if conditional and k not in pair]
         names = (tuple(net.observed[k] for k in group) for group in ([source], [target], given))
         try:
-            if not scale and Granger(net, Groups(*names)).zero.value:
+            if own[pair] and Granger(net, Groups(*names)).zero.value:
                 found.mid[pair] = found.rad[pair] = 0
                 continue
             contrast = Contrast(net, [source], [target], given)
@@ -231,8 +247,8 @@ def _in_arb(
 def _notes(net: LDIM, short: Pattern, wide: Pattern) -> tuple[str, ...]:
     def named(pairs: Pattern) -> str:
         places = np.argwhere(pairs)
-        names = ", ".join(f"{net.observed[s]} -> {net.observed[t]}" for s, t in places[:_NAMED])
-        return names + (f" and {len(places) - _NAMED} more" if len(places) > _NAMED else "")
+        names = ", ".join(f"{net.observed[s]} -> {net.observed[t]}" for s, t in places[:_FEW_PAIRS])
+        return names + (f" and {len(places) - _FEW_PAIRS} more" if len(places) > _FEW_PAIRS else "")
 
     notes = []
     if short.any():

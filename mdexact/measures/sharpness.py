@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from mdexact.algebra.enclosures.balls import Balls, rounding
 from mdexact.algebra.enclosures.ladder import has_digits, is_cheap, is_fine
 
-_SMALLEST = np.finfo(float).tiny
+SMALLEST = 1e-280
+"""A radius below this is as good as doubles can hold."""
 
 
 def largest(table: Balls) -> float:
@@ -20,19 +21,19 @@ def largest(table: Balls) -> float:
 
 def is_rough(table: Balls) -> NDArray[np.bool_]:
     """The entries that lack six digits of the largest, as far as doubles can hold those."""
-    return np.asarray(~has_digits(table.rad, largest(table)) & ~(table.rad <= _SMALLEST))
+    return np.asarray(~has_digits(table.rad, largest(table)) & ~(table.rad <= SMALLEST))
 
 
 def worth_refining(table: Balls, order: int, axes: int) -> NDArray[np.bool_]:
     """The entries for the next rung. Each place on so many leading axes is one problem."""
-    vague = ~is_fine(table.rad, np.abs(table.mid)) & ~(table.rad <= _SMALLEST)
+    vague = ~is_fine(table.rad, np.abs(table.mid)) & ~(table.rad <= SMALLEST)
     problems = vague.any(axis=tuple(range(axes, vague.ndim))).sum()
     return np.asarray(vague) if is_cheap(int(problems), order) else is_rough(table)
 
 
 def narrower(old: Balls, new: Balls) -> Balls:
     """Of two enclosures of the same values, the better at each place."""
-    kept = old.rad < np.nan_to_num(new.rad, nan=np.inf, posinf=np.inf)
+    kept = old.rad < np.where(np.isnan(new.rad), np.inf, new.rad)
     return Balls(np.where(kept, old.mid, new.mid), np.where(kept, old.rad, new.rad))
 
 

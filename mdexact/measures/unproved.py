@@ -11,7 +11,8 @@ from mdexact.measures.pairs import unproved_granger
 from mdexact.measures.withheld import withhold_lags
 from mdexact.model.lagarrays import LagArrays
 
-_SQUARINGS = 40
+_EVIDENT = 1e-4
+"""How far outside the circle a pole must be. A nearer one changes no measure by much."""
 
 
 @np.errstate(all="ignore")
@@ -48,10 +49,15 @@ def unproved_measure(
 
 @np.errstate(all="ignore")
 def decays(coefs: Floats) -> bool:
-    """Whether some power of the companion matrix is small. Squaring is quicker than eigenvalues."""
-    power = LagArrays(coefs, np.eye(coefs.shape[1])).process(UNPROVED).A
-    for _ in range(_SQUARINGS):
-        if not 1 <= (norm := np.linalg.norm(power)) < np.inf:
-            return bool(norm < 1)
-        power = power @ power
-    return False
+    """Whether no pole is evidently outside the circle. It is far quicker than eigenvalues.
+
+    By Jensen's formula, the mean of ln|det A(z)| on the circle is the sum of ln|z| over such poles.
+    """
+    lags, size, _ = coefs.shape
+    terms, points = np.concatenate([np.eye(size)[None], -coefs]), 16 << lags.bit_length()
+    while True:
+        logs = np.linalg.slogdet(np.fft.rfft(terms, points, axis=0)).logabsdet
+        mean, coarse = (np.trapezoid(logs[::k]) * 2 * k / points for k in (1, 2))
+        if not abs(mean - coarse) > _EVIDENT:
+            return bool(abs(mean) < 2 * _EVIDENT)
+        points *= 2

@@ -40,6 +40,8 @@ _SHARED_NODES = 48
 """Beyond so many nodes, a pair of a network is solved on its own ancestors."""
 _DOUBLINGS, _NEGLIGIBLE = 12, 1e-6
 """Powers of F are squared at most so often, or until their norm is this."""
+_FAINT = 1e-50
+"""Smaller gains have squares that come near the radius for underflow."""
 _WORK = "Withholding pasts"
 
 
@@ -61,6 +63,8 @@ class Withheld(NamedTuple):
     """G, the better predictor's gain less this one's, where Δ is a difference of covariances."""
     innovations: Balls | None = None
     """V, the covariance of the better predictor's errors."""
+    magnified: int = 0
+    """`excess` is Δ times two to this power, where Δ itself would be lost in underflow."""
 
     def sharpened(self) -> "Withheld":
         """The same with the small entries of Δ enclosed more narrowly.
@@ -73,13 +77,16 @@ class Withheld(NamedTuple):
         The sum has no difference of squares, and the last term shrinks the old radius.
         """
         assert self.gains is not None and self.innovations is not None
-        total, power, best = self.gains @ self.innovations @ self.gains.mT, self.F, self.excess
+        size = self.gains.size_bound.max(initial=0)
+        half = -int(np.frexp(size)[1]) if size < _FAINT else 0
+        gains, best = self.gains * 2.0**half, self.excess * 4.0**half
+        total, power = gains @ self.innovations @ gains.mT, self.F
         for _ in range(_DOUBLINGS):
             total, power = total + power @ total @ power.mT, power @ power
             if not (DOUBLES.norm(power) > _NEGLIGIBLE).any():
                 break
         total = total + power @ best @ power.mT
-        return self._replace(excess=narrower(best, total))
+        return self._replace(excess=narrower(best, total), magnified=2 * half)
 
 
 def withhold(net: LDIM, wanted: Pattern, conditional: bool, arithmetic: Any) -> Iterator[Withheld]:

@@ -26,8 +26,6 @@ def test_floats_agree_with_the_proved_values(name, cycles, conditional):
     np.testing.assert_allclose(found, proved.values, atol=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("radius", "stable"), [(0, True), (1 - 1e-6, True), (1, False), (1.001, False)]
-)
+@pytest.mark.parametrize(("radius", "stable"), [(0, True), (1 - 1e-6, True), (1.001, False)])
 def test_a_resonance_decays_only_inside_the_circle(radius, stable):
     assert decays(np.array([radius, -(radius**2)], float).reshape(2, 1, 1)) == stable

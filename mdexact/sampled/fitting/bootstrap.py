@@ -96,8 +96,7 @@ def _reweighted(
 def _run(name: str, cycles: Floats | None, conditional: bool, found: Estimate) -> Floats | None:
     """The measure of one run, or None if that is unstable. A run needs no proof."""
     coefs, covariance = found.reduced()
-    scales = np.sqrt(covariance.diagonal())
-    if not decays(coefs * scales / scales[:, None]):
+    if not decays(coefs):
         return None
     return np.abs(unproved_measure(coefs, covariance, name, cycles, conditional))
 

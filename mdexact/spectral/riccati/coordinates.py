@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.algebra.enclosures.arithmetic import Arithmetic
-from mdexact.algebra.enclosures.balls import DOUBLES
+from mdexact.algebra.enclosures.balls import DOUBLES, UNPROVED
 from mdexact.arrays import Floats
 from mdexact.model.process import Process
 from mdexact.spectral.riccati.doubling import Guess, solve_riccati
 from mdexact.spectral.riccati.innovations import selection
 
-_HARMLESS = 500
-"""A proof that magnifies rounding less than this gains nothing from other states."""
+_HARMLESS = {True: 500, False: 1e8}
+"""A proof, or else an estimate, that magnifies rounding less gains nothing from other states."""
 _FLOOR = 1e-12
 """Smaller variances, beside the largest, are lost in the guess."""
 _CHANGES = 2
@@ -34,7 +34,7 @@ def well_conditioned(
     """
     guess, growth = _guessed(process, given, arithmetic)
     for _ in range(1 if arithmetic is DOUBLES else _CHANGES):
-        if not np.isfinite(guess.P).all() or growth < _HARMLESS:
+        if not np.isfinite(guess.P).all() or growth < _HARMLESS[arithmetic is not UNPROVED]:
             break
         P = guess.P.mean(axis=0) if guess.P.ndim > len(process.A.shape) else guess.P
         variances, axes = np.linalg.eigh(P)
