@@ -92,7 +92,7 @@ class ExactSource:
             asked = asked if standing.all() else asked.only(standing)
             with np.errstate(all="ignore"):  # What overflows is not proved, and goes up the ladder.
                 margin, slack = margins(covariances, asked)
-                sharp = margin > _least_sharp(asked.part, slack, self._accuracy)[:, None]
+                sharp = margin > least_sharp(asked.part, slack, self._accuracy)[:, None]
             findings.record(asked, np.where(sharp, margin, np.inf), margin, _ENCLOSED)
             if sharp.all():
                 continue
@@ -311,7 +311,7 @@ def _enclosure(part: Part, margin: Floats, slack: Floats) -> tuple[Floats, Float
     return np.maximum(np.sqrt(margin) - error, 0) ** 2, (np.sqrt(margin) + error) ** 2
 
 
-def _least_sharp(part: Part, slack: Floats, accuracy: float = ACCURACY) -> Floats:
+def least_sharp(part: Part, slack: Floats, accuracy: float = ACCURACY) -> Floats:
     """The computed margin above which its enclosure has this relative accuracy."""
     least = _error(part, slack) / accuracy
     return (2.01 * least) ** 2 if part is Part.PRESENT else least
