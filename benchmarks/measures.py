@@ -32,6 +32,27 @@ def dense_var(nodes: int, lags: int, seed: int = 0) -> tuple[np.ndarray, np.ndar
     return coefs * shrink ** np.arange(1, lags + 1)[:, None, None], mixing @ mixing.T / (2 * nodes)
 
 
+def without(source: int, A: np.ndarray, V: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The other nodes of a VAR in companion form, their innovations' covariance, and their gain."""
+    nodes, lags = len(V), len(A) // len(V)
+    rest, own = np.delete(np.arange(nodes), source), source + nodes * np.arange(lags)
+    a, c, R = A[np.ix_(own, own)], A[np.ix_(rest, own)], V[np.ix_(rest, rest)]
+    noise = np.eye(lags, 1) * V[source]
+    P = solve_discrete_are(a.T, c.T, np.eye(lags, 1) * noise[:, source], R, s=noise[:, rest])
+    W = c @ P @ c.T + R
+    K = np.eye(len(A), nodes)[:, rest]
+    K[own] = np.linalg.solve(W, (a @ P @ c.T + noise[:, rest]).T).T
+    return rest, W, K
+
+
+def mvgc_in_time(coefs: np.ndarray, V: np.ndarray) -> np.ndarray:
+    A, values = companion(coefs), np.full(V.shape, np.nan)
+    for source in range(len(V)):
+        rest, W, _ = without(source, A, V)
+        values[source, rest] = np.log(W.diagonal() / V.diagonal()[rest])
+    return values
+
+
 def mvgc_spectra(coefs: np.ndarray, V: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
     """[source, target, frequency], by Barnett and Seth (2015), with all frequencies in one call.
 
@@ -44,17 +65,13 @@ def mvgc_spectra(coefs: np.ndarray, V: np.ndarray, frequencies: np.ndarray) -> n
     HV = np.linalg.solve(np.eye(nodes) - polynomial, V)
     A, spectra = companion(coefs), np.full((nodes, nodes, len(z)), np.nan)
     for source in range(nodes):
-        rest, own = np.delete(np.arange(nodes), source), source + nodes * np.arange(lags)
-        a, c, R = A[np.ix_(own, own)], A[np.ix_(rest, own)], V[np.ix_(rest, rest)]
-        noise = np.eye(lags, 1) * V[source]
-        P = solve_discrete_are(a.T, c.T, np.eye(lags, 1) * noise[:, source], R, s=noise[:, rest])
-        W = c @ P @ c.T + R
-        K = np.eye(len(A), nodes)[:, rest]
-        K[own] = np.linalg.solve(W, (a @ P @ c.T + noise[:, rest]).T).T
+        rest, W, K = without(source, A, V)
         resolvent = z[:, None, None] * np.eye(len(A)) - (A - K @ A[rest])
         whitening = np.eye(nodes - 1) - A[rest] @ np.linalg.solve(resolvent, K)
         GV = np.einsum("ftk,fkt->tf", whitening, HV[:, rest][:, :, rest])
-        spectra[source, rest] = np.log((W.diagonal() * R.diagonal())[:, None] / np.abs(GV) ** 2)
+        spectra[source, rest] = np.log(
+            (W.diagonal() * V.diagonal()[rest])[:, None] / np.abs(GV) ** 2
+        )
     return spectra
 
 

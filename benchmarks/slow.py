@@ -65,6 +65,7 @@ def free_var(size: int) -> None:
 JOBS: dict[str, Callable[[], object]] = {
     "sparse15 exhaustive": partial(reconstruct, "sparse15"),
     "campaign of 300, MD": partial(campaign, 300, "MD"),
+    "campaign of 300, default claims": partial(campaign, 300),
     "var10 certificate and recheck": partial(certify_and_recheck, "var10"),
     "ring4000 json": partial(ring_as_json, 4000),
     "star18 local": partial(reconstruct, "star18", search="local"),

@@ -2,22 +2,28 @@
 
 Give words on the command line to run only the rows whose names hold one of them, as in
 `python -m benchmarks.survey "measure spectrum" read_data`.
+With `--models`, the rows run on the plants and VARs of `benchmarks.plants` instead.
 """
 
+import argparse
 import json
 import resource
 import subprocess
 import sys
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 from scipy.io import savemat
+from typer.testing import CliRunner
 
 import mdexact as mx
-from benchmarks.harness import print_machine, print_table, timed
+from benchmarks import plants
+from benchmarks.harness import limited, load_everything, print_machine, print_table, timed
 from benchmarks.measures import companion, dense_var
+from mdexact.cli.app import app
 from tests import shapes
 
 
@@ -26,7 +32,7 @@ def local(net, **options):
 
 
 def pasts(net):
-    return [f"{node}/z" for node in net.nodes]
+    return [f"{node}/z" for node in net.observed]
 
 
 def on_model(work):
@@ -142,11 +148,26 @@ def search(name):
     return on_model(lambda net: mx.reconstruct(net, search=name))
 
 
+def round_trip(export, restore=lambda exported: exported):
+    return on_model(lambda net: restore(export(net)))
+
+
+def saved(net):
+    mx.save(net, path := Path(SCRATCH.name, "model.toml"))
+    return path
+
+
+def with_gain(document: dict) -> dict:
+    """The first link has the parameter a as a factor."""
+    key, text = next(iter(document["links"].items()))
+    links, parameters = {key: f"a*({text})"}, document.get("parameters", {})
+    return document | {"links": document["links"] | links, "parameters": parameters | {"a": 1}}
+
+
 def swept(net):
-    document = net.to_dict()
-    key = next(iter(document["links"]))
-    document["links"][key] = f"a*({document['links'][key]})"
-    return partial(mx.sweep, mx.LDIM(**document, parameters={"a": 1}), "a", -1, 1)
+    if net.continuous:
+        return partial(mx.sweep, net, "sampling_time", 0.01, 0.5)
+    return partial(mx.sweep, mx.LDIM(**with_gain(net.to_dict())), "a", -1, 1)
 
 
 SMALL = 4
@@ -160,12 +181,13 @@ FUNCTIONS = {
         on_model(lambda net: mx.wiener(net, "y2", pasts(net)).impulse_response(20)),
     ),
     "wiener, exact": (1000, on_model(lambda net: mx.wiener(net, "y2", pasts(net))["y2/z"])),
+    "wiener, rounded": (1000, on_model(lambda net: mx.wiener(net, "y2", pasts(net)).rounded(3))),
     "separated": (1000, on_model(lambda net: mx.separated(net, "y2", "y2/z", pasts(net)[2:]))),
     "strictly_causal": (
         1000,
         on_model(lambda net: mx.strictly_causal(net, "y2", "y1", pasts(net)[1:])),
     ),
-    "factor": (8, on_model(lambda net: mx.factor(net, net.nodes).factor)),
+    "factor": (8, on_model(lambda net: mx.factor(net, net.observed).factor)),
     "reconstruct, exhaustive": (12, search("exhaustive")),
     "reconstruct, blanket": (12, search("blanket")),
     "reconstruct, full-past": (16, search("full-past")),
@@ -186,7 +208,7 @@ FUNCTIONS = {
     "simulate": (1000, on_model(lambda net: mx.simulate(net, 2000, seed=0))),
     "f_test": (50, on_data(lambda data: mx.f_test(data, "y2", "y1/z", ["y2/z"], lags=3))),
     "infer": (50, on_data(mx.infer)),
-    "calibrate": (8, on_model(lambda net: mx.calibrate(net, runs=100))),
+    "calibrate": (8, on_model(lambda net: mx.calibrate(net, runs=100, jobs=1))),
     "roc": (8, on_model(lambda net: mx.roc(net, 20, 500, "md", jobs=1))),
     "roc, the paper's, 4 runs": (SMALL, lambda _: partial(mx.roc, runs=4, jobs=1)),
     "read_data, csv": (50, reading("csv", as_text())),
@@ -218,10 +240,28 @@ FUNCTIONS = {
     "measured, all granger, few": (500, on_measured(measure("granger"), step=100)),
     "measured, all pairwise": (30, on_measured(measure("granger", conditional=False))),
     "measured, coherence": (30, on_measured(measure("coherence"))),
+    "save and load": (1000, round_trip(saved, mx.load)),
+    "describe": (1000, on_model(lambda net: net.describe())),
+    "representations": (6, on_model(lambda net: next(mx.representations(net), None))),
+    "Spectrum": (10, on_model(lambda net: mx.reconstruct(mx.Spectrum(net), engine="grid"))),
+    "FiniteLag": (8, on_model(lambda net: mx.FiniteLag(net).graph)),
+    "variances": (300, on_model(mx.interop.variances)),
+    "to_dot": (1000, on_model(mx.interop.to_dot)),
+    "to_state_space": (100, on_model(mx.interop.to_state_space)),
+    "to_control and back": (20, round_trip(mx.interop.to_control, mx.interop.from_control)),
+    "to_networkx and back": (1000, round_trip(mx.interop.to_networkx, mx.interop.from_networkx)),
+    "to_lags and back": (
+        30,
+        round_trip(partial(mx.interop.to_lags, lags=32), mx.interop.from_lags),
+    ),
+    "to_var": (30, on_model(partial(mx.interop.to_var, lags=32))),
+    "to_tigramite": (30, on_model(partial(mx.interop.to_tigramite, lags=32))),
+    "to_tigramite_graph": (30, lambda net: partial(mx.interop.to_tigramite_graph, local(net))),
     "from_var": (200, on_var(mx.interop.from_var)),
     "from_state_space": (10, on_var(plant)),
     "from_state_space, continuous": (10, on_var(partial(plant, continuous=True))),
     "granger, one pair": (500, on_model(lambda net: mx.granger(net, "y1", "y2", []))),
+    "granger, band": (10, on_model(lambda net: mx.granger(net, "y1", "y2").band(0.1, 0.2))),
     "granger, band of a VAR": (
         10,
         on_var(lambda *var: mx.granger(mx.interop.from_var(*var), "y1", "y2").band(0.1, 0.2)),
@@ -234,6 +274,7 @@ FUNCTIONS = {
         40,
         on_var(lambda *var: mx.measure(mx.interop.from_var(*var), "granger", FREQUENCIES)),
     ),
+    "measure transfer-entropy": (500, on_model(measure("transfer-entropy"))),
     "measure instantaneous": (500, on_model(measure("instantaneous"))),
     "measure spectrum": (500, on_model(measure("spectrum"))),
     **{
@@ -260,6 +301,7 @@ COMMANDS = {
     "factor model.json": 8,
     "verify model.json": 6,
     "sweep benchmark --parameter a41 --from -2 --to 2": SMALL,
+    "sweep swept.json --parameter a --from 0.01 --to 0.5 --samples 11": SMALL,
     "reconstruct model.json --certificate proof.json": 6,
     "recheck proof.json": 6,
     "simulate model.json --samples 2000 --seed 0 --out data.csv": 50,
@@ -278,6 +320,11 @@ COMMANDS = {
     "fit data.csv --out fitted.toml": 50,
     "fit data.csv --measure granger --intervals intervals.csv": 10,
 }
+NOT_OF_THE_MODEL = (
+    "read_data", "measured", "from_", "VAR", "hub", "paper's", "check_measure", "grade", "cases",
+    "--help", "sweep benchmark",
+)  # fmt: skip
+"""Words in the rows that bring their own model, or read none."""
 SHAPES = {
     "complete DAG, 16 nodes": (partial(shapes.complete_dag, 16), "local"),
     "dense VAR(1), 12 nodes": (partial(shapes.dense_var, 12), "local"),
@@ -297,7 +344,7 @@ SHAPES = {
 def function_seconds(prepare, nodes: int, seed: int = 7) -> float | str:
     try:
         return timed(prepare(mx.LDIM(**shapes.sparse(nodes, seed)))).seconds
-    except mx.LimitError:
+    except mx.Error:
         return "refused"
     except ImportError:
         return "no library"
@@ -307,6 +354,7 @@ def write_inputs(words: list[str], document: dict, folder: Path) -> None:
     """The files that a command reads, so that any row can run alone."""
     (folder / "model.json").write_text(json.dumps(document))
     (folder / "measured.json").write_text(json.dumps(imperfect(document)))
+    (folder / "swept.json").write_text(json.dumps(with_gain(document)))
     if words[1:2] == ["data.csv"]:
         mx.simulate(mx.LDIM(**document), 2000, seed=0).to_csv(folder / "data.csv", index=False)
     if words[0] == "recheck" and not (folder / "proof.json").exists():
@@ -344,11 +392,57 @@ def shape_row(name: str, build, search: str) -> list:
     return [name, loading, checking, posed, search, seconds, len(result.undecided)]
 
 
-def main(words: list[str]) -> None:
+def command(line: str):
+    """A row's preparation for a command, which runs in this process and so has no start-up."""
+
+    def run(folder: Path) -> None:
+        with chdir(folder):
+            done = CliRunner().invoke(app, line.split() + one_job, catch_exceptions=False)
+        if done.exit_code == 2:
+            raise mx.Error(done.output.strip())
+        if done.exit_code not in (0, 1) or "Traceback" in done.output:
+            raise RuntimeError(done.output)
+
+    def prepare(net):
+        write_inputs(line.split(), net.to_dict(), folder := Path(mkdtemp(dir=SCRATCH.name)))
+        return partial(run, folder)
+
+    one_job = ["--jobs", "1"] * any(word in line for word in ("calibrate", "roc", "--intervals"))
+    return prepare
+
+
+def on_models(rows: dict, models: list[str], limit: float) -> bool:
+    """Print each row as it ends, with the cause of any failure. False if one crashed."""
+    load_everything()
+    sound = True
+    for model in models:
+        print(f"\nSeconds on {model}")
+        for name, prepare in rows.items():
+            outcome = limited(lambda p=prepare, m=model: p(plants.model(m)), limit)
+            crashed, cause = outcome.failure == "crashed", outcome.result or ""
+            cause = cause if crashed else " ".join(cause.split())[:120]
+            print(f"{outcome!s:>16}  {name}{cause and ': '}{cause}", flush=True)
+            sound &= not crashed
+    return sound
+
+
+def main() -> int:
+    names = [*plants.PLANTS, *plants.VARS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--models", nargs="*", choices=names, help="without names, all of them")
+    parser.add_argument("--limit", type=float, default=10, help="seconds a row, with --models")
+    asked = parser.parse_args()
+
     def chosen(rows: dict) -> list:
-        return [row for row in rows.items() if not words or any(w in row[0] for w in words)]
+        return [row for row in rows.items() if any(w in row[0] for w in asked.words or [""])]
 
     print_machine()
+    if asked.models is not None:
+        rows = {name: prepare for name, (_, prepare) in chosen(FUNCTIONS)}
+        rows |= {f"mdexact {line}": command(line) for line, _ in chosen(COMMANDS)}
+        rows = {k: row for k, row in rows.items() if not any(w in k for w in NOT_OF_THE_MODEL)}
+        return int(not on_models(rows, asked.models or names, asked.limit))
     sizes = [f"{SMALL} nodes", "large: nodes", "large"]
     rows = [function_row(name, *row) for name, row in chosen(FUNCTIONS)]
     print_table("Seconds on sparse IIR networks", ["function", *sizes], rows)
@@ -360,7 +454,8 @@ def main(words: list[str]) -> None:
     print_table("Seconds from the command line", ["command", *sizes], rows)
     columns = ["shape", "LDIM", "hypotheses", "well posed", "search", "reconstruct", "undecided"]
     print_table("Seconds on awkward shapes", columns, [shape_row(n, *r) for n, r in chosen(SHAPES)])
+    return 0
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    raise SystemExit(main())
