@@ -27,15 +27,17 @@ Each node has a vertex for each slot of a `Timeline`. A separation there is a tr
 With free parameters the graph holds that of every admissible value, so its verdicts hold for all.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache, partial
+from itertools import chain
 
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import ONE, RationalFunction
 from mdexact.model.adjacency import union
 from mdexact.model.ldim import LDIM
 from mdexact.model.measurement import Sensor
-from mdexact.model.nodesets import mask_of
+from mdexact.model.nodesets import mask_of, members
 from mdexact.model.noise import Noise
 from mdexact.model.poles import may_grow
 from mdexact.model.signals import Prediction
@@ -45,6 +47,8 @@ _UNROLLED = 8
 """The steps that are kept apart in a measured model. An unobserved past is never given, so a walk
 that enters its one vertex reaches all that any of its values do."""
 _ANY_LAG, _ANY_DELAY = Lags(onwards=0), Lags(onwards=1)
+_Edge = tuple[int, int, Lags]
+"""A source and a target, as their vertices in the first slot, and the lags between them."""
 
 
 class TimeGraph:
@@ -76,21 +80,18 @@ class TimeGraph:
         self.size = len(signal) + len(unseen)
         self._noises = self.size * self._time.slots
         self._parents, self._children = [0] * 2 * self._noises, [0] * 2 * self._noises
-        self._feed_themselves = 0
+        self._above: Callable[[int], int] = partial(union, self._parents)
+        self._below: Callable[[int], int] = partial(union, self._children)
+        """From a mask of vertices, to all their parents and to all their children."""
         self._pasts = [self.vertex(0, layer) for layer in range(1, depth + 1)]
         self._past_of_first = mask_of(self._pasts)
 
         reflected = {key[1] for key in net.unstable_links if may_grow(net.links[key])}
         recovered = filtered - behind
-        for (source, target), link in net.links.items():
-            memory = target in reflected or source in recovered
-            lags = Lags.with_memory(link) if memory else Lags.of(link)
-            self._add_link(self._place[source], self._place[target], lags)
-        for node in reflected | recovered:
-            self._add_link(self._place[node], self._place[node], _ANY_DELAY)
-        for node in behind:
-            self._add_link(self._place[node], signal[node], Lags.of(sensors[node].filter))
-        self._add_noises(net, reflected)
+        readings = [(self._place[k], signal[k], Lags.of(sensors[k].filter)) for k in behind]
+        links = self._link_edges(net, reflected, recovered)
+        self._unroll(chain(links, readings, self._noise_edges(net, reflected)))
+        self._correlate(net.covariance)
         silent = [self._place[node] for node in _noise_free(net) - reflected - recovered]
         oldest_first = range(self._noises - self.size, -1, -self.size)
         unsolved = self._feed_themselves if every > 1 else 0
@@ -146,8 +147,8 @@ class TimeGraph:
             yield fresh_up, fresh_down
             rising = fresh_up & ~given | fresh_down & given
             falling = (fresh_up | fresh_down) & ~given
-            fresh_up = union(self._parents, rising) & ~upwards
-            fresh_down = union(self._children, falling) & ~downwards
+            fresh_up = self._above(rising) & ~upwards
+            fresh_down = self._below(falling) & ~downwards
             upwards |= fresh_up
             downwards |= fresh_down
 
@@ -157,7 +158,7 @@ class TimeGraph:
         while given != before:
             before = given
             for vertex in self._noise_free:
-                if not self._parents[vertex] & ~given:
+                if (parents := self._parents[vertex]) & given == parents:
                     given |= 1 << vertex
             for vertex in self._sums:
                 if (
@@ -167,7 +168,16 @@ class TimeGraph:
                     given |= terms
         return given
 
-    def _add_noises(self, net: LDIM, reflected: set[int]) -> None:
+    def _link_edges(self, net: LDIM, reflected: set[int], recovered: set[int]) -> Iterator[_Edge]:
+        """With the long memories that steps 1 and 2 of the argument give."""
+        for (source, target), link in net.links.items():
+            memory = target in reflected or source in recovered
+            lags = Lags.with_memory(link) if memory else Lags.of(link)
+            yield self._place[source], self._place[target], lags
+        for node in reflected | recovered:
+            yield self._place[node], self._place[node], _ANY_DELAY
+
+    def _noise_edges(self, net: LDIM, reflected: set[int]) -> Iterator[_Edge]:
         """A noise needs vertices only if it joins several values.
 
         An all-pass filter leaves a noise white, but spreads its correlations over time.
@@ -178,8 +188,7 @@ class TimeGraph:
             if node in correlated or noise.coloured:
                 as_written = type(noise) is Noise and node not in reflected
                 lags = Lags.of(noise.filter) if as_written else _ANY_LAG
-                self._add_link(self._noises + place, place, lags)
-        self._correlate(net.covariance)
+                yield self._noises + place, place, lags
 
     def _correlate(self, pairs: Iterable[tuple[int, int]]) -> None:
         """A walk that rises to a noise falls to its partners' children, as from a common parent."""
@@ -190,14 +199,24 @@ class TimeGraph:
                 self._children[start + a] |= own[start + b]
                 self._children[start + b] |= own[start + a]
 
-    def _add_link(self, source: int, target: int, lags: Lags) -> None:
-        for origin, slot in self._time.steps(lags):
-            parent, child = origin * self.size + source, slot * self.size + target
-            if parent == child:
-                self._feed_themselves |= 1 << child
-            else:
-                self._parents[child] |= 1 << parent
-                self._children[parent] |= 1 << child
+    def _unroll(self, edges: Iterable[_Edge]) -> None:
+        """Repeat the edges in every slot. A node's edges with the same lags shift as one mask."""
+        sources: dict[Lags, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+        targets: dict[Lags, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+        for source, target, lags in edges:
+            sources[lags][target] |= 1 << source
+            targets[lags][source] |= 1 << target
+        for lags in sources:
+            for origin, slot in self._time.steps(lags):
+                earlier, later = origin * self.size, slot * self.size
+                for target, mask in sources[lags].items():
+                    self._parents[later + target] |= mask << earlier
+                for source, mask in targets[lags].items():
+                    self._children[earlier + source] |= mask << later
+        self._feed_themselves = mask_of(k for k, mask in enumerate(self._parents) if mask >> k & 1)
+        for vertex in members(self._feed_themselves):
+            self._parents[vertex] ^= 1 << vertex
+            self._children[vertex] ^= 1 << vertex
 
 
 def has_stable_inverse(function: RationalFunction) -> bool:

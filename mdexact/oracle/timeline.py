@@ -23,12 +23,17 @@ class Lags(NamedTuple):
         b, a = function.delay_form()
         if len(a) > 1:
             return cls.with_memory(function)
-        return cls(tuple(lag for lag, tap in enumerate(b) if tap != 0))
+        return _taps(tuple(map(bool, b)))
 
     @classmethod
     def with_memory(cls, function: RationalFunction) -> "Lags":
         """Those of the function in series with any causal filter."""
         return cls(onwards=0 if function.may_feed_through else function.delay)
+
+
+@lru_cache(maxsize=256)
+def _taps(nonzero: tuple[bool, ...]) -> Lags:
+    return Lags(tuple(lag for lag, tap in enumerate(nonzero) if tap))
 
 
 class Timeline:

@@ -7,11 +7,12 @@ correlation is a few of its edges. Only subsampling needs the graph on another t
 Walks explain verdicts, and decide none.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 from mdexact.algebra.exact.rational import RationalFunction, Z
 from mdexact.algebra.polynomials import evaluate, polynomial
@@ -29,6 +30,8 @@ class Flaw(NamedTuple):
 Flaws = frozenset[Flaw]
 SUBSAMPLING = Flaw("subsampling")
 _DERIVATIVE, _STEPS_A_SAMPLE = polynomial([-1, 1]) * (2**61 - 1), 100
+_PIECE, _KEPT_PIECES = 30, 2**14
+"""The vertices in one piece of a mask, and the pieces whose relatives are kept."""
 
 
 def flaws_of(net: LDIM) -> Flaws:
@@ -86,14 +89,20 @@ class Step(NamedTuple):
     """Whether it is a value between two kept samples."""
 
 
-class _OnDemand(dict[int, int]):
-    """Stands in for a long list of which a walk reads few entries."""
+def _remembered(relatives: Callable[[int], int]) -> Callable[[int], int]:
+    """The same union over a mask, from those over its pieces. Walks enter the same ones often."""
+    of_piece = lru_cache(maxsize=_KEPT_PIECES)(lambda piece, start: relatives(piece << start))
 
-    def __init__(self, entry: Callable[[int], int]) -> None:
-        self._entry = entry
+    def whole(mask: int) -> int:
+        found = 0
+        while mask:
+            start = (mask.bit_length() - 1) // _PIECE * _PIECE
+            piece = mask >> start
+            found |= of_piece(piece, start)
+            mask ^= piece << start
+        return found
 
-    def __missing__(self, vertex: int) -> int:
-        return self.setdefault(vertex, self._entry(vertex))
+    return whole
 
 
 class MendableGraph(TimeGraph):
@@ -113,7 +122,8 @@ class MendableGraph(TimeGraph):
             if not (node in exact and has_stable_inverse(sensor.filter))
         }
         super().__init__(net, 1, lossy, every)
-        self._uncorrelated, self._everyone = self._children, (1 << self.size) - 1
+        self._above, self._uncorrelated = _remembered(self._above), _remembered(self._below)
+        self._below, self._everyone = self._uncorrelated, (1 << self.size) - 1
         self._reading = {node: k for k, node in enumerate(net.observed_indices)}
         self._node = {
             k: node for table in (self._reading, self._place) for node, k in table.items()
@@ -142,15 +152,18 @@ class MendableGraph(TimeGraph):
 
     def flawed(self, flaws: Flaws) -> "MendableGraph":
         """The graph with these flaws."""
-        graph = copy(self)
+        graph, partners = copy(self), defaultdict[int, int](int)
         graph.is_direct &= not flaws
         for kind, nodes in flaws:
             if kind in ("latent", "sensor"):
                 graph.seen ^= 1 << self._place[nodes[0]]
             if kind == "sensor":
                 graph.seen ^= 1 << self._reading[nodes[0]]
-        if self._partners:
-            graph._children = cast(list[int], _OnDemand(partial(self._children_with, flaws)))
+            if kind == "correlated-noise":
+                for node, other in nodes, nodes[::-1]:
+                    partners[self._place[node]] |= 1 << self._place[other]
+        if partners:
+            graph._below = _remembered(partial(self._children_with, partners))
         return graph
 
     def signal(self, node: int) -> int:
@@ -192,21 +205,14 @@ class MendableGraph(TimeGraph):
                 return
 
     def _correlate(self, pairs: Iterable[tuple[int, int]]) -> None:
-        """Only note them, since each may be mended."""
-        self._partners: dict[int, list[tuple[Flaw, int]]] = {}
-        for pair in pairs:
-            for node, other in pair, pair[::-1]:
-                partner = Flaw("correlated-noise", pair), self._place[other] - self._place[node]
-                self._partners.setdefault(self._place[node], []).append(partner)
+        """Each may be mended, so that is left to `flawed`."""
 
-    def _children_with(self, flaws: Flaws, vertex: int) -> int:
-        """A vertex's own, and for a noise those of the noises that are still correlated with it."""
-        children = self._uncorrelated[vertex]
-        if vertex >= self._noises:
-            for flaw, offset in self._partners.get(vertex % self.size, ()):
-                if flaw in flaws:
-                    children |= self._uncorrelated[vertex + offset]
-        return children
+    def _children_with(self, partners: Mapping[int, int], vertices: int) -> int:
+        """Their own, and for noises those of the noises that are still correlated with them."""
+        for vertex in members(vertices >> self._noises << self._noises):
+            place = vertex % self.size
+            vertices |= partners.get(place, 0) << vertex - place
+        return self._uncorrelated(vertices)
 
     def _ancestors(self, place: int, instant: bool) -> int:
         causes = self._instant_causes if instant else self._causes
@@ -245,14 +251,14 @@ class MendableGraph(TimeGraph):
         walk = [(vertex, rising)]
         for up, down in reversed(fronts[:-1]):
             if rising:
-                before = (up & ~given | down & given) & self._uncorrelated[vertex]
+                before = (up & ~given | down & given) & self._children[vertex]
                 vertex = next(members(before))
                 rising = not given >> vertex & 1
             else:
                 free = (up | down) & ~given
                 noises = members(free >> self._noises << self._noises)
                 before = free & self._parents[vertex]
-                before = before or mask_of(k for k in noises if self._children[k] >> vertex & 1)
+                before = before or mask_of(k for k in noises if self._below(1 << k) >> vertex & 1)
                 vertex = next(members(before))
                 rising = bool(up >> vertex & 1)
             walk.append((vertex, rising))
