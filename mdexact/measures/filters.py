@@ -21,7 +21,7 @@ from mdexact.algebra.enclosures.resolvent import response
 from mdexact.algebra.enclosures.wide import WIDE, narrowed
 from mdexact.algebra.precision import UNDERFLOW
 from mdexact.model.process import Process
-from mdexact.spectral.riccati.coordinates import well_conditioned
+from mdexact.spectral.riccati.coordinates import UNCHANGED, Change, times, well_conditioned
 from mdexact.spectral.riccati.corrected import corrected_guess
 from mdexact.spectral.riccati.doubling import Guess, precise_guesses, solve_riccati
 from mdexact.spectral.riccati.innovations import selection
@@ -62,6 +62,13 @@ class InnovationForm:
     proved: Any
     P: Enclosed
     """The covariance of the error in the predicted state."""
+    change: Change = UNCHANGED
+    """From the states of the process that was given, to those of `process`."""
+
+    def restated(self, to_new: Any) -> tuple[Enclosed, Enclosed]:
+        """P and K in the states that this matrix makes of those that were given."""
+        M = times(to_new, self.change.to_old)
+        return (self.P, self.K) if M is None else (M @ self.P @ M.mT, M @ self.K)
 
     @property
     def loop(self) -> Enclosed:
@@ -159,11 +166,11 @@ def conditioned_form(
     process: Process[Any], given: NDArray[np.bool_], arithmetic: Arithmetic
 ) -> tuple[Process[Any], InnovationForm]:
     """The process in states that suit these sets of pasts, and its predictors from them."""
-    guess = None
-    if not isinstance(arithmetic, Precise):
-        process, guess = well_conditioned(process, given, arithmetic)
-        guess = _polished(process.given(given), guess, arithmetic)
-    return process, innovation_form(process, given, arithmetic, guess)
+    if isinstance(arithmetic, Precise):
+        return process, innovation_form(process, given, arithmetic)
+    process, guess, change = well_conditioned(process, given, arithmetic)
+    guess = _polished(process.given(given), guess, arithmetic)
+    return process, replace(innovation_form(process, given, arithmetic, guess), change=change)
 
 
 def _lengths(rows: Enclosed, X: Any) -> Any:

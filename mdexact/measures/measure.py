@@ -57,10 +57,7 @@ def measure(
     >>> mx.measure(net, "coherence", 0.1).values[0, 1].round(9).tolist()
     [0.5]
     """
-    require_known("measure", name, NAMES)
-    require_meaning(name, frequencies, conditional)
-    if frequencies is None and name in BY_FREQUENCY:
-        frequencies = even_frequencies(fs)
+    frequencies = checked_frequencies(name, frequencies, conditional, fs)
     cycles, source = read_frequencies(frequencies, fs), subject(net, engine)
     nodes = source.observed if isinstance(source, LDIM) else source.nodes
     if (count := len(nodes) ** 2 * (1 if cycles is None else len(cycles))) > limits.MEASURE_VALUES:
@@ -83,7 +80,9 @@ def measure(
     return Measure(name, tuple(nodes), values, radius, given, rate, choice, tuple(notes), engine)
 
 
-def require_meaning(name: str, frequencies: Any, conditional: object) -> None:
+def checked_frequencies(name: str, frequencies: Any, conditional: object, fs: float | None) -> Any:
+    """Those given, or the measure's default ones, unless the options have no meaning together."""
+    require_known("measure", name, NAMES)
     if not isinstance(conditional, bool | np.bool_):
         raise InputError(f"conditional must be True or False, not {conditional!r}.")
     if name == "instantaneous" and frequencies is not None:
@@ -96,6 +95,7 @@ def require_meaning(name: str, frequencies: Any, conditional: object) -> None:
             f"{name!r} is defined on all nodes together, and has no pairwise form. "
             f"For each pair on its own, use {_PAIRWISE_RIVAL[name]!r}."
         )
+    return even_frequencies(fs) if frequencies is None and name in BY_FREQUENCY else frequencies
 
 
 def _enclosed(net: LDIM, name: str, cycles: Floats | None, conditional: bool) -> Tabulated:

@@ -71,7 +71,8 @@ def all_granger(
                 pairs = stack.sources[np.nonzero(kept)[0]], stack.targets[kept]
                 found[pairs] = narrower(found[pairs], measures[kept])
                 short[pairs] |= falls_short[kept]
-        wide = _by_pair(worth_refining(found, order, axes=2)) | _few_open(found)
+        peaks = found.mid.max(axis=tuple(range(2, len(shape))), keepdims=True)
+        wide = _by_pair(worth_refining(found, peaks, order, axes=2)) | _few_open(found)
     _in_arb(net, found, wide, order, frequencies, conditional)
     wide = _by_pair(is_rough(found))
     found = centred(found)
@@ -152,7 +153,7 @@ def _quadratic_forms(F: Any, drive: Any, rows: Any, weighted: Any, points: Any) 
     count, targets, states = rows.shape
     if targets < states:
         return response(F, drive @ weighted.mT, rows, points).diagonal(axis1=-2, axis2=-1).mT
-    identity = np.broadcast_to(np.eye(states), F.shape)
+    identity = np.broadcast_to(np.eye(states), drive.shape)
     shared = response(
         F, drive, DOUBLES.exactly(identity) if isinstance(F, Balls) else identity, points
     )
@@ -199,7 +200,8 @@ def _has_zero_outside(
     step = max(1, STACK_ENTRIES // max(states, 1) ** 2)
     for start in range(0, len(places), step):
         which, target = places[start : start + step].T
-        M = stack.F[which] + gains[which, target][:, :, None] * stack.rows[which, target][:, None]
+        F = stack.F[which % stack.F.shape[0]]
+        M = F + gains[which, target][:, :, None] * stack.rows[which, target][:, None]
         for _ in range(_SQUARINGS):
             M = M @ M
             mid, rad = (np.diagonal(part, 0, -2, -1) for part in (M.mid, M.rad))
@@ -226,7 +228,8 @@ def _in_arb(
         given = [k for k in range(len(net.observed)) if conditional and k not in pair]
         names = (tuple(net.observed[k] for k in group) for group in ([source], [target], given))
         try:
-            if own[pair] and Granger(net, Groups(*names)).zero.value:
+            unknown = (np.abs(found.mid[pair]) <= found.rad[pair]).all()
+            if own[pair] and unknown and Granger(net, Groups(*names)).zero.value:
                 found.mid[pair] = found.rad[pair] = 0
                 continue
             contrast = Contrast(net, [source], [target], given)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mdexact.algebra.enclosures.balls import Balls, rounding
 from mdexact.algebra.enclosures.ladder import has_digits, is_cheap, is_fine
+from mdexact.arrays import Floats
 
 SMALLEST = 1e-280
 """A radius below this is as good as doubles can hold."""
@@ -24,9 +25,12 @@ def is_rough(table: Balls) -> NDArray[np.bool_]:
     return np.asarray(~has_digits(table.rad, largest(table)) & ~(table.rad <= SMALLEST))
 
 
-def worth_refining(table: Balls, order: int, axes: int) -> NDArray[np.bool_]:
-    """The entries for the next rung. Each place on so many leading axes is one problem."""
-    vague = ~is_fine(table.rad, np.abs(table.mid)) & ~(table.rad <= SMALLEST)
+def worth_refining(table: Balls, sizes: Floats, order: int, axes: int) -> NDArray[np.bool_]:
+    """The entries for the next rung. Each place on so many leading axes is one problem.
+
+    While they are cheap, entries are held to their own `sizes`.
+    """
+    vague = ~is_fine(table.rad, sizes) & ~(table.rad <= SMALLEST)
     problems = vague.any(axis=tuple(range(axes, vague.ndim))).sum()
     return np.asarray(vague) if is_cheap(int(problems), order) else is_rough(table)
 

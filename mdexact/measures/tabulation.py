@@ -146,7 +146,8 @@ def tabulate(
                 new = _in_doubles(evaluate(at, arithmetic), kind)
                 new = Balls(np.where(wanted, new.mid, 0), np.where(wanted, new.rad, 0))
                 found[at] = new if first else narrower(found[at], new)
-        wide = np.flatnonzero(worth_refining(found, order or 0, axes=1).any(axis=(1, 2)))
+        refined = worth_refining(found, np.abs(values), order or 0, axes=1)
+        wide = np.flatnonzero(refined.any(axis=(1, 2)))
     unbounded = ~np.isfinite(radius)
     if unbounded.any() and not singular:
         raise LimitError(

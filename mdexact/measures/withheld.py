@@ -8,13 +8,15 @@ what they lose is then rounded to doubles.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from mdexact import limits, progress
-from mdexact.algebra.enclosures.balls import DOUBLES, UNPROVED, Balls
+from mdexact.algebra.enclosures.balls import DOUBLES, Balls
 from mdexact.algebra.enclosures.wide import narrowed
 from mdexact.arrays import Indices
 from mdexact.errors import LimitError
@@ -25,9 +27,9 @@ from mdexact.model.districts import districts
 from mdexact.model.lagarrays import LagArrays
 from mdexact.model.ldim import LDIM
 from mdexact.model.process import Process
-from mdexact.model.realization import realize
+from mdexact.model.realization import Wiring, realize
 from mdexact.model.signals import Signal
-from mdexact.spectral.riccati.coordinates import well_conditioned
+from mdexact.spectral.riccati.coordinates import Change, times
 from mdexact.spectral.riccati.fullpast import FullPastCovariances, has_small_districts
 from mdexact.spectral.riccati.innovations import balanced
 from mdexact.spectral.riccati.predictor import within_limit
@@ -52,7 +54,7 @@ class Withheld(NamedTuple):
     targets: Indices
     """[predictor, target]. It may be padded with signals that were not asked for."""
     F: Balls
-    """A - K C, which the predictor's error in the state obeys."""
+    """A - K C, which the predictor's error in the state obeys. The stack may share one."""
     excess: Balls
     """Δ."""
     rows: Balls
@@ -162,31 +164,20 @@ def _from_stars(net: LDIM, wanted: Pattern, arithmetic: Any) -> Iterator[Withhel
         units = DOUBLES.exponents(variance.mid[targets][..., None, None])[..., 0]
         rows = DOUBLES.scaled(T, -units, stars.exponents) @ narrowed(system.C)
         scaled = variance[targets] * np.ldexp(1.0, -2 * units)
-        yield _lost(chosen, targets, fewer, more, rows, scaled)
+        lost = fewer.loop, fewer.P - more.P, rows, scaled, more.K - fewer.K, more.V
+        yield Withheld(chosen, targets, *map(narrowed, lost))
 
 
 def _from_all_states(process: Process[Any], wanted: Pattern, arithmetic: Any) -> Iterator[Withheld]:
     everyone, sources = np.arange(len(wanted)), np.flatnonzero(wanted.any(axis=1))
     _require_within_reach(len(sources), process)
-    more = None
+    _, more = conditioned_form(process, everyone >= 0, arithmetic)
     for chosen in progress.track(_split(sources, max(process.B.shape)), _WORK):
-        moved, fewer = conditioned_form(process, everyone != chosen[:, None], arithmetic)
-        if more is None or moved is not process:
-            process, more = moved, innovation_form(moved, everyone >= 0, arithmetic)
-        targets = _padded(wanted[chosen])
-        yield _lost(chosen, targets, fewer, more, process.C[targets], _diagonal(more.V)[targets])
-
-
-def _lost(
-    sources: Indices,
-    targets: Indices,
-    fewer: InnovationForm,
-    more: InnovationForm,
-    rows: Any,
-    variance: Any,
-) -> Withheld:
-    lost = fewer.loop, fewer.P - more.P, rows, variance, more.K - fewer.K, more.V
-    return Withheld(sources, targets, *map(narrowed, lost))
+        _, fewer = conditioned_form(process, everyone != chosen[:, None], arithmetic)
+        targets, (P, K) = _padded(wanted[chosen]), more.restated(fewer.change.to_new)
+        rows, variance = times(process.C[targets], fewer.change.to_old), _diagonal(more.V)[targets]
+        lost = fewer.loop, fewer.P - P, rows, variance, K - fewer.K, more.V
+        yield Withheld(chosen, targets, *map(narrowed, lost))
 
 
 def _from_pairs(net: LDIM, wanted: Pattern, arithmetic: Any) -> Iterator[Withheld]:
@@ -214,25 +205,28 @@ def _among(
     _require_within_reach(len(pairs), process)
 
     def predictor(outputs: Indices) -> InnovationForm:
-        return innovation_form(on_outputs(process, outputs), outputs >= 0, arithmetic)
+        return conditioned_form(on_outputs(process, outputs), outputs >= 0, arithmetic)[1]
 
-    singles, states = _split(np.unique(pairs), order), process.A.shape[-1]
-    if arithmetic is not UNPROVED:
-        process, _ = well_conditioned(
-            process, singles[0][:, None] == np.arange(len(nodes)), arithmetic
-        )
-    F, P, K = (arithmetic.exactly(np.zeros((len(nodes), states, n))) for n in (states, states, 1))
-    for outputs in singles:
-        alone = predictor(outputs[:, None])
-        F[outputs], P[outputs], K[outputs] = alone.loop, alone.P, alone.K
+    alone = {target: predictor(np.array([[target]])) for target in np.unique(pairs).tolist()}
     for chosen in progress.track(_split(pairs, order), _WORK):
         both = predictor(chosen)
-        which, side = np.nonzero(wanted[chosen[:, ::-1], chosen])
-        sources, targets = chosen[which, 1 - side], chosen[which, side]
-        rows, variance = process.C[targets][:, None], both.V[which, side, side][:, None]
-        gains = both.K[which] - K[targets] @ np.eye(2)[side, None]
-        lost = F[targets], P[targets] - both.P[which], rows, variance, gains, both.V[which]
-        yield Withheld(nodes[sources], nodes[targets][:, None], *map(narrowed, lost))
+        for target in np.unique(chosen).tolist():
+            which, side = np.nonzero((chosen == target) & wanted[chosen[:, ::-1], chosen])
+            if len(which):
+                ends = nodes[chosen[which, 1 - side]], np.full((len(which), 1), nodes[target])
+                yield Withheld(*ends, *map(narrowed, _beside(alone[target], both, which, side)))
+
+
+def _beside(
+    alone: InnovationForm, both: InnovationForm, which: Indices, side: Indices
+) -> tuple[Any, ...]:
+    """The rest of a `Withheld`: one target's own predictor, against some that have a source too."""
+    to_old = None if both.change.to_old is None else both.change.to_old[which]
+    some = replace(both, P=both.P[which], K=both.K[which], change=Change(to_old))
+    P, K = some.restated(alone.change.to_new)
+    rows, variance = alone.process.C[np.zeros_like(which)], both.V[which, side, side][:, None]
+    gains = K - alone.K @ np.eye(2)[side, None]
+    return alone.loop, alone.P - P, rows, variance, gains, both.V[which]
 
 
 def _require_within_reach(equations: int, process: Process[Any]) -> None:
@@ -245,8 +239,13 @@ def _require_within_reach(equations: int, process: Process[Any]) -> None:
 
 
 def _process(net: LDIM, arithmetic: Any, nodes: Indices | None = None) -> Process[Any]:
-    signals = None if nodes is None else [*map(Signal, nodes.tolist())]
-    return balanced(within_limit(realize(net, signals)), arithmetic)[0]
+    signals = None if nodes is None else tuple(map(Signal, nodes.tolist()))
+    return balanced(_wiring(net, signals), arithmetic)[0]
+
+
+@lru_cache(maxsize=1)
+def _wiring(net: LDIM, signals: tuple[Signal, ...] | None) -> Wiring:
+    return within_limit(realize(net, signals))
 
 
 def _split(items: Indices, order: int) -> list[Indices]:

@@ -312,7 +312,7 @@ def wire(
     for row, (node, delay) in enumerate(rows):
         wiring.loop[row, row] = _ONE
         if delay:
-            chains[node, (_ONE,)].append((row, _delay(delay)))
+            chains[node, ()].append((row, _delay(delay)))
         else:
             noise = (noises or net.noise)[node]
             b, a = noise.filter.delay_form()
@@ -337,9 +337,9 @@ def wire(
         if net.continuous or (source, target) in net.unstable_links:
             joint[row_of[target]].append((net.links[source, target], wiring.feed, row_of[source]))
         elif source not in known:
-            chains[source, a].append((row_of[target], b))
-    for (source, a), taps in chains.items():
-        wiring.add_chain(a, taps, wiring.feed, row_of[source])
+            chains[source, a[1:]].append((row_of[target], b))
+    for (source, poles), taps in chains.items():
+        wiring.add_chain((_ONE, *poles), taps, wiring.feed, row_of[source])
     for row, terms in joint.items():
         wiring.add_equation(row, terms)
     return wiring

@@ -1,8 +1,8 @@
 """Sampling dx = A x dt + dV, where V has the covariance Q t, at steps of 1: x(t+1) = F x(t) + v(t).
 
-F = exp(A), and v has the covariance G = ∫ exp(A s) Q exp(A' s) ds over [0, 1]. Both are blocks of
-one exponential (Van Loan, Computing integrals involving the matrix exponential, 1978). Their
-entries are transcendental, so they are kept as balls that narrow with the precision.
+F = exp(A), and v has the covariance G = ∫ exp(A s) Q exp(A' s) ds over [0, 1]. Both come from
+Taylor series on a short step, which is then doubled. Their entries are transcendental, so they are
+kept as balls that narrow with the precision.
 """
 
 import math
@@ -18,7 +18,7 @@ from mdexact.errors import LimitError
 
 Rows = list[list[Scalar]]
 Block = Literal["F", "G"]
-_GUARD_BITS = 64
+_GUARD_BITS = 50
 
 
 class Exponential:
@@ -39,27 +39,32 @@ class Exponential:
             if bits > 2 * wanted + limits.PRECISIONS[-1]:
                 raise LimitError("The plant's rates or noises are too far apart to be sampled.")
             with working_precision(bits):
-                F, G = self._van_loan()
+                F, G = self._enclosed()
             self._blocks = {"F": F, "G": G}
             self._bits = min(G[k, k].rel_accuracy_bits() for k in range(G.nrows()))
             bits *= 2
         return self._blocks[name]
 
-    def _van_loan(self) -> tuple[arb_mat, arb_mat]:
-        """The block exp(-A') may be huge, so a short step is taken, and doubled."""
+    def _enclosed(self) -> tuple[arb_mat, arb_mat]:
         size = len(self._A)
         A, Q = (arb_mat([list(map(to_arb, row)) for row in rows]) for rows in (self._A, self._Q))
         norm = max(sum(map(abs, row), arb(1)).upper() for row in A.tolist())
-        halvings = math.floor(float(norm.log()) / math.log(2))
-        unit = max(Q[k, k].mid() for k in range(size))
-        top = [a + q for a, q in zip(A.tolist(), (Q / unit).tolist(), strict=True)]
-        bottom = [[0] * size + row for row in (-A.transpose()).tolist()]
-        top = (arb_mat(top + bottom) / 2**halvings).exp().tolist()[:size]
-        F = arb_mat([row[:size] for row in top])
-        G = arb_mat([row[size:] for row in top]) * F.transpose()
+        halvings = math.ceil(float(norm.log()) / math.log(2) + 1.01)
+        A, Q = A / 2**halvings, Q / 2**halvings
+        # No row of A sums to 1/2 now. So the k-th terms are at most 1/k! times the first, entry by
+        # entry, and so are all later ones together.
+        F = power = arb_mat(size, size, 1)
+        G, term, share, k = Q, Q, arb(1), 0
+        while not share < arb(2) ** -ctx.prec:
+            k += 1
+            power, term, share = A * power / k, A * term / (k + 1), share / k
+            term += term.transpose()
+            F, G = F + power, G + term
+        rest = arb_mat(size, size, [arb(0, share.upper())] * size**2)
+        F, G = F + rest, G + rest * max(Q[k, k].upper() for k in range(size))
         for _ in range(halvings):
             F, G = F * F, G + F * G * F.transpose()
-        return F, G * unit
+        return F, G
 
 
 class Entry(Deferred):

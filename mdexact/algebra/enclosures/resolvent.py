@@ -138,11 +138,18 @@ def _schur(A: Floats) -> tuple[Complexes, Complexes]:
     """Triangular T and unitary U with A near U T U*, for each matrix of a stack."""
     from scipy.linalg import schur
 
-    T, U = np.empty(A.shape, complex), np.empty(A.shape, complex)
+    T, U = np.empty((2, *A.shape))
     finite = np.where(np.isfinite(A), A, 0)
     for index in np.ndindex(A.shape[:-2]):
-        T[index], U[index] = schur(finite[index], "complex", check_finite=False)
-    return T, U
+        T[index], U[index] = schur(finite[index], check_finite=False)
+    # The real form is several times as quick. Each of its 2 x 2 blocks has equal diagonal entries.
+    *stack, k = np.nonzero(T.diagonal(-1, -2, -1))
+    above, below = T[*stack, k, k + 1], T[*stack, k + 1, k]
+    cosine, sine = (np.sqrt(np.abs(side / (above - below))) for side in (above, below))
+    turn = np.zeros(A.shape, complex) + np.eye(A.shape[-1])
+    turn[*stack, k, k] = turn[*stack, k + 1, k + 1] = cosine
+    turn[*stack, k, k + 1] = turn[*stack, k + 1, k] = 1j * sine
+    return np.triu(turn.conj() @ T @ turn), U @ turn
 
 
 def _solution(A: Balls, B: Balls, T: Complexes, U: Complexes, z: Balls) -> tuple[Any, Balls]:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -21,13 +22,12 @@ from mdexact import limits
 from mdexact.arrays import Floats
 from mdexact.errors import InputError, LimitError, probability, whole_number
 from mdexact.measures.frequencies import read_frequencies
+from mdexact.measures.measure import checked_frequencies, measure
 from mdexact.measures.result import Measure, MeasureIntervals
 from mdexact.measures.unproved import decays, unproved_measure
 from mdexact.model.ldim import LDIM
 from mdexact.parallel import parallel_map
 from mdexact.sampled.fitting.estimates import Estimate, Solution
-
-Question = Callable[[LDIM], Measure]
 
 _MOST_BLOCKS = 200
 """There are rows^(2/3) blocks, up to this."""
@@ -37,9 +37,18 @@ _SHARES = ("coherence", "partial-coherence", "pdc", "gpdc", "dtf")
 """The measures that cannot exceed 1."""
 
 
+class Question(NamedTuple):
+    """The arguments of `measure`."""
+
+    name: str
+    frequencies: Any
+    conditional: bool
+    fs: float | None
+
+
 def intervals(
     solution: Solution,
-    model: LDIM,
+    model: Callable[[], LDIM],
     question: Question,
     level: float,
     runs: int,
@@ -47,30 +56,34 @@ def intervals(
     jobs: int | None,
     scheduler: str | None,
 ) -> MeasureIntervals:
-    """The answer to `question` for the fitted `model`, with an interval round each value."""
+    """The answer to `question` for the fitted model, with an interval round each value.
+
+    The `model` is proved only once the options are known to be good, since that may take long.
+    """
     level, seed = probability("level", level), whole_number("seed", seed, 0)
     runs, needed = whole_number("runs", runs), math.ceil(round(2 / (1 - level), 6)) - 1
     if runs < needed:
         raise InputError(f"Intervals at level {level:g} need {needed:,} runs or more, not {runs}.")
-    estimate = question(model)
-    estimate = replace(estimate, values=np.abs(estimate.values))
-    if (count := runs * estimate.values.size) > limits.BOOTSTRAP_VALUES:
+    cycles = read_frequencies(checked_frequencies(*question), question.fs)
+    values = solution.estimate.covariance.size * (1 if cycles is None else len(cycles))
+    if (count := runs * values) > limits.BOOTSTRAP_VALUES:
         raise LimitError(
             f"All runs together have {count:,} values, beyond the limit of "
             f"{limits.BOOTSTRAP_VALUES:,}. Ask for fewer frequencies at a time, or fewer runs."
         )
+    estimate = measure(model(), **question._asdict())
+    estimate = replace(estimate, values=np.abs(estimate.values))
     pulls, parts, shares = solution.by_blocks(
         min(math.ceil(solution.rows ** (2 / 3)), _MOST_BLOCKS)
     )
     draws = _reweighted(solution, pulls, parts, shares, runs, seed)
-    cycles = read_frequencies(estimate.frequencies, estimate.fs)
-    job = partial(_run, estimate.name, cycles, estimate.conditional is not False)
+    job = partial(_run, question.name, cycles, question.conditional)
     found, stable = np.empty((runs, *estimate.values.shape)), 0
     results = parallel_map(job, draws, runs, "Bootstrapping", jobs=jobs, scheduler=scheduler)
     with closing(results):
-        for values in results:
-            if values is not None:
-                found[stable], stable = values, stable + 1
+        for run in results:
+            if run is not None:
+                found[stable], stable = run, stable + 1
     if stable < needed:
         raise InputError(
             f"{runs - stable} of {runs} runs were unstable, and intervals at level {level:g} need "

@@ -1,17 +1,16 @@
 """A fitted network."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mdexact.discovery.result import Reconstruction
 from mdexact.display import ROWS, Description, Drawn, Table, nodes_text
-from mdexact.measures.measure import measure
 from mdexact.measures.result import MeasureIntervals
 from mdexact.model.ldim import LDIM
-from mdexact.sampled.fitting.bootstrap import intervals
+from mdexact.sampled.fitting.bootstrap import Question, intervals
 from mdexact.sampled.fitting.diagnostics import Diagnostics, diagnose
 from mdexact.sampled.fitting.estimates import Estimate, Solution
 from mdexact.sampled.fitting.model import to_model
@@ -122,8 +121,10 @@ class Fit(Drawn):
         >>> bool(found.low[0, 1] < 0.693 < found.high[0, 1])
         True
         """
-        ask = partial(measure, name=name, frequencies=frequencies, conditional=conditional, fs=fs)
-        return intervals(self.solution, self.model, ask, level, runs, seed, jobs, scheduler)
+        asked = Question(name, frequencies, conditional, fs)
+        return intervals(
+            self.solution, lambda: self.model, asked, level, runs, seed, jobs, scheduler
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -6,7 +6,7 @@ it grows as √κ, through the change itself. Floats only choose T: balls invert
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,26 +25,41 @@ _FLOOR = 1e-12
 _CHANGES = 2
 
 
+class Change(NamedTuple):
+    """Enclosures of T and of its inverse. None stands for the identity."""
+
+    to_old: Any = None
+    to_new: Any = None
+
+
+UNCHANGED = Change()
+
+
 def well_conditioned(
     process: Process[Any], given: NDArray[np.bool_], arithmetic: Arithmetic
-) -> tuple[Process[Any], Guess]:
-    """The same process in states that suit these sets of pasts, and the guess at its predictors.
-
-    Sets that share a process share the new states.
-    """
-    guess, growth = _guessed(process, given, arithmetic)
+) -> tuple[Process[Any], Guess, Change]:
+    """For each set of pasts, the process in states that suit it, and a guess at its predictor."""
+    (guess, growth), change = _guessed(process, given, arithmetic), UNCHANGED
     for _ in range(1 if arithmetic is DOUBLES else _CHANGES):
         if not np.isfinite(guess.P).all() or growth < _HARMLESS[arithmetic is not UNPROVED]:
             break
-        P = guess.P.mean(axis=0) if guess.P.ndim > len(process.A.shape) else guess.P
-        variances, axes = np.linalg.eigh(P)
-        variances = np.maximum(abs(variances), _FLOOR * variances.max(axis=-1, keepdims=True))
-        moved = _changed(process, axes * np.sqrt(variances)[..., None, :], arithmetic)
+        variances, axes = np.linalg.eigh(guess.P)
+        floor = max(_FLOOR, 1 / growth)  # A known state would magnify the change's own rounding.
+        variances = np.maximum(abs(variances), floor * variances.max(axis=-1, keepdims=True))
+        T = axes * np.sqrt(variances)[..., None, :]
+        inverse = arithmetic.inverse(arithmetic.exactly(T))
+        moved = _changed(process, T, inverse)
         better, less = _guessed(moved, given, arithmetic)
         if not less < growth:
             break
         process, guess, growth = moved, better, less
-    return process, guess
+        change = Change(times(change.to_old, arithmetic.exactly(T)), times(inverse, change.to_new))
+    return process, guess, change
+
+
+def times(left: Any, right: Any) -> Any:
+    """The product of two matrices, of which None is the identity."""
+    return left if right is None else right if left is None else left @ right
 
 
 def _guessed(
@@ -60,8 +75,8 @@ def _guessed(
     return guess, float(np.nan_to_num(growth, nan=np.inf).max(initial=0))
 
 
-def _changed(process: Process[Any], T: Floats, arithmetic: Arithmetic) -> Process[Any]:
-    inverse, outer = arithmetic.inverse(arithmetic.exactly(T)), process.outer
+def _changed(process: Process[Any], T: Floats, inverse: Any) -> Process[Any]:
+    outer = process.outer
     return replace(
         process,
         A=inverse @ (process.A @ T),

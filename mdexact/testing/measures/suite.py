@@ -14,7 +14,7 @@ from mdexact.arrays import Floats
 from mdexact.errors import InputError, require_known, whole_number
 from mdexact.interop import from_var, to_var
 from mdexact.measures.formulas import BY_FREQUENCY
-from mdexact.measures.measure import NAMES, measure, require_meaning
+from mdexact.measures.measure import NAMES, checked_frequencies, measure
 from mdexact.measures.result import Measure
 from mdexact.model.ldim import LDIM
 
@@ -64,7 +64,7 @@ class MeasureOptions:
     ) -> "MeasureOptions":
         """Checked options, with the defaults filled in."""
         require_known("measure", name, NAMES)
-        require_meaning(name, None, conditional)
+        checked_frequencies(name, None, conditional, None)
         if in_time not in (True, False):
             raise InputError(f"in_time must be True or False, not {in_time!r}.")
         if in_time and name in BY_FREQUENCY:
