@@ -21,6 +21,11 @@ _LOGARITHM = rounding(16)
 """The relative error allowed to NumPy's logarithm, which is within 4 units in the last place."""
 
 
+def geweke_value(product: Any, cross: Any) -> Any:
+    """f in plain floats, from det W det V and |det(G V)|."""
+    return np.log(product / cross / cross)
+
+
 @np.errstate(all="ignore")
 def geweke(W: Balls, V: Balls, cross: Any) -> Balls:
     """f from the three determinants, which for one target t are the entries [t, t].
@@ -29,7 +34,7 @@ def geweke(W: Balls, V: Balls, cross: Any) -> Balls:
     radius is infinite where these balls do not bound f.
     """
     product, size = W * V, np.abs(cross.mid)
-    value = np.log(product.mid / size / size)
+    value = geweke_value(product.mid, size)
     # Each factor is within 1 ± r of its midpoint, and so its logarithm is within r / (1 - r).
     shares = [part / (1 - part) for part in (product.rad / product.mid, cross.rad / size)]
     radius = (shares[0] + 2 * shares[1]) * (1 + rounding(16)) + _LOGARITHM * (1 + np.abs(value))

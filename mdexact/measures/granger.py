@@ -7,9 +7,8 @@ the same with the sources' past as well. `geweke.py` has the measure by frequenc
 """
 
 import math
-from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -19,15 +18,15 @@ from mdexact.algebra.enclosures.ladder import is_sharp
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.algebra.precision import cached_property
 from mdexact.arrays import Floats
-from mdexact.display import ROWS, Description, Drawn, Entry, Table, answer, nodes_text
-from mdexact.errors import InputError, LimitError, listed, require_known
+from mdexact.display import ROWS, Description, Drawn, Entry, Table, answer
+from mdexact.errors import InputError, LimitError
 from mdexact.measures.contrast import Contrast
 from mdexact.measures.frequencies import as_given, read_frequencies
 from mdexact.measures.grid import NUMERICAL, GridContrast
+from mdexact.measures.groups import Groups, Names
 from mdexact.measures.shortfall import Shortfall
 from mdexact.model.ldim import LDIM
 from mdexact.model.relations import asked_of
-from mdexact.model.signals import refuse_latent, split_signal
 from mdexact.oracle.grid import judge
 from mdexact.oracle.queries import separated
 from mdexact.oracle.verdict import Verdict
@@ -37,56 +36,9 @@ from mdexact.spectral.wiener import wiener
 if TYPE_CHECKING:
     import sympy
 
-Names = str | Iterable[str]
 
 _QUICK_STATES = 30
 """Up to this, the shortfall is found just to show it."""
-
-
-@dataclass(frozen=True)
-class Groups:
-    """The names of three disjoint groups of observed nodes."""
-
-    source: tuple[str, ...]
-    target: tuple[str, ...]
-    given: tuple[str, ...]
-
-    @classmethod
-    def read(
-        cls, observed: Sequence[str], source: Names, target: Names, given: Names | None
-    ) -> "Groups":
-        roles: dict[str, str] = {}
-        known = dict.fromkeys(observed)
-        groups = {"source": listed(source), "target": listed(target), "given": listed(given)}
-        for role, names in groups.items():
-            if not names and role != "given":
-                raise InputError(f"The {role} is empty. Name one node, or a list of them.")
-            for name in names:
-                _require_node(name, role, observed, known)
-                if name in roles:
-                    raise InputError(
-                        f"The node {name} is named twice in {role}. Name it once."
-                        if roles[name] == role
-                        else f"The groups overlap: {name} is in both {roles[name]} and {role}. "
-                        "Name it in one only. The target's own past is always given."
-                    )
-                roles[name] = role
-        if given is None:
-            groups["given"] = [name for name in observed if name not in roles]
-        return cls(*(tuple(map(str, names)) for names in groups.values()))
-
-    def __str__(self) -> str:
-        given = nodes_text(self.given) or "nothing else"
-        return f"from {nodes_text(self.source)} to {nodes_text(self.target)}, given {given}"
-
-
-def _require_node(name: Any, role: str, observed: Sequence[str], known: dict[str, None]) -> None:
-    if isinstance(name, str) and name not in known:
-        node, delay = split_signal(name)
-        refuse_latent(node, observed)
-        if delay and node in known:
-            raise InputError(f"The {role} takes nodes, whose past is meant: {node}, not {name}.")
-    require_known("node", name, known)
 
 
 class Granger(Drawn):
@@ -302,8 +254,14 @@ class GridGranger(Granger):
     @cached_property
     def zero(self) -> Verdict:
         """Whether the measure is too small to see."""
-        ball = self._contrast.in_time()
-        return judge(-math.expm1(-float(ball)), float(ball.rad()), self._contrast.points)
+        value, error = self._estimates.in_time()
+        return judge(-math.expm1(-value), error, self._estimates.points)
+
+    @cached_property
+    def shortfall(self) -> Shortfall:
+        """A grid does not locate the zeros that cause it."""
+        gap = self._estimates.shortfall()
+        return Shortfall(float(gap.value), gap.interval, bool(gap.value))
 
     @property
     def exact(self) -> NoReturn:
@@ -314,7 +272,24 @@ class GridGranger(Granger):
         return NUMERICAL, *[self.shortfall.reason] * bool(self.shortfall.falls_short)
 
     @cached_property
-    def _contrast(self) -> Any:
+    def _in_time(self) -> tuple[float, tuple[float, float]]:
+        found = self._estimates.in_time()
+        return found.value, found.interval
+
+    @cached_property
+    def _by_frequency(self) -> tuple[Floats | None, Floats | None]:
+        return (None, None) if self._cycles is None else self._estimates.by_frequency(self._cycles)
+
+    def _band(self, low: float, high: float) -> tuple[float, tuple[float, float]]:
+        found = self._estimates.band(*read_band(low, high, self.fs))
+        return found.value, found.interval
+
+    @property
+    def _shown_shortfall(self) -> Shortfall:
+        return self.shortfall
+
+    @cached_property
+    def _estimates(self) -> GridContrast:
         groups = self.source, self.target, self.given
         return GridContrast(self.net, *([*map(self.net.index, group)] for group in groups))
 

@@ -27,7 +27,8 @@ from mdexact.errors import LimitError
 from mdexact.measures.contrast import Contrast
 from mdexact.measures.frequencies import circle_points
 from mdexact.measures.geweke import geweke
-from mdexact.measures.granger import Granger, Groups
+from mdexact.measures.granger import Granger
+from mdexact.measures.groups import Groups
 from mdexact.measures.sharpness import (
     SMALLEST,
     centred,

@@ -36,35 +36,31 @@ class Tabulated(NamedTuple):
     notes: tuple[str, ...]
 
 
-def by_frequency(
-    name: str,
-    factors: Callable[[Arithmetic], FullFactor],
-    cycles: Floats,
-    support: Pattern,
-    order: int | None,
-    singular: bool = False,
-) -> Tabulated:
-    """[source, target, frequency]. `support`, `order` and `singular` are as for `tabulate`."""
-    formula = BY_FREQUENCY[name]
+def of_model(net: LDIM, name: str, cycles: Floats) -> Tabulated:
+    """A measure of the full factor, as [source, target, frequency]."""
+    formula, factors = BY_FREQUENCY[name], Factors(net)
     factor: Callable[[Any], FullFactor] = lru_cache(maxsize=1)(factors)
 
     def evaluate(at: Indices, arithmetic: Arithmetic) -> Any:
         return formula.of(factor(arithmetic), circle_points(cycles[at], arithmetic))
 
-    kind = complex if name == "spectrum" else float
-    values, radius, notes = tabulate(
-        evaluate, len(cycles), support, order, formula.diagonal, kind, singular=singular
+    support, kind = (
+        getattr(Supports(net), formula.support),
+        complex if name == "spectrum" else float,
     )
-    if kind is complex:  # What is known to be real is shown so.
-        nodes = np.arange(len(support))
+    singular = net.singular != "nowhere"
+    values, radius, notes = _tabulate(
+        evaluate, len(cycles), support, factors.order, formula.diagonal, kind, singular=singular
+    )
+    return Tabulated(real_where_known(values, cycles).T, radius.T, notes)
+
+
+def real_where_known(values: NDArray[Any], cycles: Floats) -> NDArray[Any]:
+    """A spectrum [frequency, t, s] is real on its diagonal, and at frequencies 0 and 1/2."""
+    if np.iscomplexobj(values):
+        nodes = np.arange(values.shape[-1])
         values.imag[:, nodes, nodes] = values.imag[cycles % 0.5 == 0] = 0
-    return Tabulated(values.T, radius.T, notes)
-
-
-def of_model(net: LDIM, name: str, cycles: Floats) -> Tabulated:
-    """A measure of the full factor by frequency."""
-    factors, support = Factors(net), getattr(Supports(net), BY_FREQUENCY[name].support)
-    return by_frequency(name, factors, cycles, support, factors.order, net.singular != "nowhere")
+    return values
 
 
 def conditional_instantaneous(net: LDIM) -> Tabulated:
@@ -74,7 +70,7 @@ def conditional_instantaneous(net: LDIM) -> Tabulated:
     def evaluate(_: Indices, arithmetic: Arithmetic) -> Any:
         return instantaneous(factors(arithmetic).covariance[None])
 
-    values, radius, notes = tabulate(evaluate, 1, Supports(net).covariance, factors.order, np.nan)
+    values, radius, notes = _tabulate(evaluate, 1, Supports(net).covariance, factors.order, np.nan)
     return Tabulated(mirrored(values[0]), mirrored(radius[0]), notes)
 
 
@@ -105,7 +101,7 @@ def pairwise_instantaneous(net: LDIM) -> Tabulated:
         form = innovation_form(process(arithmetic), np.isin(np.arange(size), pair), arithmetic)
         return instantaneous(complex_balls(form.V)[np.ix_(pair, pair)][None])
 
-    found = tabulate(evaluate, len(pairs), np.ones((2, 2), bool), wiring.order, np.nan, at_once=1)
+    found = _tabulate(evaluate, len(pairs), np.ones((2, 2), bool), wiring.order, np.nan, at_once=1)
     values, radius = np.zeros((2, size, size))
     for matrix, blocks in (values, found.values), (radius, found.radius):
         matrix[tuple(pairs.T)] = matrix.T[tuple(pairs.T)] = blocks[:, 0, 1]
@@ -114,11 +110,11 @@ def pairwise_instantaneous(net: LDIM) -> Tabulated:
 
 
 @np.errstate(all="ignore")
-def tabulate(
+def _tabulate(
     evaluate: Callable[[Indices, Arithmetic], Any],
     count: int,
     support: Pattern,
-    order: int | None,
+    order: int,
     diagonal: float | None,
     kind: type = float,
     at_once: int | None = None,
@@ -127,7 +123,7 @@ def tabulate(
     """Enclose `count` matrices in doubles, and again in Arb those with a wide entry.
 
     Entries outside `support` are proved zeros. `order` is the size of the matrices behind each
-    one, or None where there are only doubles. If the spectrum is `singular` somewhere, an entry
+    one. If the spectrum is `singular` somewhere, an entry
     may have no value, and is then NaN.
     """
     nodes = np.arange(len(support))
@@ -135,8 +131,8 @@ def tabulate(
     found = Balls(np.zeros((count, *support.shape), kind), np.zeros((count, *support.shape)))
     values, radius = found.mid, found.rad
     wide = np.flatnonzero(np.full(count, wanted.any()))
-    for bits in precisions(order) if order else [DOUBLES.bits]:
-        if not len(wide) or bits not in precisions(order or 0, len(wide) / _PRECISE_ITEMS):
+    for bits in precisions(order):
+        if not len(wide) or bits not in precisions(order, len(wide) / _PRECISE_ITEMS):
             break
         with working(bits) as arithmetic:
             first = arithmetic is DOUBLES
@@ -146,7 +142,7 @@ def tabulate(
                 new = _in_doubles(evaluate(at, arithmetic), kind)
                 new = Balls(np.where(wanted, new.mid, 0), np.where(wanted, new.rad, 0))
                 found[at] = new if first else narrower(found[at], new)
-        refined = worth_refining(found, np.abs(values), order or 0, axes=1)
+        refined = worth_refining(found, np.abs(values), order, axes=1)
         wide = np.flatnonzero(refined.any(axis=(1, 2)))
     unbounded = ~np.isfinite(radius)
     if unbounded.any() and not singular:
@@ -158,7 +154,7 @@ def tabulate(
     values[unbounded] = np.nan
     if diagonal is not None:
         values[:, nodes, nodes], radius[:, nodes, nodes] = diagonal, 0 * diagonal
-    if order and rough:
+    if rough:
         notes.append(
             f"{rough:,} values lack six digits beside the largest, because more precision is "
             "beyond the limits on work. Their radii still hold."
