@@ -40,6 +40,8 @@ class Row(NamedTuple):
         ours, theirs = self.ours, self.baseline
         both = theirs and not theirs.failure and not ours.failure
         met = ours.failure == self.failure and ours.seconds < self.target
+        if ours.failure == "stopped" and ours.seconds < self.target:
+            met = None
         ratio = theirs.seconds / ours.seconds if both else ""
         words = {True: "yes", False: "NO", None: ""}
         return [self.job, ours, theirs or "", ratio, self.target, words[met], words[self.same]]
