@@ -80,7 +80,7 @@ def test_workers_end_with_their_parent_and_leave_no_files(ending, tmp_path):
             parent.communicate(timeout=120)  # The pipe closes when the last descendant has ended.
         except BaseException:
             with suppress(ProcessLookupError):
-                os.killpg(parent.pid, signal.SIGKILL)
+                os.killpg(parent.pid, signal.SIGTERM)  # which spares the process that cleans up
             raise
     assert not list(tmp_path.iterdir())
 
