@@ -10,7 +10,7 @@ Precision rises until an enclosure is sharp, or the limits are reached.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -21,10 +21,18 @@ from mdexact import limits, progress
 from mdexact.algebra.enclosures.arb import ArbMatrix, precision
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls
 from mdexact.algebra.enclosures.complexes import ComplexBalls
-from mdexact.algebra.enclosures.ladder import has_digits, is_cheap, is_fine, precisions, working
+from mdexact.algebra.enclosures.ladder import (
+    WIDE_BITS,
+    has_digits,
+    is_cheap,
+    is_fine,
+    precisions,
+    working,
+)
+from mdexact.algebra.enclosures.wide import Wide, narrowed
 from mdexact.arrays import Floats
 from mdexact.errors import LimitError
-from mdexact.measures.filters import Filter, InnovationForm, conditioned_form, innovation_form
+from mdexact.measures.filters import Filter, InnovationForm, conditioned_form
 from mdexact.measures.frequencies import circle_points
 from mdexact.measures.geweke import precise_geweke
 from mdexact.measures.logmeans import LogModulus
@@ -67,6 +75,8 @@ class Contrast:
         self._wiring = _wiring(*self._problem)
         self._targets = [outputs.index(place[node]) for node in targets]
         self._precisions, self.states = precisions(self._wiring.order), self._wiring.states
+        if not is_cheap(1, self.states):
+            self._precisions.insert(1, WIDE_BITS)
         self._solved: dict[int, _Solved | None] = {}
         self._logarithms: dict[int, list[LogModulus]] = {}
 
@@ -84,16 +94,21 @@ class Contrast:
         return best
 
     def by_frequency(self, cycles: Floats, scale: float = 0.0) -> list[arb]:
-        """Balls round f, sharp beside the largest of f, F and `scale`, where f is finite."""
+        """Balls round f, sharp beside the largest of them, F and `scale`, where f is finite."""
         size, balls = self.in_time(scale).max(arb(scale)), [arb("nan")] * len(cycles)
         wide = np.arange(len(cycles))
         for bits, solved in self._attempts(self._precisions):
-            batches = np.array_split(wide, len(wide) // _POINTS_AT_ONCE[bits == DOUBLES.bits] + 1)
+            batches = np.array_split(wide, len(wide) // _POINTS_AT_ONCE[bits <= WIDE_BITS] + 1)
             for batch in progress.track(batches, "Enclosing a spectrum"):
                 with working(bits) as arithmetic:
-                    values = solved.M.at(circle_points(cycles[batch], arithmetic))
+                    points = circle_points(
+                        cycles[batch], DOUBLES if bits <= WIDE_BITS else arithmetic
+                    )
+                    values = solved.M.at(points)
                     for index, M in zip(batch, _matrices(values), strict=True):
                         balls[index] = precise_geweke(solved.W, solved.V, M.det() * solved.V)
+            if not is_cheap(1, self.states):
+                size = max([size.mid(), *(ball.lower() for ball in balls if ball.is_finite())])
             wide = np.array([k for k in wide if not self._is_done(balls[k], size)], int)
             if not wide.size:
                 break
@@ -148,12 +163,17 @@ class Contrast:
             pick = arithmetic.exactly(np.eye(len(self._problem[1]))[self._targets])
             W, V = (pick @ form.V @ pick.mT for form in (reduced, full))
             G, regression = reduced.whitening_of(full), full.V @ pick.mT @ arithmetic.inverse(V)
-            solved = _Solved(_det(W), _det(V), Filter(G.A, G.B @ regression, pick @ G.C))
+            M = Filter(*map(narrowed, (G.A, G.B @ regression, pick @ G.C)))
+            solved = _Solved(_det(W), _det(V), M)
             return solved if solved.W > 0 and solved.V > 0 else None
 
     def _factored(self) -> Iterator[tuple[int, _Solved, list[LogModulus]]]:
         """At each precision of Arb, the numerator and the denominator of det M."""
-        ladder = [b for b in self._precisions[1:] if self.states**4 * b <= limits.BAND_WORK]
+        ladder = [
+            b
+            for b in self._precisions
+            if WIDE_BITS < b <= limits.BAND_WORK / max(self.states, 1) ** 4
+        ]
         if not ladder:
             raise LimitError(
                 f"A proved mean over frequencies takes the roots of a polynomial of degree "
@@ -173,15 +193,17 @@ def _wiring(net: LDIM, outputs: tuple[int, ...], kept: frozenset[int]) -> Wiring
     return within_limit(realize(net, [*map(Signal, outputs)], known=kept))
 
 
-@lru_cache(maxsize=len(limits.PRECISIONS) + 1)
+@lru_cache(maxsize=len(limits.PRECISIONS) + 2)
 def _predictors(
     net: LDIM, outputs: tuple[int, ...], kept: frozenset[int], bits: int
 ) -> tuple[InnovationForm, InnovationForm]:
     """From all pasts and from those `kept`. The targets of one source share them."""
     with working(bits) as arithmetic:
         process, _ = balanced(_wiring(net, outputs, kept), arithmetic)
-        process, reduced = conditioned_form(process, np.isin(outputs, list(kept)), arithmetic)
-        return innovation_form(process, np.ones(len(outputs), bool), arithmetic), reduced
+        _, reduced = conditioned_form(process, np.isin(outputs, list(kept)), arithmetic)
+        _, full = conditioned_form(process, np.ones(len(outputs), bool), arithmetic)
+        P, K = full.restated(reduced.change.to_new)
+        return replace(full, process=reduced.process, P=P, K=K, change=reduced.change), reduced
 
 
 def _relevant_part(
@@ -202,7 +224,9 @@ def _relevant_part(
     return net, {node: node for node in range(len(net.observed))}
 
 
-def _det(matrix: ArbMatrix | Balls) -> arb:
+def _det(matrix: ArbMatrix | Wide | Balls) -> arb:
+    if isinstance(matrix, Wide):
+        return arb_mat((_BALLS(matrix.tail.mid, matrix.tail.rad) + matrix.head).tolist()).det()
     if isinstance(matrix, Balls):
         return arb_mat(_BALLS(matrix.mid, matrix.rad).tolist()).det()
     return matrix.flint.det()

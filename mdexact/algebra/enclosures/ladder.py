@@ -22,6 +22,8 @@ FINE = 1e-9
 """The error that work goes on to, while it `is_cheap`. It is relative only for numbers above 1."""
 STACKED = DOUBLES, WIDE
 """The rungs on which a stack of problems climbs together."""
+WIDE_BITS = 100
+"""The name of the second rung, where rungs go by their bits."""
 
 
 def has_digits(radius: Any, size: Any) -> Any:
@@ -54,4 +56,4 @@ def precisions(order: int, count: float = 1) -> list[int]:
 def working(bits: int) -> Iterator[Any]:
     """The arithmetic of so many bits. Scalars are Arb's in either, and overflow proves nothing."""
     with precision(bits) as precise, np.errstate(all="ignore"):
-        yield DOUBLES if bits == DOUBLES.bits else precise
+        yield {DOUBLES.bits: DOUBLES, WIDE_BITS: WIDE}.get(bits, precise)
