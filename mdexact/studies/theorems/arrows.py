@@ -3,7 +3,11 @@
 # A tally calls its witness at once, so a witness may use the variables of its loop.
 # ruff: noqa: B023
 
-from mdexact.discovery.reconstruct import reconstruct
+from functools import partial
+
+from mdexact.discovery.assembly import assemble, by_triples
+from mdexact.discovery.knowledge import Knowledge
+from mdexact.discovery.result import Reconstruction
 from mdexact.studies.theorems.report import Tally
 from mdexact.studies.theorems.study import Study
 
@@ -13,8 +17,15 @@ def no_wrong_arrow(study: Study) -> list[Tally]:
     tally, names = Tally(), study.nodes
     links = {(names[i], names[j]): link for (i, j), link in study.net.links.items()}
     instant = {pair for pair, link in links.items() if not link.delay}
+    proposer = partial(by_triples, study.projections.source, study.net, None)
+    oriented: dict[tuple[bytes, ...], Reconstruction] = {}
     for search in "exhaustive", "local":
-        result = reconstruct(study.net, search=search, orient=True)
+        found = study.outcome(search)
+        # An orientation reads only verdicts, on which the two searches mostly agree.
+        if (verdicts := tuple(test.verdict.tobytes() for test in found.values())) not in oriented:
+            settings = {"engine": "exact"}
+            oriented[verdicts] = assemble(names, found, settings, (), Knowledge(), proposer)
+        result = oriented[verdicts]
         for kind, listed, true in (
             ("feedthrough", result.oriented, instant),
             ("delayed link", result.hidden, links.keys() - instant),

@@ -181,9 +181,11 @@ def _sound(
         truths = np.where(linked, YES, _absent(findings)[pairs])
         (rows,) = np.nonzero(~linked & (truths == YES))
         if len(rows) and study.size <= limits.ALL_SETS_NODES:
-            truths[rows] = _confirmed(
-                study, test, findings, (pairs[0][rows], pairs[1][rows]), forwards
-            )
+            ends = pairs[0][rows], pairs[1][rows]
+            sets = np.array([*ends, findings.pasts[ends], findings.presents[ends]])
+            if (asked := (test, forwards, sets.tobytes())) not in study.confirmed:
+                study.confirmed[asked] = _confirmed(study, test, findings, ends, forwards)
+            truths[rows] = study.confirmed[asked]
         tally.add_all(truths, lambda row: _false_link(study, test, pairs, row, where))
     return tally
 

@@ -1,28 +1,26 @@
 """The true filters and errors to compare with the paper's formulas, from Riccati equations."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import cache, partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 
 from mdexact import limits
 from mdexact.algebra.enclosures.balls import ROUNDING
-from mdexact.algebra.enclosures.ladder import precisions
+from mdexact.algebra.enclosures.ladder import has_digits, precisions
 from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.questions import Cost, Part, Questions
 from mdexact.discovery.sources.exact import ExactSource
 from mdexact.model.ldim import LDIM
-from mdexact.model.nodesets import Masks, bits, members
+from mdexact.model.nodesets import Masks, all_nodes, bits, members
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.structure import time_graph
 from mdexact.spectral.riccati.predictor import predictor
 from mdexact.studies.theorems.report import NO, OPEN, YES, Truths
-
-NARROW = 1e-7
-"""An enclosure agrees with a value only if its width is below this share of it."""
 
 
 class Sets(NamedTuple):
@@ -53,7 +51,7 @@ class Projections:
         self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
         self._by_algebra = self._open = 0
         self._finer: dict[Prediction, arb] = {}
-        self._bits = precisions(self._covariances.wiring.order)
+        self._finer_bits = precisions(self._covariances.wiring.order)[1:]
         every_past = frozenset(Signal(node, 1) for node in range(self._size))
         self._given_every_past = cache(partial(predictor, self._covariances.wiring, every_past))
 
@@ -78,7 +76,7 @@ class Projections:
         for row in rows[np.argsort(sets.pasts[rows], kind="stable")].tolist():
             if (prediction := sets.prediction(row)) not in self._finer:
                 error = partial(self.source.ladder.error, prediction)
-                self._finer[prediction] = _narrowed(error, self._bits[1:])
+                self._finer[prediction] = _first_narrow(map(error, self._finer_bits))
             low[row], high[row] = self._balanced(self._finer[prediction], sets.target[row])
         return low, high
 
@@ -93,10 +91,14 @@ class Projections:
 
     def sum_has_error(self, weights: dict[int, Scalar], variance: Scalar) -> bool | None:
         """The same for a weighted sum of presents, given every past."""
-        self._covariances.afford(Cost(1, 1))
-        error = _narrowed(
-            lambda bits: self._given_every_past(bits).error_of_sum(weights), self._bits
-        )
+        everyone, nodes = all_nodes(1, self._size), np.array([list(weights)])
+        self.solve(everyone)
+        ((V,), (slack,)) = self._covariances.table.blocks(everyone, nodes)
+        units = self._covariances.exponents.tolist()
+        row = arb_mat([[to_arb(weight) * arb(2) ** units[k] for k, weight in weights.items()]])
+        first = (row * arb_mat(V.tolist()) * row.transpose())[0, 0] * arb(1, slack)
+        finer = (self._given_every_past(bits).error_of_sum(weights) for bits in self._finer_bits)
+        error = _first_narrow(chain([first], finer))
         return bool(error.overlaps(to_arb(variance))) if error.is_finite() else None
 
     def _balanced(self, variance: arb, node: int) -> tuple[float, float]:
@@ -161,11 +163,11 @@ class Projections:
         return self._hard.get((fewer, more))
 
 
-def is_narrow(low: Floats, high: Floats) -> Truths:
-    return high - low < NARROW * low
+def is_narrow(low: Any, high: Any) -> Any:
+    """Whether an enclosure can agree with a value: four times its width leaves six digits."""
+    return has_digits(4 * (high - low), low)
 
 
-def _narrowed(enclose: Callable[[int], arb], ladder: list[int]) -> arb:
-    """The first narrow ball that these precisions give, or the whole line."""
-    balls = map(enclose, ladder)
-    return next((ball for ball in balls if 4 * ball.rad() < NARROW * ball), arb(0, np.inf))
+def _first_narrow(balls: Iterable[arb]) -> arb:
+    """Of those that the rungs of the ladder give. The whole line if none is."""
+    return next((ball for ball in balls if is_narrow(ball.lower(), ball.upper())), arb(0, np.inf))

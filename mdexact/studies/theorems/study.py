@@ -1,6 +1,6 @@
 """One network's formulas and true filters, computed once and shared by all claims."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +26,8 @@ class Study:
         self.everyone = (1 << self.size) - 1
         self.relatives, self.formulas = adjacency(net), Formulas(net)
         self._outcomes: dict[str, Outcome] = {}
+        self.confirmed: dict[Hashable, Truths] = {}
+        """Whether the sets that a search recorded do separate. Claims and searches share many."""
 
     @cached_property
     def projections(self) -> Projections:
