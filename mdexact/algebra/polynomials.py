@@ -6,7 +6,7 @@ are all rational are always `fmpq_poly`, and the two kinds mix freely in arithme
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -16,6 +16,8 @@ from mdexact.algebra.precision import working_precision
 
 RATIONAL = (fmpq, int, fmpz)
 _ZERO, _ONE = fmpq(0), fmpq(1)
+_LONG = 16
+"""From so many terms on, it pays to convert two polynomials for FLINT."""
 _SYLVESTER_SIZE = 300
 
 
@@ -92,6 +94,8 @@ class GenericPolynomial(Additive):
 
     def __mul__(self, other: Any) -> Any:
         factors = _terms(other)
+        if found := _in_ring(self._terms, factors, lambda p, q: [p * q]):
+            return found[0]
         right = _nonzero(factors)
         product = [_ZERO] * (len(self._terms) + len(factors))
         for i, a in _nonzero(self._terms):
@@ -202,6 +206,8 @@ def _divide(dividend: Any, divisor: Any) -> tuple[Any, Any]:
     remainder, lower = _terms(dividend), _terms(divisor)
     if not lower:
         raise ZeroDivisionError("division by a polynomial that is zero")
+    if isinstance(lower[-1], fmpq) and (found := _in_ring(remainder, lower, divmod)):
+        return found[0], found[1]
     scale = _ONE / lower.pop()
     taps, quotient = _nonzero(lower), []
     while len(remainder) > len(lower):
@@ -209,6 +215,14 @@ def _divide(dividend: Any, divisor: Any) -> tuple[Any, Any]:
         for k, c in taps:
             remainder[len(remainder) - len(lower) + k] -= quotient[-1] * c
     return polynomial(reversed(quotient)), polynomial(remainder)
+
+
+def _in_ring(p: Sequence[Any], q: Sequence[Any], operation: Any) -> Any:
+    """The results on two long polynomials, if one of their scalars can find them all at once."""
+    if min(len(p), len(q)) < _LONG or min(len(_nonzero(p)), len(_nonzero(q))) < _LONG:
+        return None
+    host = next((c for c in (*p, *q) if hasattr(c, "in_ring")), None)
+    return host and host.in_ring(polynomial(p), polynomial(q), operation)
 
 
 def _terms(value: Any) -> list[Any]:

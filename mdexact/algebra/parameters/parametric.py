@@ -6,7 +6,7 @@ functions: a `Parametric` is nonzero although it may vanish for some values.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, reduce
 from typing import Any, TypeAlias
 
@@ -150,11 +150,29 @@ class Parametric(Symbolic):
         scale = fraction(self.names, self.bottom, self.bottom**0) / now[0]
         return evaluate(cofactor, self.field.generator) * scale
 
+    def __call__(self, *values: fmpq) -> Any:
+        """The number at these values of the parameters."""
+        if self.field is None:
+            return self.top(0, 0, *values) / self.bottom(0, 0, *values)
+        at = dict(enumerate(values, FIRST))
+        return fraction(self.names, self.top.subs(at), self.bottom.subs(at), self.field)
+
     def common_divisor(self, p: Any, q: Any) -> Any:
         """The monic gcd of two polynomials without the swell of Euclid's, if both are plain."""
         if not (is_plain(p) and is_plain(q)):
             return None
         return monic(by_powers(self.names, cleared(self.names, p).gcd(cleared(self.names, q))))
+
+    def in_ring(self, p: Any, q: Any, operation: Callable[[Any, Any], Any]) -> list[Any] | None:
+        """The polynomials that FLINT's `operation` makes of two whose terms are polynomials too."""
+        moving = [c for c in p.coeffs() + q.coeffs() if not isinstance(c, RATIONAL)]
+        if not (is_plain(p) and is_plain(q) and all(c.bottom.is_one() for c in moving)):
+            return None
+        first, second = cleared(self.names, p), cleared(self.names, q)
+        if len(first) * len(second) > limits.PARAMETRIC_TERMS:
+            return None
+        spend(len(first) * len(second))
+        return [by_powers(self.names, result) for result in operation(first, second)]
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Parametric) or self.names != other.names:
