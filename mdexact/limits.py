@@ -12,6 +12,10 @@ FIELD_DEGREE = 64
 EXACT_STATES = 64
 """States of a minimal realization in exact arithmetic. Four times as many may be cut down, and pure
 delays may bring a rational model to three times as many."""
+FIELD_WORK = 6e10
+"""Operations in the field of one exact filter or factor, times their bits to the power 1.3."""
+PENCIL_WORK = 1e12
+"""The cube of the order of its normal equations, times the bits of their determinant."""
 STATES = 4000
 """States of one Riccati equation."""
 TAPS = 1_000_000
@@ -36,8 +40,8 @@ SEARCH_NODES = 8000
 """Nodes of a model that is reconstructed."""
 PAIR_BYTES = 120
 """Memory that a reconstruction takes for each ordered pair of nodes."""
-INVERSE_WORK = 200_000_000
-"""Products of rational functions times their squared degree, in one district's inverse spectrum."""
+INVERSE_WORK = 1.5e9
+"""Products of rational functions times degree times bits, in one district's inverse spectrum."""
 PRESENTS_WORK = 1e10
 """For a rival: tests times the cube of the presents that each is given. All of 100 nodes fit."""
 

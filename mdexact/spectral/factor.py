@@ -226,7 +226,7 @@ def _factor(pencil: Pencil) -> tuple[Entries, Matrix]:
     """Ψ = I + C (zI - A)⁻¹ K, where K Σ is the covariance of the next state with the innovation."""
     process = pencil.process
     size, states = process.C.shape
-    solved = [pencil.solve(target, [], limits.FIELD_DEGREE) for target in range(size)]
+    solved = [pencil.solve(target, [], limits.FIELD_DEGREE, size) for target in range(size)]
     sigma = Matrix.of([one.value(one.family.covariances) for one in solved], size)
     gain = (sigma.inverse() @ Matrix.of([one.value(one.family.lead) for one in solved], states)).mT
     marginal = pencil.marginal

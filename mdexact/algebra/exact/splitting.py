@@ -26,11 +26,14 @@ from mdexact.errors import LimitError
 _EAGER_DEGREE = 4
 
 
-def stable_factor(p: Polynomial, max_degree: int = limits.JOINED_DEGREE) -> Polynomial:
+def stable_factor(
+    p: Polynomial, max_degree: int = limits.JOINED_DEGREE, operations: int = 0
+) -> Polynomial:
     """The monic factor with the roots inside the circle, of a palindromic `p` with none on it.
 
     Roots at 0 are ignored. The coefficients lie in one field. Where that could have a degree above
-    `max_degree` over Q, a `LimitError` comes before the work.
+    `max_degree` over Q, a `LimitError` comes before the work. So it does where its numbers are too
+    long for so many `operations`.
     """
     field, coefficients = common_field(reverse(p).coeffs())
     p = monic(polynomial(coefficients))
@@ -49,7 +52,7 @@ def stable_factor(p: Polynomial, max_degree: int = limits.JOINED_DEGREE) -> Poly
             mixed.append((choices, factor, inside, times))
     for choices, factor, inside, times in sorted(mixed, key=lambda piece: piece[0]):
         require_degree(choices * (field.degree if field else 1), max_degree)
-        field, part = _inside_part(factor, inside, field)
+        field, part = _inside_part(factor, inside, field, operations)
         if factor != reverse(factor):
             part *= monic(reverse(factor // part))
         stable *= part**times
@@ -107,7 +110,9 @@ def _trager(p: Polynomial, field: NumberField) -> list[Polynomial]:
     return found
 
 
-def _inside_part(p: Polynomial, inside: int, field: NumberField | None) -> tuple[Any, Polynomial]:
+def _inside_part(
+    p: Polynomial, inside: int, field: NumberField | None, operations: int
+) -> tuple[Any, Polynomial]:
     """The extension of `field`, and the factor of the monic squarefree `p` with its inner roots.
 
     The conjugates of that factor are among the other choices of as many roots: one from each
@@ -133,7 +138,7 @@ def _inside_part(p: Polynomial, inside: int, field: NumberField | None) -> tuple
                 rows.append([theta, *(c * scale for c in lower)])
         return rows
 
-    extension, lower = adjoin(field, conjugates)
+    extension, lower = adjoin(field, conjugates, operations)
     return extension, polynomial([*(c / fmpq(scale) for c in lower), 1])
 
 

@@ -10,11 +10,15 @@ from typing import NamedTuple
 
 from flint import acb, acb_poly, arb, fmpq_poly, fmpz_poly
 
+from mdexact import limits
 from mdexact.algebra.fields.modular import inverse_mod
 from mdexact.algebra.fields.roots import Imprecise, isolates
 from mdexact.algebra.precision import working_precision
+from mdexact.errors import LimitError
 
 Rows = Sequence[Sequence[acb]]
+_SUBFIELD = 2
+"""Until g is factored, the field is hoped to have so many times fewer conjugates than rows."""
 
 
 class Primitive(NamedTuple):
@@ -25,10 +29,13 @@ class Primitive(NamedTuple):
     """The numbers of the first row, as polynomials in θ."""
 
 
-def primitive_element(conjugates: Callable[[], Rows], first_degree: int) -> Primitive:
+def primitive_element(
+    conjugates: Callable[[], Rows], first_degree: int, operations: int = 0
+) -> Primitive:
     """Describe the field of the first row, which is real. Rows are distinct.
 
     Where the first number, of degree `first_degree`, generates that field, it is taken as θ.
+    A field that is too large for so many `operations` is refused before it is built.
     """
     precision, attempt = 128, 0
     while True:
@@ -39,8 +46,9 @@ def primitive_element(conjugates: Callable[[], Rows], first_degree: int) -> Prim
                 thetas = [sum(map(acb.__mul__, row, weights), acb(0)) for row in rows]
                 needed = 64 + sum(map(_bits, thetas)) + max(_bits(c) for row in rows for c in row)
                 if needed > precision:
+                    _require_work(len(rows) // _SUBFIELD, needed // _SUBFIELD, operations)
                     precision = needed + needed // 2
-                elif found := _from_rows(rows, thetas, first_degree):
+                elif found := _from_rows(rows, thetas, first_degree, operations):
                     return found
                 else:
                     attempt += 1
@@ -48,7 +56,9 @@ def primitive_element(conjugates: Callable[[], Rows], first_degree: int) -> Prim
             precision *= 2
 
 
-def _from_rows(rows: Rows, thetas: list[acb], first_degree: int) -> Primitive | None:
+def _from_rows(
+    rows: Rows, thetas: list[acb], first_degree: int, operations: int
+) -> Primitive | None:
     """None if θ takes its value on a second row."""
     factors = _integral(acb_poly.from_roots(thetas)).factor()[1]
     vanishing = [pair for pair in factors if acb_poly(pair[0])(thetas[0]).contains(acb(0))]
@@ -57,6 +67,7 @@ def _from_rows(rows: Rows, thetas: list[acb], first_degree: int) -> Primitive | 
     modulus, multiplicity = vanishing[0]
     if multiplicity > 1:
         return None
+    _require_work(modulus.degree(), modulus.height_bits(), operations)
     if len(factors) > 1:
         at = acb_poly(modulus)
         kept = [k for k, theta in enumerate(thetas) if at(theta).contains(acb(0))]
@@ -70,6 +81,17 @@ def _from_rows(rows: Rows, thetas: list[acb], first_degree: int) -> Primitive | 
         raise Imprecise
     inverse = inverse_mod(product.derivative(), product)
     return Primitive(product, thetas[0].real, [total * inverse % product for total in sums])
+
+
+def _require_work(degree: int, height: int, operations: int) -> None:
+    """Dividing by g'(θ) gives each of a number's coordinates the degree times the height of g."""
+    bits = degree**2 * height
+    if operations * bits**1.3 > limits.FIELD_WORK:
+        raise LimitError(
+            f"Exact arithmetic here needs a number field of degree {degree} or more, in which one "
+            f"number has {bits * 3 // 10:,} digits or more. That is beyond the limit on its work. "
+            "Round the model's numbers to fewer digits, or use filters of lower order."
+        )
 
 
 def _partial_fractions(rows: Rows, thetas: list[acb]) -> list[acb_poly]:

@@ -14,7 +14,8 @@ from mdexact.algebra.work import spend
 
 Whole = TypeVar("Whole", int, fmpz)
 
-_SMALL_DEGREE = 32
+_SMALL_DEGREE, _SHORT = 32, 20_000
+"""Up to this degree, and so many bits, FLINT's way is the quicker."""
 
 
 def inverse_mod(p: fmpq_poly, modulus: fmpq_poly) -> fmpq_poly:
@@ -23,7 +24,7 @@ def inverse_mod(p: fmpq_poly, modulus: fmpq_poly) -> fmpq_poly:
     It is lifted p-adically until its coefficients are recognised, and then confirmed exactly.
     """
     spend(1 + (modulus.degree() * size_of(p) / 3000) ** 1.2)
-    if modulus.degree() <= _SMALL_DEGREE:
+    if modulus.degree() <= _SMALL_DEGREE and size_of(p) <= _SHORT:
         return p.xgcd(modulus)[1]
     f, g = p.numer(), modulus.numer()
     for prime in large_primes():

@@ -286,13 +286,16 @@ def real_root(p: fmpq_poly, enclosure: Callable[[], arb]) -> Any:
                 return NumberField(modulus, ball).generator / scale
 
 
-def adjoin(base: NumberField | None, conjugates: Callable[[], Rows]) -> tuple[Any, list[Any]]:
+def adjoin(
+    base: NumberField | None, conjugates: Callable[[], Rows], operations: int = 0
+) -> tuple[Any, list[Any]]:
     """Extend `base` (None is Q) by real algebraic integers: the field, and those numbers in it.
 
     `conjugates` lists them under every embedding, the true one first, each row led by the
-    generator of `base` (0 for Q).
+    generator of `base` (0 for Q). A field that is too large for so many `operations` is refused.
     """
-    modulus, root, (image, *values) = primitive_element(conjugates, base.degree if base else 1)
+    first_degree = base.degree if base else 1
+    modulus, root, (image, *values) = primitive_element(conjugates, first_degree, operations)
     if modulus.degree() == 1:
         return None, [value[0] for value in values]
     field = NumberField(modulus, root)

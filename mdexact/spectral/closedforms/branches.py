@@ -29,7 +29,7 @@ from mdexact.algebra.polynomials import gcd, monic, polynomial
 from mdexact.errors import LimitError
 from mdexact.model.process import Process
 from mdexact.spectral.closedforms.minimal import spectral_matrices
-from mdexact.spectral.closedforms.normal import Pencil, with_mirror
+from mdexact.spectral.closedforms.normal import Pencil, Reach, with_mirror
 
 Value = TypeVar("Value")
 Smaller = tuple[Multivariate, Multivariate]
@@ -93,12 +93,12 @@ class ParametricPencil(Pencil):
         found = (gcd(p, by_powers(self.names, f)) for f in irreducible([cleared(self.names, p)]))
         return [f for f in found if f.degree() > 0]
 
-    def _split(self, chosen: tuple[int, ...], max_degree: int) -> Polynomial:
+    def _split(self, chosen: tuple[int, ...], reach: Reach) -> Polynomial:
         halves = []
         for k in chosen:
             modes = self._mixed[k]
             if not names_in(modes.coeffs()):
-                halves.append(stable_factor(modes, max_degree))
+                halves.append(stable_factor(modes, *reach))
             elif not self._cases[modes]:
                 raise LimitError(
                     "Its factorization is neither rational nor quadratic in them over Q."

@@ -1,12 +1,7 @@
 """An exact process on as few states as will do. Only its spectrum is kept: A, C, Q, N and R."""
 
-from collections.abc import Sequence
-from itertools import count, islice
-
 from mdexact import limits
 from mdexact.algebra.exact.matrices import Matrix, beside, stacked
-from mdexact.algebra.exact.scalars import Polynomial, reverse
-from mdexact.algebra.polynomials import polynomial
 from mdexact.errors import LimitError
 from mdexact.model.process import Process
 from mdexact.model.realization import Wiring
@@ -46,25 +41,6 @@ def _delays(process: Process[Matrix]) -> int:
     A, C, Q, N, _ = spectral_matrices(process)
     pairs = zip(beside(A, Q, N).rows, stacked(A, C).mT.rows, strict=True)
     return sum(sum(map(bool, a + b)) <= 2 for a, b in pairs) if is_rational(process) else 0
-
-
-def spectral_determinant(process: Process[Matrix], given: Sequence[int]) -> Polynomial:
-    """det(zI - A) det(I - zA) times the determinant of the spectrum of these outputs.
-
-    Over z^m it is a polynomial of degree m in z + 1/z, so m + 1 values give it.
-    """
-    A, C, N = process.A, process.C.take(given), process.N.columns(given)
-    R, m, poles = process.R.take(given).columns(given), A.shape[0], A.charpoly()
-    identity, value, basis = Matrix.identity(m), polynomial([]), polynomial([1])
-    points = (x for k in count(2) for x in (k, -k) if reverse(poles)(x))
-    for k, x in enumerate(islice(points, m + 1)):
-        X = (identity * x - A.mT).solve(C.mT)
-        spectrum = R + N.mT @ X + C @ (identity - A * x).solve(process.Q @ X + N) * x
-        wanted = poles(x) * reverse(poles)(x) * spectrum.charpoly()[0]
-        term = basis.left_shift(m - k)
-        value += term * ((wanted - value(x)) / term(x))
-        basis *= polynomial([x, -1 - x * x, x])
-    return value
 
 
 def require_size(size: int, limit: int) -> None:

@@ -19,11 +19,11 @@ from itertools import combinations, islice
 from math import prod
 from typing import NamedTuple
 
-from mdexact import limits
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.matrices import Matrix, beside, diagonal, stacked
 from mdexact.algebra.exact.nullvector import null_vector
 from mdexact.algebra.exact.rational import RationalFunction
+from mdexact.algebra.exact.residues import RationalPencil
 from mdexact.algebra.exact.scalars import Polynomial, Scalar, reverse
 from mdexact.algebra.exact.splitting import irreducible_factors, stable_factor
 from mdexact.algebra.fields.numberfield import common_field
@@ -31,11 +31,9 @@ from mdexact.algebra.polynomials import evaluate, monic, polynomial
 from mdexact.errors import LimitError
 from mdexact.model.outer import Driven, marginal_states
 from mdexact.model.process import Process
-from mdexact.spectral.closedforms.minimal import is_rational, spectral_determinant
+from mdexact.spectral.closedforms.minimal import is_rational
 
 _ONE = polynomial([1])
-_FEW_STATES = 8
-"""States for each past that is given, above which values of the spectrum give the modes sooner."""
 _PARTIAL_TRIES = 16
 """Proper subsets of the mixed modes that are tried before all of them."""
 
@@ -46,6 +44,14 @@ class Modes(NamedTuple):
     annihilator: Polynomial
     basis: Matrix
     step: Matrix
+
+
+class Reach(NamedTuple):
+    """What a number field may cost."""
+
+    max_degree: int
+    operations: int
+    """About so many will be made in it."""
 
 
 class Pencil:
@@ -78,14 +84,12 @@ class Pencil:
             beside(-N.mT, zeros(p, m), -R),
         )
         # The spectrum is positive at z = 1. The pencil's eigenvalue z is Z's 1/(z - 1).
-        self._Z = (self._M - self._L).inverse() @ self._L
-        if _FEW_STATES * p < m <= limits.EXACT_STATES and is_rational(process):
-            determinant = spectral_determinant(process, given)
-        else:
-            determinant = _shifted(reverse(self._Z.charpoly()), -1)
-        stable, self._mixed = self._classified(determinant)
+        self._residues = (
+            RationalPencil(self._M - self._L, self._L) if m and is_rational(process) else None
+        )
+        shifted = self._residues.determinant() if self._residues else reverse(self._Z.charpoly())
+        self._stable, self._mixed = self._classified(_shifted(shifted, -1))
         self._mixed.sort(key=lambda p: p.degree())
-        self.stable = self._modes(stable)
         self._mixed_modes = cache(lambda k: self._modes(self._mixed[k]))
         self._inner = cache(self._split)
 
@@ -106,17 +110,32 @@ class Pencil:
         return stable, mixed
 
     @cached_property
+    def _Z(self) -> Matrix:
+        return (self._M - self._L).inverse() @ self._L
+
+    @cached_property
+    def stable(self) -> Modes:
+        """Modes that all decay."""
+        return self._modes(self._stable)
+
+    @cached_property
     def mixed(self) -> list[Modes]:
         """Modes of which half decay, and which the base field cannot split."""
         return [self._mixed_modes(k) for k in range(len(self._mixed))]
 
-    def solve(self, target: int, presents: Sequence[int], max_degree: int) -> "Solution":
-        """The best estimate of one output, or a `LimitError` if it needs too large a field."""
+    def solve(
+        self, target: int, presents: Sequence[int], max_degree: int, filters: int = 1
+    ) -> "Solution":
+        """The best estimate of one output, or a `LimitError` if it needs too large a field.
+
+        The work in that field is foreseen for so many `filters`.
+        """
         if found := self.rational(target, presents):
             return found
+        reach = Reach(max_degree, filters * self.process.A.shape[0] * (len(self.given) + 1))
         for chosen in self._choices():
             try:
-                inner = self._inner(chosen, max_degree)
+                inner = self._inner(chosen, reach)
             except LimitError:
                 if len(chosen) == len(self._mixed):
                     raise
@@ -128,7 +147,25 @@ class Pencil:
 
     def rational(self, target: int, presents: Sequence[int]) -> "Solution | None":
         """The best estimate, if it lies in the base field."""
+        if self._mixed and self._lacks(self._stable, target, presents):
+            return None
         return Family(self, target, presents, []).decaying(_ONE)
+
+    def _lacks(self, p: Polynomial, target: int, presents: Sequence[int]) -> bool:
+        """Whether a prime proves that the modes of p hold no solution, before they are computed.
+
+        The equations are the `boundary` of a `Family`, on s[1] and on u[0].
+        """
+        if not self._residues:
+            return False
+        C, R = self.process.C, self.process.R
+        m, size, used = C.shape[1], self._L.shape[0], [*presents, target]
+        state = Matrix.identity(size)
+        boundary = stacked(
+            beside(state.take(range(m)), -C.take(used).mT),
+            beside(C.take(presents) @ state.take(range(m, 2 * m)), R.take(presents).columns(used)),
+        )
+        return self._residues.excludes(reverse(_shifted(p, 1)), boundary)
 
     def _choices(self) -> Iterator[tuple[int, ...]]:
         every = range(len(self._mixed))
@@ -136,8 +173,8 @@ class Pencil:
         yield from islice(subsets, _PARTIAL_TRIES)
         yield tuple(every)
 
-    def _split(self, chosen: tuple[int, ...], max_degree: int) -> Polynomial:
-        return stable_factor(prod((self._mixed[k] for k in chosen), start=_ONE), max_degree)
+    def _split(self, chosen: tuple[int, ...], reach: Reach) -> Polynomial:
+        return stable_factor(prod((self._mixed[k] for k in chosen), start=_ONE), *reach)
 
     def _modes(self, p: Polynomial) -> Modes:
         basis, free = self._Z.substituted_in(reverse(_shifted(p, 1))).kernel()

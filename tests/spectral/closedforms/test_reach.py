@@ -1,0 +1,64 @@
+"""A closed form that could not finish is refused before its work, and for its cause."""
+
+import random
+
+import pytest
+from flint import fmpq
+
+import mdexact as mx
+from mdexact import limits
+from mdexact.algebra.exact.matrices import Matrix
+from mdexact.algebra.exact.residues import RationalPencil
+from mdexact.algebra.exact.scalars import reverse
+from mdexact.spectral.closedforms.normal import Pencil
+
+
+def decimals(seed, digits, size):
+    rng = random.Random(seed)
+    while True:
+        yield f"{rng.uniform(-size, size):.{digits}f}"
+
+
+def moving_average(lags, digits):
+    gains = decimals(lags, digits, 0.1)
+    link = " + ".join(f"{next(gains)}/z^{lag + 1}" for lag in range(lags))
+    return mx.LDIM(links={"a -> b": link}, latent=["a"])
+
+
+@pytest.mark.parametrize(
+    "job", [lambda net: mx.wiener(net, "b", "b/z").rounded(3), lambda net: mx.factor(net)]
+)
+def test_long_decimals_are_refused_where_short_ones_finish(job):
+    job(moving_average(5, 2))
+    with pytest.raises(mx.LimitError, match="fewer digits"):
+        job(moving_average(7, 60))
+
+
+def test_a_field_beyond_the_limit_is_refused_before_any_mode_is_computed(monkeypatch):
+    monkeypatch.setattr(Pencil, "_modes", None)
+    with pytest.raises(mx.LimitError, match="number field of degree up to"):
+        mx.wiener(moving_average(20, 15), "b", "b/z").exact()
+
+
+def test_a_long_determinant_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "PENCIL_WORK", 1000)
+    with pytest.raises(mx.LimitError, match="matrices of order"):
+        mx.wiener(moving_average(3, 15), "b", "b/z").exact()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_determinant_from_primes_is_the_rational_one(seed):
+    rng = random.Random(seed)
+
+    def drawn():
+        entries = [
+            [fmpq(rng.randint(-(10**30), 10**30), rng.randint(1, 10**9)) for _ in range(5)]
+            for _ in range(5)
+        ]
+        return Matrix.of(entries, 5)
+
+    T, L = drawn(), drawn()
+    found = RationalPencil(T, L).determinant()
+    assert found / found[0] == reverse((T.inverse() @ L).charpoly())
+    with pytest.raises(ZeroDivisionError):
+        RationalPencil(T.take([0, 0, 1, 2, 3]), L).determinant()
