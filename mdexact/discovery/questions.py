@@ -8,11 +8,13 @@ in V(U) on S. A question's margin is 1 - error with the source / error without i
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import Protocol
+from types import ModuleType
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact.algebra.enclosures import twofold
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.tables import Shared, Table
 from mdexact.model.nodesets import Masks, bits
@@ -88,7 +90,10 @@ class Covariances(Protocol):
         """Compute, in batches, what these questions will need."""
 
     def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
-        """For each row, V(pasts) on the nodes `among`, in fixed units, and its relative error."""
+        """For each row, V(pasts) on the nodes `among`, in fixed units, and its relative error.
+
+        Its entries are doubles or `twofold` numbers.
+        """
 
 
 def margins(covariances: Covariances, questions: Questions) -> tuple[Floats, Floats]:
@@ -102,38 +107,40 @@ def margins(covariances: Covariances, questions: Questions) -> tuple[Floats, Flo
     fixed = questions.fixed
     if questions.part is Part.PRESENT:
         (first, second), slack = conditioned(questions.pasts, fixed, source, target)
+        first, second = twofold.rounded(first), twofold.rounded(second)
         return (first[1] ** 2 / (first[0] * second[0])).T, slack
     known = fixed if questions.part is Part.PAST else np.hstack([fixed, source])
     (more,), slack = conditioned(questions.pasts, known, target)
     (fewer,), more_slack = conditioned(questions.pasts_without, fixed, target)
-    return (1 - more[0] / fewer[0]).T, slack + more_slack
+    gain = _operations(fewer).subtract(fewer[0], more[0])
+    return (twofold.rounded(gain) / twofold.rounded(fewer[0])).T, slack + more_slack
 
 
 def _given_subsets(stack: Floats, fixed: int, optional: int) -> list[Floats]:
     """Condition on the first variables and on every subset of the next.
 
     Returns the upper triangle of the rest, as [i][j - i, subset, row]. Each Cholesky step doubles
-    the subsets in place, so no entry is copied or computed twice.
+    the subsets in place, so no entry is copied or computed twice. Proofs allow for its rounding.
     """
-    V = np.ascontiguousarray(stack.transpose(1, 2, 0))[:, :, None]
+    V, do = np.ascontiguousarray(stack.transpose(1, 2, 0))[:, :, None], _operations(stack)
     for _ in range(fixed):
-        V = _eliminate(V)
-    upper = [np.empty((len(V) - i, 1 << min(i, optional), len(stack))) for i in range(len(V))]
+        column = do.divide(V[1:, 0], do.sqrt(V[0, 0]))
+        V = do.subtract(V[1:, 1:], do.multiply(column[:, None], column[None]))
+    shapes = ((len(V) - i, 1 << min(i, optional), len(stack)) for i in range(len(V)))
+    upper = [np.empty(shape, V.dtype) for shape in shapes]
     for i, entries in enumerate(upper):
         entries[:, :1] = V[i, i:]
     for k in range(optional):
-        column, half = upper[k][1:] / np.sqrt(upper[k][0]), 1 << k
+        column, half = do.divide(upper[k][1:], do.sqrt(upper[k][0])), 1 << k
         for i, entries in enumerate(upper[k + 1 :]):
             given = entries[:, half : 2 * half]
-            np.multiply(column[i], column[i:], out=given)
-            np.subtract(entries[:, :half], given, out=given)
+            do.multiply(column[i], column[i:], out=given)
+            do.subtract(entries[:, :half], given, out=given)
     return upper[optional:]
 
 
-def _eliminate(V: Floats) -> Floats:
-    """Condition on the first variable, by a Cholesky step. Proofs allow for its rounding."""
-    column = V[1:, 0] / np.sqrt(V[0, 0])
-    return V[1:, 1:] - column[:, None] * column[None]
+def _operations(numbers: NDArray[Any]) -> ModuleType:
+    return twofold if numbers.dtype == twofold.DTYPE else np
 
 
 class Findings:

@@ -1,15 +1,18 @@
 """Proved verdicts on a model: its graph first, and then the ladder on its process."""
 
+import math
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 
-from flint import arb
+from flint import arb, fmpq
 
 from mdexact.algebra.enclosures.balls import rounding
-from mdexact.algebra.enclosures.ladder import is_sharp, precisions
-from mdexact.algebra.precision import working_precision
+from mdexact.algebra.enclosures.ladder import is_sharp, precisions, working
+from mdexact.algebra.exact.matrices import Matrix
 from mdexact.model.adjacency import adjacency
+from mdexact.model.document import SAMPLING_TIME
 from mdexact.model.ldim import LDIM
-from mdexact.model.realization import Wiring, realize
+from mdexact.model.realization import Wiring, realize, wire
 from mdexact.model.reduction import FEW_NODES, Reducer, is_reducible, restricted
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.digits import enclosed
@@ -20,7 +23,7 @@ from mdexact.spectral.exact import pencil_of
 from mdexact.spectral.riccati.compression import MANY_NODES, Compressed, compress
 from mdexact.spectral.riccati.predictor import predictor, within_limit
 
-_SHARPER_BITS = 128
+_SHARPER_BITS, _LEAST_PATIENCE = 128, 320
 BY_STRUCTURE = Evidence("structure", "d-separated in the graph of pasts and presents")
 
 
@@ -28,7 +31,7 @@ class ExactOracle(Ladder):
     def __init__(self, net: LDIM) -> None:
         net = net.sampled
         super().__init__(self._wire, partial(pencil_of, net), keep=len(net.nodes) <= FEW_NODES)
-        self.net = net
+        self.net, self.has_algebra = net, not net.plant
         self._realize = lru_cache(maxsize=8)(partial(realize, net))
         self._smaller = lru_cache(maxsize=8)(self._reduce)
 
@@ -69,6 +72,9 @@ class ExactOracle(Ladder):
                 return smaller.climb(fewer, more, margin, skip_doubles, quick, weak)
         return self.climb(fewer, more, margin, skip_doubles, quick, weak)
 
+    def _gives_up(self, bits: int) -> bool:
+        return not self.has_algebra and looks_cancelled(self.net, bits)
+
     def _equation(self, prediction: Prediction) -> Prediction:
         """The same pasts, with the present of every observed ancestor."""
         indices = self.net.observed_indices
@@ -91,6 +97,33 @@ class ExactOracle(Ladder):
         return ExactOracle(smaller) if smaller else None
 
 
+def looks_cancelled(samples: LDIM, bits: int) -> bool:
+    """Whether a plant's margin that these bits cannot tell from zero is taken for a cancellation.
+
+    It is then undecided, so this proves nothing.
+    """
+    return bits >= _LEAST_PATIENCE and bits >= _bits_of_weakest_link(samples)
+
+
+@lru_cache(maxsize=8)
+def _bits_of_weakest_link(samples: LDIM) -> float:
+    """A margin may be as small as the square of a product: of one rate for each state, of the decay
+    over one step, and of a difference of two of the plant's numbers. It is found from an equation
+    that has lost as many bits as the first of these."""
+    plant = samples.plant
+    assert plant is not None
+    step, (A, B, C, D, S) = plant.parameters[SAMPLING_TIME], wire(plant).close(Matrix)
+    numbers = [entry for matrix in (A * step, B, C, D, S) for entry in matrix.entries().values()]
+    for sensor in samples.sensors.values():
+        numbers += filter(None, chain([sensor.variance], *sensor.filter.delay_form()))
+    if not all(isinstance(number, fmpq) for number in numbers):
+        return math.inf
+    size = max((abs(x.p.bit_length() - x.q.bit_length()) + 1 for x in numbers), default=0)
+    length = max((x.height_bits() for x in numbers), default=0)
+    decay = sum(abs(A.rows[k][k] * step) for k in range(A.shape[0])) * samples.every
+    return float(3 * A.shape[0] * size + 4 * int(decay) + 2 * length)
+
+
 def _compressed_margin(small: Compressed, fewer: Prediction, more: Prediction) -> arb:
     """A ball round the margin, from a small process with nearly the same spectrum."""
     if not small.distance < 1:
@@ -101,7 +134,7 @@ def _compressed_margin(small: Compressed, fewer: Prediction, more: Prediction) -
             predictor(wiring, side.pasts, bits).error(side.target, side.presents)
             for side, wiring in sides
         )
-        with working_precision(bits):
+        with working(bits):
             margin = small.true_margin(1 - having / without)
         if bits >= _SHARPER_BITS or is_sharp(margin) or not margin > 0:
             break

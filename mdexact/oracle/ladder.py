@@ -17,9 +17,8 @@ from flint import arb
 
 from mdexact import limits
 from mdexact.algebra.enclosures.balls import DOUBLES
-from mdexact.algebra.enclosures.ladder import is_sharp, precisions
+from mdexact.algebra.enclosures.ladder import is_sharp, precisions, working
 from mdexact.algebra.fields.numberfield import Algebraic
-from mdexact.algebra.precision import working_precision
 from mdexact.errors import LimitError
 from mdexact.model.realization import Wiring
 from mdexact.model.signals import Prediction
@@ -94,6 +93,8 @@ class Ladder:
         tried, finding = DOUBLES.bits, None
         for step in steps:
             if isinstance(step, int):
+                if self._gives_up(tried):
+                    continue
                 margin, tried = _tighter(margin, self.margin(fewer, more, step)), step
                 if margin > 0:
                     return self._nonzero(fewer, more, margin, [b for b in ladder if b > step])
@@ -115,13 +116,17 @@ class Ladder:
 
     def margin(self, fewer: Prediction, more: Prediction, bits: int) -> arb:
         """A ball round 1 - error with / error without."""
-        with working_precision(bits):
+        with working(bits):
             return 1 - self.error(more, bits) / self.error(fewer, bits)
 
     def error(self, prediction: Prediction, bits: int) -> arb:
         """A ball round the error variance of a prediction that is not perfect."""
         solved = self._predictor(self._equation(prediction), bits)
         return solved.error(prediction.target, prediction.presents)
+
+    def _gives_up(self, bits: int) -> bool:
+        """Whether a margin that so many bits leave open is not worth taking higher."""
+        return False
 
     def _equation(self, prediction: Prediction) -> Prediction:
         """A stand-in shared by the predictions that need the same Riccati equation."""

@@ -12,7 +12,7 @@ from functools import reduce
 from itertools import dropwhile
 from operator import mul
 
-from flint import arb, arb_poly
+from flint import arb, arb_poly, ctx
 
 from mdexact.algebra.exact.scalars import Polynomial, to_arb
 
@@ -65,5 +65,15 @@ def circle_mean(numerator: Power, denominator: Power) -> arb:
         if ripple < _FLAT:
             return top[centre] / (constant * arb(1, ripple.upper()))
         mirrored = arb_poly([-c if k % 2 else c for k, c in enumerate(terms)])
-        top, bottom = (arb_poly((part * mirrored).coeffs()[::2]) for part in (top, bottom))
+        top, bottom = (_even_part(part * mirrored, centre) for part in (top, bottom))
     return arb(0, float("inf"))
+
+
+def _even_part(p: arb_poly, centre: int) -> arb_poly:
+    """In z². Terms below the rounding of the middle one become balls round 0.
+
+    They shrink without end, and a product costs as much as its terms differ in size.
+    """
+    floor = p[2 * centre].abs_upper() * arb(2) ** -ctx.prec
+    negligible = arb(0, floor)
+    return arb_poly([negligible if negligible.contains(c) else c for c in p.coeffs()[::2]])

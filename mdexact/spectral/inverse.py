@@ -17,6 +17,8 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
+from flint import fmpq_poly
+
 from mdexact import limits, progress
 from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.rational import ONE, ZERO, RationalFunction
@@ -92,8 +94,8 @@ def _thinned(net: LDIM, signals: list[int]) -> Equations:
     return Equations([{signal: characteristic} for signal in signals], noise)
 
 
-def term(district: Equations, diagonal: bool = False) -> Sparse:
-    """What a district adds to Φ⁻¹ above the diagonal, and on it if asked."""
+def term(district: Equations, diagonal: bool = False, work: float = math.inf) -> Sparse:
+    """What a district adds to Φ⁻¹ above the diagonal, and on it if asked, within so much `work`."""
     unseen = sorted({key for row in district.rows for key in row if key < 0})
     signals = sorted({key for row in district.rows for key in row if key >= 0})
     leading = len(district.rows) + len(unseen)
@@ -107,7 +109,7 @@ def term(district: Equations, diagonal: bool = False) -> Sparse:
             if entry:
                 matrix[a][place[key]], matrix[place[key]][a] = entry, entry.reflected()
     try:
-        _eliminate(matrix, leading, diagonal)
+        _eliminate(matrix, leading, diagonal, min(work, limits.INVERSE_WORK))
     except WorkLimitError:
         raise LimitError(
             f"Latent nodes, sensors, correlations or subsampling tie {len(signals)} signals "
@@ -120,9 +122,9 @@ def term(district: Equations, diagonal: bool = False) -> Sparse:
     }
 
 
-def _eliminate(matrix: dict[int, Row], leading: int, diagonal: bool) -> None:
+def _eliminate(matrix: dict[int, Row], leading: int, diagonal: bool, work: float) -> None:
     """Leave the upper triangle of the Schur complement. Each pivot is of the least degree."""
-    budget, waiting = Budget(limits.INVERSE_WORK if leading > 1 else math.inf), set(range(leading))
+    budget, waiting = Budget(work if leading > 1 else math.inf), set(range(leading))
     steps = range(leading)
     for _ in progress.track(steps, "Inverting the spectrum") if leading > 1 else steps:
         *_, row, column = min(
@@ -141,10 +143,16 @@ def _eliminate(matrix: dict[int, Row], leading: int, diagonal: bool) -> None:
             for b, entry in top.items():
                 if min(a, b) >= leading and a >= b + diagonal:
                     continue
-                budget.spend(100 + (ratio.degree + entry.degree) ** 2)
+                budget.spend(500 + (ratio.degree + entry.degree) * (_bits(ratio) + _bits(entry)))
                 added = ratio * entry
                 if updated := entries.pop(b) + added if b in entries else added:
                     entries[b] = updated
+
+
+def _bits(function: RationalFunction) -> int:
+    """The length of its coefficients. Irrational ones are taken to grow with the degree."""
+    top = function.numerator
+    return int(top.numer().height_bits()) if isinstance(top, fmpq_poly) else 7 * function.degree
 
 
 def total(terms: Iterable[Sparse]) -> Sparse:

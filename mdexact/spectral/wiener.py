@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 from flint import arb
 
 from mdexact import limits
-from mdexact.algebra.enclosures.ladder import FINE, precisions
+from mdexact.algebra.enclosures.ladder import is_fine, precisions, working
 from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import ZERO, Z
 from mdexact.algebra.parameters.parametric import values_needed
-from mdexact.algebra.precision import working_precision
 from mdexact.algebra.rounding import enclosed_digits, require_digits, rounded_form
 from mdexact.display import Description, Drawn, Table
 from mdexact.errors import InputError, LimitError, listed, unknown
@@ -69,7 +68,7 @@ class WienerFilter(Drawn):
         """The same in decimals, with only the digits that are proved."""
         if self.prediction.is_perfect:
             return "0"
-        with working_precision(self._predictor.arithmetic.bits):
+        with working(self._predictor.arithmetic.bits):
             error = self._solved_error * arb(1, self._small.distance if self._small else 0)
         return enclosed_digits(error, _DIGITS_SHOWN) or f"about {self.error:.3g} (not proved)"
 
@@ -198,7 +197,7 @@ class WienerFilter(Drawn):
         """A small process, if it is proved near enough or the whole one is out of reach."""
         net, prediction, _ = self._part
         small = compress(net, prediction.nodes)
-        if not small or small.distance < FINE:
+        if not small or is_fine(small.distance, 1):
             return small
         return small if realize(net, prediction.signals).order > limits.STATES else None
 
@@ -209,7 +208,7 @@ class WienerFilter(Drawn):
         tried = precisions(within_limit(wiring).order)
         for bits in tried:
             solved = predictor(wiring, prediction.pasts, bits)
-            if solved.slack < FINE or (bits == tried[-1] and solved.slack < 1):
+            if is_fine(solved.slack, 1) or (bits == tried[-1] and solved.slack < 1):
                 return solved
         raise LimitError(
             f"The filter for {self.target} is too ill-conditioned for {tried[-1]} bits, the most "

@@ -7,6 +7,7 @@ import pytest
 
 import mdexact as mx
 from mdexact import limits
+from mdexact.discovery.sources import noncausal
 from tests import baseline
 from tests.networks import SINGULAR_DOCUMENTS, measured_document
 
@@ -41,7 +42,29 @@ def test_any_sensor_noise_joins_the_ends_of_a_chain(variance):
     assert joined == (variance != "0")
 
 
-def test_a_district_beyond_the_limit_is_refused(monkeypatch):
+def test_enclosures_take_over_from_algebra_with_the_same_margins(monkeypatch):
+    net = mx.LDIM(**measured_document(6, 0, 2, 6))
+    exact = mx.reconstruct(net, method="wiener").tests
+    monkeypatch.setattr(limits, "INVERSE_WORK", 1000)
+    enclosed = mx.reconstruct(net, method="wiener").tests
+    assert [test.link for test in enclosed] == [test.link for test in exact]
+    assert [t.margin for t in enclosed] == pytest.approx([t.margin for t in exact], rel=8e-7, abs=0)
+    assert "enclosure" in {test.evidence.kind for test in enclosed}
+
+
+def test_algebra_still_proves_what_enclosures_leave_open(monkeypatch):
+    links = {"a -> b": "1/z", "b -> c": "1", "a -> c": "1/z", "h -> d": "1/z", "h -> e": "1/z"}
+    net = mx.LDIM(links=links, latent=["h"])
+    exact = mx.reconstruct(net, method="wiener")
+    monkeypatch.setattr(noncausal, "_LEAST_WORK", 0)
+    monkeypatch.setattr(noncausal, "_work_of_enclosing", lambda net: 1)
+    found = mx.reconstruct(net, method="wiener")
+    assert found.skeleton == exact.skeleton and not found.undecided
+    assert frozenset("ab") not in found.skeleton
+
+
+def test_a_district_beyond_both_limits_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "PRECISE_WORK", 1000)
     monkeypatch.setattr(limits, "INVERSE_WORK", 1000)
     with pytest.raises(mx.LimitError, match='engine="grid"'):
         mx.reconstruct(mx.LDIM(**measured_document(6, 0, 2, 6)), method="wiener")

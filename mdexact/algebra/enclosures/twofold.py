@@ -32,14 +32,14 @@ def exactly(floats: Floats) -> Twofold:
     return of(floats, np.zeros(floats.shape))
 
 
-def ldexp(numbers: Twofold | Floats, exponents: NDArray[Any]) -> NDArray[Any]:
+def ldexp(numbers: NDArray[Any], exponents: NDArray[Any]) -> NDArray[Any]:
     """Times powers of two. Doubles stay doubles."""
     if numbers.dtype != DTYPE:
         return np.ldexp(numbers, exponents)
     return of(np.ldexp(numbers["head"], exponents), np.ldexp(numbers["tail"], exponents))
 
 
-def rounded(numbers: Twofold | Floats) -> Floats:
+def rounded(numbers: NDArray[Any]) -> Floats:
     """The nearest doubles. Doubles stay as they are."""
     return numbers["head"] if numbers.dtype == DTYPE else numbers
 

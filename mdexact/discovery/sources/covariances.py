@@ -2,24 +2,31 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdexact import limits
-from mdexact.algebra.enclosures.balls import Balls
+from mdexact.algebra.enclosures import twofold
 from mdexact.arrays import Floats, Indices
 from mdexact.discovery.md import count_text, too_large
 from mdexact.discovery.questions import Cost, Covariances, Part, Questions
 from mdexact.discovery.sources.table import CovarianceTable, RiccatiTable
-from mdexact.model.nodesets import Masks
+from mdexact.model.nodesets import Masks, bits
 from mdexact.model.process import Process
 from mdexact.model.realization import Wiring
+from mdexact.spectral.riccati.corrected import enclose_corrected, finely_balanced
 from mdexact.spectral.riccati.fullpast import FullPastCovariances
-from mdexact.spectral.riccati.innovations import balanced, enclose_innovations
+from mdexact.spectral.riccati.innovations import (
+    Innovations,
+    balanced,
+    enclose_blocks,
+    enclose_innovations,
+)
 
-_BATCH_ENTRIES = 2**15
-"""Matrix entries in one batch of Riccati equations, so that its arrays stay in the cache."""
+_ENTRIES_AN_EQUATION = 8
+"""Wiring and closing so many exact entries costs what dropping states saves on one equation."""
 _DENSE_ORDER = 24
 """Up to so many states, whole Riccati equations are quicker than those of neighbourhoods."""
 _LONG_ORDER = 64
@@ -35,13 +42,21 @@ class ModelCovariances:
     allows that shortcut, serves the questions that withhold at most one past.
     """
 
+    _BATCH_ENTRIES = 2**15
+    """Matrix entries in one batch of Riccati equations, so that its arrays stay in the cache."""
+    _balance: Callable[[Wiring], tuple[Process[Any], Indices]] = staticmethod(balanced)
+    _enclose: Callable[[Process[Any], NDArray[np.bool_]], Innovations] = staticmethod(
+        enclose_innovations
+    )
+
     def __init__(
         self,
         wire: Callable[[Collection[int]], Wiring],
         full_past: Callable[[], FullPastCovariances] | None,
     ) -> None:
-        self._wire, self._full_past, self.wiring = wire, full_past, wire(())
+        self.wire, self._full_past, self.wiring = wire, full_past, wire(())
         self._size, self._order = len(self.wiring.outputs), self.wiring.order
+        self._batch = max(1, self._BATCH_ENTRIES // self._order**2)
 
     def afford(self, cost: Cost) -> None:
         work = cost.pasts * self._order**3
@@ -69,28 +84,60 @@ class ModelCovariances:
         """V(U) for any U, from equations on the whole network."""
         if self.wiring.states > max(_LONG_ORDER, 2 * self._size):
             return CovarianceTable(self._size, self._solve_reduced, 1)
-        batch = _BATCH_ENTRIES // self._order**2
-        return RiccatiTable(self._wire, self.wiring, self._solve, self._solve_reduced, batch)
+        group = max(self._batch, sum(map(len, self.wiring.tables)) // _ENTRIES_AN_EQUATION)
+        return RiccatiTable(self.wire, self.wiring, self._solve, self._solve_reduced, group)
 
     @cached_property
-    def _balanced(self) -> tuple[Process[Balls], NDArray[np.intp]]:
-        return balanced(self.wiring)
+    def _balanced(self) -> tuple[Process[Any], Indices]:
+        return self._balance(self.wiring)
 
     def _solve(self, given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        innovations = enclose_innovations(self._balanced[0], given)
-        return innovations.V, innovations.slack
+        return self._in_batches(self._balanced[0], given)
 
     def _solve_reduced(self, given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """Without the states that the common pasts determine, in the units of the rest."""
-        process, exponents = balanced(self._wire(set(np.flatnonzero(given.all(axis=0)).tolist())))
-        innovations = enclose_innovations(process, given)
-        units = exponents - self.exponents
-        V = np.ldexp(innovations.V, units[:, None] + units)
-        return V, np.where(np.abs(units).max() <= _UNIT_BITS, innovations.slack, np.inf)
+        known = set(np.flatnonzero(given.all(axis=0)).tolist())
+        process, exponents = self._balance(self.wire(known))
+        (V, slack), units = self._in_batches(process, given), exponents - self.exponents
+        V = twofold.ldexp(V, units[:, None] + units)
+        return V, np.where(np.abs(units).max() <= _UNIT_BITS, slack, np.inf)
+
+    def _in_batches(self, process: Process[Any], given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        batches = np.array_split(given, max(1, round(len(given) / self._batch)))
+        solved = [self._enclose(process, batch) for batch in batches]
+        return np.concatenate([s.V for s in solved]), np.concatenate([s.slack for s in solved])
 
     @cached_property
     def _stars(self) -> Covariances | None:
         return _StarCovariances(self._full_past()) if self._full_past else None
+
+
+class FineCovariances(ModelCovariances):
+    """The same equations in `Wide`. Its `table` is in twofold numbers."""
+
+    _BATCH_ENTRIES = 2**14
+    _balance, _enclose = staticmethod(finely_balanced), staticmethod(enclose_corrected)
+
+    @property
+    def has_all_at_hand(self) -> bool:
+        """Whether a search has had its equations solved, or one batch holds all that there are."""
+        return "_rounded" in vars(self) or 1 << self._size <= self._batch
+
+    def prepared(self, batches: Sequence[Questions]) -> Covariances:
+        """Rounded to doubles, in which an elimination is far quicker."""
+        self.table.prepare(batches)
+        self._rounded.prepare(batches)
+        return self._rounded
+
+    @cached_property
+    def _rounded(self) -> CovarianceTable:
+        @np.errstate(all="ignore")
+        def solve(given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+            pasts, nodes = (given * bits(self._size)).sum(axis=1), np.arange(self._size)
+            found = enclose_blocks(Innovations(*self.table.blocks(pasts, nodes[None])).balls())
+            return found.V, found.slack
+
+        return CovarianceTable(self._size, solve, self._BATCH_ENTRIES // self._size)
 
 
 class _StarCovariances:

@@ -7,8 +7,9 @@ import numpy as np
 from mdexact.algebra.exact.scalars import to_text
 from mdexact.algebra.parameters.parametric import values_needed
 from mdexact.discovery.questions import Cost, Findings, Questions
-from mdexact.discovery.sources.exact import ExactSource, predictions
+from mdexact.discovery.sources.exact import ExactSource
 from mdexact.discovery.sources.noncausal import proved_pairs
+from mdexact.discovery.sources.records import predictions
 from mdexact.discovery.sources.separations import prune_by_structure
 from mdexact.model.admissible import regions
 from mdexact.model.ldim import LDIM

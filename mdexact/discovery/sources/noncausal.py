@@ -5,23 +5,25 @@ node's error that the other removes.
 """
 
 from collections import defaultdict
-from math import prod
+from contextlib import suppress
+from math import inf, prod
 
 import numpy as np
 from flint import arb, arb_poly
 
 from mdexact import progress
-from mdexact.algebra.enclosures.arb import precision
-from mdexact.algebra.enclosures.ladder import is_sharp, precisions
+from mdexact.algebra.enclosures.ladder import is_sharp, precisions, working
 from mdexact.algebra.exact.rational import ZERO, RationalFunction
-from mdexact.algebra.precision import working_precision
+from mdexact.algebra.fields.roots import rising_precision
 from mdexact.arrays import Complexes, Floats
 from mdexact.discovery.questions import Findings
+from mdexact.errors import LimitError
 from mdexact.measures.supports import Supports
 from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import bits
 from mdexact.model.realization import realize
 from mdexact.oracle.digits import enclosed, positive
+from mdexact.oracle.exact import looks_cancelled
 from mdexact.oracle.verdict import Evidence
 from mdexact.spectral.average import Power, circle_mean
 from mdexact.spectral.cofactors import cofactors, partial_coherence
@@ -30,7 +32,9 @@ from mdexact.spectral.inverse import Sparse, equations, term, total
 from mdexact.spectral.riccati.innovations import balanced
 from mdexact.spectral.riccati.predictor import within_limit
 
-_FIRST_BITS = 128
+_FIRST_BITS, _BITS_BEFORE_ALGEBRA = 128, 320
+_LEAST_WORK = 1e6
+"""So much algebra takes no time worth saving."""
 _SOME_TERM = "a term of this entry of the inverse spectrum is enclosed away from zero"
 _OPEN = Evidence("enclosure", "this entry of the inverse spectrum could not be told from zero")
 _APART = Evidence("structure", "no district's equations hold both nodes")
@@ -44,24 +48,49 @@ def inverse_spectrum(net: LDIM) -> Sparse:
 
 
 def proved_pairs(net: LDIM, point: LDIM) -> Findings:
-    """The exact pattern of `net`, with the margins of `point`, which has no free parameter."""
+    """The exact pattern of `net`, with the margins of `point`, which has no free parameter.
+
+    Algebra takes one district at a time, and alone proves a cancellation. But its numbers swell in
+    a large district, so it gives way once it has cost a good part of an enclosure.
+    """
     findings = all_pairs(len(net.observed))
     pairs = findings.standing(symmetric=True)
     findings.verdict[pairs], findings.evidence[pairs] = Findings.NO_LINK, _APART
     if net.plant:
         _enclosed_pairs(net, findings)
-        return findings
-    coherences = _Coherences(point)
+    elif point is not net or not (work := _work_of_enclosing(net)):
+        _exact_pairs(net, point, findings)
+    else:
+        try:
+            _exact_pairs(net, net, findings, max(_LEAST_WORK, work / 4))
+        except LimitError:
+            if not _enclosed_pairs(net, findings):
+                with suppress(LimitError):
+                    _exact_pairs(net, net, findings)
+    return findings
+
+
+def _exact_pairs(net: LDIM, point: LDIM, findings: Findings, work: float = inf) -> None:
+    """Settle every pair, or none if a district needs more than so much `work`."""
+    coherences = _Coherences(point, work)
     at_point = coherences.inverse
     inverse = at_point if point is net else inverse_spectrum(net)
     for (i, j), entry in progress.track(list(inverse.items()), "Averaging coherences"):
+        findings.verdict[i, j] = Findings.LINK if entry else Findings.NO_LINK
         findings.evidence[i, j] = _NONZERO if entry else _CANCELS
-        if entry:
-            findings.verdict[i, j] = Findings.LINK
         if cross := at_point.get((i, j)):
             found = positive(coherences.mean(i, j, cross), _NONZERO.kind, _NONZERO.detail)
             findings.margin[i, j], findings.evidence[i, j] = found.margin, found.evidence
-    return findings
+
+
+def _work_of_enclosing(net: LDIM) -> float | None:
+    """In the units of `limits.INVERSE_WORK`. None where algebra is the only way, or is quick."""
+    if net.is_directly_observed or net.singular != "nowhere":
+        return None
+    order = realize(net).order
+    return (
+        order**2 * (100 * len(net.observed) ** 2 + 20 * order**2) if precisions(order)[1:] else None
+    )
 
 
 def _enclosed_pairs(net: LDIM, findings: Findings) -> bool:
@@ -73,16 +102,22 @@ def _enclosed_pairs(net: LDIM, findings: Findings) -> bool:
     for rung in precisions(wiring.order)[1:]:
         if not pairs:
             break
-        with precision(rung) as arithmetic:
+        with working(rung) as arithmetic:
             N = cofactors(balanced(wiring, arithmetic)[0])
             for pair in progress.track(pairs.copy(), "Averaging coherences"):
+                if all(term.contains(0) for term in N[pair].coeffs()):
+                    continue
                 mean = circle_mean(*partial_coherence(N, wiring.states, *pair))
-                if mean > 0 or any(not term.contains(0) for term in N[pair].coeffs()):
-                    found = enclosed(mean) if mean > 0 else positive(mean, "enclosure", _SOME_TERM)
-                    findings.verdict[pair], findings.margin[pair] = Findings.LINK, found.margin
-                    findings.evidence[pair] = found.evidence
+                found = enclosed(mean) if mean > 0 else positive(mean, "enclosure", _SOME_TERM)
+                findings.verdict[pair], findings.margin[pair] = Findings.LINK, found.margin
+                findings.evidence[pair] = found.evidence
                 if is_sharp(mean):
                     pairs.remove(pair)
+        may_cancel = N[0, 0][wiring.states] > 0 and not any(findings.margin[pair] for pair in pairs)
+        if may_cancel and (
+            looks_cancelled(net, rung) if net.plant else rung >= _BITS_BEFORE_ALGEBRA
+        ):
+            break
     return not pairs
 
 
@@ -103,12 +138,12 @@ def mean_coherence(inverse: Complexes) -> Floats:
 class _Coherences:
     """Works in balls, since exact quotients would join the number fields of all the gains."""
 
-    def __init__(self, net: LDIM) -> None:
+    def __init__(self, net: LDIM, work: float) -> None:
         self._own: dict[int, list[list[RationalFunction]]] = defaultdict(list)
         """For each node, the factors of each term of its own entry of Φ⁻¹."""
         terms, self._has_poles_on_circle = [], net.singular != "nowhere"
         for district in equations(net):
-            terms.append(term(district, diagonal=not district.is_plain))
+            terms.append(term(district, not district.is_plain, work))
             if district.is_plain:
                 weight = 1 / district.noise[0, 0]
                 for node, entry in district.rows[0].items():
@@ -122,14 +157,13 @@ class _Coherences:
 
     def mean(self, i: int, j: int, cross: RationalFunction) -> arb:
         """The margin of a pair whose entry of Φ⁻¹ is `cross`, which is not zero."""
-        # The precision that either node needed before will be needed again.
-        bits = max(self._bits[i], self._bits[j])
-        while True:
-            with working_precision(bits):
-                if is_sharp(mean := circle_mean(*self._quotient(i, j, cross, bits))):
-                    self._bits[i] = self._bits[j] = bits
-                    return mean
-            bits *= 2
+        # The precision that either node needed before will be needed again. It has no limit,
+        # since the margin is known to be positive.
+        for rung in rising_precision(max(self._bits[i], self._bits[j])):
+            if is_sharp(mean := circle_mean(*self._quotient(i, j, cross, rung))):
+                break
+        self._bits[i] = self._bits[j] = rung
+        return mean
 
     def _quotient(self, i: int, j: int, cross: RationalFunction, bits: int) -> tuple[Power, Power]:
         """The squared partial coherence. Poles of Φ⁻¹ on the circle must cancel in it exactly."""

@@ -49,7 +49,7 @@ class CovarianceTable:
         pasts = np.concatenate([self._pasts, added])
         order = np.argsort(pasts)
         self._pasts = pasts[order]
-        self._V = np.concatenate([self._V, *V])[order]
+        self._V = np.concatenate([self._V, *V] if len(self._V) else V)[order]
         self._slack = np.concatenate([self._slack, *slack])[order]
 
     def blocks(self, pasts: Masks, among: Indices) -> tuple[Floats, Floats]:
@@ -116,7 +116,8 @@ class RiccatiTable(CovarianceTable):
         if len(pieces):
             self._solve(pieces)
         missing = np.setdiff1d(missing, pieces)
-        V, slack = np.zeros((len(missing), self._size, self._size)), np.zeros(len(missing))
+        V = np.zeros((len(missing), self._size, self._size), self._V.dtype)
+        slack = np.zeros(len(missing))
         for group in groups:
             nodes = np.array(list(members(group)))
             V[:, nodes[:, None], nodes], error = self.blocks(missing & group, nodes[None])

@@ -45,12 +45,7 @@ def solve_riccati(process: Process[Any], given: Any, arithmetic: Arithmetic) -> 
     rough = process.map(arithmetic.approximate)
     A, C = rough.A, rough.C
     invert, identity = arithmetic.approximate_inverse, arithmetic.identity(A.shape[-1])
-    hidden = arithmetic.identity(C.shape[-2]) - given
-
-    def precision(P: Any) -> Any:
-        return given @ invert(given @ (C @ P @ C.mT + rough.R) @ given + hidden) @ given
-
-    weight, lead = precision(identity), A @ C.mT + rough.N
+    weight, lead = _precision(rough, given, identity, arithmetic), A @ C.mT + rough.N
     gain = lead @ weight
     F, G = A - gain @ C, C.mT @ weight @ C
     H = A @ A.mT + rough.Q - identity - gain @ lead.mT
@@ -66,8 +61,20 @@ def solve_riccati(process: Process[Any], given: Any, arithmetic: Arithmetic) -> 
     if A.shape[-1] > _SLOW_STATES:
         progress.report("Solving a large Riccati equation", 1, 1)
     P = symmetric(identity + H, arithmetic)
-    K = arithmetic.approximate((A @ P @ C.mT + rough.N) @ precision(P))
+    K = best_gain(rough, given, P, arithmetic)
     return Guess(P, K, solve_lyapunov(A - K @ C, identity, arithmetic, tolerance=1e-3))
+
+
+def best_gain(rough: Process[Any], given: Any, P: Any, arithmetic: Arithmetic) -> Any:
+    """For a predicted state whose error has the covariance P."""
+    lead = rough.A @ P @ rough.C.mT + rough.N
+    return arithmetic.approximate(lead @ _precision(rough, given, P, arithmetic))
+
+
+def _precision(rough: Process[Any], given: Any, P: Any, arithmetic: Arithmetic) -> Any:
+    """The inverse of the covariance of the given outputs' errors, with zeros for the others."""
+    V, hidden = rough.C @ P @ rough.C.mT + rough.R, arithmetic.identity(given.shape[-1]) - given
+    return given @ arithmetic.approximate_inverse(given @ V @ given + hidden) @ given
 
 
 def refine(rough: Process[Any], given: Any, start: Guess, arithmetic: Precise) -> Guess | None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mdexact.algebra.enclosures import twofold
 from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls, rounding
 from mdexact.algebra.enclosures.lyapunov import doublings
@@ -32,23 +33,29 @@ class Innovations:
     is infinite where nothing was proved.
     """
 
-    V: Floats
+    V: NDArray[Any]
+    """In doubles, or in `twofold` numbers. The elimination is in the same."""
     slack: Floats
 
     def balls(self) -> Balls:
         """The same enclosure, entry by entry."""
-        deviation = np.sqrt(np.diagonal(self.V, axis1=-2, axis2=-1))[..., None]
-        return Balls(self.V, 1.001 * self.slack[..., None, None] * deviation * deviation.mT)
+        V = twofold.rounded(self.V)
+        slack = self.slack if V is self.V else self.slack + DOUBLES.resolution
+        deviation = np.sqrt(np.diagonal(V, axis1=-2, axis2=-1))[..., None]
+        return Balls(V, 1.001 * slack[..., None, None] * deviation * deviation.mT)
 
 
 @np.errstate(all="ignore")
-def balanced(wiring: Wiring, arithmetic: Arithmetic = DOUBLES) -> tuple[Process[Any], NDArray[Any]]:
+def balanced(
+    wiring: Wiring, arithmetic: Arithmetic = DOUBLES, closed: Process[Any] | None = None
+) -> tuple[Process[Any], NDArray[Any]]:
     """Close the loops, and rescale states and outputs by powers of two to about unit variance.
 
     The proofs bound norms, so they lose nothing to the units of the nodes afterwards. Also returns
-    the exponents: an original output is the new one times two to its exponent.
+    the exponents: an original output is the new one times two to its exponent. A caller may have
+    `closed` the loops already.
     """
-    process = wiring.close(arithmetic)
+    process = closed or wiring.close(arithmetic)
     rough = process.map(arithmetic.significant)
 
     def reach(A: Any, Q: Any, arithmetic: Arithmetic = THIN) -> tuple[Any]:

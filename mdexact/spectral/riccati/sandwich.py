@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mdexact.algebra.enclosures.arithmetic import Arithmetic
+from mdexact.algebra.enclosures.wide import narrowed
 from mdexact.model.process import Process
 from mdexact.spectral.riccati.doubling import Guess
 
@@ -40,14 +41,15 @@ def sandwich(process: Process[Any], given: Any, guess: Guess, arithmetic: Arithm
     A, B, C, D, S = process
     P, K, X, norm = guess.P, guess.K, guess.X, arithmetic.norm
     F, N = A - K @ C, B - K @ D
-    FP, FX, NS = F @ P, F @ X, N @ S
+    FP, NS = F @ P, N @ S
     V = C @ P @ C.mT + process.R
 
     residual = norm(FP @ F.mT + NS @ N.mT - P)
     gain_error = norm((FP @ C.mT + NS @ D.mT) @ given)
     floor = eigenvalue_floor(V, arithmetic)
     step = 2 * residual + 16 * gain_error**2 / floor
-    spread = 1.001 * step * norm(C @ X @ C.mT)
+    F, C = narrowed(F), narrowed(C)  # What is left needs few digits.
+    FX, spread = F @ X, 1.001 * step * norm(C @ X @ C.mT)
 
     # X - F X F' >= 3/4, so L(P - eX) - (P - eX) >= 3e/4 - residual >= e/4. There V >= floor/2, so
     # the best gain takes off less than e/5. The slack covers the rounding of these few scalars.

@@ -7,8 +7,10 @@ import pytest
 
 import mdexact as mx
 from mdexact.discovery.questions import Part
-from mdexact.discovery.sources.exact import ExactSource, predictions
-from mdexact.oracle.structure import separated_by_structure
+from mdexact.discovery.sources import records
+from mdexact.discovery.sources.distinct import Walks
+from mdexact.oracle.exact import ExactOracle
+from mdexact.oracle.structure import separated_by_structure, time_graph
 
 SILENT = {"variance": 0}
 RELAY = {
@@ -28,17 +30,17 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_the_sets_taken_give_every_answer(name, part):
     net = mx.LDIM(**MODELS[name])
-    exact, skipped = ExactSource(net), 0
+    ladder, walks, skipped = ExactOracle(net), Walks(time_graph(net)), 0
 
     def answer(test, sets):
-        question = predictions(*test, *sets)
-        margin = float(exact.ladder.margin(*question, 128))
+        question = records.predictions(*test, *sets)
+        margin = float(ladder.margin(*question, 128))
         return separated_by_structure(net, *question), round(margin, 12)
 
     for source, target in permutations(range(4), 2):
-        test, ends = (part, source, target), 1 << source | 1 << target
+        test, ends = records.Test(part, source, target), 1 << source | 1 << target
         sets = [(p, q) for p, q in product(range(16), repeat=2) if p >> source & 1 and not q & ends]
-        taken = list(exact._distinct(test, list(np.array(sets).T), set()))
+        taken = [sets[k] for k in walks.distinct(test, *np.array(sets).T, set())]
         assert {answer(test, each) for each in taken} == {answer(test, each) for each in sets}
         skipped += len(sets) - len(taken)
     assert skipped

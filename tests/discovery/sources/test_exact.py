@@ -5,6 +5,7 @@ import pytest
 
 import mdexact as mx
 from mdexact import limits
+from mdexact.algebra.enclosures.arb import Precise
 from mdexact.discovery.sources import covariances
 from mdexact.spectral.riccati import fullpast
 from tests import shapes
@@ -44,3 +45,25 @@ def test_too_many_small_margins_are_refused(monkeypatch):
 def test_too_many_nodes_are_refused_with_their_memory():
     with pytest.raises(mx.LimitError, match="10,000 nodes would take about 12 GB"):
         mx.reconstruct(mx.LDIM(nodes=[f"y{k}" for k in range(10_000)]), search="local")
+
+
+def plant_with_two_paths(gain):
+    """Those from a to y cancel if the gain is -1."""
+    links = {"a -> b": "1/(s+1)", "a -> c": "1/(s+1)", "b -> y": "1/(s+2)"}
+    return mx.LDIM(
+        links=links | {"c -> y": f"({gain})/(s+2)"},
+        noise={node: {"filter": "1/(s+1)"} for node in "abcy"},
+        latent=["b", "c"],
+        continuous=True,
+        parameters={"sampling_time": "0.1"},
+    )
+
+
+@pytest.mark.parametrize("method", ["md", "wiener"])
+def test_a_plant_climbs_as_far_as_its_numbers_ask(monkeypatch, method):
+    climbed, enter = [], Precise.__init__
+    monkeypatch.setattr(Precise, "__init__", lambda *a: climbed.append(a[1]) or enter(*a))
+    assert mx.reconstruct(plant_with_two_paths("-1"), method).undecided
+    assert max(climbed) == 320
+    nearly = mx.reconstruct(plant_with_two_paths("-1 + 1e-200"), method)
+    assert not nearly.undecided and nearly.skeleton == {frozenset("ay")}

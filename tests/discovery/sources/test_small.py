@@ -1,16 +1,17 @@
 """Margins with twice the digits hold those of Arb, however poor the guess."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from flint import arb, ctx
 
 import mdexact as mx
-from mdexact.algebra.enclosures.wide import WIDE
 from mdexact.discovery.questions import Part
-from mdexact.discovery.sources import exact
-from mdexact.discovery.sources.small import SmallMargins
+from mdexact.discovery.sources import exact, records
+from mdexact.discovery.sources.covariances import FineCovariances
+from mdexact.discovery.sources.small import enclose_each
 from mdexact.model.realization import realize
 from mdexact.oracle.exact import ExactOracle
 from mdexact.spectral.riccati import corrected
@@ -32,11 +33,16 @@ def widths(document, part):
     source, target = np.array([rng.permutation(4)[:2] for _ in range(12)]).T
     pasts = rng.integers(16, size=12) | 1 << source
     presents = rng.integers(16, size=12) & ~(1 << source | 1 << target)
-    questions = source, target, pasts, presents
-    lows, highs = SmallMargins(realize(net)).enclose(part, *questions)
-    oracle = ExactOracle(net)
-    for low, high, *question in zip(lows, highs, *(q.tolist() for q in questions), strict=True):
-        truth = oracle.margin(*exact.predictions(part, *question), 320)
+    rows = [
+        (records.Test(part, i, j), records.Sets(*sets))
+        for i, j, *sets in np.transpose([source, target, pasts, presents]).tolist()
+    ]
+    lows, highs = np.array(
+        enclose_each(FineCovariances(partial(realize, net, None), None).table, 4, rows)
+    )
+    highs, oracle = np.fmin(highs, 1), ExactOracle(net)
+    for low, high, (test, sets) in zip(lows, highs, rows, strict=True):
+        truth = oracle.margin(*records.predictions(*test, *sets), 320)
         with ctx.workprec(320):
             assert truth.rad() < 1e-60 and not truth < arb(low) and not truth > arb(high)
     return highs - lows - 1e-14 * lows
@@ -56,30 +62,17 @@ def test_nearly_equal_nodes_give_a_wider_enclosure():
 @pytest.mark.parametrize("size", [1e-20, 1e-12, 1e-6, 1e-2, 10.0])
 @pytest.mark.parametrize("spoilt", ["P", "K", "X"])
 def test_a_spoilt_guess_gives_a_wider_enclosure_or_none(monkeypatch, spoilt, size):
-    good = corrected._corrected_guess
+    good = corrected.corrected_guess
 
-    def spoil(process, given):
-        guess = good(process, given)
+    def spoil(process, start):
+        guess = good(process, start)
         noise = np.random.default_rng(0).normal(0, size, getattr(guess, spoilt).shape)
-        noise = noise @ given if spoilt == "K" else noise + noise.mT
+        noise = noise * (guess.K != 0) if spoilt == "K" else noise + noise.mT
         return replace(guess, **{spoilt: getattr(guess, spoilt) + noise})
 
-    monkeypatch.setattr(corrected, "_corrected_guess", spoil)
+    monkeypatch.setattr(corrected, "corrected_guess", spoil)
     widest = widths(NOISY, Part.PAST).max()
     assert widest < 1e-6 if size <= 1e-12 else size < 10 or widest == 1
-
-
-def test_spoilt_weights_give_a_wider_enclosure(monkeypatch):
-    class Careless(type(WIDE)):
-        def approximate(self, matrix):
-            rough = super().approximate(matrix)
-            return rough.round(4) if rough.shape[-2:] == (4, 4) else rough
-
-    monkeypatch.setattr(corrected, "WIDE", Careless())
-    monkeypatch.setattr(
-        corrected, "sandwich", lambda *a, real=corrected.sandwich: real(*a[:3], WIDE)
-    )
-    assert 1e-12 < widths(NOISY, Part.PAST).max() < 1e-4
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -92,3 +85,22 @@ def test_a_search_gives_what_arb_alone_does(monkeypatch, seed):
     margins = [[test.margin for test in tests] for tests in (batched, alone)]
     np.testing.assert_allclose(*margins, rtol=8e-7)
     assert min(filter(None, margins[0])) < 1e-6
+
+
+def chain_of_masses(count, dt):
+    stiffness = 2 * np.eye(count) - np.eye(count, k=1) - np.eye(count, k=-1)
+    zero, one = np.zeros((count, count)), np.eye(count)
+    A = np.block([[zero, one], [-stiffness, -stiffness / 16]])
+    B, C = np.vstack([zero, one]), np.hstack([one, zero])
+    return mx.interop.from_state_space(A, B, C, dt=dt, continuous=True)
+
+
+def test_whole_rows_in_twofold_numbers_give_what_arb_alone_does(monkeypatch):
+    net, prepared, climbs = chain_of_masses(5, 0.03), FineCovariances.prepared, []
+    monkeypatch.setattr(FineCovariances, "prepared", lambda *a: climbs.append(a) or prepared(*a))
+    stacked = mx.reconstruct(net).tests
+    monkeypatch.setattr(exact, "_WIDE_ORDER", 0)
+    alone = mx.reconstruct(net).tests
+    assert climbs and all(test.link for test in stacked + alone)
+    margins = [[test.margin for test in tests] for tests in (stacked, alone)]
+    np.testing.assert_allclose(*margins, rtol=8e-7)
