@@ -3,14 +3,17 @@
 Polynomials cut the range into regions in which the model is admissible throughout, or nowhere.
 Within one, each margin is analytic, so the graph is constant apart from isolated values. Those come
 from closed forms where they are in reach, and otherwise from changes of sign on a grid.
+
+One typical value of a region is reconstructed in full. The others share its absences, and the
+margins that the parameter does not reach. Their other margins come from one stack, in `family.py`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, reduce
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import inf, nextafter
 from numbers import Integral
 from typing import Any
@@ -19,7 +22,9 @@ import numpy as np
 from flint import fmpq
 
 from mdexact import limits
+from mdexact.algebra.enclosures.balls import Balls
 from mdexact.algebra.exact.parser import as_text, parse
+from mdexact.algebra.exact.rational import ONE
 from mdexact.algebra.exact.scalars import Scalar
 from mdexact.algebra.exact.symbolic import to_sympy
 from mdexact.algebra.fields.numberfield import Algebraic
@@ -38,18 +43,23 @@ from mdexact.discovery.questions import Part
 from mdexact.discovery.sources.exact import predictions
 from mdexact.discovery.sweeps import crossings
 from mdexact.discovery.sweeps.changes import Change, Stretch, Sweep, Test
-from mdexact.discovery.sweeps.crossings import Question, as_rational
+from mdexact.discovery.sweeps.crossings import Question
+from mdexact.discovery.sweeps.family import Family
 from mdexact.discovery.sweeps.line import Line
 from mdexact.discovery.sweeps.resolution import PlantSweep
+from mdexact.discovery.sweeps.stacks import AtValues, as_rational, in_batches
 from mdexact.errors import InputError, LimitError, ModelError
 from mdexact.model.admissible import boundaries, degeneracies, gaps
 from mdexact.model.document import FREE, LABEL, SAMPLING_TIME, naming
 from mdexact.model.files import Model, load
 from mdexact.model.ldim import LDIM
+from mdexact.model.process import Process
 from mdexact.model.realization import realize
 from mdexact.model.relations import require_full_rank
 from mdexact.oracle.generic import added_weights, is_direct
 from mdexact.oracle.structure import separated_by_structure
+from mdexact.spectral.riccati.conditioning import decorrelated
+from mdexact.spectral.riccati.innovations import balanced
 
 Solved = dict[Question, list[list[Scalar]]]
 """For each case of a closed form, the nonzero weights."""
@@ -124,25 +134,30 @@ class _Sweeper(Line):
     def __init__(self, net: LDIM, search: str, low: Scalar, high: Scalar, samples: int) -> None:
         super().__init__(net, search, low, high, samples)
         self.weights = cache(lambda asked: added_weights(net, *predictions(*asked)))
+        self.family, self.is_always_absent = Family(net), cache(self._is_always_absent)
+        self.borders: list[Scalar] = []
+        """Between two of these, the model is admissible throughout or nowhere."""
         self.changes: list[Change] = []
         self.recorded: set[Scalar] = set()
 
     def result(self) -> Sweep:
-        _ = self.questions  # Too many are refused before any long work.
+        _ = self.batches  # Too many are refused before any long work.
         with allowing(3 * limits.REGION_WORK):
             walls = boundaries(self.net, *self._rational_range())
-            borders = self._roots([*walls, *gaps(self.net)], self.low, self.high)
-        ends = sorted({self.low, *borders, self.high})
+            self.borders = self._roots([*walls, *gaps(self.net)], self.low, self.high)
+        ends = sorted({self.low, *self.borders, self.high})
         points = [self.typical(a, b) for a, b in pairwise(ends)]
+        for (a, b), point in zip(pairwise(ends), points, strict=True):
+            self._share(a, b, point)
         margins = self.margins()
-        for border in borders:
+        for border in self.borders:
             k = ends.index(border)
             self._at_border(border, points[max(k - 1, 0) : k + 1])
         stretches: list[Stretch] = []
         for (a, b), point in zip(pairwise(ends), points, strict=True):
             links = self.links(point)
             if links is not None:
-                self._in_region(a, b, point, borders)
+                self._in_region(a, b, point)
             if stretches and stretches[-1].links == links:
                 stretches[-1] = replace(stretches[-1], high=float(b))
             else:
@@ -168,6 +183,41 @@ class _Sweeper(Line):
         """The values at which all these nonzero functions may vanish."""
         polynomials = (vanishing(self.net.free_parameters, scalar) for scalar in scalars)
         return self._roots([reduce(lambda a, b: a.gcd(b), polynomials)], low, high)
+
+    def _share(self, low: Scalar, high: Scalar, typical: fmpq) -> None:
+        """Find the graphs on a region's grid from the typical one, wherever that is proved."""
+        special = {*self.borders, *self._changes_of_structure(low, high)}
+        values = [v for v in self._grid_in(low, high) if isinstance(v, fmpq) and v not in special]
+        if (usual := self.graph(typical)) is None:
+            return self.graphs.update(dict.fromkeys(values))
+        regular = self.model(typical).singular == "nowhere" and typical not in special
+        if not (values and regular and self.family.can_be_wired) or usual.undecided:
+            return
+        moving = {test for test, sets in self.questions.items() if any(map(self._moves, sets))}
+        if not all(map(self.is_always_absent, sorted(moving - usual.passed))):
+            return
+        followed = np.zeros(usual.margins.shape, bool)
+        for part, source, target, *_ in (self.questions[t][0] for t in moving & usual.passed):
+            followed[int(part is Part.PAST), source, target] = True
+        least = self.family.least_margins(self.batches, followed, values)
+        texts = {test: text for test, text in usual.texts.items() if test not in moving}
+        for value, margins in zip(values, np.where(followed, least, usual.margins), strict=True):
+            if not np.isnan(margins).any():
+                self.graphs.setdefault(value, usual._replace(margins=margins, texts=texts))
+
+    def _moves(self, asked: Question) -> bool:
+        """Whether its margin may depend on the parameter."""
+        return bool(self.family.moves(asked.pasts_without))
+
+    def _systems(self, values: Sequence[fmpq], sets: int) -> Iterator[Process[Balls]]:
+        """Stacks of the model at admissible values. On a border it has a wiring of its own."""
+        for alone, run in groupby(values, lambda value: value in self.borders):
+            if alone or not self.family.can_be_wired:
+                wired = [(decorrelated(realize(self.model(value))), [value]) for value in run]
+            else:
+                wired = [(self.family.wiring(0), list(run))]
+            for wiring, at in wired:
+                yield from (balanced(wiring, AtValues(v))[0] for v in in_batches(wiring, at, sets))
 
     def _at_border(self, end: Scalar, beside: list[fmpq]) -> None:
         """Record what changes at the end of a region. `beside` has a value from each side.
@@ -212,21 +262,21 @@ class _Sweeper(Line):
             detail = "The graph at this value is proved." if proved else "A test is undecided."
             self._add("graph", value, detail, **_difference(usual, here), proved=proved)
 
-    def _in_region(self, low: Scalar, high: Scalar, typical: fmpq, borders: list[Scalar]) -> None:
+    def _in_region(self, low: Scalar, high: Scalar, typical: fmpq) -> None:
         """Find the changes in one admissible region."""
-        links = self.links(typical) or ()
+        links, borders = self.links(typical) or (), self.borders
+        plain = [*self._grid_in(low, high), *self._changes_of_structure(low, high)]
         if self.model(typical).singular != "nowhere":
             self.doubts.append(
                 "the spectrum has zeros on the unit circle, so the graph is known only at the "
                 "sampled values and where a link vanishes"
             )
-            plain = self._plain_candidates(low, high)
             return self._examine({v: set() for v in plain if v not in borders}, typical)
         self._confirm_absences(links)
-        followed = [asked for test in links for asked in self.questions[test]]
+        followed = [asked for test in links for asked in self.questions[test] if self._moves(asked)]
         solved, close, grid = self._solve(followed, low, high)
         candidates = self._zeros_of_closed_forms(solved, low, high)
-        for value in self._plain_candidates(low, high):
+        for value in plain:
             candidates[value] = set()  # The search itself may differ where a link vanishes.
         self._examine({v: lost for v, lost in candidates.items() if v not in borders}, typical)
         if any(asked not in solved for asked in followed):
@@ -254,24 +304,24 @@ class _Sweeper(Line):
         if not (rest := [asked for asked in questions if asked not in solved]):
             return solved, [], []
         grid = self._scan_grid(low, high)
-        close = crossings.may_cross(rest, grid, self.fresh_model)
+        close = crossings.may_cross(crossings.Weights(rest, len(self.nodes), self._systems), grid)
         if not hopeful:
             solved |= self._closed_forms(factored(close), limits.SWEEP_SOLVER_WORK)
         return solved, [asked for asked in close if asked not in solved], grid
 
     def _may_all_factor(self, sets: list[Question]) -> bool:
-        """Whether the cheapest of these sets of pasts takes at most twice its share of the work."""
+        """Whether the cheapest of these sets of pasts takes no more than each other may."""
         with suppress(LimitError, ValuesNeededError):
             if sets and realize(self.net, unfactored=True).states <= _MOST_STATES:
-                with allowing(limits.SWEEP_SOLVER_WORK * min(1, 2 / len(sets))):
+                with allowing(limits.SWEEP_SOLVER_WORK / max(1, len(sets) - 1)):
                     self.weights(min(sets, key=lambda asked: asked.pasts.bit_count()))
                 return True
         return False
 
     def _scan_grid(self, low: Scalar, high: Scalar) -> list[fmpq]:
-        inside = {v for v in self.grid if isinstance(v, fmpq) and not (v < low or v > high)}
+        inside = {value for value in self._grid_in(low, high) if isinstance(value, fmpq)}
         inside |= {between(low, high, s) for near in _NEAR_ENDS for s in (near, 1 - near)}
-        return [value for value in sorted(inside) if isinstance(self.model(value), LDIM)]
+        return [v for v in sorted(inside) if v not in self.borders or self.refusal(v) is None]
 
     def _zeros_of_closed_forms(
         self, solved: Solved, low: Scalar, high: Scalar
@@ -297,11 +347,14 @@ class _Sweeper(Line):
             except LimitError:
                 self.doubts.append(f"the value near {float(value):.12g} is too large to examine")
 
-    def _plain_candidates(self, low: Scalar, high: Scalar) -> Iterator[Scalar]:
-        """The values of the grid, and those where the model's own graph changes."""
-        yield from (value for value in self.grid if not (value < low or value > high))
+    def _grid_in(self, low: Scalar, high: Scalar) -> list[Scalar]:
+        return [value for value in self.grid if not (value < low or value > high)]
+
+    def _changes_of_structure(self, low: Scalar, high: Scalar) -> Iterator[Scalar]:
+        """The values where the model's own graph changes, and with it the sets of a search."""
         sensors = self.net.sensors.values()
-        for function in *self.net.links.values(), *(sensor.filter for sensor in sensors):
+        filters = [part for sensor in sensors for part in (sensor.filter, sensor.filter - ONE)]
+        for function in (f for f in (*self.net.links.values(), *filters) if f.is_parametric):
             terms = list(filter(None, function.numerator.coeffs()))
             yield from self._zeros(terms[-1:], low, high)
         for entry in filter(None, [*self.net.covariance.values(), *(s.variance for s in sensors)]):
@@ -309,16 +362,19 @@ class _Sweeper(Line):
 
     def _confirm_absences(self, links: tuple[Test, ...]) -> None:
         """Prove that each link absent from `links` is absent at all values, or note a doubt."""
-        for test, questions in self.questions.items():
+        for test in self.questions:
             hidden = any(("feedthrough", *pair) in links for pair in (test[1:], test[:0:-1]))
-            if test in links or hidden:
-                continue
-            if any(separated_by_structure(self.net, *predictions(*asked)) for asked in questions):
-                continue
-            with suppress(LimitError, ValuesNeededError), allowing(limits.SWEEP_SOLVER_WORK):
-                if any(not any(self.weights(asked)) for asked in questions):
-                    continue
-            self.doubts.append(f"the absence of {test[0]} {test[1]}, {test[2]} is only sampled")
+            if not (test in links or hidden or self.is_always_absent(test)):
+                self.doubts.append(f"the absence of {test[0]} {test[1]}, {test[2]} is only sampled")
+
+    def _is_always_absent(self, test: Test) -> bool:
+        questions = self.questions[test]
+        widest_first = (predictions(*asked) for asked in reversed(questions))
+        if any(separated_by_structure(self.net, *sides) for sides in widest_first):
+            return True
+        with suppress(LimitError, ValuesNeededError), allowing(limits.SWEEP_SOLVER_WORK):
+            return any(not any(self.weights(asked)) for asked in questions)
+        return False
 
     def _closed_forms(self, questions: Iterable[Question], work: int) -> Solved:
         """The weights as functions of the parameter, cheapest first, until the work runs out."""
@@ -331,9 +387,9 @@ class _Sweeper(Line):
 
     def _scan(self, questions: list[Question], grid: list[fmpq], typical: fmpq) -> None:
         """Find zeros in floats. Try each as a simple fraction, then by algebra, else enclose it."""
-        weights = crossings.Weights(questions, len(self.nodes))
+        weights = crossings.Weights(questions, len(self.nodes), self._systems)
         scale, failures = float(grid[-1] - grid[0]), 0
-        zeros = crossings.locate(weights, grid, list(map(self.model, grid)), self.fresh_model)
+        zeros = crossings.locate(weights, grid)
         for asked, root in sorted(zeros, key=lambda zero: zero[0].pasts.bit_count()):
             tolerance = 1e-11 * max(min(scale, 1), abs(root))
             simple = Fraction(root).limit_denominator(10**5)

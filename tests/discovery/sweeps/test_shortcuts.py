@@ -4,7 +4,9 @@ from flint import fmpq
 
 import mdexact as mx
 from mdexact.discovery.questions import Part
-from mdexact.discovery.sweeps.crossings import Question, may_cross
+from mdexact.discovery.sweeps.crossings import Question, Weights, may_cross
+from mdexact.discovery.sweeps.family import Family
+from mdexact.discovery.sweeps.stacks import AtValues
 from mdexact.model.admissible import boundaries
 from tests.helpers import free
 
@@ -13,7 +15,9 @@ from tests.helpers import free
 def test_a_weight_is_followed_only_if_it_comes_near_zero(gain, kept):
     net = free("g", links={"x -> y": f"({gain})/z"})
     asked, grid = [Question(Part.PAST, 0, 1, 0b11, 0)], [fmpq(k, 100) for k in range(101)]
-    assert len(may_cross(asked, grid, lambda g: net.with_parameters(g=str(g)))) == kept
+    wiring = Family(net).wiring(0)
+    weights = Weights(asked, 2, lambda values, _: [wiring.close(AtValues(values))])
+    assert len(may_cross(weights, grid)) == kept
 
 
 def test_a_loop_has_boundaries_only_where_it_may_lose_stability():
