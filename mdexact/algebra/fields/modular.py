@@ -14,8 +14,10 @@ from mdexact.algebra.work import spend
 
 Whole = TypeVar("Whole", int, fmpz)
 
-_SMALL_DEGREE, _SHORT = 32, 20_000
-"""Up to this degree, and so many bits, FLINT's way is the quicker."""
+_SMALL_DEGREE = 32
+"""Up to here the size of `p` foretells the work. Past it, each step is charged as it comes."""
+_FLINT_DEGREE, _FLINT_BITS = 4, 20_000
+"""Within either, at a small degree, FLINT's way is the quicker."""
 
 
 def inverse_mod(p: fmpq_poly, modulus: fmpq_poly) -> fmpq_poly:
@@ -24,7 +26,8 @@ def inverse_mod(p: fmpq_poly, modulus: fmpq_poly) -> fmpq_poly:
     It is lifted p-adically until its coefficients are recognised, and then confirmed exactly.
     """
     spend(1 + (modulus.degree() * size_of(p) / 3000) ** 1.2)
-    if modulus.degree() <= _SMALL_DEGREE and size_of(p) <= _SHORT:
+    charged = modulus.degree() > _SMALL_DEGREE
+    if not charged and (modulus.degree() <= _FLINT_DEGREE or size_of(p) <= _FLINT_BITS):
         return p.xgcd(modulus)[1]
     f, g = p.numer(), modulus.numer()
     for prime in large_primes():
@@ -33,11 +36,11 @@ def inverse_mod(p: fmpq_poly, modulus: fmpq_poly) -> fmpq_poly:
             break
     inverse, power = fmpz_poly([int(c) for c in start.coeffs()]), fmpz(prime)
     while True:
-        spend((modulus.degree() * power.bit_length() / 1000) ** 1.2)
+        spend(charged * (modulus.degree() * power.bit_length() / 1000) ** 1.2)
         error = (1 - f * inverse % g) / power
         inverse += _reduced(inverse * _reduced(error, power) % g, power) * power
         power *= power
-        candidate = _recognised(inverse, power)
+        candidate = _recognised(inverse, power, charged)
         if candidate is not None and candidate * f % modulus == 1:
             return candidate * p.denom()
 
@@ -62,12 +65,12 @@ def _reduced(p: fmpz_poly, modulus: fmpz) -> fmpz_poly:
     return fmpz_poly([(c + half) % modulus - half for c in p.coeffs()])
 
 
-def _recognised(p: fmpz_poly, modulus: fmpz) -> fmpq_poly | None:
+def _recognised(p: fmpz_poly, modulus: fmpz, charged: bool) -> fmpq_poly | None:
     """The polynomial with a short common denominator that is congruent to `p`, if there is one."""
     bound, denominator = (modulus >> 40).isqrt(), fmpz(1)
     for c in p.coeffs():
         remainder = c * denominator % modulus
-        spend((remainder > bound) * (modulus.bit_length() / 400) ** 2)
+        spend((charged and remainder > bound) * (modulus.bit_length() / 400) ** 2)
         denominator *= short_denominator(remainder, modulus, bound)
         if denominator > bound:
             return None
