@@ -1,7 +1,8 @@
 """Plants and ill-conditioned VARs: each target of speed beside its baseline, in one run.
 
-Both sides are timed from arrays. The speed-up is the baseline's time over ours. The exit status is
-1 if the two sides disagree or a job crashes; a missed target is only shown.
+Both sides are timed from arrays, but a measure's model has a row of its own. The speed-up is the
+baseline's time over ours. The exit status is 1 if the two sides disagree or a job crashes; a missed
+target is only shown.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import mdexact as mx
 from benchmarks import plants, slow
 from benchmarks.exhaustive import agree
 from benchmarks.harness import Outcome, limited, load_everything, print_machine, print_table
-from benchmarks.measures import from_arrays, mvgc_in_time, mvgc_spectra
+from benchmarks.measures import mvgc_in_time, mvgc_spectra
 from tests import baseline
 from tests.networks import measured_document
 
@@ -30,7 +31,7 @@ class Row(NamedTuple):
     job: str
     ours: Outcome
     baseline: Outcome | None
-    target: float
+    target: float | None
     """Our seconds must stay below this."""
     same: bool | None = None
     failure: str = ""
@@ -39,12 +40,21 @@ class Row(NamedTuple):
     def cells(self) -> list:
         ours, theirs = self.ours, self.baseline
         both = theirs and not theirs.failure and not ours.failure
-        met = ours.failure == self.failure and ours.seconds < self.target
-        if ours.failure == "stopped" and ours.seconds < self.target:
+        in_time = self.target is None or ours.seconds < self.target
+        met = ours.failure == self.failure and in_time
+        if self.target is None or (ours.failure == "stopped" and in_time):
             met = None
         ratio = theirs.seconds / ours.seconds if both else ""
         words = {True: "yes", False: "NO", None: ""}
-        return [self.job, ours, theirs or "", ratio, self.target, words[met], words[self.same]]
+        return [
+            self.job,
+            ours,
+            theirs or "",
+            ratio,
+            self.target or "",
+            words[met],
+            words[self.same],
+        ]
 
 
 def sampled(A, B, C, dt) -> tuple[np.ndarray, ...]:
@@ -119,6 +129,10 @@ def on_plant(work: Callable, plant: tuple, *arguments, **options) -> Callable:
     return job(lambda: work(plants.from_plant(*plant), *arguments, **options))
 
 
+def on_new_model(make: Callable, frequencies: np.ndarray | None) -> Callable:
+    return partial(mx.measure, make(), "granger", frequencies)
+
+
 def same(ours: Outcome, theirs: Outcome, test: Callable) -> bool | None:
     return None if ours.failure or theirs.failure else bool(test(ours.result, theirs.result))
 
@@ -131,16 +145,11 @@ def six_digits(ours: np.ndarray, theirs: np.ndarray) -> bool:
 def measure(run: Callable) -> Iterator[Row]:
     """Granger causality against floats, in time and at 60 frequencies"""
     for name, build in (plants.PLANTS | plants.VARS).items():
-        arrays = build()
+        arrays, floats = build(), floats_on_plant if name in plants.PLANTS else floats_on_var
+        make = partial(plants.from_plant if name in plants.PLANTS else mx.interop.from_var, *arrays)
+        yield Row(f"{name}: reading it and proving it stable", run(warm(job(make))), None, None)
         for domain, frequencies in ("in time", None), ("by frequency", FREQUENCIES):
-            if name in plants.PLANTS:
-                proved, floats = (
-                    on_plant(mx.measure, arrays, "granger", frequencies),
-                    floats_on_plant,
-                )
-            else:
-                proved, floats = job(from_arrays, *arrays, frequencies), floats_on_var
-            ours = run(warm(proved), keep=attrgetter("values"))
+            ours = run(warm(partial(on_new_model, make, frequencies)), keep=attrgetter("values"))
             theirs = run(warm(job(floats, arrays, frequencies)), keep=np.asarray)
             target = max(3 * theirs.seconds, 0.1)
             if theirs.seconds > 0.2:
