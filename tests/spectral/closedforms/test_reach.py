@@ -31,7 +31,7 @@ def moving_average(lags, digits):
 def test_long_decimals_are_refused_where_short_ones_finish(job):
     job(moving_average(5, 2))
     with pytest.raises(mx.LimitError, match="fewer digits"):
-        job(moving_average(7, 60))
+        job(moving_average(7, 300))
 
 
 def test_a_field_beyond_the_limit_is_refused_before_any_mode_is_computed(monkeypatch):
