@@ -13,15 +13,10 @@ from mdexact.algebra.exact.scalars import reverse
 from mdexact.spectral.closedforms.normal import Pencil
 
 
-def decimals(seed, digits, size):
-    rng = random.Random(seed)
-    while True:
-        yield f"{rng.uniform(-size, size):.{digits}f}"
-
-
 def moving_average(lags, digits):
-    gains = decimals(lags, digits, 0.1)
-    link = " + ".join(f"{next(gains)}/z^{lag + 1}" for lag in range(lags))
+    rng = random.Random(lags)
+    gains = (f"{rng.randrange(1, 10**digits)}e-{digits + 1}" for _ in range(lags))
+    link = " + ".join(f"{gain}/z^{lag}" for lag, gain in enumerate(gains, start=1))
     return mx.LDIM(links={"a -> b": link}, latent=["a"])
 
 
@@ -31,7 +26,7 @@ def moving_average(lags, digits):
 def test_long_decimals_are_refused_where_short_ones_finish(job):
     job(moving_average(5, 2))
     with pytest.raises(mx.LimitError, match="fewer digits"):
-        job(moving_average(7, 300))
+        job(moving_average(7, 100))
 
 
 def test_a_field_beyond_the_limit_is_refused_before_any_mode_is_computed(monkeypatch):
