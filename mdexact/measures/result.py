@@ -90,7 +90,8 @@ class Measure(Drawn):
         sizes = np.abs(values) if np.iscomplexobj(values) else values
         where = np.nan_to_num(sizes, nan=-1, posinf=np.inf).argmax(axis=2)
         peaks = np.take_along_axis(sizes, where[..., None], 2)[..., 0]
-        radii = np.atleast_3d(self.radius)
+        with np.errstate(invalid="ignore"):  # The true peak may be at a rougher frequency.
+            reach = np.fmax.reduce(np.atleast_3d(self.radius) + (sizes - peaks[..., None]), axis=2)
         pairs = np.argwhere(~np.isnan(peaks))
         caption = ""
         if len(pairs) > ROWS:
@@ -103,7 +104,7 @@ class Measure(Drawn):
             source, target = pair = tuple(pairs[k])
             cells: list[object] = [self.nodes[source], self.nodes[target]]
             others = [np.atleast_3d(array)[pair][where[pair]] for array in beside.values()]
-            shown = _proved(peaks[pair] if several else values[pair][0], radii[pair][where[pair]])
+            shown = _proved(peaks[pair] if several else values[pair][0], reach[pair])
             if self.frequencies is None or not several:
                 return [*cells, shown, *others]
             flat = np.ptp(sizes[pair]) <= 2 * self.radius[pair].max()
@@ -218,6 +219,9 @@ def _nested(array: Floats) -> Any:
 def _proved(value: Any, radius: float) -> object:
     """A value as a cell of a table, with no digit that its radius leaves open."""
     size = abs(value)
+    if np.iscomplexobj(value) and 0 < 2 * radius < size:  # One part may be far the smaller.
+        places = -int(np.ceil(np.log10(2 * radius)))
+        value = complex(*(round(float(part), places) + 0.0 for part in (value.real, value.imag)))
     if not radius or not np.isfinite(size) or has_digits(radius, size):
         return f"{value:.6g}" if np.iscomplexobj(value) else value.item()
     digits = int(np.log10(size / (2 * radius))) if size > 2 * radius else 0

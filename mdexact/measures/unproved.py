@@ -57,7 +57,10 @@ def decays(coefs: Floats) -> bool:
     terms, points = np.concatenate([np.eye(size)[None], -coefs]), 16 << lags.bit_length()
     while True:
         logs = np.linalg.slogdet(np.fft.rfft(terms, points, axis=0)).logabsdet
-        mean, coarse = (np.trapezoid(logs[::k]) * 2 * k / points for k in (1, 2))
-        if not abs(mean - coarse) > _EVIDENT:
-            return bool(abs(mean) < 2 * _EVIDENT)
+        mean, *coarse = (np.trapezoid(logs[::k]) * 2 * k / points for k in (1, 2, 4))
+        gaps = np.abs(mean - np.array(coarse))
+        if gaps[0] <= _EVIDENT and abs(mean) < 2 * _EVIDENT:
+            return True
+        if not gaps.max() > _EVIDENT:  # Near a resonance, two grids often agree on a wrong mean.
+            return False
         points *= 2

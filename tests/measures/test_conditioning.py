@@ -6,6 +6,7 @@ from scipy import signal
 
 import mdexact as mx
 from mdexact import limits
+from mdexact.measures.result import Measure
 from tests.measures.precise import holds, matrix, mp, predictor
 
 
@@ -81,3 +82,15 @@ def test_a_measure_has_no_value_only_where_the_spectrum_is_singular():
     # At z = i: y = (e + P d)/(1 + P) and u = (d - e)/(1 + P), with P = -(1 + i)/4.
     assert found.values[0, 1, 1] == pytest.approx(abs(-(1 + 1j) / 4 - 1) ** 2 / (2 * 9 / 8))
     assert np.isnan(found.values[0, 1, 0]) and "NaN" in found.notes[-1]
+
+
+def test_a_real_cross_spectrum_prints_no_imaginary_digits():
+    net = mx.LDIM(links={"c -> a": "0.3/(z - 0.7)", "c -> b": "0.7/(z - 0.7)"})
+    expected = 0.21 / (1.49 - 1.4 * np.cos(2 * np.pi * 0.123))
+    assert str(mx.measure(net, "spectrum", 0.123)).count(f"{expected:.6g}+0j") == 2
+
+
+def test_a_printed_peak_allows_for_the_error_at_every_frequency():
+    values, radius = np.array([[[0.0, 0.0]]]), np.array([[[1e-20, 2e-9]]])
+    found = Measure("pdc", ("x",), values, radius, np.array([0, 0.5]))
+    assert "< 2.1e-09" in str(found)

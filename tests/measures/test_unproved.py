@@ -29,3 +29,10 @@ def test_floats_agree_with_the_proved_values(name, cycles, conditional):
 @pytest.mark.parametrize(("radius", "stable"), [(0, True), (1 - 1e-6, True), (1.001, False)])
 def test_a_resonance_decays_only_inside_the_circle(radius, stable):
     assert decays(np.array([radius, -(radius**2)], float).reshape(2, 1, 1)) == stable
+
+
+@pytest.mark.parametrize("radius", [0.99, 0.999, 1.001, 1.01])
+def test_the_frequency_of_a_resonance_does_not_decide_whether_it_decays(radius):
+    for angle in np.linspace(0.01, 3.1, 200):
+        coefs = np.reshape([2 * radius * np.cos(angle), -(radius**2)], (2, 1, 1))
+        assert decays(coefs) == (radius < 1)
