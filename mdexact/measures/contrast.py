@@ -74,9 +74,10 @@ class Contrast:
         self._problem = net, tuple(outputs), kept
         self._wiring = _wiring(*self._problem)
         self._targets = [outputs.index(place[node]) for node in targets]
-        self._precisions, self.states = precisions(self._wiring.order), self._wiring.states
-        if not is_cheap(1, self.states):
-            self._precisions.insert(1, WIDE_BITS)
+        self._precisions, self.states = (
+            precisions(self._wiring.order, wide=True),
+            self._wiring.states,
+        )
         self._solved: dict[int, _Solved | None] = {}
         self._logarithms: dict[int, list[LogModulus]] = {}
 
@@ -219,7 +220,7 @@ def _relevant_part(
             for pasts in (kept, [*kept, *sources])
         )
         nodes, known = reducer.relevant(fewer, more)
-        if nodes.bit_count() < len(net.nodes) and (smaller := reducer.network(nodes, known)):
+        if reducer.is_worthwhile(nodes) and (smaller := reducer.network(nodes, known)):
             return smaller, {node: k for k, node in enumerate(members(reducer.signals(nodes)))}
     return net, {node: node for node in range(len(net.observed))}
 

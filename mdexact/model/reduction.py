@@ -55,6 +55,12 @@ class Reducer:
         )
         return nodes, nodes & known
 
+    def is_worthwhile(self, nodes: int) -> bool:
+        """Whether these nodes shed a tenth of the network. Less would not repay building them."""
+        parents = self._relatives.parents
+        kept = sum(1 + (parents[node] & nodes).bit_count() for node in members(nodes))
+        return 10 * kept <= 9 * sum(1 + own.bit_count() for own in parents)
+
     def signals(self, nodes: int) -> int:
         """The observed among these nodes, as a mask of signals."""
         return mask_of(self._districts.signals(list(members(nodes))))

@@ -64,7 +64,7 @@ class ExactOracle(Ladder):
                     return enclosed(margin)
                 # On the whole network, rounding alone would leave a wider ball.
                 skip_doubles |= margin.rad() < count * rounding(count)
-            if count < len(self.net.nodes) and (smaller := self._smaller(nodes, known)):
+            if self._reducer.is_worthwhile(nodes) and (smaller := self._smaller(nodes, known)):
                 signals = self._reducer.signals(nodes)
                 fewer, more = restricted(fewer, signals), restricted(more, signals)
                 if margin.rad() >= 1:

@@ -26,7 +26,7 @@ from mdexact.oracle.digits import bounds, enclosed, positive
 from mdexact.oracle.verdict import Evidence, Verdict
 from mdexact.oracle.zeros import Finding, ZeroTest
 from mdexact.spectral.closedforms.problem import Pencils
-from mdexact.spectral.riccati.predictor import Predictor, predictor
+from mdexact.spectral.riccati.predictor import Errors, errors
 
 _CHEAP_BITS, _MODERATE_BITS, _MANY_BITS, _CHEAP_DEGREE = 128, 320, 1024, 16
 _KEPT_BITS = 400_000_000
@@ -44,7 +44,7 @@ class Ladder:
     def __init__(self, wire: Callable[[Prediction], Wiring], pencils: Pencils, keep: bool) -> None:
         self._wiring = lru_cache(maxsize=8)(wire)
         self._predictor = lru_cache(maxsize=16)(self._solve)
-        self._kept: dict[tuple[Prediction, int], Predictor] = {}
+        self._kept: dict[tuple[Prediction, int], Errors] = {}
         self._room = _KEPT_BITS if keep else 0
         self._zero_test = lru_cache(maxsize=16)(partial(ZeroTest, pencils))
 
@@ -78,7 +78,7 @@ class Ladder:
             if not margin.rad() < 1:
                 raise
             return enclosed(margin) if margin > 0 else _undecided(margin, DOUBLES.bits)
-        ladder = precisions(wiring.order)[skip_doubles:]
+        ladder = precisions(wiring.order, wide=True)[skip_doubles:]
         if margin > 0:
             return self._nonzero(fewer, more, margin, ladder)
         first = _bits_before_algebra(wiring, weak)
@@ -132,12 +132,12 @@ class Ladder:
         """A stand-in shared by the predictions that need the same Riccati equation."""
         return prediction
 
-    def _solve(self, equation: Prediction, bits: int) -> Predictor:
+    def _solve(self, equation: Prediction, bits: int) -> Errors:
         """A search goes round the same equations, so the first are kept while there is room."""
         if solved := self._kept.get((equation, bits)):
             return solved
         wiring = self._wiring(equation)
-        solved = predictor(wiring, equation.pasts, bits)
+        solved = errors(wiring, equation.pasts, bits)
         self._room -= (wiring.states + wiring.size) ** 2 * (bits + 400)
         if self._room > 0:
             self._kept[equation, bits] = solved

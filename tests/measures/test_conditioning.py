@@ -94,3 +94,13 @@ def test_a_printed_peak_allows_for_the_error_at_every_frequency():
     values, radius = np.array([[[0.0, 0.0]]]), np.array([[[1e-20, 2e-9]]])
     found = Measure("pdc", ("x",), values, radius, np.array([0, 0.5]))
     assert "< 2.1e-09" in str(found)
+
+
+def test_one_question_on_a_long_smooth_var_needs_no_arb(monkeypatch):
+    monkeypatch.setattr(limits, "PRECISIONS", ())
+    coefs, covariance = smooth_var(4, 16, 0.2, seed=3)
+    net = mx.interop.from_var(coefs, covariance)
+    found, table = mx.granger(net, "y1", "y2", []), mx.measure(net, "granger", None, False)
+    assert found.zero.value is False and found.enclosure[1] < found.enclosure[0] * (1 + 1e-6)
+    assert found.value == pytest.approx(table.values[0, 1], rel=1e-6)
+    assert found.zero.margin == pytest.approx(-np.expm1(-found.value), rel=1e-6)

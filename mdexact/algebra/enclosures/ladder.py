@@ -46,10 +46,13 @@ def is_sharp(ball: arb) -> bool:
     return bool(has_digits(ball.rad(), ball.mid()))
 
 
-def precisions(order: int, count: float = 1) -> list[int]:
-    """The bits, doubles first, that so many single problems of this order can afford."""
-    work = order**3 * count
-    return [DOUBLES.bits, *(b for b in limits.PRECISIONS if work * b <= limits.PRECISE_WORK)]
+def precisions(order: int, count: float = 1, wide: bool = False) -> list[int]:
+    """The bits, doubles first, that so many single problems of this order can afford.
+
+    With `wide`, sums of two doubles come second, unless Arb is as cheap.
+    """
+    precise = (b for b in limits.PRECISIONS if order**3 * count * b <= limits.PRECISE_WORK)
+    return [DOUBLES.bits, *[WIDE_BITS] * (wide and not is_cheap(1, order)), *precise]
 
 
 @contextmanager

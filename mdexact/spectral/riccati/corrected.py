@@ -14,6 +14,7 @@ from mdexact.algebra.precision import ROUNDING, UNDERFLOW
 from mdexact.arrays import Floats, Indices
 from mdexact.model.process import Process
 from mdexact.model.realization import Wiring
+from mdexact.spectral.riccati.coordinates import well_conditioned
 from mdexact.spectral.riccati.doubling import Guess, best_gain, solve_riccati
 from mdexact.spectral.riccati.innovations import LOOSEST_SLACK, Innovations, balanced, selection
 from mdexact.spectral.riccati.sandwich import sandwich
@@ -41,9 +42,18 @@ def _widened(precise: Precise, matrix: ArbMatrix) -> Wide:
 
 @np.errstate(all="ignore")
 def enclose_corrected(process: Process[Wide], given: NDArray[np.bool_]) -> Innovations:
-    """V(U) for each row of `given`, in `twofold` numbers, whatever the quality of the guess.
+    """V(U) for each row of `given`, in `twofold` numbers. Those that fail get other states."""
+    found = _enclosed(process, given)
+    if (lost := np.isinf(found.slack)).any():
+        again = _enclosed(well_conditioned(process, given[lost], WIDE)[0], given[lost])
+        found.V[lost], found.slack[lost] = again.V, again.slack
+    return found
 
-    Each step of Cholesky's elimination in those numbers is exact for a matrix whose entries have
+
+def _enclosed(process: Process[Wide], given: NDArray[np.bool_]) -> Innovations:
+    """It holds whatever the quality of the guess.
+
+    Each step of Cholesky's elimination in twofold numbers is exact for a matrix whose entries have
     moved by 3 roundings of sqrt(V_aa V_bb), and so in norm by 3 roundings of the trace. The slack
     allows for one step more than there are outputs, which covers a difference of two results.
     """

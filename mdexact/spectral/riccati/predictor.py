@@ -13,7 +13,7 @@ from mdexact import limits
 from mdexact.algebra.enclosures.arb import Precise, pivots, precision
 from mdexact.algebra.enclosures.arithmetic import Arithmetic
 from mdexact.algebra.enclosures.balls import DOUBLES
-from mdexact.algebra.enclosures.ladder import FINE
+from mdexact.algebra.enclosures.ladder import FINE, WIDE_BITS
 from mdexact.algebra.exact.scalars import to_arb
 from mdexact.algebra.precision import working_precision
 from mdexact.arrays import Floats
@@ -22,18 +22,17 @@ from mdexact.model.outer import OpenLoop
 from mdexact.model.process import Process
 from mdexact.model.realization import Wiring
 from mdexact.model.signals import Signal
+from mdexact.spectral.riccati.corrected import enclose_corrected, finely_balanced
 from mdexact.spectral.riccati.doubling import Guess, precise_guesses
 from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
 from mdexact.spectral.riccati.sandwich import sandwich
 
 
-class Predictor(ABC):
+class Errors(ABC):
     """One Riccati equation, solved and proved."""
 
-    arithmetic: Arithmetic
-    process: Process[Any]
+    bits: int
     exponents: NDArray[Any]
-    guess: Guess
     slack: float
     """The relative width of the enclosure; infinite if nothing was proved."""
 
@@ -51,7 +50,7 @@ class Predictor(ABC):
         """A ball round the error variance; the whole line if the solution was not proved."""
         if not np.isfinite(self.slack):
             return arb(0, np.inf)
-        with working_precision(self.arithmetic.bits):
+        with working_precision(self.bits):
             block, factor = self._covariance([*self._rows(presents), self.row[target]])
             *_, last = pivots(block)
             return last * factor * arb(4) ** int(self.exponents[self.row[target]])
@@ -61,7 +60,7 @@ class Predictor(ABC):
         if not np.isfinite(self.slack):
             return arb(0, np.inf)
         rows = self._rows(weights)
-        with working_precision(self.arithmetic.bits):
+        with working_precision(self.bits):
             block, factor = self._covariance(rows)
             scaled = [
                 to_arb(weights[node]) * arb(2) ** int(self.exponents[row])
@@ -72,6 +71,17 @@ class Predictor(ABC):
             )
             return factor * sum(terms)
 
+    def _rows(self, presents: Iterable[int]) -> list[int]:
+        return [self.row[Signal(node)] for node in sorted(presents)]
+
+
+class Predictor(Errors):
+    """With the filter that attains those errors."""
+
+    arithmetic: Arithmetic
+    process: Process[Any]
+    guess: Guess
+
     def impulse_responses(self, target: Signal, presents: Iterable[int], taps: int) -> Floats:
         """Entry [k, row] weighs that output, k steps back, in the estimate of the target.
 
@@ -80,7 +90,7 @@ class Predictor(ABC):
         """
         approximate, K = self.arithmetic.approximate, self.guess.K
         responses = np.zeros((taps, len(self.row)))
-        with working_precision(self.arithmetic.bits):
+        with working_precision(self.bits):
             A, C = approximate(self.process.A), approximate(self.process.C)
             weights = self._regression(target, presents)
             state, F = (self._picking([self.row[target]]) - weights) @ C, A - K @ C
@@ -106,7 +116,7 @@ class Predictor(ABC):
         )
         M = np.zeros((len(self.row), len(step)))
         M[part.outputs] = np.ldexp(feedback, -self.exponents[part.outputs, None])
-        with working_precision(self.arithmetic.bits):
+        with working_precision(self.bits):
             process = self.process.given(self._is_given).map(self.arithmetic.approximate)
             error = self._picking([self.row[target]]) - self._regression(target, presents)
             A, C, K, w = map(np.asarray, (process.A, process.C, self.guess.K, error))
@@ -131,9 +141,6 @@ class Predictor(ABC):
             @ given
         )
 
-    def _rows(self, presents: Iterable[int]) -> list[int]:
-        return [self.row[Signal(node)] for node in sorted(presents)]
-
     def _picking(self, rows: list[int]) -> Any:
         """The 0-1 matrix that picks these outputs."""
         entries = {(index, row): fmpq(1) for index, row in enumerate(rows)}
@@ -143,6 +150,7 @@ class Predictor(ABC):
 
 class DoublePredictor(Predictor):
     arithmetic: Arithmetic = DOUBLES
+    bits = DOUBLES.bits
 
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
         super().__init__(wiring, pasts)
@@ -154,6 +162,20 @@ class DoublePredictor(Predictor):
     def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
         block = self._V[np.ix_(rows, rows)].tolist()
         return [[arb(entry) for entry in row] for row in block], arb(1, self.slack)
+
+
+class WideErrors(Errors):
+    bits = WIDE_BITS
+
+    def __init__(self, wiring: Wiring, pasts: frozenset[Signal]) -> None:
+        super().__init__(wiring, pasts)
+        process, self.exponents = finely_balanced(wiring)
+        innovations = enclose_corrected(process, self._is_given[None])
+        self._V, self.slack = innovations.V[0], float(innovations.slack[0])
+
+    def _covariance(self, rows: list[int]) -> tuple[list[list[arb]], arb]:
+        block = self._V[np.ix_(rows, rows)].tolist()
+        return [[arb(head) + tail for head, tail in row] for row in block], arb(1, self.slack)
 
 
 class _Closed:
@@ -173,6 +195,7 @@ class PrecisePredictor(Predictor):
 
     def __init__(self, wiring: Wiring, pasts: frozenset[Signal], bits: int) -> None:
         super().__init__(wiring, pasts)
+        self.bits = bits
         with precision(bits) as self.arithmetic:
             closed = _LAST_CLOSED.get(wiring)
             if not closed or closed.bits != bits:
@@ -208,3 +231,8 @@ def predictor(wiring: Wiring, pasts: frozenset[Signal], bits: int) -> Predictor:
     if bits == DOUBLES.bits:
         return DoublePredictor(wiring, pasts)
     return PrecisePredictor(wiring, pasts, bits)
+
+
+def errors(wiring: Wiring, pasts: frozenset[Signal], bits: int) -> Errors:
+    """On any rung of the ladder, also the one that gives no filter."""
+    return WideErrors(wiring, pasts) if bits == WIDE_BITS else predictor(wiring, pasts, bits)
