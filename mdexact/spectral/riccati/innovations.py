@@ -74,7 +74,8 @@ def balanced(
         for at in np.ndindex(stack):
             added = part.correction(np.flatnonzero(given[at]).tolist())
             entries.update({(*at, *place): value for place, value in added.items()})
-        return arithmetic.scaled(arithmetic.matrix(stack + rough.C.shape, entries), -output, state)
+        shape = stack + rough.C.shape[-2:]
+        return arithmetic.scaled(arithmetic.matrix(shape, entries), -output, state)
 
     scaled = Process(
         arithmetic.scaled(process.A, -state, state),

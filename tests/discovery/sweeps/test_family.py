@@ -63,3 +63,12 @@ def test_few_values_are_reconstructed_alone(monkeypatch):
 def test_only_the_past_of_a_delayed_links_source_takes_out_its_gain(name, fixed):
     moves = Family(free("g", **MODELS[name])).moves(np.arange(4))
     assert np.flatnonzero(~moves).tolist() == fixed
+
+
+def test_a_scan_may_end_where_the_spectrum_has_a_zero_on_the_circle():
+    """Up to g = 1 the past of the reading gives that of y, so each link halves a variance."""
+    links, sensors = {"x -> y": "1/z", "y -> w": "1/z"}, {"y": {"filter": "1 + g/z"}}
+    swept = mx.sweep(free("g", links=links, sensors=sensors), "g", 0.5, 2, samples=4)
+    assert [change.exact for change in swept.changes] == [1]
+    for test in ("delayed", "x", "y"), ("delayed", "y", "w"):
+        np.testing.assert_allclose(swept.margins[test][:2], 1 / 2, rtol=1e-6)
