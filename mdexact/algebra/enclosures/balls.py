@@ -8,6 +8,7 @@ A complex product errs by at most 3 roundings of its modulus (section 3.6). Eith
 n such products is a real sum of 2n, so together they err by less than 3n roundings of the moduli.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -90,10 +91,10 @@ class Balls:
     def __mul__(self, other: Any) -> "Balls":
         """The entrywise product."""
         if isinstance(other, Balls):
-            rad = self.rad * np.abs(other.mid) + (np.abs(self.mid) + self.rad) * other.rad
+            rad = self.rad * _moduli(other.mid) + (_moduli(self.mid) + self.rad) * other.rad
             mid = self.mid * other.mid
         else:
-            mid, rad = self.mid * other, self.rad * np.abs(other)
+            mid, rad = self.mid * other, self.rad * _moduli(other)
         return _rounded(mid, rad, _roundings(mid))
 
     __radd__, __rmul__ = __add__, __mul__
@@ -111,9 +112,9 @@ class Balls:
 
     def __matmul__(self, other: "Balls | NDArray[Any]") -> "Balls":
         right = other.mid if isinstance(other, Balls) else other
-        mid, size = self.mid @ right, np.abs(self.mid)
+        mid, size = self.mid @ right, _moduli(self.mid)
         error = rounding(_roundings(mid) * self.shape[-1])
-        rad = (error * size + (self.rad + UNDERFLOW)) @ np.abs(right)
+        rad = (error * size + (self.rad + UNDERFLOW)) @ _moduli(right)
         if isinstance(other, Balls):
             rad += (size + self.rad) @ other.rad
         return _widened(mid, rad, error)
@@ -121,8 +122,14 @@ class Balls:
     def __rmatmul__(self, other: NDArray[Any]) -> "Balls":
         mid = other @ self.mid
         error = rounding(_roundings(mid) * other.shape[-1])
-        rad = np.abs(other) @ (error * np.abs(self.mid) + (self.rad + UNDERFLOW))
+        rad = _moduli(other) @ (error * np.abs(self.mid) + (self.rad + UNDERFLOW))
         return _widened(mid, rad, error)
+
+
+def _moduli(factor: Any) -> Any:
+    """Those of complex numbers are raised past their underflow, which a product may magnify."""
+    size = np.abs(factor)
+    return size + np.minimum(size, math.ulp(0)) if np.iscomplexobj(factor) else size
 
 
 def _roundings(product: NDArray[Any]) -> int:

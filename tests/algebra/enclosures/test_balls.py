@@ -55,3 +55,11 @@ def test_definiteness_is_proved_only_where_it_holds():
     assert DOUBLES.exceeds(stack, 0.0).tolist() == [True, True, False, False, False, False]
     assert DOUBLES.exceeds(stack[0], 0.49) and not DOUBLES.exceeds(stack[0], 0.5)
     assert not DOUBLES.exceeds(Balls(stack[0], np.full((2, 2), 0.26)), 0.0)
+
+
+def test_a_product_allows_for_the_rounded_modulus_of_a_subnormal_number():
+    huge, tiny = Balls(np.zeros((1, 1)), np.full((1, 1), 2.0**1000)), np.full((1, 1), 2.0**-1074)
+    tiny = tiny * (1 + 1j)
+    exact = Balls(tiny, np.zeros((1, 1)))
+    for product in huge * tiny, huge * exact, exact * huge, huge @ tiny, tiny @ huge, exact @ huge:
+        assert product.rad[0, 0] >= 2**0.5 * 2.0**-74
