@@ -135,7 +135,7 @@ def locate(weights: Weights, grid: Sequence[fmpq]) -> Iterator[tuple[Question, f
         ) -> float:
             if value not in seen:
                 seen[value] = single.at([as_rational(value)])[0, 0]
-            return float(seen[value][0])
+            return float(np.nan_to_num(seen[value][0]))  # Where floats fail, the search ends.
 
         if len(ends) == 2:
             root = brentq(first, *ends, xtol=1e-14 * (max(ends) - min(ends)), disp=False)

@@ -1,11 +1,14 @@
 """What a sweep shares between its values agrees with a reconstruction at each of them."""
 
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from flint import fmpq
 
 import mdexact as mx
+from mdexact.discovery.sweeps.crossings import locate
 from mdexact.discovery.sweeps.family import Family
 from mdexact.discovery.sweeps.line import Line
 from tests.helpers import free
@@ -72,3 +75,11 @@ def test_a_scan_may_end_where_the_spectrum_has_a_zero_on_the_circle():
     assert [change.exact for change in swept.changes] == [1]
     for test in ("delayed", "x", "y"), ("delayed", "y", "w"):
         np.testing.assert_allclose(swept.margins[test][:2], 1 / 2, rtol=1e-6)
+
+
+def test_a_crossing_is_dropped_where_floats_give_no_weights():
+    def at(values):
+        return np.array([[[{0: -1, 1: 1}.get(float(value), np.nan)] * 2] for value in values])
+
+    weights = SimpleNamespace(at=at, questions=[None], only=lambda _: weights)
+    assert not list(locate(weights, [fmpq(0), fmpq(1)]))
