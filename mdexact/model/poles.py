@@ -13,7 +13,7 @@ from mdexact.algebra.exact import circle
 from mdexact.algebra.exact.rational import RationalFunction
 from mdexact.algebra.exact.scalars import Polynomial
 from mdexact.algebra.parameters.parametric import names_in
-from mdexact.algebra.polynomials import lcm, polynomial
+from mdexact.algebra.polynomials import gcd, lcm, polynomial
 from mdexact.errors import ModelError
 from mdexact.model.loops import Key, Links, components
 from mdexact.model.noise import Noise
@@ -45,7 +45,7 @@ def unstable_poles(names: Sequence[str], links: Links, noises: Sequence[Noise]) 
     def unshared(node: int, function: RationalFunction) -> str | None:
         poles = function.denominator
         if not _moves(function) and not circle.all_inside(poles):
-            poles //= poles.gcd(common_poles(looped.get(node, ())))
+            poles //= gcd(poles, common_poles(looped.get(node, ())))
             return None if circle.all_inside(poles) else _place(poles)
         return None
 

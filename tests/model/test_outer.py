@@ -161,3 +161,10 @@ def test_a_state_that_cancels_to_zero_is_not_scaled_up():
     links |= {"f -> g": "1/(9*z)", "b -> g": 2, "g -> c": "1/9"}
     net = mx.LDIM(list("bcfg"), links=links, noise={"b": {"filter": "(z - 3)/(z^2 + 1)"}})
     assert mx.wiener(net, "c", [f"{node}/z" for node in "bcfg"]).error == pytest.approx(118 / 81)
+
+
+@pytest.mark.parametrize(("pole", "parameters"), [("a", {"a": "free"}), ("sqrt(2)", {})])
+def test_a_loop_with_another_pole_does_not_stabilise_a_link(pole, parameters):
+    links = {"u -> y": f"1/(z - {pole})", "y -> u": "-1", "w -> y": "1/(z - 3/2)"}
+    with pytest.raises(mx.ModelError, match="w -> y has a pole"):
+        mx.LDIM(parameters=parameters, links=links)
