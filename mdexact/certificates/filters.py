@@ -1,6 +1,5 @@
 """Find the exact filter that witnesses a cancellation, and write it down for the checker."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -72,13 +71,14 @@ def _solve_in_part(net: LDIM, target: int, sides: list[Prediction]) -> Filter | 
 def _solve(net: LDIM, sides: list[Prediction]) -> Filter:
     for degree in _SMALL_DEGREE, FIELD_DEGREE:
         for side in sides:
-            with suppress(LimitError):
+            try:
                 problem = Problem(partial(pencil_of, net), side)
                 return problem.exact_filter(problem.solve(degree)).components
+            except LimitError as error:
+                cause = str(error)
     raise LimitError(
         f"A cancellation in the prediction of {net.observed[sides[0].target.node]} has no exact "
-        f"filter within a certificate's limit, a number field of degree {FIELD_DEGREE}. "
-        "Use filters of lower order, or a search that tries fewer sets."
+        f"filter within a certificate's reach. {cause} A search that tries fewer sets may avoid it."
     )
 
 

@@ -2,6 +2,9 @@ import pytest
 
 import mdexact as mx
 from mdexact import limits
+from mdexact.certificates.checker.budget import Budget
+from mdexact.certificates.checker.sets import Given
+from mdexact.certificates.filters import witness
 from tests.cases import CASES, network
 from tests.networks import random_document
 
@@ -89,6 +92,22 @@ def test_a_cancellation_inside_a_larger_network():
     model["links"] |= {"a -> b": 1, "b -> c": 1, "a -> c": 1, "y1 -> b": "1/(z - 0.3)"}
     tests = confirmed(mx.LDIM(**model), search="local")["tests"]
     assert [(test["source"], test["target"]) for test in tests if test["witness"]] == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"),
+    [("FIELD_WORK", "one number has"), ("PENCIL_WORK", "digits"), ("EXACT_STATES", "order")],
+)
+def test_a_refused_witness_names_its_cause(monkeypatch, limit, cause):
+    """The filter has degree 2, from z + 3 + 1/z, so the limit on degree is not the cause."""
+    links = {"a -> b": 1, "b -> c": 1, "a -> c": 1, "h -> b": "1 + 1/z", "g -> b": 1}
+    net = mx.LDIM(links=links, latent=["h", "g"])
+    a, b, c = map(net.observed.index, "abc")
+    sides = (Given(frozenset({a, b, c}), frozenset(now)) for now in ({c}, {a, c}))
+    monkeypatch.setattr(limits, limit, 0)
+    with pytest.raises(mx.LimitError, match=f"prediction of b .*{cause}") as refusal:
+        witness(net, b, *sides, Budget(net))
+    assert "degree 64" not in str(refusal.value)
 
 
 def test_fifty_nodes():

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from flint import fmpq
 
@@ -10,6 +11,7 @@ from mdexact import limits
 from mdexact.algebra.exact.matrices import Matrix
 from mdexact.algebra.exact.residues import RationalPencil
 from mdexact.algebra.exact.scalars import reverse
+from mdexact.algebra.fields import conjugates
 from mdexact.spectral.closedforms.normal import Pencil
 
 
@@ -26,7 +28,22 @@ def moving_average(lags, digits):
 def test_long_decimals_are_refused_where_short_ones_finish(job):
     job(moving_average(5, 2))
     with pytest.raises(mx.LimitError, match="fewer digits"):
-        job(moving_average(7, 100))
+        job(moving_average(7, 200))
+
+
+def test_the_field_of_a_small_var_in_doubles_is_built(monkeypatch):
+    """Two channels and six lags give six pairs of roots. The filter would take some ten seconds."""
+
+    class Built(Exception):
+        pass
+
+    def stop(rows, thetas):
+        raise Built(len(rows))
+
+    monkeypatch.setattr(conjugates, "_partial_fractions", stop)
+    net = mx.interop.from_var(np.random.default_rng(8).uniform(-0.075, 0.075, (6, 2, 2)), np.eye(2))
+    with pytest.raises(Built, match=str(2**6)):
+        mx.wiener(net, "y1", "y1/z").exact()
 
 
 def test_a_field_beyond_the_limit_is_refused_before_any_mode_is_computed(monkeypatch):
