@@ -1,14 +1,19 @@
 """Rational matrices modulo primes, where the length of their numbers costs nothing."""
 
 from collections.abc import Iterator
-from math import prod
+from math import isqrt, prod
 
 from flint import fmpq_mat, fmpq_poly, fmpz, fmpz_mat, fmpz_poly, nmod, nmod_mat
 
 from mdexact import limits
 from mdexact.algebra.exact.matrices import Matrix, beside
-from mdexact.algebra.fields.modular import large_primes
+from mdexact.algebra.fields.modular import large_primes, short_denominator
 from mdexact.errors import LimitError
+
+_QUICK_WORK = 1e9
+"""So much of `limits.PENCIL_WORK` takes no time worth saving."""
+_PROBE = 32
+"""One prime in so many is spent on finding out whether the others are worth it."""
 
 
 class RationalPencil:
@@ -20,6 +25,26 @@ class RationalPencil:
         self._L = fmpz_mat([row[self._size :] for row in rows])
         self._bound = prod(sum(map(abs, row)) for row in rows)
         """No coefficient of the determinant is larger: each is a part of this product's terms."""
+
+    def looks_short(self) -> bool:
+        """Whether the trace of Z² seems far shorter than the bound. Then fractions are quicker.
+
+        So it is where feedthrough gives all rows one long denominator. This proves nothing. The
+        trace of Z would not do: roots that mirror each other in the circle make it a whole number.
+        """
+        if (work := self._size**3 * self._bound.bit_length()) < _QUICK_WORK:
+            return False
+        bits = min(work, limits.PENCIL_WORK) / self._size**3 / _PROBE
+        trace, modulus, images = 0, 1, self._images()
+        while modulus.bit_length() < bits:
+            prime, _, Z = next(images)
+            square = Z * Z
+            step = (sum(square[k, k] for k in range(self._size)) - trace) * pow(modulus, -1, prime)
+            trace, modulus = trace + int(step) * modulus, modulus * prime
+            bound = isqrt(modulus >> 40)
+            if short_denominator(trace, modulus, bound) <= bound:
+                return True
+        return False
 
     def determinant(self) -> fmpq_poly:
         """A multiple of det(T - w L), by the Chinese remainder theorem."""

@@ -87,7 +87,10 @@ class Pencil:
         self._residues = (
             RationalPencil(self._M - self._L, self._L) if m and is_rational(process) else None
         )
-        shifted = self._residues.determinant() if self._residues else reverse(self._Z.charpoly())
+        if self._residues and not self._residues.looks_short():
+            shifted = self._residues.determinant()
+        else:
+            shifted = reverse(self._Z.charpoly())
         self._stable, self._mixed = self._classified(_shifted(shifted, -1))
         self._mixed.sort(key=lambda p: p.degree())
         self._mixed_modes = cache(lambda k: self._modes(self._mixed[k]))

@@ -58,6 +58,29 @@ def test_a_long_determinant_is_refused(monkeypatch):
         mx.wiener(moving_average(3, 15), "b", "b/z").exact()
 
 
+def test_a_loose_bound_on_the_determinant_refuses_nothing(monkeypatch):
+    """Given all pasts, the errors are the noises passed through the feedthrough."""
+    monkeypatch.setattr(limits, "PENCIL_WORK", 1e9)
+    gains, nodes = np.random.default_rng(0).uniform(0, 0.05, (16, 16)), range(16)
+    links = {
+        f"y{a} -> y{b}": f"{gains[b, a]:.17f}" + ("" if a < b else "/z")
+        for a in nodes
+        for b in nodes
+    }
+    found = mx.wiener(mx.LDIM(links=links), "y15", [f"y{k}/z" for k in nodes]).error_variance
+    weights = np.linalg.inv(np.eye(16) - np.tril(gains, -1))[-1]
+    assert float(found) == pytest.approx(weights @ weights, rel=1e-12)
+
+
+def test_a_dense_plant_is_refused_without_fractions(monkeypatch):
+    monkeypatch.setattr(Pencil, "_Z", None)
+    rng = np.random.default_rng(0)
+    A, C = rng.uniform(-0.15, 0.15, (30, 30)), rng.normal(size=(2, 30))
+    net = mx.interop.from_state_space(A, np.eye(30), C)
+    with pytest.raises(mx.LimitError, match="number field of degree up to"):
+        mx.wiener(net, "y1", ["y1/z", "y2/z"]).exact()
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_determinant_from_primes_is_the_rational_one(seed):
     rng = random.Random(seed)
