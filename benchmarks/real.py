@@ -177,8 +177,8 @@ def md(run: Callable) -> Iterator[Row]:
     """Exhaustive MD against SciPy"""
     for name in "building", "masses", "ieee9":
         plant = plants.PLANTS[name]()
-        ours = run(on_plant(mx.reconstruct, plant), keep=mx.Reconstruction.to_dict)
-        theirs = run(job(floats_md, plant), keep=dict)
+        ours = run(warm(on_plant(mx.reconstruct, plant)), keep=mx.Reconstruction.to_dict)
+        theirs = run(warm(job(floats_md, plant)), keep=dict)
         yield Row(name, ours, theirs, theirs.seconds / 5, same(ours, theirs, agree))
     yield Row("ieee14", run(on_plant(mx.reconstruct, plants.ieee14())), None, 60)
 

@@ -12,8 +12,8 @@ FIELD_DEGREE = 64
 EXACT_STATES = 64
 """States of a minimal realization in exact arithmetic. Four times as many may be cut down, and pure
 delays may bring a rational model to three times as many."""
-FIELD_WORK = 1e12
-"""Operations in the field of one exact filter or factor, times their bits to the power 1.3."""
+FIELD_WORK = 1.5e10
+"""The cost of an exact filter by its signals, times the bits of one number to the power 1.3."""
 PENCIL_WORK = 1e12
 """The cube of the order of its normal equations, times the bits of their determinant."""
 STATES = 4000

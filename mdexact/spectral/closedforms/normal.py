@@ -51,7 +51,7 @@ class Reach(NamedTuple):
 
     max_degree: int
     operations: int
-    """About so many will be made in it."""
+    """The work to be done in it, in units of a filter on one signal."""
 
 
 class Pencil:
@@ -135,7 +135,8 @@ class Pencil:
         """
         if found := self.rational(target, presents):
             return found
-        reach = Reach(max_degree, filters * self.process.A.shape[0] * (len(self.given) + 1))
+        # As measured, each signal after the first costs twice what the first does.
+        reach = Reach(max_degree, filters * max(2 * len(self.given) - 1, 1))
         for chosen in self._choices():
             try:
                 inner = self._inner(chosen, reach)

@@ -28,7 +28,15 @@ def moving_average(lags, digits):
 def test_long_decimals_are_refused_where_short_ones_finish(job):
     job(moving_average(5, 2))
     with pytest.raises(mx.LimitError, match="fewer digits"):
-        job(moving_average(7, 200))
+        job(moving_average(6, 100))
+
+
+def test_the_filter_of_five_sampled_masses_is_refused():
+    springs = 2 * np.eye(5) - np.eye(5, k=1) - np.eye(5, k=-1) + np.diag(np.arange(5) / 7)
+    A = np.block([[np.zeros((5, 5)), np.eye(5)], [-springs, -0.1 * np.eye(5)]])
+    net = mx.interop.from_state_space(A, np.eye(10, 5, -5), np.eye(5, 10), dt=0.3, continuous=True)
+    with pytest.raises(mx.LimitError, match="fewer digits"):
+        mx.wiener(net, "y1", [f"{node}/z" for node in net.observed]).rounded(3)
 
 
 def test_the_field_of_a_small_var_in_doubles_is_built(monkeypatch):
