@@ -22,7 +22,7 @@ from mdexact.algebra.enclosures.complexes import real_balls
 from mdexact.algebra.enclosures.ladder import ACCURACY, STACKED, has_digits, is_cheap
 from mdexact.algebra.enclosures.resolvent import response
 from mdexact.algebra.precision import UNDERFLOW
-from mdexact.arrays import Floats
+from mdexact.arrays import Floats, Indices
 from mdexact.errors import LimitError
 from mdexact.measures.contrast import Contrast
 from mdexact.measures.frequencies import circle_points
@@ -55,31 +55,34 @@ def all_granger(
 ) -> tuple[Floats, Floats, tuple[str, ...]]:
     """Values, their radii, and notes. The arrays are [source, target], then frequency if given."""
     wanted = _unseparated(net, conditional)
-    shape = wanted.shape if frequencies is None else (*wanted.shape, len(frequencies))
-    found = Balls(np.zeros(shape), np.zeros(shape))
-    found.rad[wanted] = np.inf
-    wide, short = wanted, np.zeros_like(wanted)
+    pairs, row_of = np.argwhere(wanted), np.cumsum(wanted).reshape(wanted.shape) - 1
+    shape = len(pairs), 1 if frequencies is None else len(frequencies)
+    found = Balls(np.zeros(shape), np.full(shape, np.inf))  # A row for each pair.
+    wide, short = wanted.copy(), np.zeros(len(pairs), bool)
     points = None if frequencies is None else circle_points(frequencies)
     order = len(net.nodes)
     for arithmetic in STACKED:
         with np.errstate(all="ignore"):
             for stack in withhold(net, wide, conditional, arithmetic):
-                kept, order = (
-                    wide[stack.sources[:, None], stack.targets],
+                places, order = (
+                    (stack.sources[:, None], stack.targets),
                     max(order, *stack.F.shape[1:]),
                 )
-                measures, falls_short = _enclose(stack, points, kept)
-                pairs = stack.sources[np.nonzero(kept)[0]], stack.targets[kept]
-                found[pairs] = narrower(found[pairs], measures[kept])
-                short[pairs] |= falls_short[kept]
-        peaks = found.mid.max(axis=tuple(range(2, len(shape))), keepdims=True)
-        wide = _by_pair(worth_refining(found, peaks, order, axes=2)) | _few_open(found)
-    _in_arb(net, found, wide, order, frequencies, conditional)
-    wide = _by_pair(is_rough(found))
+                kept = wide[places]
+                rows, (measures, falls_short) = row_of[places][kept], _enclose(stack, points, kept)
+                found[rows] = narrower(found[rows], measures[kept].reshape(len(rows), shape[1]))
+                short[rows] |= falls_short[kept]
+        peaks = found.mid.max(axis=1, keepdims=True, initial=0)
+        wide[wanted] = worth_refining(found, peaks, order, axes=1).any(axis=1) | _few_open(found)
+    _in_arb(net, pairs, found, wide[wanted], order, frequencies, conditional)
+    notes = _notes(net, pairs[short], pairs[is_rough(found).any(axis=1)])
     found = centred(found)
-    diagonal = np.diag_indices(len(wanted))
-    found.mid[diagonal] = found.rad[diagonal] = np.nan
-    return found.mid, found.rad, _notes(net, short, wide)
+    values, radius = (np.zeros((*wanted.shape, shape[1])) for _ in range(2))
+    for table, part in (values, found.mid), (radius, found.rad):
+        table[wanted], table[np.diag_indices(len(wanted))] = part, np.nan
+    return (
+        (values[..., 0], radius[..., 0], notes) if frequencies is None else (values, radius, notes)
+    )
 
 
 def unproved_granger(stacks: Iterable[Withheld], size: int, cycles: Floats | None) -> Floats:
@@ -98,12 +101,8 @@ def unproved_granger(stacks: Iterable[Withheld], size: int, cycles: Floats | Non
 
 def _few_open(found: Balls) -> Pattern:
     """The pairs that are not told from zero, if they are few. Each is then worth a question."""
-    unknown = _by_pair(found.rad > 0) & ~_by_pair(np.abs(found.mid) > found.rad)
-    return unknown & (unknown.sum() <= _FEW_PAIRS)
-
-
-def _by_pair(entries: Pattern) -> Pattern:
-    return np.asarray(np.atleast_3d(entries).any(axis=2))
+    unknown = (found.rad > 0).any(axis=1) & ~(np.abs(found.mid) > found.rad).any(axis=1)
+    return np.asarray(unknown & (unknown.sum() <= _FEW_PAIRS))
 
 
 def _unseparated(net: LDIM, conditional: bool) -> Pattern:
@@ -217,21 +216,27 @@ def _has_zero_outside(
 
 
 def _in_arb(
-    net: LDIM, found: Balls, wide: Pattern, order: int, cycles: Floats | None, conditional: bool
+    net: LDIM,
+    pairs: Indices,
+    found: Balls,
+    wide: Pattern,
+    order: int,
+    cycles: Floats | None,
+    conditional: bool,
 ) -> None:
-    """Narrow these pairs in place. Where they are few, each gets its own digits, or its zero."""
+    """Narrow the `wide` rows in place. If they are few, each gets its own digits, or its zero."""
     own = wide if is_cheap(int(wide.sum()), order) else _few_open(found)
-    for source, target in progress.track(np.argwhere(wide).tolist(), "Raising the precision"):
-        pair = source, target
-        scale = 0.0 if own[pair] else max(largest(found), SMALLEST / ACCURACY)
-        if has_digits(found.rad[pair], scale).all():
+    for row in progress.track(np.flatnonzero(wide).tolist(), "Raising the precision"):
+        source, target = pair = pairs[row].tolist()
+        scale = 0.0 if own[row] else max(largest(found), SMALLEST / ACCURACY)
+        if has_digits(found.rad[row], scale).all():
             continue
         given = [k for k in range(len(net.observed)) if conditional and k not in pair]
         names = (tuple(net.observed[k] for k in group) for group in ([source], [target], given))
         try:
-            unknown = (np.abs(found.mid[pair]) <= found.rad[pair]).all()
-            if own[pair] and unknown and Granger(net, Groups(*names)).zero.value:
-                found.mid[pair] = found.rad[pair] = 0
+            unknown = (np.abs(found.mid[row]) <= found.rad[row]).all()
+            if own[row] and unknown and Granger(net, Groups(*names)).zero.value:
+                found.mid[row] = found.rad[row] = 0
                 continue
             contrast = Contrast(net, [source], [target], given)
             balls = (
@@ -240,28 +245,27 @@ def _in_arb(
                 else contrast.by_frequency(cycles, scale)
             )
         except LimitError:
-            if not np.isfinite(found.rad[pair]).all():
+            if not np.isfinite(found.rad[row]).all():
                 raise
             continue
-        better = real_balls(np.array(balls, object)).reshape(*found.shape[2:])
+        better = real_balls(np.array(balls, object))
         better.mid[~np.isfinite(better.rad)] = np.inf
-        found[pair] = narrower(found[pair], better)
+        found[row] = narrower(found[row], better)
 
 
-def _notes(net: LDIM, short: Pattern, wide: Pattern) -> tuple[str, ...]:
-    def named(pairs: Pattern) -> str:
-        places = np.argwhere(pairs)
+def _notes(net: LDIM, short: Indices, wide: Indices) -> tuple[str, ...]:
+    def named(places: Indices) -> str:
         names = ", ".join(f"{net.observed[s]} -> {net.observed[t]}" for s, t in places[:_FEW_PAIRS])
         return names + (f" and {len(places) - _FEW_PAIRS} more" if len(places) > _FEW_PAIRS else "")
 
     notes = []
-    if short.any():
+    if len(short):
         notes.append(
             f"The mean over all frequencies falls short of the measure in time for {named(short)}: "
             "the cross-spectrum of the target's innovations, with and without the source, has a "
             "zero outside the unit circle. mx.granger decides this for any one pair."
         )
-    if wide.any():
+    if len(wide):
         notes.append(
             f"Within the limits on precision, fewer than six digits were proved for {named(wide)}. "
             "The radii hold, and are infinite where the measure itself may be."

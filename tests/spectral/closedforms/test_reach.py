@@ -28,7 +28,7 @@ def moving_average(lags, digits):
 def test_long_decimals_are_refused_where_short_ones_finish(job):
     job(moving_average(5, 2))
     with pytest.raises(mx.LimitError, match="fewer digits"):
-        job(moving_average(6, 100))
+        job(moving_average(7, 60))
 
 
 def test_the_filter_of_five_sampled_masses_is_refused():
