@@ -69,10 +69,11 @@ def main() -> None:
         links = sum(len(truth) for _, truth in runs)
         rows.append([name, links])
         for method in ours, pcmci_plus:
-            false, missed, _ = errors(method, runs)
+            false, missed, seconds = errors(method, runs)
             true = links - missed
-            rows[-1] += [f"{true} + {false}", 2 * true / (links + true + false)]
-    print_table("True + false links", ["series", "links", "ours", "F1", "PCMCI+", "F1"], rows)
+            rows[-1] += [f"{true} + {false}", 2 * true / (links + true + false), seconds]
+    columns = "series", "links", "ours", "F1", "seconds", "PCMCI+", "F1", "seconds"
+    print_table("True + false links, and the mean time of a run", columns, rows)
 
 
 if __name__ == "__main__":

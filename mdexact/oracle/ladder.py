@@ -78,7 +78,8 @@ class Ladder:
             if not margin.rad() < 1:
                 raise
             return enclosed(margin) if margin > 0 else _undecided(margin, DOUBLES.bits)
-        ladder = precisions(wiring.order, wide=True)[skip_doubles:]
+        is_narrow = skip_doubles and margin.rad() < 1  # Then algebra is the likelier to settle it.
+        ladder = precisions(wiring.order, wide=not is_narrow)[skip_doubles:]
         if margin > 0:
             return self._nonzero(fewer, more, margin, ladder)
         first = _bits_before_algebra(wiring, weak)
