@@ -19,7 +19,7 @@ from mdexact.model.ldim import LDIM
 from mdexact.model.nodesets import Masks, all_nodes, bits, members
 from mdexact.model.signals import Prediction, Signal
 from mdexact.oracle.structure import time_graph
-from mdexact.spectral.riccati.predictor import predictor
+from mdexact.spectral.riccati.predictor import errors
 from mdexact.studies.theorems.report import NO, OPEN, YES, Truths
 
 
@@ -51,9 +51,9 @@ class Projections:
         self._hard: dict[tuple[Prediction, Prediction], bool | None] = {}
         self._by_algebra = self._open = 0
         self._finer: dict[Prediction, arb] = {}
-        self._finer_bits = precisions(self._covariances.wiring.order)[1:]
+        self._finer_bits = precisions(self._covariances.wiring.order, wide=True)[1:]
         every_past = frozenset(Signal(node, 1) for node in range(self._size))
-        self._given_every_past = cache(partial(predictor, self._covariances.wiring, every_past))
+        self._given_every_past = cache(partial(errors, self._covariances.wiring, every_past))
 
     def errors(self, sets: Sets) -> tuple[Floats, Floats]:
         """Bounds on each error variance, in its target's balanced units."""
