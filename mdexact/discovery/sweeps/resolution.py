@@ -151,5 +151,6 @@ def _contrast(line: Line, value: Scalar) -> Contrast:
 
     low, high = found.values - found.radius, found.values + found.radius
     above = low[true].min(initial=np.inf) > high[false].max(initial=0)
-    below = high[true].min(initial=np.inf) <= low[false].max(initial=0)
+    weakest = high[true].min(initial=np.inf)  # Rounding keeps an order, but may make a tie.
+    below = weakest < low[false].max(initial=0) or weakest == 0
     return Contrast(extreme(true, -1), extreme(false, 1), bool(above) if above or below else None)
