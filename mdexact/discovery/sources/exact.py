@@ -23,7 +23,6 @@ from mdexact.discovery.sources.covariances import FineCovariances, ModelCovarian
 from mdexact.discovery.sources.distinct import Seen, Walks
 from mdexact.discovery.sources.noncausal import proved_pairs
 from mdexact.discovery.sources.records import Margin, Sets, Test, settle
-from mdexact.discovery.sources.records import predictions as predictions
 from mdexact.discovery.sources.separations import prune_by_structure
 from mdexact.discovery.sources.small import OpenTest, sharpen
 from mdexact.model.ldim import LDIM
