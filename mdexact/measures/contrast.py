@@ -201,8 +201,8 @@ def _predictors(
     """From all pasts and from those `kept`. The targets of one source share them."""
     with working(bits) as arithmetic:
         process, _ = balanced(_wiring(net, outputs, kept), arithmetic)
-        _, reduced = conditioned_form(process, np.isin(outputs, list(kept)), arithmetic)
-        _, full = conditioned_form(process, np.ones(len(outputs), bool), arithmetic)
+        reduced = conditioned_form(process, np.isin(outputs, list(kept)), arithmetic)
+        full = conditioned_form(process, np.ones(len(outputs), bool), arithmetic)
         P, K = full.restated(reduced.change.to_new)
         return replace(full, process=reduced.process, P=P, K=K, change=reduced.change), reduced
 

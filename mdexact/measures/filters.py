@@ -164,13 +164,13 @@ def _polished(process: Process[Any], guess: Guess, arithmetic: Arithmetic) -> Gu
 
 def conditioned_form(
     process: Process[Any], given: NDArray[np.bool_], arithmetic: Arithmetic
-) -> tuple[Process[Any], InnovationForm]:
-    """The process in states that suit these sets of pasts, and its predictors from them."""
+) -> InnovationForm:
+    """The predictors from these sets of pasts, in states that suit them."""
     if isinstance(arithmetic, Precise):
-        return process, innovation_form(process, given, arithmetic)
+        return innovation_form(process, given, arithmetic)
     process, guess, change = well_conditioned(process, given, arithmetic)
     guess = _polished(process.given(given), guess, arithmetic)
-    return process, replace(innovation_form(process, given, arithmetic, guess), change=change)
+    return replace(innovation_form(process, given, arithmetic, guess), change=change)
 
 
 def _lengths(rows: Enclosed, X: Any) -> Any:

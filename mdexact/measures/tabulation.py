@@ -123,8 +123,7 @@ def _tabulate(
     """Enclose `count` matrices in doubles, and again in Arb those with a wide entry.
 
     Entries outside `support` are proved zeros. `order` is the size of the matrices behind each
-    one. If the spectrum is `singular` somewhere, an entry
-    may have no value, and is then NaN.
+    one. If the spectrum is `singular` somewhere, an entry may have no value, and is then NaN.
     """
     nodes = np.arange(len(support))
     wanted = support if diagonal is None else support & (nodes != nodes[:, None])

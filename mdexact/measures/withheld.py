@@ -146,7 +146,7 @@ def _from_lags(
         A = exactly(np.tile(np.eye(lags, k=-1), (len(chosen), 1, 1)))
         A[:, 0] = C[:, 0]
         B, D = exactly(np.eye(lags, 1) * np.eye(1, width)), exactly(np.eye(width))
-        _, form = conditioned_form(Process(A, B, C, D, S), outputs != chosen[:, None], arithmetic)
+        form = conditioned_form(Process(A, B, C, D, S), outputs != chosen[:, None], arithmetic)
         lost = form.loop, form.P, form.process.C[:, 1:], _diagonal(S)[:, 1:]
         yield Withheld(chosen, outputs[:, 1:], *map(narrowed, lost))
 
@@ -158,11 +158,11 @@ def _from_stars(net: LDIM, wanted: Pattern, arithmetic: Any) -> Iterator[Withhel
     for stars in full_past.stars(sources.tolist(), arithmetic):
         chosen, signals = sources[stars.chosen], stars.signals[:, None, :]
         targets = _padded(wanted[chosen])
-        system, fewer = conditioned_form(stars.system, stars.given, arithmetic)
-        more = innovation_form(system, np.ones_like(stars.given), arithmetic)
+        fewer = conditioned_form(stars.system, stars.given, arithmetic)
+        more = innovation_form(fewer.process, np.ones_like(stars.given), arithmetic)
         T = full_past.T[targets[:, :, None], signals] * (signals >= 0) @ stars.loop
         units = DOUBLES.exponents(variance.mid[targets][..., None, None])[..., 0]
-        rows = DOUBLES.scaled(T, -units, stars.exponents) @ narrowed(system.C)
+        rows = DOUBLES.scaled(T, -units, stars.exponents) @ narrowed(fewer.process.C)
         scaled = variance[targets] * np.ldexp(1.0, -2 * units)
         lost = fewer.loop, fewer.P - more.P, rows, scaled, more.K - fewer.K, more.V
         yield Withheld(chosen, targets, *map(narrowed, lost))
@@ -171,9 +171,9 @@ def _from_stars(net: LDIM, wanted: Pattern, arithmetic: Any) -> Iterator[Withhel
 def _from_all_states(process: Process[Any], wanted: Pattern, arithmetic: Any) -> Iterator[Withheld]:
     everyone, sources = np.arange(len(wanted)), np.flatnonzero(wanted.any(axis=1))
     _require_within_reach(len(sources), process)
-    _, more = conditioned_form(process, everyone >= 0, arithmetic)
+    more = conditioned_form(process, everyone >= 0, arithmetic)
     for chosen in progress.track(_split(sources, max(process.B.shape)), _WORK):
-        _, fewer = conditioned_form(process, everyone != chosen[:, None], arithmetic)
+        fewer = conditioned_form(process, everyone != chosen[:, None], arithmetic)
         targets, (P, K) = _padded(wanted[chosen]), more.restated(fewer.change.to_new)
         rows, variance = times(process.C[targets], fewer.change.to_old), _diagonal(more.V)[targets]
         lost = fewer.loop, fewer.P - P, rows, variance, K - fewer.K, more.V
@@ -205,7 +205,7 @@ def _among(
     _require_within_reach(len(pairs), process)
 
     def predictor(outputs: Indices) -> InnovationForm:
-        return conditioned_form(on_outputs(process, outputs), outputs >= 0, arithmetic)[1]
+        return conditioned_form(on_outputs(process, outputs), outputs >= 0, arithmetic)
 
     alone = {target: predictor(np.array([[target]])) for target in np.unique(pairs).tolist()}
     for chosen in progress.track(_split(pairs, order), _WORK):

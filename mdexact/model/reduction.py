@@ -59,7 +59,11 @@ class Reducer:
         """Whether these nodes shed a tenth of the network. Less would not repay building them."""
         parents = self._relatives.parents
         kept = sum(1 + (parents[node] & nodes).bit_count() for node in members(nodes))
-        return 10 * kept <= 9 * sum(1 + own.bit_count() for own in parents)
+        return 10 * kept <= 9 * self._size
+
+    @cached_property
+    def _size(self) -> int:
+        return sum(1 + own.bit_count() for own in self._relatives.parents)
 
     def signals(self, nodes: int) -> int:
         """The observed among these nodes, as a mask of signals."""

@@ -22,7 +22,7 @@ _SPLITTER = 2.0**27 + 1
 
 def of(first: Floats, second: Floats, out: Twofold | None = None) -> Twofold:
     """The exact sum."""
-    head, tail = _two_sum(first, second)
+    head, tail = two_sum(first, second)
     out = np.empty(head.shape, DTYPE) if out is None else out
     out["head"], out["tail"] = head, tail
     return out
@@ -45,7 +45,7 @@ def rounded(numbers: NDArray[Any]) -> Floats:
 
 
 def subtract(a: Twofold, b: Twofold, out: Twofold | None = None) -> Twofold:
-    head, lost = _two_sum(a["head"], -b["head"])
+    head, lost = two_sum(a["head"], -b["head"])
     return of(head, lost + (a["tail"] - b["tail"]), out)
 
 
@@ -67,7 +67,7 @@ def sqrt(a: Twofold) -> Twofold:
     return of(first, (a["head"] - back - lost + a["tail"]) / (2 * first))
 
 
-def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+def two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """The rounded sum, and exactly what it lost (Knuth)."""
     total = a + b
     share = total - a

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdexact.algebra.enclosures.balls import DOUBLES, Balls
+from mdexact.algebra.enclosures.twofold import two_sum
 from mdexact.algebra.exact.scalars import Scalar, to_arb
 from mdexact.algebra.precision import UNDERFLOW, working_precision
 from mdexact.arrays import Floats
@@ -56,7 +57,7 @@ class Wide:
             return Wide(self.head, self.tail + other.tail) + other.head
         if isinstance(other, Balls):
             return Wide(self.head, self.tail + other)
-        total, lost = _two_sum(self.head, other)
+        total, lost = two_sum(self.head, other)
         return Wide(total, self.tail + lost)
 
     def __sub__(self, other: "Wide | Floats") -> "Wide":
@@ -72,20 +73,13 @@ class Wide:
         bits = (53 - self.shape[-1].bit_length()) // 2
         a1, a2, a3 = _slices(self.head, bits)
         b1, b2, b3 = _slices(other.head if isinstance(other, Wide) else other, bits)
-        total, lost = _two_sum(a1 @ b1, a1 @ b2 + a2 @ b1)
+        total, lost = two_sum(a1 @ b1, a1 @ b2 + a2 @ b1)
         rest = other.tail + b3 if isinstance(other, Wide) else Balls(b3, np.zeros_like(b3))
         tail = (self.tail + a3) @ narrowed(other) + (a1 + a2) @ rest
         return Wide(total, tail + a2 @ b2 + lost)
 
     def __rmatmul__(self, other: Floats) -> "Wide":
         return (self.mT @ other.mT).mT
-
-
-def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    """The rounded sum, and exactly what it lost (Knuth)."""
-    total = a + b
-    share = total - a
-    return total, (a - (total - share)) + (b - share)
 
 
 def _slices(matrix: Floats, bits: int) -> tuple[Floats, Floats, Floats]:

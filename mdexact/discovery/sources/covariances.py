@@ -19,6 +19,7 @@ from mdexact.model.realization import Wiring
 from mdexact.spectral.riccati.corrected import enclose_corrected, finely_balanced
 from mdexact.spectral.riccati.fullpast import FullPastCovariances
 from mdexact.spectral.riccati.innovations import (
+    UNIT_BITS,
     Innovations,
     balanced,
     enclose_blocks,
@@ -31,8 +32,6 @@ _DENSE_ORDER = 24
 """Up to so many states, whole Riccati equations are quicker than those of neighbourhoods."""
 _LONG_ORDER = 64
 """Above this, an equation gains more from shedding states than from sharing a batch."""
-_UNIT_BITS = 100
-"""A change of units up to this power of two is exact, and leaves no later step near underflow."""
 
 
 class ModelCovariances:
@@ -100,7 +99,7 @@ class ModelCovariances:
         process, exponents = self._balance(self.wire(known))
         (V, slack), units = self._in_batches(process, given), exponents - self.exponents
         V = twofold.ldexp(V, units[:, None] + units)
-        return V, np.where(np.abs(units).max() <= _UNIT_BITS, slack, np.inf)
+        return V, np.where(np.abs(units).max() <= UNIT_BITS, slack, np.inf)
 
     def _in_batches(self, process: Process[Any], given: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         batches = np.array_split(given, max(1, round(len(given) / self._batch)))

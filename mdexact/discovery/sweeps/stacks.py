@@ -21,14 +21,17 @@ from mdexact.algebra.parameters.parametric import Parametric
 from mdexact.arrays import Floats, Indices
 from mdexact.model.realization import Wiring
 from mdexact.spectral.riccati.doubling import Guess
-from mdexact.spectral.riccati.innovations import balanced, enclose_innovations, guess_predictors
+from mdexact.spectral.riccati.innovations import (
+    UNIT_BITS,
+    balanced,
+    enclose_innovations,
+    guess_predictors,
+)
 
 BATCH_ENTRIES = 2**16
 """Matrix entries in one batch of equations, so that its arrays stay in the cache."""
 HELD_ENTRIES = 2**23
 """Those in any table that is held whole."""
-_UNIT_BITS = 100
-"""A change of units up to this power of two is exact, and leaves no later step near underflow."""
 _POINTS = 17
 """Those of a series. With more, it would save too little on the 101 values of most sweeps."""
 _LOSS = 16
@@ -86,7 +89,7 @@ def enclose_along(
             process, units = balanced(wiring, at)
             found = enclose_innovations(process, given)
             V[batch] = np.ldexp(found.V, units[..., :, None] + units[..., None, :])
-            slack[batch] = np.where(abs(units).max(axis=-1) <= _UNIT_BITS, found.slack, np.inf)
+            slack[batch] = np.where(abs(units).max(axis=-1) <= UNIT_BITS, found.slack, np.inf)
 
     entries = sets * wiring.order**2
     if len(values) > max(2 * _POINTS, BATCH_ENTRIES / entries) and _POINTS * entries < HELD_ENTRIES:

@@ -21,6 +21,8 @@ from mdexact.spectral.riccati.sandwich import eigenvalue_floor, sandwich
 
 LOOSEST_SLACK = 1e-3
 """A wider enclosure is of no use, and the first-order bounds built on `slack` assume this much."""
+UNIT_BITS = 100
+"""A change of units up to this power of two is exact, and leaves no later step near underflow."""
 
 
 @dataclass(frozen=True)
